@@ -1,0 +1,41 @@
+# shellcheck shell=bash
+# What every script in cases/ can call. It runs in the guest, as root.
+
+# standin KIND [PARAMETER=VALUE...]: gives the guest that PMU, in place of any earlier one.
+standin() {
+	standin_remove
+	# The kernel exports neither function to modules.
+	[[ -s /run/standin-addresses ]] ||
+		grep -m 2 -E ' (perf_event_overflow|perf_callchain)$' /proc/kallsyms |
+		while read -r address _ name; do
+			echo "${name}_address=0x$address"
+		done >/run/standin-addresses
+	# shellcheck disable=SC2046 # One parameter a line.
+	busybox insmod "$ROOT/build/vm/${GUEST%-*}/standin/standin.ko" \
+		$(</run/standin-addresses) "kind=$1" "${@:2}"
+}
+
+standin_remove() {
+	local tries=100
+
+	# The kernel frees an event, and with it the module, a moment after its last user has gone.
+	while [[ -d /sys/module/standin ]] && ! busybox rmmod standin 2>/dev/null; do
+		((--tries)) || { echo "the stand-in PMU is still in use" >&2 && return 1; }
+		sleep 0.05
+	done
+}
+
+# standin_report NAME: saves what the stand-in has emitted as NAME.emitted.csv and the events that
+# it was asked for as NAME.opened.csv, then has it start both lists afresh.
+standin_report() {
+	cat /proc/standin/emitted >"$1.emitted.csv"
+	cat /proc/standin/opened >"$1.opened.csv"
+	echo >/proc/standin/reset
+}
+
+# wait_for FILE: returns once FILE exists.
+wait_for() {
+	until [[ -e $1 ]]; do
+		sleep 0.05
+	done
+}
