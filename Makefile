@@ -1,0 +1,174 @@
+# One non-recursive build. Everything that it makes goes under build/. V=1 shows the commands.
+# Each file in mk/ adds the rules, packages and linters of one area.
+
+VERSION := 0.1.0
+ARCH := x86_64
+CLANG ?= clang
+BPFTOOL ?= $(firstword $(shell PATH="$$PATH:/usr/sbin" command -v bpftool) bpftool)
+CFLAGS ?= -O2 -g
+JOBS ?= $(shell nproc)
+
+BUILD_PACKAGES := gcc libc6-dev make pkg-config clang bpftool libbpf-dev libelf-dev libdw-dev \
+	libglib2.0-dev libjson-c-dev libprotobuf-c-dev protobuf-c-compiler zlib1g-dev libzstd-dev \
+	liblzma-dev libcurl4-gnutls-dev libmicrohttpd-dev libiberty-dev libdebuginfod-dev \
+	libzydis-dev libpfm4-dev libncurses-dev
+DEMO_PACKAGES := xz-utils
+TEST_PACKAGES := bats libcmocka-dev libclang-rt-dev jq linux-perf util-linux procps
+LINT_PACKAGES := clang-format clang-tidy shellcheck git
+BENCH_PACKAGES := linux-perf bpftrace
+
+LIBRARIES := libbpf libelf libdw libdebuginfod glib-2.0 json-c libprotobuf-c zlib libzstd liblzma \
+	libcurl libmicrohttpd ncursesw
+LIBRARY_CFLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES) 2>/dev/null))
+LDLIBS := -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) \
+	-lZydis -lpfm -liberty -lm -pthread
+
+WARNINGS := -Wall -Wextra -Wformat=2 -Wno-format-nonliteral -Wno-unused-parameter \
+	-Wno-missing-field-initializers -Werror
+USER_FLAGS := -std=gnu11 -D_GNU_SOURCE -DHOTMAP_VERSION='"$(VERSION)"' -Iuser -Iinclude -Ibpf \
+	-isystem build/gen $(filter-out -D_DEFAULT_SOURCE -D_XOPEN_SOURCE=%,$(LIBRARY_CFLAGS)) \
+	$(WARNINGS)
+BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -D__TARGET_ARCH_x86 -Ibpf -Iinclude \
+	-Ivmlinux/$(ARCH) -fdebug-prefix-map=$(CURDIR)=. $(WARNINGS)
+SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
+
+quiet = $(if $(V),,@printf '  %-9s %s\n' $(1) $@;) mkdir -p $(@D);
+
+.DELETE_ON_ERROR:
+.SECONDARY:
+.PHONY: all deps demo test test-inputs bench fuzz lint lint-changed lint-all format clean
+all: build/hotmap
+
+SOURCES := $(wildcard user/*/*.c)
+SKELETONS := $(patsubst bpf/%.bpf.c,build/gen/%.skel.h,$(wildcard bpf/*.bpf.c))
+GENERATED := $(SKELETONS) # made before any user object
+GENERATED_SOURCES :=      # of those, the C files that are compiled in
+UNIT_TESTS := $(basename $(wildcard tests/unit/*/test_*.c))
+FUZZERS := $(patsubst tests/fuzz/%.c,build/fuzz/%,$(wildcard tests/fuzz/fuzz_*.c))
+WORKLOADS := $(patsubst tests/workloads/%.c,build/workloads/%,$(wildcard tests/workloads/*.c))
+WORKLOAD_FLAGS := -O2 -g
+TEST_INPUTS := build/hotmap $(UNIT_TESTS:%=build/%) $(UNIT_TESTS:%=build/sanitized/%) $(FUZZERS) \
+	$(WORKLOADS)
+BENCH_INPUTS := build/hotmap $(WORKLOADS)
+LINT_TARGETS :=
+TIDY_EXCLUDED := # files that need other flags, and a lint target of their own
+
+include $(wildcard mk/*.mk)
+.DEFAULT_GOAL := all
+
+LIBRARY_OBJECTS := $(patsubst %.c,%.o,$(filter-out user/cli/main.c,$(SOURCES)) $(GENERATED_SOURCES))
+# Code that several unit tests share.
+SUPPORT_OBJECTS := $(patsubst %.c,%.o,$(wildcard tests/support/*.c))
+
+# --- The program
+
+build/bpf/%.debug.o: bpf/%.bpf.c
+	$(call quiet,BPF) $(CLANG) $(BPF_FLAGS) -MMD -MP -c $< -o $@
+
+# Linking keeps BTF and drops DWARF.
+build/bpf/%.bpf.o: build/bpf/%.debug.o
+	$(call quiet,BPF-LINK) $(BPFTOOL) gen object $@ $<
+
+build/gen/%.skel.h: build/bpf/%.bpf.o
+	$(call quiet,SKELETON) $(BPFTOOL) gen skeleton $< name $*_bpf > $@
+
+build/obj/%.o: %.c | $(GENERATED)
+	$(call quiet,CC) $(CC) $(USER_FLAGS) -Itests $(CPPFLAGS) $(CFLAGS) -MD -MP -c $< -o $@
+
+build/libhotmap.a: $(LIBRARY_OBJECTS:%=build/obj/%) $(SUPPORT_OBJECTS:%=build/obj/%)
+	$(call quiet,AR) $(RM) $@ && $(AR) rcsT $@ $^
+
+build/hotmap: build/obj/user/cli/main.o $(LIBRARY_OBJECTS:%=build/obj/%)
+	$(call quiet,LINK) $(CC) $(CFLAGS) $(LDFLAGS) $^ $(LDLIBS) -o $@
+
+# --- What the tests run
+
+build/sanitized/obj/%.o: %.c | $(GENERATED)
+	$(call quiet,SANITIZE) $(CLANG) $(USER_FLAGS) -Itests $(SANITIZE) -fsanitize=fuzzer-no-link \
+		-MD -MP -c $< -o $@
+
+build/sanitized/libhotmap.a: $(addprefix build/sanitized/obj/,$(LIBRARY_OBJECTS) $(SUPPORT_OBJECTS))
+	$(call quiet,AR) $(RM) $@ && $(AR) rcsT $@ $^
+
+build/tests/%: build/obj/tests/%.o build/libhotmap.a
+	$(call quiet,LINK) $(CC) $(CFLAGS) $(LDFLAGS) $^ $(LDLIBS) -lcmocka -o $@
+
+build/sanitized/tests/%: build/sanitized/obj/tests/%.o build/sanitized/libhotmap.a
+	$(call quiet,LINK) $(CLANG) $(SANITIZE) $^ $(LDLIBS) -lcmocka -o $@
+
+build/fuzz/%: build/sanitized/obj/tests/fuzz/%.o build/sanitized/libhotmap.a
+	$(call quiet,LINK) $(CLANG) $(SANITIZE) -fsanitize=fuzzer $^ $(LDLIBS) -lcmocka -o $@
+
+build/workloads/%: tests/workloads/%.c
+	$(call quiet,CC) $(CC) -D_GNU_SOURCE $(WARNINGS) $(WORKLOAD_FLAGS) -MMD -MP $< -pthread -lm -o $@
+
+test-inputs: $(TEST_INPUTS)
+
+# --- Commands. Each installs first, then builds in a make that can see what was installed.
+
+submake = +@$(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
+
+deps:
+	@scripts/install-packages $(BUILD_PACKAGES)
+
+demo:
+	@scripts/install-packages $(BUILD_PACKAGES) $(DEMO_PACKAGES)
+	$(submake) all
+	@scripts/demo
+
+test:
+	@scripts/install-packages $(BUILD_PACKAGES) $(DEMO_PACKAGES) $(TEST_PACKAGES)
+	$(submake) test-inputs
+	@tests/run $(SUITES)
+
+bench:
+	@scripts/install-packages $(BUILD_PACKAGES) $(DEMO_PACKAGES) $(TEST_PACKAGES) $(BENCH_PACKAGES)
+	$(submake) bench-inputs
+	@status=0; for script in $(or $(CASES:%=tests/bench/%.sh),tests/bench/*.sh); do \
+		$$script || status=1; done; exit $$status
+
+.PHONY: bench-inputs
+bench-inputs: $(BENCH_INPUTS)
+
+FUZZ_SECONDS ?= 600
+fuzz:
+	@scripts/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
+	$(submake) $(FUZZERS)
+	@for fuzzer in $(FUZZERS); do tests/fuzz/run $$fuzzer $(FUZZ_SECONDS) || exit; done
+
+clean:
+	$(RM) -r build
+
+# --- Linters. A stamp under build/lint records that a file passed.
+
+C_FILES = $(shell find bpf include tests user vmlinux -name node_modules -prune -o -name '*.[ch]' -print)
+SHELL_FILES = $(shell grep -rlE '^.!.*\b(bash|sh|bats)$$|^. shellcheck shell=' --exclude-dir=node_modules \
+	.ci scripts tests $(wildcard packaging))
+TIDY_FILES = $(filter-out $(TIDY_EXCLUDED),$(filter %.c,$(C_FILES)))
+CHANGED_FILES = $(shell git diff --name-only --diff-filter=d @{upstream}; git ls-files -o --exclude-standard)
+
+build/lint/bpf/%.tidy: bpf/% .clang-tidy
+	$(call quiet,TIDY) scripts/tidy $< $(BPF_FLAGS) && touch $@
+
+build/lint/%.tidy: % .clang-tidy | $(GENERATED)
+	$(call quiet,TIDY) scripts/tidy $< $(USER_FLAGS) -Itests && touch $@
+
+lint:
+	@scripts/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES) $(LINT_PACKAGES)
+	$(submake) lint-all
+
+lint-all: $(TIDY_FILES:%=build/lint/%.tidy) $(LINT_TARGETS)
+	@clang-format --dry-run --Werror $(C_FILES)
+	@shellcheck -x -P SCRIPTDIR $(SHELL_FILES)
+
+ifneq ($(filter lint-changed format,$(MAKECMDGOALS)),)
+changed := $(CHANGED_FILES)
+lint-changed: $(patsubst %,build/lint/%.tidy,$(filter $(changed),$(TIDY_FILES)))
+	@echo $(filter $(changed),$(C_FILES)) | xargs -r clang-format --dry-run --Werror
+	@echo $(filter $(changed),$(SHELL_FILES)) | xargs -r shellcheck -x -P SCRIPTDIR
+
+format:
+	@echo $(filter $(changed),$(C_FILES)) | xargs -r clang-format -i
+endif
+
+-include $(shell find build/bpf build/obj build/sanitized build/workloads -name '*.d' 2>/dev/null)

@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* What a memory access did and where it was served. BPF and imports classify by these rules. */
+#pragma once
+
+#include "types.h"
+
+/* Saved profiles hold the names (profile/names.h), so these may be renumbered. */
+enum op {
+	OP_UNKNOWN,
+	OP_LOAD,
+	OP_STORE,
+	OP_NONE, /* IBS tagged something that is no memory access */
+	OP_COUNT,
+};
+
+enum level {
+	LEVEL_UNKNOWN,
+	LEVEL_L1,
+	LEVEL_LFB,
+	LEVEL_L2,
+	LEVEL_L3,
+	LEVEL_L4,
+	LEVEL_PEER,
+	LEVEL_HITM,
+	LEVEL_REMOTE_CACHE,
+	LEVEL_REMOTE_HITM,
+	LEVEL_DRAM,
+	LEVEL_REMOTE_DRAM,
+	LEVEL_CXL,
+	LEVEL_PMEM,
+	LEVEL_IO,
+	LEVEL_UNCACHED,
+	LEVEL_L1_MISS, /* missed there; the source is not known */
+	LEVEL_L3_MISS,
+	LEVEL_CACHE, /* some cache; estimates only */
+	LEVEL_COUNT,
+};
+
+enum access_flag {
+	ACCESS_TLB_MISS = 1,
+	ACCESS_LOCKED = 2,
+	ACCESS_DOUBTFUL = 4, /* an estimate that may blame the wrong instruction or address */
+};
+
+/* How much of a data address a sample kept. */
+enum grain {
+	GRAIN_NONE,
+	GRAIN_PAGE,
+	GRAIN_LINE,
+	GRAIN_BYTE,
+};
+
+#define CACHE_LINE_BYTES 64UL
+#define PAGE_BYTES 4096UL
+
+SHARED_INLINE uint64_t address_at_grain(uint64_t address, enum grain grain)
+{
+	if (grain == GRAIN_PAGE)
+		return address & ~(PAGE_BYTES - 1);
+	if (grain == GRAIN_LINE)
+		return address & ~(CACHE_LINE_BYTES - 1);
+	return grain == GRAIN_BYTE ? address : 0;
+}
+
+/* Latencies under 16 cycles have a bucket each; above, each doubling has eight, up to 65,536. */
+#define LATENCY_BUCKETS 112
+
+SHARED_INLINE uint32_t latency_bucket(uint64_t cycles)
+{
+	uint32_t shift = 0;
+
+	if (cycles > 0xffff)
+		return LATENCY_BUCKETS - 1;
+	for (; shift < 12 && cycles >> shift >= 16; shift++)
+		;
+	return shift * 8 + (cycles >> shift);
+}
+
+/* The least latency that falls into the bucket. */
+SHARED_INLINE uint64_t latency_bucket_floor(uint32_t bucket)
+{
+	return bucket < 16 ? bucket : (uint64_t)(8 + bucket % 8) << (bucket / 8 - 1);
+}

@@ -1,0 +1,59 @@
+#include "base/text.h"
+
+#include <glib.h>
+#include <inttypes.h>
+
+#define REPLACEMENT_CHARACTER 0xfffd
+
+static bool is_printable(gunichar character)
+{
+	bool moves_text = (character >= 0x2028 && character <= 0x202e) ||
+			  (character >= 0x2066 && character <= 0x2069);
+	bool outside_xml = character == 0xfffe || character == 0xffff;
+
+	return !g_unichar_iscntrl(character) && !moves_text && !outside_xml;
+}
+
+bool text_is_printable(const char *text)
+{
+	while (g_ascii_isprint(*text))
+		text++;
+	if (!g_utf8_validate(text, -1, NULL))
+		return false;
+	for (; *text; text = g_utf8_next_char(text))
+		if (!is_printable(g_utf8_get_char(text)))
+			return false;
+	return true;
+}
+
+char *text_printable(const char *text)
+{
+	if (text_is_printable(text))
+		return g_strdup(text);
+
+	g_autofree char *valid = g_utf8_make_valid(text, -1);
+	GString *result = g_string_new(NULL);
+
+	for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
+		gunichar character = g_utf8_get_char(at);
+
+		g_string_append_unichar(result, is_printable(character) ? character
+									: REPLACEMENT_CHARACTER);
+	}
+	return g_string_free(result, false);
+}
+
+struct number_text text_of_count(uint64_t count)
+{
+	struct number_text result = { "" };
+	char digits[24];
+	int length = g_snprintf(digits, sizeof(digits), "%" PRIu64, count);
+	char *out = result.text;
+
+	for (int i = 0; i < length; i++) {
+		if (i > 0 && (length - i) % 3 == 0)
+			*out++ = ',';
+		*out++ = digits[i];
+	}
+	return result;
+}

@@ -1,0 +1,343 @@
+#include "cli/options.h"
+
+#include <limits.h>
+
+#include "base/quantity.h"
+#include "sys/cpus.h"
+
+enum {
+	OPTION_IDLE = 0x100,
+	OPTION_MEMORY,
+	OPTION_SOURCE,
+	OPTION_OP,
+	OPTION_LDLAT,
+	OPTION_HEAP,
+	OPTION_BY,
+	OPTION_LEVEL,
+	OPTION_STATS,
+};
+
+static error_t outcome(struct argp_state *state, GError *error)
+{
+	return error ? command_refuse(state, error) : 0;
+}
+
+/* The index of the name among names[first..count), or -1 with an error that lists them. */
+static int choose(const char *option, const char *name, const char *const *names, int first,
+		  int count, GError **error)
+{
+	g_autofree char *bare = g_strstrip(g_strdup(name));
+	int index = name_index(names, count, bare);
+	g_autoptr(GString) known = g_string_new(NULL);
+
+	if (index >= first)
+		return index;
+	for (int i = first; i < count; i++)
+		g_string_append_printf(known, "%s%s", i > first ? ", " : "", names[i]);
+	error_usage(error, "%s: '%s' is not one of %s", option, name, known->str);
+	return -1;
+}
+
+/* An empty list has one empty item, so that it is refused like any other bad one. */
+static char **split_list(const char *list)
+{
+	return *list ? g_strsplit(list, ",", -1) : g_strdupv((char *[]){ "", NULL });
+}
+
+static void parse_ids(const char *option, const char *list, GArray *ids, GError **error)
+{
+	g_auto(GStrv) items = split_list(list);
+	uint64_t id;
+
+	for (char **item = items; *item; item++) {
+		if (!quantity_parse_count(option, *item, 1, INT_MAX, &id, error))
+			return;
+		g_array_append_vals(ids, &(int){ id }, 1);
+	}
+}
+
+static error_t parse_target(int key, char *value, struct argp_state *state)
+{
+	struct target *target = state->input;
+	GError *error = NULL;
+
+	switch (key) {
+	case 'a':
+		target->all = true;
+		break;
+	case 'p':
+		parse_ids("-p", value, target->pids, &error);
+		break;
+	case 't':
+		parse_ids("-t", value, target->tids, &error);
+		break;
+	case 'G':
+		g_ptr_array_add(target->cgroups, value);
+		break;
+	case 'C':
+		if (!cpus_parse(value, target->cpus))
+			error_usage(&error, "-C: '%s' is not a list of CPUs, such as 0,2-5", value);
+		break;
+	case OPTION_IDLE:
+		target->idle = true;
+		break;
+	case ARGP_KEY_ARGS:
+		target->command = state->argv + state->next;
+		state->next = state->argc;
+		break;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+	return outcome(state, error);
+}
+
+const struct argp target_argp = {
+	.parser = parse_target,
+	.options =
+		(const struct argp_option[]){
+			{ "all", 'a', NULL, 0,
+			  "All processes; the default without another target" },
+			{ "pid", 'p', "PID,...", 0, "These processes, and their future threads" },
+			{ "tid", 't', "TID,...", 0, "These threads" },
+			{ "cgroup", 'G', "PATH", 0, "This v2 cgroup and all below it; repeatable" },
+			{ "cpu", 'C', "LIST", 0, "Only these CPUs, such as 0,2-5" },
+			{ "idle", OPTION_IDLE, NULL, 0, "Keep the idle task's samples" },
+			{},
+		},
+};
+
+static error_t parse_sampling(int key, char *value, struct argp_state *state)
+{
+	struct recorder_options *options = state->input;
+	struct sampling_request *sampling = &options->sampling;
+	GError *error = NULL;
+
+	switch (key) {
+	case 'e':
+		g_ptr_array_add(sampling->event_texts, value);
+		break;
+	case 'F':
+		quantity_parse_count("-F", value, 1, 1000000, &sampling->frequency_hz, &error);
+		break;
+	case 'c':
+		quantity_parse_count("-c", value, 1, 1UL << 47, &sampling->period, &error);
+		break;
+	case 'U':
+		options->user_stacks_only = true;
+		break;
+	case 'K':
+		options->kernel_stacks_only = true;
+		break;
+	case OPTION_MEMORY:
+		quantity_parse_size("--memory", value, &options->memory_bytes, &error);
+		break;
+	case ARGP_KEY_END:
+		if (sampling->frequency_hz && sampling->period)
+			error_usage(&error, "-F and -c both set the rate; give one of them");
+		else if (options->user_stacks_only && options->kernel_stacks_only)
+			error_usage(&error,
+				    "-U and -K exclude each other; give neither to get both");
+		break;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+	return outcome(state, error);
+}
+
+const struct argp sampling_argp = {
+	.parser = parse_sampling,
+	.options =
+		(const struct argp_option[]){
+			{ "event", 'e', "EVENT", 0,
+			  "Sample this event; 'hotmap list' has the names" },
+			{ "freq", 'F', "HZ", 0, "Take this many samples a second on each CPU" },
+			{ "count", 'c', "PERIOD", 0, "Take a sample every PERIOD events" },
+			{ "user-stacks", 'U', NULL, 0, "Show only user stacks" },
+			{ "kernel-stacks", 'K', NULL, 0, "Show only kernel stacks" },
+			{ "memory", OPTION_MEMORY, "SIZE", 0,
+			  "The most that tables and caches may take (default 128M)" },
+			{},
+		},
+};
+
+static error_t parse_memory(int key, char *value, struct argp_state *state)
+{
+	struct recorder_options *options = state->input;
+	struct sampling_request *sampling = &options->sampling;
+	GError *error = NULL;
+	uint64_t cycles = 0;
+
+	switch (key) {
+	case OPTION_SOURCE:
+		sampling->source =
+			choose("--source", value, source_names, SOURCE_PEBS, SOURCE_COUNT, &error);
+		break;
+	case OPTION_OP:
+		sampling->op = choose("--op", value, op_names, OP_LOAD, OP_STORE + 1, &error);
+		break;
+	case OPTION_LDLAT:
+		quantity_parse_count("--ldlat", value, 0, UINT16_MAX, &cycles, &error);
+		sampling->least_latency = cycles;
+		break;
+	case OPTION_HEAP:
+		options->track_heap = true;
+		break;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+	return outcome(state, error);
+}
+
+const struct argp memory_argp = {
+	.parser = parse_memory,
+	.options =
+		(const struct argp_option[]){
+			{ "source", OPTION_SOURCE, "NAME", 0,
+			  "pebs, ibs, counters, timer or faults (default: the best one here)" },
+			{ "op", OPTION_OP, "KIND", 0, "Only load or store accesses" },
+			{ "ldlat", OPTION_LDLAT, "CYCLES", 0, "Ignore faster loads" },
+			{ "heap", OPTION_HEAP, NULL, 0,
+			  "Name every heap block by its allocation site; slows each allocation" },
+			{},
+		},
+};
+
+bool options_parse_by(const char *list, struct by_keys *by, GError **error)
+{
+	g_auto(GStrv) names = split_list(list);
+
+	for (char **name = names; *name; name++) {
+		int key = choose("--by", *name, by_key_names, 0, BY_COUNT, error);
+
+		if (key < 0)
+			return false;
+		if (!by_keys_has(by, key))
+			by->keys[by->count++] = key;
+	}
+	return true;
+}
+
+static void parse_levels(const char *list, uint32_t *levels, GError **error)
+{
+	g_auto(GStrv) names = split_list(list);
+
+	for (char **name = names; *name; name++) {
+		int level = choose("--level", *name, level_names, 0, LEVEL_COUNT, error);
+
+		if (level < 0)
+			return;
+		*levels |= 1U << level;
+	}
+}
+
+static error_t parse_output(int key, char *value, struct argp_state *state)
+{
+	struct output_request *request = state->input;
+	GError *error = NULL;
+
+	switch (key) {
+	case 'o':
+		g_ptr_array_add(request->paths, value);
+		break;
+	case 'f':
+		g_ptr_array_add(request->formats, value);
+		break;
+	case OPTION_BY:
+		options_parse_by(value, &request->by, &error);
+		break;
+	case OPTION_LEVEL:
+		parse_levels(value, &request->levels, &error);
+		break;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+	return outcome(state, error);
+}
+
+const struct argp output_argp = {
+	.parser = parse_output,
+	.options =
+		(const struct argp_option[]){
+			{ "output", 'o', "FILE", 0,
+			  "Write here, in the format that the name implies; repeatable" },
+			{ "format", 'f', "FORMAT", 0,
+			  "folded, table, csv, json, pprof, svg, html or callgrind" },
+			{ "by", OPTION_BY, "KEY,...", 0,
+			  "Split by process, thread or cgroup; memory also by level, cpu, node, "
+			  "dso, "
+			  "function, line, instruction, data, field, cacheline or page" },
+			{ "level", OPTION_LEVEL, "NAME,...", 0,
+			  "Keep only these memory levels, such as DRAM,HITM" },
+			{},
+		},
+};
+
+static error_t parse_schedule(int key, char *value, struct argp_state *state)
+{
+	struct schedule *schedule = state->input;
+	GError *error = NULL;
+
+	if (key == 'd')
+		quantity_parse_duration("-d", value, &schedule->duration_ns, &error);
+	else if (key == 'i')
+		quantity_parse_duration("-i", value, &schedule->interval_ns, &error);
+	else
+		return ARGP_ERR_UNKNOWN;
+	return outcome(state, error);
+}
+
+const struct argp schedule_argp = {
+	.parser = parse_schedule,
+	.options =
+		(const struct argp_option[]){
+			{ "duration", 'd', "SECONDS", 0, "Stop after this long" },
+			{ "interval", 'i', "SECONDS", 0, "Give a result at this interval" },
+			{},
+		},
+};
+
+static error_t parse_stats(int key, char *value, struct argp_state *state)
+{
+	if (key != OPTION_STATS)
+		return ARGP_ERR_UNKNOWN;
+	*(const char **)state->input = value;
+	return 0;
+}
+
+const struct argp stats_argp = {
+	.parser = parse_stats,
+	.options =
+		(const struct argp_option[]){
+			{ "stats", OPTION_STATS, "FILE", 0, "Write the accounting as JSON" },
+			{},
+		},
+};
+
+void recorder_options_init(struct recorder_options *options, enum profile_kind kind,
+			   const struct target *target)
+{
+	*options = (struct recorder_options){
+		.target = target,
+		.sampling = { .kind = kind, .event_texts = g_ptr_array_new() },
+		.memory_bytes = RECORDER_DEFAULT_MEMORY_BYTES,
+	};
+}
+
+void recorder_options_deinit(struct recorder_options *options)
+{
+	g_clear_pointer(&options->sampling.event_texts, g_ptr_array_unref);
+}
+
+void output_request_init(struct output_request *request)
+{
+	*request = (struct output_request){
+		.paths = g_ptr_array_new(),
+		.formats = g_ptr_array_new(),
+	};
+}
+
+void output_request_deinit(struct output_request *request)
+{
+	g_clear_pointer(&request->paths, g_ptr_array_unref);
+	g_clear_pointer(&request->formats, g_ptr_array_unref);
+}

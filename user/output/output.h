@@ -1,0 +1,34 @@
+/* The destinations of one run, each in its own format. */
+#pragma once
+
+#include "base/error.h"
+#include "profile/detail.h"
+#include "profile/names.h"
+#include "profile/profile.h"
+
+struct output_request {
+	GPtrArray *paths; /* each -o; empty or NULL for standard output */
+	GPtrArray *
+		formats; /* each -f, by name; one serves all paths, several go with them in order */
+	struct by_keys by;
+	uint32_t levels; /* --level, as a mask of 1 << enum level; 0 for all */
+	bool intervals;	 /* -i: a profile will arrive for each */
+};
+
+struct outputs;
+
+/* Refuses now whatever could not be written later. Nothing appears before the first write. */
+struct outputs *outputs_open(const struct output_request *request, enum profile_kind kind,
+			     GError **error);
+/* Drops whatever was not finished. */
+void outputs_close(struct outputs *outputs);
+DEFINE_AUTOPTR(outputs, outputs_close)
+
+/* The least that a source must keep for all of them. */
+struct detail outputs_detail(const struct outputs *outputs);
+bool outputs_use_stdout(const struct outputs *outputs);
+
+/* Takes the whole run or, with intervals, the next one. */
+bool outputs_write(struct outputs *outputs, const struct profile *profile, GError **error);
+/* Writes the formats that are written once, at the end. */
+bool outputs_finish(struct outputs *outputs, GError **error);

@@ -1,0 +1,13 @@
+/* What the outputs of a run will show. A source may leave out the rest, and is cheaper for it. */
+#pragma once
+
+#include "level.h"
+
+struct detail {
+	bool callers;	  /* whole stacks, not just the sampled instruction */
+	bool cpus;	  /* the CPU and its node */
+	bool objects;	  /* which data object an address is in */
+	bool fields;	  /* and which field of it */
+	bool listings;	  /* disassembly, source text and struct layouts */
+	enum grain grain; /* of data addresses */
+};

@@ -1,0 +1,40 @@
+/*
+ * The code and the types behind the hottest samples, kept in the profile so that a saved one can
+ * show them without the binaries. They hold no counts: a view joins them to the samples.
+ * Their memory and strings are the profile's (profile_allocate, profile_string).
+ */
+#pragma once
+
+#include "profile/profile.h"
+
+struct listing_instruction {
+	uint64_t address; /* joins with location->address */
+	const char *text; /* the disassembly */
+	const char *file;
+	const char *source; /* the text of the line, if the file was found */
+	uint32_t line;
+	/* Where blame skids: the access that this instruction's samples likely waited for, or 0. */
+	uint64_t likely_access;
+};
+
+struct listing {
+	const struct module *module;
+	const char *function;
+	uint32_t instruction_count;
+	struct listing_instruction *instructions; /* by address */
+};
+
+struct layout_member {
+	const char *name;
+	const char *type;
+	const char *field; /* joins with sample_key.field */
+	uint64_t offset;
+	uint64_t size;
+};
+
+struct layout {
+	const char *type; /* "struct node" */
+	uint64_t size;
+	uint32_t member_count;
+	struct layout_member *members; /* by offset */
+};

@@ -1,0 +1,47 @@
+/* The names that outputs and options use for the model's enums. They never change. */
+#pragma once
+
+#include "profile/profile.h"
+
+extern const char *const op_names[OP_COUNT];
+extern const char *const level_names[LEVEL_COUNT];
+extern const char *const source_names[SOURCE_COUNT];
+
+/* The index of the name in any letter case, or -1. */
+#define NAME_INDEX(names, name) name_index(names, G_N_ELEMENTS(names), name)
+int name_index(const char *const *names, size_t count, const char *name);
+
+/* The keys of --by. */
+enum by_key {
+	BY_LEVEL,
+	BY_PROCESS,
+	BY_THREAD,
+	BY_CGROUP,
+	BY_CPU,
+	BY_NODE,
+	BY_DSO,
+	BY_FUNCTION,
+	BY_LINE,
+	BY_INSTRUCTION,
+	BY_DATA,
+	BY_FIELD,
+	BY_CACHELINE,
+	BY_PAGE,
+	BY_COUNT,
+};
+
+extern const char *const by_key_names[BY_COUNT];
+
+/* Each key at most once, in the user's order. */
+struct by_keys {
+	enum by_key keys[BY_COUNT];
+	unsigned int count;
+};
+
+bool by_keys_has(const struct by_keys *by, enum by_key key);
+
+/* Whether the source's levels are estimates, and its shares are of time instead of accesses. */
+static inline bool source_is_estimate(enum source source)
+{
+	return source == SOURCE_TIMER;
+}

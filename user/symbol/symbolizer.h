@@ -1,0 +1,26 @@
+/* Gives a profile's locations their functions, inlined callers and source lines. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "profile/profile.h"
+
+struct symbolizer;
+
+struct symbolizer_options {
+	/* Where kernel names come from: /proc/kallsyms, a saved copy, or NULL for none. */
+	const char *kallsyms_path;
+	/* The most that its caches may take. Past it, names do without DWARF, with a notice. */
+	size_t memory_bytes;
+};
+
+/* Reads nothing until a profile needs it. */
+struct symbolizer *symbolizer_create(const struct symbolizer_options *options);
+void symbolizer_destroy(struct symbolizer *symbolizer);
+DEFINE_AUTOPTR(symbolizer, symbolizer_destroy)
+
+/*
+ * Names each location that has no name yet, from its module's binary or perf map, or from the
+ * kernel's symbols. One that it tried and could not name is counted in accounting.unnamed.
+ */
+void symbolizer_name(struct symbolizer *symbolizer, struct profile *profile);
