@@ -1,0 +1,32 @@
+/* Files of any format that we read, as one profile. input.c has the table of formats. */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/error.h"
+#include "profile/detail.h"
+#include "profile/filter.h"
+
+/* A zeroed one reads everything. */
+struct input_options {
+	struct profile_filter filter;
+	struct detail detail; /* what the outputs will show, for formats that hold raw samples */
+	const char *symfs;    /* where such formats find their binaries */
+	int64_t since_ns;     /* wall-clock bounds on the files of a folder; 0 for none */
+	int64_t until_ns;
+};
+
+/* Reads, filters and merges the paths, up to a NULL. "-" is standard input. */
+struct profile *input_read(const char *const *paths, const struct input_options *options,
+			   GError **error);
+
+/*
+ * What each format implements. The stream is at its first byte. It is seekable, and has a
+ * descriptor, only if it is an uncompressed regular file. The caller puts the path in front of
+ * the error, and applies the filter.
+ */
+typedef struct profile *profile_reader(FILE *stream, const char *path,
+				       const struct input_options *options, GError **error);
+
+profile_reader folded_read;
+profile_reader pprof_read;

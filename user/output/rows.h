@@ -1,0 +1,49 @@
+/* Samples grouped by the keys of --by. */
+#pragma once
+
+#include "profile/names.h"
+
+/* The samples of one row that have the same series, op and level. */
+struct row_part {
+	struct row_part *next; /* by series, op and level */
+	struct sample_values values;
+	uint64_t tlb_misses; /* samples with ACCESS_TLB_MISS */
+	uint64_t locked;
+	uint64_t doubtful;
+	uint8_t series; /* see event_series */
+	uint8_t op;
+	uint8_t level;
+};
+
+struct row {
+	struct row_part *parts;
+	struct sample_values values;	  /* of all its parts */
+	const struct sample_key *example; /* of one of its samples */
+	const char *cells[];		  /* the text of each of rows->by; NULL if not known */
+};
+
+struct rows {
+	/* The keys that were asked for, less `level`; then those that an instruction implies. */
+	struct by_keys by;
+	unsigned int asked_count;
+	GPtrArray *list; /* struct row, the heaviest first */
+	GStringChunk *texts;
+};
+
+/* Without keys, there is one row if there is a sample. `keep` may be NULL, for all samples. */
+struct rows *rows_group(const struct profile *profile, const struct by_keys *by,
+			bool (*keep)(const struct sample_key *key, const void *context),
+			const void *context);
+void rows_destroy(struct rows *rows);
+DEFINE_AUTOPTR(rows, rows_destroy)
+
+/* Appends the sample's text under the key, or returns false if it has none. */
+bool row_key_append(enum by_key by, const struct sample_key *key, GString *text);
+
+/*
+ * A series is the events whose weights may be added within one op: those of one precise memory
+ * source (a hybrid CPU has several), or else a single event. It goes by its first event's index.
+ */
+uint8_t event_series(const struct profile *profile, uint8_t event);
+/* The event, or one with no source and the name "samples" if the profile does not say. */
+const struct profile_event *event_or_default(const struct profile *profile, uint8_t event);

@@ -1,0 +1,29 @@
+/* Choosing among the samples of a profile. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* A sample must pass each test that is set, by matching any of its items. Zeroed, it keeps all. */
+struct profile_filter {
+	GPtrArray *processes; /* each a PID in decimal, or a name */
+	GPtrArray *threads;   /* each a TID in decimal, or a comm */
+	GPtrArray *cgroups;   /* each with all below it */
+	GPtrArray *events;    /* by name */
+	GRegex *focus;	      /* some frame of the stack matches */
+	GRegex *ignore;	      /* no frame of the stack matches */
+	uint32_t levels;      /* a mask of 1 << enum level */
+	enum op op;	      /* OP_UNKNOWN keeps all */
+};
+
+/* A filter at work on one profile. */
+struct sample_sieve;
+
+struct sample_sieve *sample_sieve_create(const struct profile_filter *filter,
+					 const struct profile *profile);
+bool sample_sieve_passes(struct sample_sieve *sieve, const struct sample_key *key);
+void sample_sieve_destroy(struct sample_sieve *sieve);
+DEFINE_AUTOPTR(sample_sieve, sample_sieve_destroy)
+
+/* A new phrase such as "process 4121, frames matching parse"; NULL for just levels, op or events.
+ */
+char *profile_filter_describe(const struct profile_filter *filter);

@@ -1,0 +1,16 @@
+/* Adding one profile to another; adding it to an empty one makes a copy. */
+#pragma once
+
+#include "base/error.h"
+#include "profile/filter.h"
+
+/*
+ * Adds all that `part` holds, and keeps each of its windows. Afterwards `sum` does not point into
+ * it. Labels on which they differ are dropped. Samples that do not pass the filter, which may be
+ * NULL, are lost under LOST_FILTERED. Fails if the kinds differ or there are too many events.
+ */
+bool profile_merge(struct profile *sum, const struct profile *part,
+		   const struct profile_filter *filter, GError **error);
+
+/* Replaces its windows by one that spans them, so that equal samples of different times merge. */
+void profile_join_windows(struct profile *profile);
