@@ -1,0 +1,194 @@
+#include "x86/access.h"
+
+#include <glib.h>
+
+#include "unwind_table.h"
+#include "x86/zydis.h"
+
+bool zydis_decode(const uint8_t *bytes, size_t size, struct zydis_instruction *decoded)
+{
+	ZydisDecoder decoder;
+
+	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	return ZYAN_SUCCESS(
+		ZydisDecoderDecodeFull(&decoder, bytes, size, &decoded->info, decoded->operands));
+}
+
+uint8_t zydis_register_number(ZydisRegister part)
+{
+	static const uint8_t by_encoding[] = { UNWIND_RAX, UNWIND_RCX, UNWIND_RDX, UNWIND_RBX,
+					       UNWIND_RSP, UNWIND_RBP, UNWIND_RSI, UNWIND_RDI };
+	ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, part);
+	uint8_t encoding = whole - ZYDIS_REGISTER_RAX;
+
+	if (part == ZYDIS_REGISTER_RIP || part == ZYDIS_REGISTER_EIP)
+		return X86_RIP;
+	if (whole < ZYDIS_REGISTER_RAX || whole > ZYDIS_REGISTER_R15)
+		return X86_NO_REGISTER;
+	return encoding < G_N_ELEMENTS(by_encoding) ? by_encoding[encoding] : encoding;
+}
+
+struct x86_access zydis_address(const struct zydis_instruction *decoded,
+				const ZydisDecodedOperand *operand, uint64_t address)
+{
+	struct x86_access access = {
+		.displacement = operand->mem.disp.value,
+		.bytes = operand->size / 8,
+		.base = zydis_register_number(operand->mem.base),
+		.index = zydis_register_number(operand->mem.index),
+		.scale = operand->mem.scale,
+		.narrow = decoded->info.address_width == 32,
+		.scattered = operand->mem.type == ZYDIS_MEMOP_TYPE_VSIB,
+	};
+
+	if (access.base == X86_RIP)
+		access.displacement =
+			(int64_t)(address + decoded->info.length + (uint64_t)access.displacement);
+	if (operand->mem.segment == ZYDIS_REGISTER_FS)
+		access.segment = X86_FS;
+	if (operand->mem.segment == ZYDIS_REGISTER_GS)
+		access.segment = X86_GS;
+	return access;
+}
+
+/* These name an address, and neither fetch its line for a result nor store there. */
+static bool only_names_memory(const ZydisDecodedInstruction *info)
+{
+	switch (info->meta.category) {
+	case ZYDIS_CATEGORY_NOP:
+	case ZYDIS_CATEGORY_WIDENOP:
+	case ZYDIS_CATEGORY_CLFLUSHOPT:
+	case ZYDIS_CATEGORY_CLWB:
+		return true;
+	default:
+		return info->mnemonic == ZYDIS_MNEMONIC_CLFLUSH;
+	}
+}
+
+static void add_access(struct x86_instruction *instruction, const struct zydis_instruction *decoded,
+		       const ZydisDecodedOperand *operand)
+{
+	struct x86_access access = zydis_address(decoded, operand, instruction->address);
+	bool reads = operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ;
+	bool writes = operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
+	struct x86_access *first = &instruction->accesses[0];
+
+	if (!reads && !writes)
+		return;
+	access.op = reads ? OP_LOAD : OP_STORE;
+	access.modifies = reads && writes;
+	access.locked = decoded->info.attributes & ZYDIS_ATTRIB_HAS_LOCK ||
+			decoded->info.mnemonic == ZYDIS_MNEMONIC_XCHG;
+	access.implicit = operand->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN &&
+			  (access.base == UNWIND_RSP || access.base == UNWIND_RBP);
+	/* xlat adds al, which no index can say. */
+	access.scattered |= decoded->info.mnemonic == ZYDIS_MNEMONIC_XLAT;
+	if (access.implicit && writes)
+		access.displacement -= access.bytes;
+
+	if (instruction->access_count == 0) {
+		*first = access;
+		instruction->access_count = 1;
+	} else if (instruction->string) {
+		bool swap = first->op == OP_STORE;
+
+		instruction->accesses[1] = swap ? *first : access;
+		*first = swap ? access : *first;
+		instruction->access_count = 2;
+	}
+}
+
+static enum x86_flow flow_of(const ZydisDecodedInstruction *info)
+{
+	switch (info->meta.category) {
+	case ZYDIS_CATEGORY_COND_BR:
+		return X86_FLOW_BRANCH;
+	case ZYDIS_CATEGORY_UNCOND_BR:
+		return X86_FLOW_JUMP;
+	case ZYDIS_CATEGORY_CALL:
+	case ZYDIS_CATEGORY_SYSCALL:
+		return X86_FLOW_CALL;
+	case ZYDIS_CATEGORY_RET:
+		return X86_FLOW_END;
+	default:
+		return info->mnemonic == ZYDIS_MNEMONIC_UD2 ||
+				       info->mnemonic == ZYDIS_MNEMONIC_HLT ||
+				       info->mnemonic == ZYDIS_MNEMONIC_INT3
+			       ? X86_FLOW_END
+			       : X86_FLOW_NEXT;
+	}
+}
+
+static uint8_t condition_of(const ZydisDecodedInstruction *info)
+{
+	uint8_t row = info->opcode_map == ZYDIS_OPCODE_MAP_0F ? 0x80 : 0x70;
+
+	return info->meta.category == ZYDIS_CATEGORY_COND_BR && (info->opcode & 0xf0) == row
+		       ? info->opcode & 0xf
+		       : X86_NO_CONDITION;
+}
+
+static bool can_fuse(ZydisMnemonic mnemonic)
+{
+	return mnemonic == ZYDIS_MNEMONIC_CMP || mnemonic == ZYDIS_MNEMONIC_TEST ||
+	       mnemonic == ZYDIS_MNEMONIC_ADD || mnemonic == ZYDIS_MNEMONIC_SUB ||
+	       mnemonic == ZYDIS_MNEMONIC_AND || mnemonic == ZYDIS_MNEMONIC_OR ||
+	       mnemonic == ZYDIS_MNEMONIC_XOR || mnemonic == ZYDIS_MNEMONIC_INC ||
+	       mnemonic == ZYDIS_MNEMONIC_DEC;
+}
+
+bool x86_decode(const uint8_t *bytes, size_t size, uint64_t address,
+		struct x86_instruction *instruction)
+{
+	struct zydis_instruction decoded;
+	const ZydisDecodedInstruction *info = &decoded.info;
+
+	if (!zydis_decode(bytes, size, &decoded))
+		return false;
+	*instruction = (struct x86_instruction){
+		.address = address,
+		.length = info->length,
+		.flow = flow_of(info),
+		.condition = condition_of(info),
+		.string = info->meta.category == ZYDIS_CATEGORY_STRINGOP,
+		.repeats = info->attributes &
+			   (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE),
+		.fuses = can_fuse(info->mnemonic),
+		.padding = info->mnemonic == ZYDIS_MNEMONIC_NOP,
+	};
+	for (int i = 0; i < info->operand_count; i++) {
+		const ZydisDecodedOperand *operand = &decoded.operands[i];
+
+		if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY && !only_names_memory(info))
+			add_access(instruction, &decoded, operand);
+		if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE && operand->imm.is_relative)
+			instruction->target = address + info->length + operand->imm.value.u;
+		if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+		    operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
+			instruction->writes |=
+				X86_REGISTER_BIT(zydis_register_number(operand->reg.value));
+	}
+	for (int i = 0; instruction->string && i < instruction->access_count; i++)
+		instruction->writes |= X86_REGISTER_BIT(instruction->accesses[i].base);
+	return true;
+}
+
+char *x86_disassemble(const uint8_t *bytes, size_t size, uint64_t address)
+{
+	struct zydis_instruction decoded;
+	ZydisFormatter formatter;
+	char text[256];
+
+	if (!zydis_decode(bytes, size, &decoded))
+		return NULL;
+	ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_ATT);
+	formatter.hex_uppercase = ZYAN_FALSE;
+	formatter.addr_padding_absolute = ZYDIS_PADDING_DISABLED;
+	formatter.disp_padding = ZYDIS_PADDING_DISABLED;
+	formatter.imm_padding = ZYDIS_PADDING_DISABLED;
+	if (!ZYAN_SUCCESS(ZydisFormatterFormatInstruction(
+		    &formatter, &decoded.info, decoded.operands, decoded.info.operand_count_visible,
+		    text, sizeof(text), address, NULL)))
+		return NULL;
+	return g_strdup(text);
+}

@@ -1,0 +1,18 @@
+/* The decoder library, for the files of this folder. */
+#pragma once
+
+#include <Zydis/Zydis.h>
+
+#include "x86/access.h"
+
+struct zydis_instruction {
+	ZydisDecodedInstruction info;
+	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+};
+
+bool zydis_decode(const uint8_t *bytes, size_t size, struct zydis_instruction *decoded);
+/* The general register of which this is a part, X86_RIP, or X86_NO_REGISTER. */
+uint8_t zydis_register_number(ZydisRegister part);
+/* Where a memory operand points. What is done there is left unset. */
+struct x86_access zydis_address(const struct zydis_instruction *decoded,
+				const ZydisDecodedOperand *operand, uint64_t address);
