@@ -1,0 +1,50 @@
+/* Finds the cache lines that threads fight over, and says whether they share the data in them. */
+#pragma once
+
+#include "profile/profile.h"
+
+enum sharing {
+	SHARING_UNKNOWN,
+	SHARING_FALSE, /* the threads use different offsets */
+	SHARING_TRUE,
+	SHARING_BOTH,
+	SHARING_COUNT,
+};
+
+/* "cannot tell", "false sharing" and so on. */
+extern const char *const sharing_names[SHARING_COUNT];
+
+/* In samples. */
+struct access_counts {
+	uint64_t samples;
+	uint64_t hitm;
+	uint64_t reads;
+	uint64_t writes; /* stores, and locked loads */
+	uint64_t latency_cycles;
+};
+
+/* What one thread did at one offset, from one instruction. */
+struct line_access {
+	uint32_t offset; /* in the line; 0 if the profile kept only lines */
+	const struct task *task;
+	const struct location *location; /* or NULL, like the next two */
+	const struct data_object *object;
+	const char *field;
+	struct access_counts counts;
+};
+
+struct contended_line {
+	uint64_t address;
+	struct access_counts counts;
+	uint32_t thread_count;
+	enum sharing sharing;
+	const char *reason; /* a phrase that explains the verdict */
+	GArray *accesses;   /* struct line_access, by offset, thread and code */
+};
+
+/*
+ * The lines with HITM, most first. If the source reports no HITM, it is the lines that one thread
+ * wrote and another used, most samples first, and each is SHARING_UNKNOWN. The array owns its
+ * struct contended_line, which point into the profile.
+ */
+GPtrArray *contention_find(const struct profile *profile);

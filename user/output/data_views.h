@@ -1,0 +1,15 @@
+/* Sections that follow a memory table's rows. Each starts with a blank line, if it has anything. */
+#pragma once
+
+#include <stdio.h>
+
+#include "profile/profile.h"
+
+struct view;
+
+/* --by cacheline: the contended lines, and who uses which offset of each. */
+void contention_write(const struct profile *profile, const struct view *view, FILE *stream);
+/* --by line or instruction: the hottest functions' source, and for the latter their code. */
+void annotation_write(const struct profile *profile, const struct view *view, FILE *stream);
+/* --by field: the hottest structs, with their cache lines. */
+void layouts_write(const struct profile *profile, const struct view *view, FILE *stream);
