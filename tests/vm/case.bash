@@ -39,3 +39,13 @@ wait_for() {
 		sleep 0.05
 	done
 }
+
+# make_rows intel|amd [TIMES]: prints rows for standin_feed, each line of accesses.csv as often as
+# it says, shuffled. Latencies spread over half as much again; each line has pages of its own.
+make_rows() {
+	echo op,ip,address,data_src,weight
+	awk -F, -v vendor="$1" -v times="${2:-1}" '$1 == vendor {
+		for (i = 0; i < $6 * times; i++)
+			printf "%s,0,0x%x%06x,%s,%d\n", $3, NR, $3 == "none" ? 0 : 64 * i, $2, $5 + i % 6 * $5 / 10
+	}' "$ROOT/tests/vm/accesses.csv" | shuf --random-source=/bin/bash
+}

@@ -1,17 +1,14 @@
 # shellcheck shell=bash
 # For the bats files here, which run on the host and judge what the cases left behind.
 
-VM=$(realpath "$(dirname "${BASH_SOURCE[0]}")")
-ROOT=$(realpath "$VM/../..")
-SHARED=${SHARED:-$ROOT/../shared}
+# shellcheck source=../e2e/helpers.bash
+source "$(dirname "${BASH_SOURCE[0]}")/../e2e/helpers.bash"
 
-need_guest() {
+VM=$ROOT/tests/vm
+
+require_guest() {
 	grep -qx 'VERSION_CODENAME=bookworm' /etc/os-release ||
 		skip "the guest boots Debian 12's kernels, which only Debian 12's apt can fetch"
-}
-
-need_recordings() {
-	[[ -d $SHARED/recordings ]] || skip "no recordings in $SHARED"
 }
 
 # The first test that needs a case runs them all, or those in $CASES, as each boot takes seconds.
@@ -27,7 +24,7 @@ run_cases_once() {
 in_case() {
 	local name=$1 guests checked=0
 
-	need_guest
+	require_guest
 	run_cases_once
 	read -ra guests < <(sed -n 's/^# guests://p' "$VM/cases/$name.sh")
 	for GUEST in "${guests[@]}"; do
