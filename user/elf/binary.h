@@ -26,8 +26,30 @@ DEFINE_AUTOPTR(binary, binary_close)
 /* Lower-case hex, or NULL. */
 const char *binary_build_id(const struct binary *binary);
 Elf *binary_elf(struct binary *binary);
-/* The separate debug file, found on first use, or NULL. */
+/* The separate debug file, found on this machine on first use, or NULL. */
 Elf *binary_debug_elf(struct binary *binary);
+
+struct segment {
+	uint64_t address; /* at link time */
+	uint64_t offset;
+	uint64_t file_size;
+	uint64_t memory_size;
+	uint64_t alignment;
+	uint32_t flags; /* PF_R, PF_W and PF_X */
+};
+
+/* The loadable segments, in the file's order. They live as long as the binary. */
+const struct segment *binary_segments(const struct binary *binary, size_t *count);
+/* The first program header of a type such as PT_TLS or PT_GNU_EH_FRAME. */
+bool binary_find_segment(const struct binary *binary, uint32_t type, struct segment *segment);
+uint64_t binary_entry_point(const struct binary *binary);
+
+/*
+ * A section's contents, decompressed, from the file or else its debug file; NULL if there is none
+ * within limit_bytes. The caller owns them. `address` gets its link-time address, and may be NULL.
+ */
+GBytes *binary_section(struct binary *binary, const char *name, size_t limit_bytes,
+		       uint64_t *address);
 
 /* Between file offsets and link-time addresses, by the loadable segments. */
 bool binary_address_of(const struct binary *binary, uint64_t offset, uint64_t *address);
@@ -35,7 +57,26 @@ bool binary_offset_of(const struct binary *binary, uint64_t address, uint64_t *o
 /* False unless all size bytes at the file offset were read. */
 bool binary_read(struct binary *binary, uint64_t offset, void *buffer, size_t size);
 
+/* Whether the file was overwritten or cut since it was opened, so that reading it would mislead. */
+bool binary_has_changed(struct binary *binary);
+
+/*
+ * Asks the servers in DEBUGINFOD_URLS, once, if there is no local debug information. It may block
+ * for long, and trims the binary.
+ */
+void binary_fetch_debug_file(struct binary *binary);
+
+/* The most that its symbols, its DWARF or its Go table may each take from now on. */
+void binary_limit_memory(struct binary *binary, size_t bytes);
+/* Whether that limit has kept anything out. */
+bool binary_hit_limit(const struct binary *binary);
 /* About how much memory it holds, caches included. */
 size_t binary_bytes(const struct binary *binary);
-/* Frees what can be read again. Pointers that were got from it become invalid. */
+/*
+ * Frees what can be read again: symbols, DWARF and the Go table. Pointers into those become
+ * invalid. Naming a profile may do this to any binary.
+ */
 void binary_trim(struct binary *binary);
+
+/* Ties one cache to the binary: `destroy` is called when it closes or another is attached. */
+void binary_attach(struct binary *binary, void *cache, GDestroyNotify destroy);

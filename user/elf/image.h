@@ -1,0 +1,39 @@
+/* One ELF file: a binary, or a file with its debug information. For user/elf only. */
+#pragma once
+
+#include <libelf.h>
+
+#include "base/cleanup.h"
+#include "base/error.h"
+
+#define BUILD_ID_MAX_BYTES 64
+
+struct image {
+	int fd;
+	Elf *elf;
+	uint64_t size; /* when it was opened */
+	size_t bytes;  /* of memory */
+	const Elf64_Ehdr *header;
+	const Elf64_Phdr *segments;
+	size_t segment_count;
+	size_t section_count;
+	char *build_id; /* lower-case hex, or NULL */
+};
+
+/* Takes over fd, even on failure. An fd of -1 fails with errno's text. */
+struct image *image_open(int fd, GError **error);
+struct image *image_from_memory(const void *data, size_t size, GError **error);
+void image_close(struct image *image);
+DEFINE_AUTOPTR(image, image_close)
+
+bool image_read(const struct image *image, uint64_t offset, void *buffer, size_t size);
+/* NULL unless the file has all those bytes, and they are at most limit. */
+GBytes *image_bytes(const struct image *image, uint64_t offset, uint64_t size, size_t limit);
+/* What the file holds now. */
+char *image_read_build_id(const struct image *image);
+char *build_id_text(const uint8_t *id, size_t size);
+
+const Elf64_Shdr *image_section_at(const struct image *image, size_t index);
+/* These two find only a section whose contents are in the file. */
+const Elf64_Shdr *image_section(const struct image *image, const char *name);
+const Elf64_Shdr *image_section_of_type(const struct image *image, uint32_t type);

@@ -1,0 +1,47 @@
+/* What the parts of user/elf share. */
+#pragma once
+
+#include <time.h>
+
+#include "elf/binary.h"
+#include "elf/image.h"
+
+struct binary {
+	struct image *image;
+	char *path;
+	int root_fd;
+	struct timespec modified;
+	GArray *segments; /* struct segment */
+	size_t limit_bytes;
+	bool hit_limit;
+	void *cache;
+	GDestroyNotify destroy_cache;
+
+	struct image *debug_image;
+	char *debug_path; /* under debug_root_fd */
+	int debug_root_fd; /* root_fd or -1 */
+	bool sought_debug_image;
+	bool asked_servers;
+
+	/* Each is made on first use, and dropped by binary_trim. */
+	struct symbols *symbols;
+	struct debug_info *debug_info;
+	struct go_table *go_table;
+};
+
+/* The separate debug file on this machine, or NULL. */
+struct image *binary_debug_image(struct binary *binary);
+/* The file that dwz moved the shared part of an image's DWARF to, or NULL. The caller owns it. */
+struct image *binary_open_alt_image(struct binary *binary, const struct image *image);
+/* The symbols packed into .gnu_debugdata, or NULL. The caller owns it. */
+struct image *binary_open_mini_image(struct binary *binary);
+/* Whether `bytes` is within the limit; if not, that is remembered. */
+bool binary_affords(struct binary *binary, uint64_t bytes);
+
+/* Each takes NULL. */
+size_t symbols_bytes(const struct symbols *symbols);
+void symbols_destroy(struct symbols *symbols);
+size_t debug_info_bytes(const struct debug_info *info);
+void debug_info_destroy(struct debug_info *info);
+size_t go_table_bytes(const struct go_table *table);
+void go_table_destroy(struct go_table *table);

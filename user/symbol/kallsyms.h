@@ -1,0 +1,32 @@
+/* The kernel's symbols, from text in the form of /proc/kallsyms. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/cleanup.h"
+
+struct kallsyms;
+
+struct kernel_symbol {
+	const char *name;   /* both last until the next call */
+	const char *module; /* NULL for the kernel itself; "bpf" for a BPF program */
+	uint64_t start;
+	uint64_t size; /* up to the next symbol */
+};
+
+/* Reads nothing until it is asked. */
+struct kallsyms *kallsyms_create(const char *path);
+void kallsyms_destroy(struct kallsyms *kallsyms);
+DEFINE_AUTOPTR(kallsyms, kallsyms_destroy)
+
+bool kallsyms_function_at(struct kallsyms *kallsyms, uint64_t address,
+			  struct kernel_symbol *symbol);
+/* Variables are listed only by kernels built with CONFIG_KALLSYMS_ALL. */
+bool kallsyms_object_at(struct kallsyms *kallsyms, uint64_t address, struct kernel_symbol *symbol);
+
+/* Modules and BPF programs may have come or gone: the next look-up outside the kernel checks. */
+void kallsyms_expire(struct kallsyms *kallsyms);
+/* Whether a look-up found the file unreadable, or its addresses hidden. */
+bool kallsyms_is_hidden(const struct kallsyms *kallsyms);
+size_t kallsyms_bytes(const struct kallsyms *kallsyms);
