@@ -1,0 +1,59 @@
+#include <glib.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "sys/kernel_faults.h"
+
+static void upstream_releases_are_judged_by_their_fix(void **state)
+{
+	static const char *const faulty[] = {
+		"5.19.17", "6.0.19", "6.1",   "6.1.0-rc8", "6.1.25-37.47.amzn2023.x86_64",
+		"6.1.35",  "6.2.16", "6.3.9", "unknown",   "",
+	};
+	static const char *const sound[] = {
+		"5.18.19", "6.1.36", "6.1.112+", "6.3.10-200.fc38.x86_64",
+		"6.4.0",   "6.10.2", "7.1.0",	 "6.12.9+bpo-amd64",
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(faulty); i++)
+		assert_true(kernel_version_can_lock_up(faulty[i], "#1 SMP", NULL));
+	for (size_t i = 0; i < G_N_ELEMENTS(sound); i++)
+		assert_false(kernel_version_can_lock_up(sound[i], "#1 SMP", NULL));
+}
+
+static void debian_names_its_point_release_in_the_version(void **state)
+{
+	assert_true(kernel_version_can_lock_up(
+		"6.1.0-9-amd64", "#1 SMP PREEMPT_DYNAMIC Debian 6.1.27-1 (2023-05-08)", NULL));
+	assert_false(kernel_version_can_lock_up(
+		"6.1.0-10-amd64", "#1 SMP PREEMPT_DYNAMIC Debian 6.1.37-1 (2023-07-03)", NULL));
+	assert_false(kernel_version_can_lock_up(
+		"6.1.0-0.deb11.13-amd64", "#1 SMP Debian 6.1.55-1~bpo11+1 (2023-10-08)", NULL));
+	assert_true(kernel_version_can_lock_up("6.1.0-9-amd64", "#1 SMP Debian 5.10.191-1", NULL));
+}
+
+static void ubuntu_names_it_in_the_signature(void **state)
+{
+	const char *version = "#1-Ubuntu SMP PREEMPT_DYNAMIC";
+
+	assert_true(kernel_version_can_lock_up("6.1.0-1036-oem", version, NULL));
+	assert_false(kernel_version_can_lock_up("6.1.0-1036-oem", version,
+						"Ubuntu 6.1.0-1036.36-oem 6.1.73\n"));
+	assert_true(kernel_version_can_lock_up("6.2.0-20-generic", version,
+					       "Ubuntu 6.2.0-20.20-generic 6.2.6\n"));
+	assert_false(kernel_version_can_lock_up("6.8.0-31-generic", version, NULL));
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(upstream_releases_are_judged_by_their_fix),
+		cmocka_unit_test(debian_names_its_point_release_in_the_version),
+		cmocka_unit_test(ubuntu_names_it_in_the_signature),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
