@@ -8,7 +8,7 @@ TIDY_EXCLUDED += $(filter %.c,$(STANDIN_SOURCES))
 
 # Only Debian 12's apt has these kernels. Elsewhere the guest tests skip.
 ifneq ($(shell grep -sx VERSION_CODENAME=bookworm /etc/os-release),)
-TEST_PACKAGES += qemu-system-x86 busybox-static gcc-12 xz-utils zstd
+TEST_PACKAGES += qemu-system-x86 busybox-static gcc-12 xz-utils zstd sqlite3
 TEST_INPUTS += $(GUEST_SERIES:%=guest-%)
 endif
 
@@ -27,3 +27,7 @@ build/vm/%/standin/standin.ko: build/vm/%/kernel/complete $(STANDIN_SOURCES)
 	$(call quiet,MODULE) cp -p $(STANDIN_SOURCES) $(@D) && \
 		env -i PATH="$$PATH" make -s -C $(<D)/headers M=$(abspath $(@D)) \
 		CONFIG_DEBUG_INFO_BTF_MODULES= modules && touch $@
+
+# Each function keeps its own name and its place in the stack.
+build/workloads/standin_skid: WORKLOAD_FLAGS += -fomit-frame-pointer -fno-inline \
+	-fno-optimize-sibling-calls -fno-ipa-cp -fno-ipa-sra -fno-ipa-icf

@@ -49,3 +49,16 @@ make_rows() {
 			printf "%s,0,0x%x%06x,%s,%d\n", $3, NR, $3 == "none" ? 0 : 64 * i, $2, $5 + i % 6 * $5 / 10
 	}' "$ROOT/tests/vm/accesses.csv" | shuf --random-source=/bin/bash
 }
+
+# profile NAME COMMAND OPTION...: runs that hotmap command. Keeps its messages as NAME.err, its
+# accounting as NAME.stats.json and, if there is a stand-in, its report on just this run.
+profile() {
+	local name=$1 status=0 start=$SECONDS
+
+	[[ ! -d /proc/standin ]] || echo >/proc/standin/reset
+	hotmap "$2" --stats "$name.stats.json" "${@:3}" 2>"$name.err" || status=$?
+	[[ ! -d /proc/standin ]] || standin_report "$name"
+	echo "$name took $((SECONDS - start)) s: hotmap ${*:2}"
+	cat "$name.err"
+	return $status
+}

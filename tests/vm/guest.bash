@@ -41,3 +41,42 @@ in_case() {
 	done
 	((checked)) || skip "no guest of $name is in \$GUESTS"
 }
+
+# query NAME SQL: prints the answer as CSV. All columns are text, so write +0 before a < or >.
+#   shown, emitted, opened   NAME.csv, NAME.emitted.csv and NAME.opened.csv
+#   rows                     rows.csv
+#   accesses                 accesses.csv, with the right op and level of each data_src
+#   truth                    what the stand-in gave to BPF, with that op and level
+query() {
+	local -A files=([shown]=$1.csv [emitted]=$1.emitted.csv [opened]=$1.opened.csv
+		[rows]=rows.csv [accesses]=$VM/accesses.csv)
+	local table imports=()
+
+	for table in "${!files[@]}"; do
+		[[ ! -s ${files[$table]} ]] || imports+=(".import --csv '${files[$table]}' $table")
+	done
+	sqlite3 -bail -list -separator , :memory: "${imports[@]}" \
+		"create view truth as select emitted.*, op, level from emitted
+			left join accesses using (data_src) where reader = 'bpf'" "$2"
+}
+
+# assert_same GOT WANTED: the same lines in any order, and some.
+assert_same() {
+	[[ -n $2 ]] || fail "nothing was expected, so the test is broken"
+	diff -u --label got --label wanted <(sort <<<"$1") <(sort <<<"$2")
+}
+
+# assert_same_answers NAME GOT_SQL WANTED_SQL
+assert_same_answers() {
+	echo "Checking $1: $2"
+	assert_same "$(query "$1" "$2")" "$(query "$1" "$3")"
+}
+
+# assert_levels_exact NAME [CONDITION]: samples, latency and weight of each op and level are those
+# that the stand-in emitted, or those of them that meet the condition.
+assert_levels_exact() {
+	assert_same_answers "$1" \
+		"select op, level, sum(samples), sum(latency_cycles + 0), sum(weight) from shown group by 1, 2" \
+		"select op, level, sum(samples), sum(latency), sum(period) from truth where ${2:-1} group by 1, 2"
+	assert_balanced "$1.stats.json"
+}
