@@ -6,14 +6,15 @@
 
 #include "base/error.h"
 #include "profile/profile.h"
+#include "sys/machine.h"
 
 /* One event on one PMU. On a hybrid CPU a name gives one for each kind of core. */
 struct event {
 	char *name; /* as the user spelt it */
 	struct perf_event_attr attr;
 	GArray *cpus; /* of int: the only CPUs where it opens; NULL for all */
-	struct event
-		*leader; /* owned; to be opened first, as a plain counter that leads its group */
+	/* Owned; to be opened first, as a plain counter that leads its group. */
+	struct event *leader;
 	uint8_t least_precise; /* event_open steps attr.precise_ip down as far as this */
 	bool per_cpu_only;     /* it cannot follow a task or a cgroup */
 	/* What the user asked for. Where attr cannot say it, or skid defeats it, BPF filters. */
@@ -26,9 +27,24 @@ struct event {
 	enum op op;	    /* implied by the event, for samples with no data source */
 	enum level level;
 	bool patched_ip; /* the sample's IP comes from PEBS or IBS, not from the interrupt */
+	/* Where it came from. */
+	const struct machine *machine;
+	const struct pmu *pmu; /* NULL for the kernel's own events, and without a PMU */
+	unsigned int item;     /* the same for all the events that one name gave */
+	unsigned int group;    /* the same for all that stood in one pair of braces; else 0 */
+	char *unsupported;     /* why it is known not to work here, and what to use */
+	/* A count times the scale is in this unit; NULL for plain counts. */
+	char *unit;
+	double scale;
 };
 
+/* An event with no attributes yet. The machine must outlive it. */
+struct event *event_create(const struct machine *machine, const struct pmu *pmu);
 void event_destroy(struct event *event);
+DEFINE_AUTOPTR(event, event_destroy)
+/* An empty array that owns its events. */
+GPtrArray *events_create(void);
+
 bool event_runs_on(const struct event *event, int cpu);
 
 /*
@@ -39,3 +55,15 @@ int event_open(struct event *event, pid_t pid, int cpu, int group_fd, unsigned l
 	       GError **error);
 /* A new phrase for profile_event.detail, true once the event was opened. */
 char *event_describe(const struct event *event);
+/* Opens it, with its leader, and closes it again. As event_open, it sets errno. */
+bool event_try(struct event *event, GError **error);
+
+/* Whether the CPU's own counters count it. */
+bool event_is_core(const struct event *event);
+bool event_is_ibs(const struct event *event);
+bool event_is_software(const struct event *event, enum perf_sw_ids id);
+bool event_is_clock(const struct event *event);
+/* Whether it is a PERF_TYPE_HARDWARE or PERF_TYPE_HW_CACHE event with this config, on any PMU. */
+bool event_is_generic(const struct event *event, uint32_t type, uint32_t config);
+/* Whether it has the event code and unit mask of that name in its PMU's sysfs folder. */
+bool event_is_alias(const struct event *event, const char *alias);

@@ -5,13 +5,15 @@
 
 struct sampling_request {
 	enum profile_kind kind;
-	GPtrArray *event_texts;	  /* each -e; empty or NULL for the default */
-	uint64_t frequency_hz;	  /* -F, or 0 */
-	uint64_t period;	  /* -c, or 0 */
-	enum source source;	  /* --source, or SOURCE_NONE for the best one here */
-	enum op op;		  /* --op, or OP_UNKNOWN for both */
-	uint32_t least_latency;	  /* --ldlat, or 0 */
-	uint64_t memory_timer_hz; /* the default rate of --source timer, or 0 for 499 */
+	GPtrArray *event_texts;	       /* each -e; empty or NULL for the default */
+	uint64_t frequency_hz;	       /* -F, or 0 */
+	uint64_t period;	       /* -c, or 0 */
+	enum source source;	       /* --source, or SOURCE_NONE for the best one here */
+	enum op op;		       /* --op, or OP_UNKNOWN for both */
+	uint32_t least_latency;	       /* --ldlat, or 0 */
+	uint64_t memory_timer_hz;      /* the default rate of --source timer, or 0 for 499 */
+	const char *event_list;	       /* --event-list: a vendor's JSON file, or NULL */
+	const struct machine *machine; /* NULL for the one that we run on */
 };
 
 struct sampling_plan {

@@ -1,0 +1,300 @@
+/* The sources of `mem`: which events each one takes, and which is the best here. */
+#include "event/generic.h"
+#include "event/planner.h"
+#include "sys/support.h"
+
+#define INTEL_LOADS_BY_LEVEL 0xd1
+#define AMD_FIRST_ZEN_FAMILY 0x17
+/* Demand fills of the L1 data cache from local or remote DRAM. Zen has no LLC-load-misses. */
+#define AMD_DRAM_FILLS 0x4843
+
+/* These events' samples carry no level, but each event counts just one. */
+static enum level level_of_retired_loads(uint8_t unit_mask)
+{
+	static const enum level by_bit[8] = { LEVEL_L1,	     LEVEL_L2,	    LEVEL_L3, LEVEL_L1_MISS,
+					      LEVEL_UNKNOWN, LEVEL_L3_MISS, LEVEL_LFB };
+
+	return __builtin_popcount(unit_mask) == 1 ? by_bit[__builtin_ctz(unit_mask)]
+						  : LEVEL_UNKNOWN;
+}
+
+static void classify_core_event(struct event *event)
+{
+	const struct perf_event_attr *attr = &event->attr;
+	const struct machine *machine = event->machine;
+	bool loads = event_is_alias(event, "mem-loads");
+	bool stores = event_is_alias(event, "mem-stores");
+	bool raw = attr->type == PERF_TYPE_RAW; /* on a hybrid CPU, only the big cores' events */
+
+	event->source = attr->precise_ip || loads || stores ? SOURCE_PEBS : SOURCE_COUNTERS;
+	if (event_is_generic(event, PERF_TYPE_HW_CACHE, CACHE_CONFIG(L1D, READ, MISS)))
+		event->level = LEVEL_L1_MISS;
+	else if (event_is_generic(event, PERF_TYPE_HW_CACHE, CACHE_CONFIG(LL, READ, MISS)) ||
+		 (raw && machine->vendor == VENDOR_AMD && attr->config == AMD_DRAM_FILLS &&
+		  machine->family >= AMD_FIRST_ZEN_FAMILY))
+		event->level = LEVEL_L3_MISS;
+	else if (raw && machine->vendor == VENDOR_INTEL &&
+		 (uint8_t)attr->config == INTEL_LOADS_BY_LEVEL)
+		event->level = level_of_retired_loads(attr->config >> 8);
+	event->op = stores ? OP_STORE : loads || event->level ? OP_LOAD : OP_UNKNOWN;
+}
+
+bool memory_plan_classify(struct event *event)
+{
+	if (event->pmu && g_str_equal(event->pmu->name, "ibs_op"))
+		event->source = SOURCE_IBS;
+	else if (event_is_core(event))
+		classify_core_event(event);
+	else if (event_is_clock(event))
+		event->source = SOURCE_TIMER;
+	else if (event->attr.type == PERF_TYPE_BREAKPOINT ||
+		 event_is_software(event, PERF_COUNT_SW_PAGE_FAULTS) ||
+		 event_is_software(event, PERF_COUNT_SW_PAGE_FAULTS_MIN) ||
+		 event_is_software(event, PERF_COUNT_SW_PAGE_FAULTS_MAJ))
+		event->source = SOURCE_FAULTS;
+	return event->source != SOURCE_NONE;
+}
+
+/* Appends the events of the text, under the name that tables will show. */
+static bool collect(struct planner *planner, const char *text, const char *name, GPtrArray *events,
+		    GError **error)
+{
+	guint first = events->len;
+
+	if (!catalog_parse(planner->catalog, text, events, error))
+		return false;
+	for (guint i = first; i < events->len; i++) {
+		struct event *event = events->pdata[i];
+
+		g_free(event->name);
+		event->name = g_strdup(name);
+		memory_plan_classify(event);
+	}
+	return true;
+}
+
+static bool sample(struct planner *planner, const char *text, const char *name, GError **error)
+{
+	g_autoptr(GPtrArray) events = events_create();
+
+	return collect(planner, text, name, events, error) && planner_adopt(planner, events, error);
+}
+
+static bool refuse_source(struct planner *planner, const char *source, GError **error)
+{
+	struct obstacle obstacle = obstacle_to_memory_sampling(planner->machine);
+
+	if (!obstacle.cause)
+		return error_failed(
+			error, "this CPU has no %s; leave out --source to use what it has", source);
+	return error_failed(error, "there is no %s here: %s; %s, or leave out --source", source,
+			    obstacle.cause, obstacle.cure);
+}
+
+static bool collect_pebs(struct planner *planner, const char *alias, GPtrArray *events,
+			 GError **error)
+{
+	const GPtrArray *pmus = planner->machine->core_pmus;
+
+	for (guint i = 0; i < pmus->len; i++) {
+		const struct pmu *pmu = pmus->pdata[i];
+		/* Level 2 is exact already, and level 3 needs a counter that loads cannot use. */
+		g_autofree char *text = g_strdup_printf("%s/%s/pp", pmu->name, alias);
+
+		if (pmu_has_event(pmu, alias) && !collect(planner, text, alias, events, error))
+			return false;
+	}
+	return true;
+}
+
+static bool has_alias(const struct machine *machine, const char *alias)
+{
+	for (guint i = 0; i < machine->core_pmus->len; i++)
+		if (pmu_has_event(machine->core_pmus->pdata[i], alias))
+			return true;
+	return false;
+}
+
+static void note_missing_cores(struct planner *planner, const char *alias)
+{
+	const GPtrArray *pmus = planner->machine->core_pmus;
+
+	for (guint i = 0; i < pmus->len; i++)
+		if (!pmu_has_event(pmus->pdata[i], alias))
+			planner_note(planner, "The cores of %s have no %s event, and are left out.",
+				     ((struct pmu *)pmus->pdata[i])->name, alias);
+}
+
+static bool plan_pebs(struct planner *planner, GError **error)
+{
+	g_autoptr(GPtrArray) events = events_create();
+	enum op op = planner->request->op;
+	bool has_stores = has_alias(planner->machine, "mem-stores");
+
+	if (!has_alias(planner->machine, "mem-loads"))
+		return refuse_source(planner, "PEBS", error);
+	if (op == OP_STORE && !has_stores)
+		return error_failed(error, "this CPU has no mem-stores event and samples loads "
+					   "only; use --op load, or --source timer");
+	if ((op != OP_STORE && !collect_pebs(planner, "mem-loads", events, error)) ||
+	    (op != OP_LOAD && !collect_pebs(planner, "mem-stores", events, error)) ||
+	    !planner_adopt(planner, events, error))
+		return false;
+	if (op != OP_STORE)
+		note_missing_cores(planner, "mem-loads");
+	if (op != OP_LOAD && has_stores)
+		note_missing_cores(planner, "mem-stores");
+	else if (op != OP_LOAD)
+		planner_note(planner,
+			     "This CPU has no mem-stores event, so it samples loads only.");
+	return true;
+}
+
+static bool plan_ibs(struct planner *planner, GError **error)
+{
+	const struct pmu *ibs = machine_pmu(planner->machine, "ibs_op");
+
+	if (!ibs)
+		return refuse_source(planner, "IBS", error);
+
+	/* Counting ops instead of cycles makes shares of samples shares of accesses. */
+	g_autofree char *counts_ops = pmu_lookup(ibs, "format", "cnt_ctl", "");
+
+	return sample(planner, counts_ops ? "ibs_op/cnt_ctl=1/" : "ibs_op//", "ibs_op", error);
+}
+
+/* A total that only serves a miss rate; without it there is just no rate. */
+static void count_if_possible(struct planner *planner, const char *name)
+{
+	g_autoptr(GPtrArray) events = events_create();
+
+	if (!collect(planner, name, name, events, NULL))
+		return;
+	for (guint i = 0; i < events->len; i++)
+		((struct event *)events->pdata[i])->counted_only = true;
+	planner_adopt(planner, events, NULL);
+}
+
+static bool sample_last_level(struct planner *planner)
+{
+	const struct machine *machine = planner->machine;
+	g_autofree char *fills = g_strdup_printf("r%x", AMD_DRAM_FILLS);
+
+	return sample(planner, "LLC-load-misses", "LLC-load-misses", NULL) ||
+	       (machine->vendor == VENDOR_AMD && machine->family >= AMD_FIRST_ZEN_FAMILY &&
+		sample(planner, fills, "demand-fills-from-DRAM", NULL));
+}
+
+static bool plan_counters(struct planner *planner, GError **error)
+{
+	g_autoptr(GError) l1_error = NULL;
+
+	if (planner->request->op == OP_STORE)
+		return error_usage(error, "the miss counters follow loads only; leave out --op "
+					  "store, or use --source timer");
+
+	bool l1 = sample(planner, "L1-dcache-load-misses", "L1-dcache-load-misses", &l1_error);
+	bool last_level = sample_last_level(planner);
+
+	if (!l1 && !last_level) {
+		g_propagate_error(error, g_steal_pointer(&l1_error));
+		return false;
+	}
+	if (!l1 || !last_level)
+		planner_note(planner, "This PMU has no event for %s misses, so they are left out.",
+			     l1 ? "last-level" : "L1");
+	if (l1)
+		count_if_possible(planner, "L1-dcache-loads");
+	if (last_level)
+		count_if_possible(planner, "LLC-loads");
+	return true;
+}
+
+static bool plan_timer(struct planner *planner, GError **error)
+{
+	return sample(planner, "cpu-clock", "cpu-clock", error);
+}
+
+static bool plan_faults(struct planner *planner, GError **error)
+{
+	if (planner->request->op)
+		return error_usage(error, "page faults do not tell loads from stores; leave out "
+					  "--op, or use --source timer");
+	return sample(planner, "page-faults", "page-faults", error);
+}
+
+/* Without PEBS or IBS. `why` says what stands in their way, and the cure. */
+static bool plan_fallback(struct planner *planner, const char *why, GError **error)
+{
+	bool counters = planner->machine->core_pmus->len && plan_counters(planner, NULL);
+
+	if (!plan_faults(planner, error))
+		return false;
+	g_ptr_array_insert(planner->plan->notes, 0,
+			   g_strdup_printf("Source: %s, as %s.",
+					   counters ? "counters together with faults" : "faults",
+					   why));
+	return true;
+}
+
+static bool plan_best(struct planner *planner, GError **error)
+{
+	struct obstacle obstacle = obstacle_to_memory_sampling(planner->machine);
+	bool ibs = machine_pmu(planner->machine, "ibs_op");
+	g_autoptr(GError) refusal = NULL;
+	g_autofree char *why = NULL;
+
+	if (obstacle.cause) {
+		why = g_strdup_printf("%s. For measured levels (PEBS or IBS), %s", obstacle.cause,
+				      obstacle.cure);
+	} else if ((ibs ? plan_ibs : plan_pebs)(planner, &refusal)) {
+		g_ptr_array_insert(planner->plan->notes, 0,
+				   g_strdup_printf("Source: %s, the best one here; levels and "
+						   "latencies are measured by the CPU.",
+						   ibs ? "IBS" : "PEBS"));
+		return true;
+	} else {
+		why = g_strdup_printf("%s failed: %s", ibs ? "IBS" : "PEBS", refusal->message);
+	}
+	return plan_fallback(planner, why, error);
+}
+
+bool memory_plan_choose(struct planner *planner, GError **error)
+{
+	static bool (*const plans[SOURCE_COUNT])(struct planner *, GError **) = {
+		[SOURCE_NONE] = plan_best,   [SOURCE_PEBS] = plan_pebs,
+		[SOURCE_IBS] = plan_ibs,     [SOURCE_COUNTERS] = plan_counters,
+		[SOURCE_TIMER] = plan_timer, [SOURCE_FAULTS] = plan_faults,
+	};
+
+	return plans[planner->request->source](planner, error);
+}
+
+/* Zen 3 leaves the bit unset, and nothing says that CPUs before Zen set it. */
+static bool ibs_reports_hitm(const struct event *event)
+{
+	return pmu_capability(event->pmu, "zen4_ibs_extensions") ||
+	       event->machine->family == AMD_FIRST_ZEN_FAMILY;
+}
+
+void memory_plan_conclude(struct planner *planner)
+{
+	struct sampling_plan *plan = planner->plan;
+	bool has_latency = false;
+
+	for (guint i = 0; i < plan->events->len; i++) {
+		const struct event *event = plan->events->pdata[i];
+		bool loads = event_is_alias(event, "mem-loads");
+
+		has_latency |= loads || event->source == SOURCE_IBS;
+		plan->reports_hitm |=
+			loads || (event->source == SOURCE_IBS && ibs_reports_hitm(event));
+		if (event->source == SOURCE_FAULTS && event->attr.type == PERF_TYPE_SOFTWARE)
+			planner_note(planner,
+				     "Page faults give real addresses but no cache levels: "
+				     "they show where memory is first touched.");
+	}
+	if (planner->request->least_latency && !has_latency)
+		planner_note(planner,
+			     "--ldlat has no effect: these events measure no load latency.");
+}

@@ -1,0 +1,311 @@
+#include "base/text.h"
+#include "event/planner.h"
+#include "event/terms.h"
+#include "profile/names.h"
+
+#define STACKS_HZ 99
+#define MEMORY_TIMER_HZ 499
+/* Each gives a busy core a few thousand samples a second. Primes keep out of step with loops. */
+#define TAGGED_LOAD_PERIOD 10007
+#define ACCESS_PERIOD 200003
+#define LAST_LEVEL_MISS_PERIOD 10007
+#define L1_MISS_PERIOD 100003
+#define IBS_PERIOD 1000016
+
+#define IBS_LEAST_PERIOD 144
+#define IBS_PERIOD_STEP 16
+#define PEBS_LEAST_LATENCY 3
+#define TIMER_LEAST_PERIOD_NS 10000
+#define AMD_CYCLES 0x76
+#define AMD_RETIRED_OPS 0xc1
+
+#define ACCESS_FIELDS (PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT)
+
+void planner_note(struct planner *planner, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+
+	g_autofree char *note = g_strdup_vprintf(format, arguments);
+
+	va_end(arguments);
+	if (!g_ptr_array_find_with_equal_func(planner->plan->notes, note, g_str_equal, NULL))
+		g_ptr_array_add(planner->plan->notes, g_steal_pointer(&note));
+}
+
+/* The kernel would do this itself. Doing it here lets IBS's own rules be applied. */
+static void forward_to_ibs(struct planner *planner, struct event *event)
+{
+	const struct pmu *ibs = machine_pmu(planner->machine, "ibs_op");
+	bool raw = event->attr.type == PERF_TYPE_RAW;
+	bool counts_ops = raw && event->attr.config == AMD_RETIRED_OPS;
+
+	if (!ibs || !event->attr.precise_ip ||
+	    !(counts_ops || (raw && event->attr.config == AMD_CYCLES) ||
+	      event_is_generic(event, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES)))
+		return;
+	event->pmu = ibs;
+	event->per_cpu_only = true;
+	event->attr.type = ibs->type;
+	event->attr.config = 0;
+	if (counts_ops)
+		terms_apply(event, "cnt_ctl=1", NULL);
+	planner_note(planner, "On AMD, %s is served by IBS, as ibs_op/cnt_ctl=%d/.", event->name,
+		     counts_ops);
+}
+
+static uint64_t default_period(const struct event *event)
+{
+	switch (event->source) {
+	case SOURCE_PEBS:
+		if (event_is_alias(event, "mem-loads") || event->level == LEVEL_L3_MISS)
+			return TAGGED_LOAD_PERIOD;
+		return ACCESS_PERIOD;
+	case SOURCE_IBS:
+		return IBS_PERIOD;
+	case SOURCE_COUNTERS:
+		return event->level == LEVEL_L3_MISS ? LAST_LEVEL_MISS_PERIOD : L1_MISS_PERIOD;
+	case SOURCE_FAULTS:
+		return 1;
+	default:
+		/* A rate makes no sense for events that come in bursts, or hardly at all. */
+		return event->attr.type == PERF_TYPE_BREAKPOINT ||
+		       (event->attr.type == PERF_TYPE_SOFTWARE && !event_is_clock(event));
+	}
+}
+
+static void set_rate(struct planner *planner, struct event *event, bool among_counters)
+{
+	const struct sampling_request *request = planner->request;
+	struct perf_event_attr *attr = &event->attr;
+	/* Beside counters, -c is a number of misses and cannot be the timer's nanoseconds too. */
+	uint64_t period = among_counters && event->source == SOURCE_TIMER ? 0 : request->period;
+
+	if (attr->sample_period)
+		return;
+	attr->freq = !period && (request->frequency_hz || !default_period(event));
+	if (!attr->freq) {
+		attr->sample_period = period ?: default_period(event);
+		return;
+	}
+
+	uint64_t most_hz = machine_sysctl(planner->machine, "perf_event_max_sample_rate", INT_MAX);
+	uint64_t usual_hz = event->source == SOURCE_TIMER
+				    ? request->memory_timer_hz ?: MEMORY_TIMER_HZ
+				    : STACKS_HZ;
+
+	attr->sample_freq = request->frequency_hz ?: MIN(usual_hz, most_hz);
+}
+
+/* The kernel would round these in silence, and each weight would then be wrong. */
+static void round_period(struct planner *planner, struct event *event)
+{
+	uint64_t asked = event->attr.sample_period, period = asked;
+
+	if (event_is_ibs(event))
+		period = MAX(asked - asked % IBS_PERIOD_STEP, IBS_LEAST_PERIOD);
+	else if (event_is_clock(event))
+		period = MAX(asked, TIMER_LEAST_PERIOD_NS);
+	if (event->attr.freq || period == asked)
+		return;
+	event->attr.sample_period = period;
+	planner_note(planner, "%s cannot have a period of %s, and uses %s.", event->name,
+		     COUNT_TEXT(asked), COUNT_TEXT(period));
+}
+
+/* IBS refuses every exclude bit on some kernels, so BPF does all its filtering. */
+static void prepare_ibs(struct planner *planner, struct event *event)
+{
+	struct perf_event_attr *attr = &event->attr;
+
+	attr->exclude_user = attr->exclude_kernel = attr->exclude_hv = false;
+	attr->exclude_idle = attr->exclude_host = attr->exclude_guest = false;
+	attr->precise_ip = event->least_precise = 0;
+	event->least_latency = planner->request->least_latency;
+}
+
+static bool prepare_load_latency(struct planner *planner, struct event *event, GError **error)
+{
+	uint32_t cycles = planner->request->least_latency;
+	g_autofree char *term = g_strdup_printf("ldlat=%u", MAX(cycles, PEBS_LEAST_LATENCY));
+
+	if (pmu_has_event(event->pmu, "mem-loads-aux")) {
+		event->leader = event_create(event->machine, event->pmu);
+		event->leader->name = g_strdup("mem-loads-aux");
+		event->leader->attr.exclude_user = event->attr.exclude_user;
+		event->leader->attr.exclude_kernel = event->attr.exclude_kernel;
+		event->leader->attr.exclude_guest = event->attr.exclude_guest;
+		if (!terms_apply(event->leader, event->leader->name, error))
+			return false;
+	}
+	return (!cycles && event->attr.config1) || terms_apply(event, term, error);
+}
+
+static bool prepare_pebs(struct planner *planner, struct event *event, GError **error)
+{
+	bool loads = event_is_alias(event, "mem-loads");
+
+	if (loads || event_is_alias(event, "mem-stores") || event->source == SOURCE_PEBS) {
+		if (!event->attr.precise_ip) {
+			event->attr.precise_ip = 2;
+			planner_note(planner,
+				     "%s gives no data unless it is precise, so it is "
+				     "sampled as if with pp.",
+				     event->name);
+		}
+		event->least_precise = 1;
+	}
+	/* Otherwise records pile up in the PEBS buffer, and BPF sees only the last of each pile. */
+	event->attr.wakeup_events = event->attr.precise_ip > 0;
+	return !loads || prepare_load_latency(planner, event, error);
+}
+
+static bool prepare(struct planner *planner, struct event *event, GError **error)
+{
+	struct perf_event_attr *attr = &event->attr;
+
+	round_period(planner, event);
+	if (event_is_ibs(event))
+		prepare_ibs(planner, event);
+	else if (!event_is_core(event))
+		attr->precise_ip = event->least_precise = 0;
+	else if (!prepare_pebs(planner, event, error))
+		return false;
+	event->patched_ip = attr->precise_ip || event_is_ibs(event);
+	/* Without it, a program that takes stacks cannot attach to a precise event. */
+	if (event->patched_ip)
+		attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+	if (event->source == SOURCE_PEBS || event->source == SOURCE_IBS)
+		attr->sample_type |= ACCESS_FIELDS;
+	/* PERF_SAMPLE_PERIOD would make every fault a sample, whatever the period. */
+	if (event->source == SOURCE_FAULTS)
+		attr->sample_type |= PERF_SAMPLE_ADDR;
+	return true;
+}
+
+static bool try(struct planner *planner, struct event *event, GError **error)
+{
+	unsigned int asked = event->attr.precise_ip;
+	bool any_level = !event->least_precise;
+
+	if (!event_try(event, error))
+		return false;
+	if (!event->patched_ip)
+		event->attr.sample_type &= ~PERF_SAMPLE_CALLCHAIN;
+	if (event->attr.precise_ip < asked && !any_level)
+		planner_note(planner, "%s was granted precise level %d, not %u.", event->name,
+			     (int)event->attr.precise_ip, asked);
+	return true;
+}
+
+bool planner_adopt(struct planner *planner, GPtrArray *events, GError **error)
+{
+	const GPtrArray *adopted = planner->plan->events;
+	bool among_counters =
+		adopted->len && ((struct event *)adopted->pdata[0])->source == SOURCE_COUNTERS;
+
+	for (guint i = 0; i < events->len; i++) {
+		struct event *event = events->pdata[i];
+
+		if (!event->counted_only) {
+			set_rate(planner, event, among_counters);
+			if (!prepare(planner, event, error)) {
+				errno = 0;
+				return false;
+			}
+		}
+		if (!try(planner, event, error))
+			return false;
+	}
+	while (events->len)
+		g_ptr_array_add(planner->plan->events, g_ptr_array_steal_index(events, 0));
+	return true;
+}
+
+static bool check_memory_event(struct planner *planner, struct event *event, GError **error)
+{
+	enum source wanted = planner->request->source;
+
+	if (event->unsupported)
+		return event_try(event, error);
+	if (!memory_plan_classify(event))
+		return error_usage(error,
+				   "the event %s says nothing about memory; sample it with "
+				   "'hotmap record'",
+				   event->name);
+	if (wanted && wanted != event->source)
+		return error_usage(error,
+				   "the event %s belongs to the source %s, not %s; leave out "
+				   "--source",
+				   event->name, source_names[event->source], source_names[wanted]);
+	return true;
+}
+
+static bool plan_named_events(struct planner *planner, GError **error)
+{
+	const struct sampling_request *request = planner->request;
+	g_autoptr(GPtrArray) events = events_create();
+
+	for (guint i = 0; i < request->event_texts->len; i++)
+		if (!catalog_parse(planner->catalog, request->event_texts->pdata[i], events, error))
+			return false;
+	for (guint i = 0; i < events->len; i++) {
+		struct event *event = events->pdata[i];
+
+		/* perf's users name the leader of mem-loads, which we add ourselves. */
+		if (event->group && events->len > 1 && event_is_alias(event, "mem-loads-aux")) {
+			g_ptr_array_remove_index(events, i--);
+			continue;
+		}
+		forward_to_ibs(planner, event);
+		if (request->kind == PROFILE_MEMORY && !check_memory_event(planner, event, error))
+			return false;
+	}
+	return planner_adopt(planner, events, error);
+}
+
+static bool plan_event(struct planner *planner, const char *name, GError **error)
+{
+	g_autoptr(GPtrArray) events = events_create();
+
+	return catalog_parse(planner->catalog, name, events, error) &&
+	       planner_adopt(planner, events, error);
+}
+
+static bool plan_events(struct planner *planner, GError **error)
+{
+	const struct sampling_request *request = planner->request;
+
+	if (request->event_texts && request->event_texts->len)
+		return plan_named_events(planner, error);
+	if (request->kind == PROFILE_MEMORY)
+		return memory_plan_choose(planner, error);
+	return (planner->machine->core_pmus->len && plan_event(planner, "cycles", NULL)) ||
+	       plan_event(planner, "cpu-clock", error);
+}
+
+struct sampling_plan *sampling_plan_create(const struct sampling_request *request, GError **error)
+{
+	const struct machine *machine = request->machine ?: machine_host();
+	g_autoptr(catalog) catalog = catalog_create(machine, NULL, request->event_list, error);
+	g_autoptr(sampling_plan) plan = g_new0(struct sampling_plan, 1);
+	struct planner planner = { request, machine, catalog, plan };
+
+	plan->events = events_create();
+	plan->notes = g_ptr_array_new_with_free_func(g_free);
+	if (!catalog || !plan_events(&planner, error))
+		return NULL;
+	if (request->kind == PROFILE_MEMORY)
+		memory_plan_conclude(&planner);
+	return g_steal_pointer(&plan);
+}
+
+void sampling_plan_destroy(struct sampling_plan *plan)
+{
+	if (!plan)
+		return;
+	g_ptr_array_unref(plan->events);
+	g_ptr_array_unref(plan->notes);
+	g_free(plan);
+}

@@ -1,0 +1,16 @@
+/* Why a machine lacks something, and the cure. Refusals, notes and `doctor` say the same. */
+#pragma once
+
+#include "sys/machine.h"
+
+/* Constant phrases, with no capital and no full stop. The cause is NULL if nothing is lacking. */
+struct obstacle {
+	const char *cause;
+	const char *cure;
+};
+
+struct obstacle obstacle_to_counters(const struct machine *machine);
+/* PEBS on Intel and IBS on AMD, as far as memory sampling needs them. */
+struct obstacle obstacle_to_memory_sampling(const struct machine *machine);
+/* For events that follow a task of ours or, if whole_cpu, everything on a CPU. */
+struct obstacle obstacle_to_events(const struct machine *machine, bool whole_cpu, bool kernel_mode);
