@@ -137,6 +137,16 @@ static bool can_fuse(ZydisMnemonic mnemonic)
 	       mnemonic == ZYDIS_MNEMONIC_DEC;
 }
 
+static uint8_t register_copied(const struct zydis_instruction *decoded)
+{
+	const ZydisDecodedOperand *from = &decoded->operands[1];
+
+	if (decoded->info.mnemonic != ZYDIS_MNEMONIC_MOV ||
+	    from->type != ZYDIS_OPERAND_TYPE_REGISTER || from->size != 64)
+		return X86_NO_REGISTER;
+	return zydis_register_number(from->reg.value);
+}
+
 bool x86_decode(const uint8_t *bytes, size_t size, uint64_t address,
 		struct x86_instruction *instruction)
 {
@@ -154,7 +164,7 @@ bool x86_decode(const uint8_t *bytes, size_t size, uint64_t address,
 		.repeats = info->attributes &
 			   (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE),
 		.fuses = can_fuse(info->mnemonic),
-		.padding = info->mnemonic == ZYDIS_MNEMONIC_NOP,
+		.copied = register_copied(&decoded),
 	};
 	for (int i = 0; i < info->operand_count; i++) {
 		const ZydisDecodedOperand *operand = &decoded.operands[i];

@@ -53,11 +53,16 @@ struct x86_instruction {
 	uint8_t flow;	   /* enum x86_flow */
 	uint8_t condition; /* of a branch: the low four bits of its opcode, or X86_NO_CONDITION */
 	uint16_t writes;   /* X86_REGISTER_BIT of each general register that it may change */
+	uint8_t copied;	   /* the register that a 64-bit move copies, or X86_NO_REGISTER */
 	bool string;	   /* movs, stos and the like: it steps rsi or rdi past what it touched */
 	bool repeats;	   /* with a rep prefix: an interrupt can find it half done */
 	bool fuses;	   /* it can retire as one with a branch that follows */
-	bool padding;	   /* a nop */
 };
+
+static inline bool x86_runs_on(const struct x86_instruction *instruction)
+{
+	return instruction->flow != X86_FLOW_JUMP && instruction->flow != X86_FLOW_END;
+}
 
 /* Decodes the instruction that starts at bytes[0] and lives at `address`. False if it is none. */
 bool x86_decode(const uint8_t *bytes, size_t size, uint64_t address,

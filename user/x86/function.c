@@ -16,12 +16,8 @@ static void index_jumps(struct x86_function *function)
 	for (size_t i = 0; i < function->count; i++) {
 		struct x86_instruction *instruction = &function->instructions[i];
 
-		if (instruction->flow != X86_FLOW_BRANCH && instruction->flow != X86_FLOW_JUMP)
-			continue;
-		if (instruction->target)
+		if (instruction->target && instruction->flow != X86_FLOW_CALL)
 			g_ptr_array_add(function->jumps, instruction);
-		else
-			function->has_indirect_jump = true;
 	}
 	g_ptr_array_sort(function->jumps, compare_targets);
 }
@@ -100,14 +96,10 @@ const struct x86_instruction *const *x86_function_jumps_to(const struct x86_func
 		      : NULL;
 }
 
-static bool runs_on(const struct x86_instruction *instruction)
-{
-	return instruction->flow != X86_FLOW_JUMP && instruction->flow != X86_FLOW_END;
-}
-
 const struct x86_instruction *x86_function_above(const struct x86_function *function,
 						 const struct x86_instruction *instruction)
 {
-	return instruction > function->instructions && runs_on(instruction - 1) ? instruction - 1
-										: NULL;
+	return instruction > function->instructions && x86_runs_on(instruction - 1)
+		       ? instruction - 1
+		       : NULL;
 }

@@ -17,8 +17,7 @@ struct x86_function {
 	/* In order of address. They stop at the first bytes that are no instruction. */
 	struct x86_instruction *instructions;
 	size_t count;
-	GPtrArray *jumps;	/* the direct branches and jumps, in order of target */
-	bool has_indirect_jump; /* as for a switch: any instruction may be its target */
+	GPtrArray *jumps; /* the direct branches and jumps, in order of target */
 };
 
 /* The bytes are copied. */

@@ -1,0 +1,14 @@
+# Memory answers from the timer: the workloads whose truth is known, by both compilers.
+
+TEST_PACKAGES += valgrind
+
+# cachegrind 3.19 cannot read clang's DWARF 5.
+build/workloads/memory-clang: tests/workloads/memory.c
+	$(call quiet,CC) $(CLANG) $(WARNINGS) $(WORKLOAD_FLAGS) -gdwarf-4 $< -o $@
+
+# Compiled code, for the fuzzer to start from.
+build/fuzz/fuzz_x86.seeds/workloads: build/workloads/memory-clang
+	$(call quiet,SEED) objcopy -O binary -j .text $< $@
+
+TEST_INPUTS += build/workloads/memory-clang build/fuzz/fuzz_x86.seeds/workloads
+BENCH_INPUTS += build/workloads/memory-clang

@@ -1,0 +1,38 @@
+/* Takes the input as a function, and holds each instruction's recipe to what BPF relies on. */
+#include "x86/blame.h"
+
+#define START 0x401000
+
+static void check_way(const struct x86_function *function, const struct x86_instruction *sampled,
+		      const struct recipe *recipe, const struct recipe_way *way)
+{
+	uint64_t slots[RECIPE_SLOTS] = { 1, -1UL, 1UL << 63 };
+
+	g_assert(way->first_step <= way->end_step && way->end_step <= recipe->step_count);
+	g_assert(x86_function_at(function, sampled->address + way->distance));
+	for (int i = way->first_step; i < way->end_step; i++) {
+		const struct recipe_step *step = &recipe->steps[i];
+
+		g_assert(MAX(step->left, step->right) < RECIPE_SLOT_RESULTS + i);
+		g_assert(step->bytes >= 1 && step->bytes <= 8);
+		slots[RECIPE_SLOT_RESULTS + i] = recipe_cut(step, recipe_compute(step, slots));
+	}
+	if (way->address != RECIPE_ADDRESS_LOST)
+		g_assert(way->slot >= RECIPE_SLOT_RESULTS + way->first_step &&
+			 way->slot < RECIPE_SLOT_RESULTS + way->end_step);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	g_autoptr(x86_function) function = x86_function_decode(data, size, START);
+
+	g_free(x86_disassemble(data, size, START));
+	for (size_t i = 0; i < function->count; i++) {
+		struct recipe recipe = x86_blame(function, &function->instructions[i]);
+
+		g_assert(recipe.way_count <= RECIPE_WAYS && recipe.step_count <= RECIPE_STEPS);
+		for (int way = 0; way < recipe.way_count; way++)
+			check_way(function, &function->instructions[i], &recipe, &recipe.ways[way]);
+	}
+	return 0;
+}
