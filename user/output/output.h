@@ -7,9 +7,8 @@
 #include "profile/profile.h"
 
 struct output_request {
-	GPtrArray *paths; /* each -o; empty or NULL for standard output */
-	GPtrArray *
-		formats; /* each -f, by name; one serves all paths, several go with them in order */
+	GPtrArray *paths;   /* each -o; empty or NULL for standard output */
+	GPtrArray *formats; /* each -f, by name: one, or one for each path */
 	struct by_keys by;
 	uint32_t levels; /* --level, as a mask of 1 << enum level; 0 for all */
 	bool intervals;	 /* -i: a profile will arrive for each */
@@ -17,7 +16,10 @@ struct output_request {
 
 struct outputs;
 
-/* Refuses now whatever could not be written later. Nothing appears before the first write. */
+/*
+ * Refuses now whatever could not be written later. Nothing appears before the first write. If the
+ * kind is not known yet, say PROFILE_MEMORY: default formats follow the profile that is written.
+ */
 struct outputs *outputs_open(const struct output_request *request, enum profile_kind kind,
 			     GError **error);
 /* Drops whatever was not finished. */

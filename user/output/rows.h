@@ -26,7 +26,8 @@ struct rows {
 	/* The keys that were asked for, less `level`; then those that an instruction implies. */
 	struct by_keys by;
 	unsigned int asked_count;
-	GPtrArray *list; /* struct row, the heaviest first */
+	GPtrArray *list;	/* struct row, the heaviest first */
+	struct row **of_sample; /* for each of profile->samples; NULL if it was not kept */
 	GStringChunk *texts;
 };
 
@@ -47,3 +48,5 @@ bool row_key_append(enum by_key by, const struct sample_key *key, GString *text)
 uint8_t event_series(const struct profile *profile, uint8_t event);
 /* The event, or one with no source and the name "samples" if the profile does not say. */
 const struct profile_event *event_or_default(const struct profile *profile, uint8_t event);
+/* A new text: the names of the series' events, joined by '+'. */
+char *series_name(const struct profile *profile, uint8_t series);

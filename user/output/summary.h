@@ -1,6 +1,7 @@
 /* What every view says about a whole profile. */
 #pragma once
 
+#include "base/text.h"
 #include "profile/profile.h"
 
 /* A new line: "cpu-clock, 99 Hz · pid 4121, user and kernel · 10.0 s · 990 samples, 0 lost". */
@@ -17,3 +18,7 @@ int64_t summary_duration_ns(const struct profile *profile);
  */
 bool summary_latency_percentile(const struct profile *profile, enum op op, enum level level,
 				uint64_t samples, double share, uint64_t *cycles);
+
+/* When the profile ends, in Unix seconds with three decimals. Lives as COUNT_TEXT does. */
+#define END_TIME_TEXT(profile) (summary_end_time(profile).text)
+struct number_text summary_end_time(const struct profile *profile);

@@ -14,3 +14,5 @@ bool profile_merge(struct profile *sum, const struct profile *part,
 
 /* Replaces its windows by one that spans them, so that equal samples of different times merge. */
 void profile_join_windows(struct profile *profile);
+/* From the first known start to the last end of the struct windows; zeros if there is none. */
+struct window windows_span(const GArray *windows);

@@ -1,0 +1,63 @@
+#include "output/format.h"
+
+static const struct format formats[] = {
+	{ "folded", { ".folded" }, folded_write, .appends = true, .has_stacks = true },
+	{ "table", {}, table_write, .appends = true, .has_rows = true },
+	{ "csv", { ".csv" }, csv_write, .appends = true, .has_rows = true },
+	{ "json", { ".json", ".jsonl" }, json_write, .appends = true, .has_rows = true },
+};
+
+const struct format *format_by_name(const char *name, GError **error)
+{
+	g_autoptr(GString) known = g_string_new(NULL);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
+		if (g_ascii_strcasecmp(formats[i].name, name) == 0)
+			return &formats[i];
+		g_string_append_printf(known, "%s%s", i ? ", " : "", formats[i].name);
+	}
+	error_usage(error, "-f: '%s' is not one of %s", name, known->str);
+	return NULL;
+}
+
+const struct format *format_by_path(const char *path)
+{
+	g_autofree char *lower = g_ascii_strdown(path, -1);
+	g_autofree char *name = g_path_get_basename(lower);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
+		for (const char *const *ending = formats[i].endings; *ending; ending++)
+			if (g_str_has_suffix(name, *ending))
+				return &formats[i];
+	/* The names that KCachegrind's file dialog shows. */
+	return g_str_has_prefix(name, "callgrind.out") ? format_by_name("callgrind", NULL) : NULL;
+}
+
+const struct format *format_default(enum profile_kind kind)
+{
+	return format_by_name(kind == PROFILE_MEMORY ? "table" : "folded", NULL);
+}
+
+void format_add_detail(const struct format *format, enum profile_kind kind,
+		       const struct by_keys *by, struct detail *detail)
+{
+	bool is_memory = kind == PROFILE_MEMORY;
+	bool all = format->has_all && is_memory;
+	bool is_table = format->write == table_write;
+	bool contention = is_table && by_keys_has(by, BY_CACHELINE);
+	bool fields = all || contention || by_keys_has(by, BY_FIELD);
+	enum grain grain = all || contention		   ? GRAIN_BYTE
+			   : by_keys_has(by, BY_CACHELINE) ? GRAIN_LINE
+			   : by_keys_has(by, BY_PAGE)	   ? GRAIN_PAGE
+							   : GRAIN_NONE;
+
+	detail->callers |= format->has_stacks || !is_memory;
+	detail->cpus |= all || by_keys_has(by, BY_CPU) || by_keys_has(by, BY_NODE);
+	detail->objects |=
+		fields || by_keys_has(by, BY_DATA) || (is_memory && is_table && !by->count);
+	detail->fields |= fields;
+	detail->listings |= format->has_all ||
+			    (is_table && (by_keys_has(by, BY_LINE) || by_keys_has(by, BY_FIELD) ||
+					  by_keys_has(by, BY_INSTRUCTION)));
+	detail->grain = MAX(detail->grain, grain);
+}

@@ -1,0 +1,26 @@
+/* The table of output formats. */
+#pragma once
+
+#include "output/writer.h"
+#include "profile/detail.h"
+
+struct format {
+	const char *name;
+	const char *endings[3]; /* of the file names that imply it */
+	profile_writer *write;
+	bool appends;	 /* intervals can follow one another in a stream */
+	bool is_binary;	 /* not for a terminal */
+	bool has_stacks; /* so it needs whole ones */
+	bool has_rows;	 /* so it can show every key of --by */
+	bool has_all;	 /* whoever reads it chooses the view, so it needs every detail */
+};
+
+/* NULL, with a usage error that lists the formats, if there is none of this name. */
+const struct format *format_by_name(const char *name, GError **error);
+/* NULL if the name of the file implies none. */
+const struct format *format_by_path(const char *path);
+const struct format *format_default(enum profile_kind kind);
+
+/* Adds to `detail` what the format needs to show this view. */
+void format_add_detail(const struct format *format, enum profile_kind kind,
+		       const struct by_keys *by, struct detail *detail);

@@ -1,0 +1,253 @@
+#include "output/output.h"
+
+#include "base/whole_file.h"
+#include "output/format.h"
+#include "profile/merge.h"
+
+#define NUMBER_MARK "%n"
+
+struct destination {
+	char *path;		     /* "-" for standard output */
+	const struct format *format; /* NULL for the default of the profile's kind */
+	struct whole_file *file;     /* NULL between the files of a numbered path */
+	unsigned int written;	     /* how many profiles */
+};
+
+struct outputs {
+	GArray *destinations;
+	enum profile_kind kind;
+	struct view view;
+	struct profile *intervals; /* all so far, for the formats that are written once */
+};
+
+static struct destination *destination_at(const struct outputs *outputs, guint index)
+{
+	return &g_array_index(outputs->destinations, struct destination, index);
+}
+
+static const struct format *format_of(const struct outputs *outputs,
+				      const struct destination *destination)
+{
+	return destination->format ? destination->format : format_default(outputs->kind);
+}
+
+static bool is_stdout(const struct destination *destination)
+{
+	return g_strv_contains((const char *[]){ "-", "/dev/stdout", NULL }, destination->path);
+}
+
+static bool is_numbered(const struct destination *destination)
+{
+	return strstr(destination->path, NUMBER_MARK);
+}
+
+static bool waits_for_end(const struct outputs *outputs, const struct destination *destination)
+{
+	return outputs->view.interval && !is_numbered(destination) &&
+	       !format_of(outputs, destination)->appends;
+}
+
+static bool open_file(struct destination *destination, GError **error)
+{
+	g_autoptr(GString) path = g_string_new(destination->path);
+	g_autofree char *number = g_strdup_printf("%u", destination->written + 1);
+
+	g_string_replace(path, NUMBER_MARK, number, 0);
+	destination->file = whole_file_open(path->str, error);
+	return destination->file;
+}
+
+static bool add_destination(struct outputs *outputs, const char *path, GError **error)
+{
+	struct destination added = { g_strdup(path), format_by_path(path) };
+	g_autofree char *absolute = g_canonicalize_filename(path, NULL);
+
+	g_array_append_val(outputs->destinations, added);
+	for (guint i = 0; i + 1 < outputs->destinations->len; i++) {
+		g_autofree char *other =
+			g_canonicalize_filename(destination_at(outputs, i)->path, NULL);
+
+		if (strcmp(absolute, other) == 0)
+			return error_usage(error, "-o: %s is named twice; give each format a file",
+					   path);
+	}
+	return true;
+}
+
+/* A single -f is for the paths whose names imply no format; if there is none, it is for all. */
+static bool choose_formats(struct outputs *outputs, const GPtrArray *names, GError **error)
+{
+	guint name_count = names ? names->len : 0, count = outputs->destinations->len;
+	bool all_implied = true;
+
+	if (name_count > 1 && name_count != count)
+		return error_usage(
+			error, "there are %u -f for %u output%s; give one -f, or one for each -o",
+			name_count, count, count == 1 ? "" : "s");
+	for (guint i = 0; i < count; i++)
+		all_implied &= destination_at(outputs, i)->format != NULL;
+	for (guint i = 0; i < count && name_count; i++) {
+		const struct format *format = format_by_name(names->pdata[i % name_count], error);
+
+		if (!format)
+			return false;
+		if (name_count > 1 || all_implied || !destination_at(outputs, i)->format)
+			destination_at(outputs, i)->format = format;
+	}
+	return true;
+}
+
+static bool check_view(const struct outputs *outputs, GError **error)
+{
+	bool has_rows = false;
+
+	if (outputs->kind == PROFILE_MEMORY)
+		return true;
+	if (outputs->view.levels)
+		return error_usage(error,
+				   "--level is for memory profiles; 'hotmap mem' makes them");
+	for (guint i = 0; i < outputs->destinations->len; i++) {
+		const struct format *format = format_of(outputs, destination_at(outputs, i));
+
+		has_rows |= format->has_rows || format->has_all;
+	}
+	for (unsigned int i = 0; i < outputs->view.by.count; i++) {
+		enum by_key key = outputs->view.by.keys[i];
+
+		if (key == BY_LEVEL || key >= BY_DATA)
+			return error_usage(
+				error, "--by %s is for memory profiles; 'hotmap mem' makes them",
+				by_key_names[key]);
+		if (key > BY_CGROUP && !has_rows)
+			return error_usage(error,
+					   "stacks split only by process, thread or cgroup; "
+					   "add -f table, csv or json for --by %s",
+					   by_key_names[key]);
+	}
+	return true;
+}
+
+struct outputs *outputs_open(const struct output_request *request, enum profile_kind kind,
+			     GError **error)
+{
+	g_autoptr(outputs) outputs = g_new0(struct outputs, 1);
+	guint path_count = request->paths ? request->paths->len : 0;
+
+	outputs->destinations = g_array_new(false, false, sizeof(struct destination));
+	outputs->kind = kind;
+	outputs->view = (struct view){ request->by, request->levels, request->intervals };
+	for (guint i = 0; i < MAX(path_count, 1); i++)
+		if (!add_destination(outputs, path_count ? request->paths->pdata[i] : "-", error))
+			return NULL;
+	if (!choose_formats(outputs, request->formats, error) || !check_view(outputs, error))
+		return NULL;
+	for (guint i = 0; i < outputs->destinations->len; i++) {
+		struct destination *destination = destination_at(outputs, i);
+
+		if (is_stdout(destination) && format_of(outputs, destination)->is_binary &&
+		    isatty(STDOUT_FILENO)) {
+			error_usage(error, "-f %s is not for a terminal; name a file with -o",
+				    destination->format->name);
+			return NULL;
+		}
+		if (!open_file(destination, error))
+			return NULL;
+	}
+	return g_steal_pointer(&outputs);
+}
+
+void outputs_close(struct outputs *outputs)
+{
+	if (!outputs)
+		return;
+	for (guint i = 0; i < outputs->destinations->len; i++) {
+		whole_file_close(destination_at(outputs, i)->file);
+		g_free(destination_at(outputs, i)->path);
+	}
+	g_array_unref(outputs->destinations);
+	profile_destroy(outputs->intervals);
+	g_free(outputs);
+}
+
+struct detail outputs_detail(const struct outputs *outputs)
+{
+	struct detail detail = {};
+
+	for (guint i = 0; i < outputs->destinations->len; i++)
+		format_add_detail(format_of(outputs, destination_at(outputs, i)), outputs->kind,
+				  &outputs->view.by, &detail);
+	return detail;
+}
+
+bool outputs_use_stdout(const struct outputs *outputs)
+{
+	for (guint i = 0; i < outputs->destinations->len; i++)
+		if (is_stdout(destination_at(outputs, i)))
+			return true;
+	return false;
+}
+
+static bool write_one(const struct outputs *outputs, struct destination *destination,
+		      const struct profile *profile, GError **error)
+{
+	const struct format *format = format_of(outputs, destination);
+	struct view view = outputs->view;
+
+	view.interval &= format->appends;
+	view.continues = destination->written && !is_numbered(destination);
+	if (!destination->file && !open_file(destination, error))
+		return false;
+	if (!format->write(profile, &view, whole_file_stream(destination->file), error) ||
+	    !whole_file_commit(destination->file, error))
+		return false;
+	destination->written++;
+	if (is_numbered(destination))
+		g_clear_pointer(&destination->file, whole_file_close);
+	return true;
+}
+
+/* One that fails does not cost the others their result. */
+static bool write_all(struct outputs *outputs, const struct profile *profile, bool at_end,
+		      GError **error)
+{
+	bool written = true;
+
+	for (guint i = 0; i < outputs->destinations->len; i++)
+		if (waits_for_end(outputs, destination_at(outputs, i)) == at_end)
+			written &= write_one(outputs, destination_at(outputs, i), profile,
+					     written ? error : NULL);
+	return written;
+}
+
+static bool keep_for_end(struct outputs *outputs, const struct profile *profile, GError **error)
+{
+	for (guint i = 0; i < outputs->destinations->len; i++) {
+		if (!waits_for_end(outputs, destination_at(outputs, i)))
+			continue;
+		if (!outputs->intervals)
+			outputs->intervals = profile_create(profile->kind);
+		return profile_merge(outputs->intervals, profile, NULL, error);
+	}
+	return true;
+}
+
+bool outputs_write(struct outputs *outputs, const struct profile *profile, GError **error)
+{
+	struct profile_filter filter = { .levels = outputs->view.levels };
+	g_autoptr(profile) filtered = filter.levels ? profile_create(profile->kind) : NULL;
+
+	outputs->kind = profile->kind;
+	if (!check_view(outputs, error) ||
+	    (filtered && !profile_merge(filtered, profile, &filter, error)))
+		return false;
+	if (filtered)
+		profile = filtered;
+	return keep_for_end(outputs, profile, error) && write_all(outputs, profile, false, error);
+}
+
+bool outputs_finish(struct outputs *outputs, GError **error)
+{
+	if (!outputs->intervals)
+		outputs->intervals = profile_create(outputs->kind);
+	return write_all(outputs, outputs->intervals, true, error);
+}

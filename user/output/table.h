@@ -1,0 +1,48 @@
+/* The parts of `-f table`. */
+#pragma once
+
+#include "output/level_totals.h"
+#include "output/text_table.h"
+#include "output/writer.h"
+
+#define TABLE_DEFAULT_ROWS 15
+#define TABLE_MOST_ROWS 50
+
+/* The samples whose shares add up to 100%: one op, or ANY_ACCESS, of one series. */
+struct section {
+	const struct profile *profile;
+	const struct view *view;
+	uint8_t series;
+	enum op op;
+	enum source source;
+	struct level_totals totals;
+	struct sample_values idle; /* samples of ANY_ACCESS's series that were no access */
+};
+
+void memory_table_write(const struct profile *profile, const struct view *view, FILE *stream);
+/* Whether the sample is in the struct section. */
+bool section_holds(const struct sample_key *key, const void *section);
+/* The section's heaviest rows. */
+void row_table_write(const struct section *section, const struct by_keys *by, guint most_rows,
+		     FILE *stream);
+
+static inline double section_weight(const struct section *section)
+{
+	return (double)section->totals.all.values.weight + (double)section->idle.weight;
+}
+
+static inline const char *section_share_title(const struct section *section)
+{
+	return source_is_estimate(section->source) ? "Share of time" : "Share";
+}
+
+static inline bool section_has_levels(const struct section *section)
+{
+	return section->totals.levels[LEVEL_UNKNOWN].values.samples <
+	       section->totals.all.values.samples;
+}
+
+void table_key_columns(struct text_table *table, const struct rows *rows);
+void table_key_cells(struct text_table *table, const struct rows *rows, const struct row *row);
+/* Says how many rows were left out, if any. */
+void table_print_rest(guint rows, uint64_t samples, FILE *stream);

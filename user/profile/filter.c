@@ -1,0 +1,142 @@
+#include "profile/filter.h"
+
+enum {
+	JUDGED = 1,
+	FOCUSED = 2,
+	IGNORED = 4,
+};
+
+struct sample_sieve {
+	const struct profile_filter *filter;
+	const struct profile *profile;
+	GHashTable *locations; /* to their marks */
+};
+
+struct sample_sieve *sample_sieve_create(const struct profile_filter *filter,
+					 const struct profile *profile)
+{
+	struct sample_sieve sieve = { filter, profile, g_hash_table_new(NULL, NULL) };
+
+	return g_memdup2(&sieve, sizeof(sieve));
+}
+
+void sample_sieve_destroy(struct sample_sieve *sieve)
+{
+	if (sieve)
+		g_hash_table_unref(sieve->locations);
+	g_free(sieve);
+}
+
+static bool is_set(const GPtrArray *items)
+{
+	return items && items->len;
+}
+
+static bool is_named(const GPtrArray *items, const char *name, uint32_t id)
+{
+	for (guint i = 0; is_set(items) && i < items->len; i++) {
+		const char *item = g_ptr_array_index(items, i);
+
+		if (strcmp(item, name) == 0 ||
+		    (id && g_ascii_string_to_unsigned(item, 10, id, id, NULL, NULL)))
+			return true;
+	}
+	return !is_set(items);
+}
+
+static bool is_below(const char *cgroup, const char *ancestor)
+{
+	size_t length = strlen(ancestor += strspn(ancestor, "/"));
+
+	while (length && ancestor[length - 1] == '/')
+		length--;
+	cgroup += strspn(cgroup, "/");
+	return !length || (strncmp(cgroup, ancestor, length) == 0 &&
+			   (!cgroup[length] || cgroup[length] == '/'));
+}
+
+static bool names_cgroup(const GPtrArray *items, const char *cgroup)
+{
+	for (guint i = 0; is_set(items) && cgroup && i < items->len; i++)
+		if (is_below(cgroup, g_ptr_array_index(items, i)))
+			return true;
+	return !is_set(items);
+}
+
+static unsigned int name_marks(const struct profile_filter *filter, const char *name)
+{
+	bool focused = name && filter->focus && g_regex_match(filter->focus, name, 0, NULL);
+	bool ignored = name && filter->ignore && g_regex_match(filter->ignore, name, 0, NULL);
+
+	return JUDGED | (focused ? FOCUSED : 0) | (ignored ? IGNORED : 0);
+}
+
+/* A frame without a symbol is shown, and so matched, by its module. */
+static unsigned int location_marks(struct sample_sieve *sieve, const struct location *location)
+{
+	unsigned int marks = GPOINTER_TO_UINT(g_hash_table_lookup(sieve->locations, location));
+
+	if (marks)
+		return marks;
+	for (uint32_t i = 0; i < location->line_count; i++)
+		marks |= name_marks(sieve->filter, location->lines[i].function);
+	if (!marks) {
+		const char *path = location->module ? location->module->path : NULL;
+		g_autofree char *name = g_path_get_basename(path ? path : "unknown");
+		g_autofree char *shown = g_strdup_printf(*name == '[' ? "%s" : "[%s]", name);
+
+		marks = name_marks(sieve->filter, shown);
+	}
+	g_hash_table_insert(sieve->locations, (void *)location, GUINT_TO_POINTER(marks));
+	return marks;
+}
+
+static bool frames_pass(struct sample_sieve *sieve, const struct sample_key *key)
+{
+	if (!sieve->filter->focus && !sieve->filter->ignore)
+		return true;
+
+	unsigned int marks = name_marks(sieve->filter, key->task->comm);
+
+	for (const struct stack *stack = key->stack; stack; stack = stack->caller)
+		marks |= location_marks(sieve, stack->location);
+	return !(marks & IGNORED) && (marks & FOCUSED || !sieve->filter->focus);
+}
+
+bool sample_sieve_passes(struct sample_sieve *sieve, const struct sample_key *key)
+{
+	const struct profile_filter *filter = sieve->filter;
+	const struct task *task = key->task;
+	bool has_event = key->event < sieve->profile->events->len;
+
+	return (!filter->levels || filter->levels & 1U << key->level) &&
+	       (!filter->op || filter->op == key->op) &&
+	       is_named(filter->events,
+			has_event ? profile_event(sieve->profile, key->event)->name : "", 0) &&
+	       is_named(filter->processes, task->process, task->pid) &&
+	       is_named(filter->threads, task->comm, task->tid) &&
+	       names_cgroup(filter->cgroups, task->cgroup) && frames_pass(sieve, key);
+}
+
+static void describe_items(GString *phrase, const char *what, const GPtrArray *items)
+{
+	for (guint i = 0; is_set(items) && i < items->len; i++)
+		g_string_append_printf(phrase, "%s%s", i ? " or " : what,
+				       (const char *)g_ptr_array_index(items, i));
+}
+
+char *profile_filter_describe(const struct profile_filter *filter)
+{
+	g_autoptr(GString) phrase = g_string_new(NULL);
+
+	describe_items(phrase, ", process ", filter->processes);
+	describe_items(phrase, ", thread ", filter->threads);
+	describe_items(phrase, ", cgroup ", filter->cgroups);
+	if (filter->focus)
+		g_string_append_printf(phrase, ", frames matching %s",
+				       g_regex_get_pattern(filter->focus));
+	if (filter->ignore)
+		g_string_append_printf(phrase, ", no frames matching %s",
+				       g_regex_get_pattern(filter->ignore));
+	return phrase->len ? g_strdup(phrase->str + strlen(", ")) : NULL;
+}

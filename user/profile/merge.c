@@ -1,0 +1,346 @@
+#include "profile/merge.h"
+
+#include "profile/listing.h"
+
+#define MOST_SCOPE_BYTES 200
+#define MANY_SCOPES "several scopes"
+
+struct merger {
+	struct profile *sum;
+	const struct profile *part;
+	GHashTable *copies; /* the part's locations, stacks, tasks and objects to the sum's */
+	GPtrArray *pending;
+	uint32_t *windows; /* the sum's index for each of the part's */
+	uint8_t events[PROFILE_MAX_EVENTS];
+	bool is_subset; /* totals over the whole run do not describe the samples that are kept */
+};
+
+static const void *remember(struct merger *merger, const void *original, const void *copy)
+{
+	g_hash_table_insert(merger->copies, (void *)original, (void *)copy);
+	return copy;
+}
+
+static const struct module *copy_module(struct profile *sum, const struct module *module)
+{
+	if (!module)
+		return NULL;
+	return profile_module(
+		sum, &(struct module){ module->kind, module->pid, module->path, module->build_id });
+}
+
+static const struct location *copy_location(struct merger *merger, const struct location *location)
+{
+	const struct location *known = g_hash_table_lookup(merger->copies, location);
+	struct location copy = *location;
+
+	if (known)
+		return known;
+	copy.module = copy_module(merger->sum, location->module);
+	return remember(merger, location, profile_named_location(merger->sum, &copy));
+}
+
+static const struct stack *copy_stack(struct merger *merger, const struct stack *stack)
+{
+	const struct stack *copy = NULL;
+
+	for (; stack && !(copy = g_hash_table_lookup(merger->copies, stack)); stack = stack->caller)
+		g_ptr_array_add(merger->pending, (void *)stack);
+	while (merger->pending->len) {
+		stack = g_ptr_array_steal_index_fast(merger->pending, merger->pending->len - 1);
+		copy = remember(
+			merger, stack,
+			profile_stack(merger->sum, copy, copy_location(merger, stack->location)));
+	}
+	return copy;
+}
+
+static const struct task *copy_task(struct merger *merger, const struct task *task)
+{
+	const struct task *known = g_hash_table_lookup(merger->copies, task);
+
+	return known ? known : remember(merger, task, profile_task(merger->sum, task));
+}
+
+static const struct data_object *copy_object(struct merger *merger,
+					     const struct data_object *object)
+{
+	const struct data_object *known = g_hash_table_lookup(merger->copies, object);
+
+	if (known || !object)
+		return known;
+
+	struct data_object copy = *object;
+
+	copy.module = copy_module(merger->sum, object->module);
+	copy.site = copy_stack(merger, object->site);
+	return remember(merger, object, profile_object(merger->sum, &copy));
+}
+
+static void merge_samples(struct merger *merger, const struct profile_filter *filter)
+{
+	const struct profile *part = merger->part;
+	struct profile *sum = merger->sum;
+	g_autoptr(sample_sieve) sieve = sample_sieve_create(filter, part);
+	uint64_t filtered = 0;
+
+	for (guint i = 0; i < part->samples->len; i++) {
+		const struct sample *sample = profile_sample(part, i);
+		struct sample_key key = sample->key;
+
+		if (!sample_sieve_passes(sieve, &key)) {
+			filtered += sample->values.samples;
+			continue;
+		}
+		key.task = copy_task(merger, key.task);
+		key.stack = copy_stack(merger, key.stack);
+		key.object = copy_object(merger, key.object);
+		key.field = profile_string(sum, key.field);
+		key.event = merger->events[key.event];
+		key.window = merger->windows[key.window < part->windows->len ? key.window : 0];
+		profile_add(sum, &key, &sample->values);
+	}
+	accounting_add(&sum->accounting, &part->accounting, false);
+	tally_add(sum->accounting.lost, LOST_FILTERED, filtered);
+}
+
+static bool merge_events(struct merger *merger, GError **error)
+{
+	static const struct profile_event nameless = { .name = "samples", .unit = "count" };
+	const struct profile *part = merger->part;
+	struct profile *sum = merger->sum;
+	bool names_none = !part->events->len && part->samples->len && sum->events->len;
+
+	if (!sum->events->len && sum->samples->len && part->events->len)
+		profile_add_event(sum, &nameless);
+	for (guint i = 0; i < part->events->len + names_none; i++) {
+		struct profile_event event = names_none ? nameless : *profile_event(part, i);
+		uint64_t count = merger->is_subset ? 0 : event.count;
+
+		event.count = 0;
+
+		int index = profile_add_event(sum, &event);
+
+		if (index < 0)
+			return error_failed(error,
+					    "together the profiles have more than %d events; "
+					    "merge fewer",
+					    PROFILE_MAX_EVENTS);
+		g_array_index(sum->events, struct profile_event, index).count += count;
+		merger->events[i] = index;
+	}
+	return true;
+}
+
+/* Beside samples whose times are known, the others have a window of zeros. */
+static void merge_windows(struct merger *merger)
+{
+	const struct profile *part = merger->part;
+	struct profile *sum = merger->sum;
+
+	merger->windows = g_new0(uint32_t, part->windows->len + 1);
+	if (!sum->windows->len && sum->samples->len && part->windows->len)
+		profile_add_window(sum, (struct window){});
+	if (!part->windows->len && part->samples->len && sum->windows->len)
+		merger->windows[0] = profile_add_window(sum, (struct window){});
+	for (guint i = 0; i < part->windows->len; i++)
+		merger->windows[i] =
+			profile_add_window(sum, g_array_index(part->windows, struct window, i));
+}
+
+static void merge_histograms(struct merger *merger, const struct profile_filter *filter)
+{
+	if (merger->is_subset || (filter->events && filter->events->len))
+		return;
+	for (enum op op = 0; op < OP_COUNT; op++) {
+		for (enum level level = 0; level < LEVEL_COUNT; level++) {
+			const uint64_t *counts = merger->part->histograms[op][level];
+
+			if (!counts || (filter->op && filter->op != op) ||
+			    (filter->levels && !(filter->levels & 1U << level)))
+				continue;
+			for (int i = 0; i < LATENCY_BUCKETS; i++)
+				profile_histogram(merger->sum, op, level)[i] += counts[i];
+		}
+	}
+}
+
+static guint listing_hash(const void *item)
+{
+	return g_direct_hash(((const struct listing *)item)->function);
+}
+
+static uint64_t listing_start(const struct listing *listing)
+{
+	return listing->instruction_count ? listing->instructions->address : 0;
+}
+
+static gboolean listing_equal(const void *one_item, const void *other_item)
+{
+	const struct listing *one = one_item, *other = other_item;
+
+	return one->module == other->module && one->function == other->function &&
+	       listing_start(one) == listing_start(other);
+}
+
+static void *copy_bytes(struct profile *sum, const void *bytes, size_t size)
+{
+	return size ? memcpy(profile_allocate(sum, size), bytes, size) : NULL;
+}
+
+static void merge_listings(struct profile *sum, const struct profile *part)
+{
+	g_autoptr(GHashTable) known = g_hash_table_new(listing_hash, listing_equal);
+
+	for (guint i = 0; i < sum->listings->len; i++)
+		g_hash_table_add(known, g_ptr_array_index(sum->listings, i));
+	for (guint i = 0; i < part->listings->len; i++) {
+		struct listing copy = *(struct listing *)g_ptr_array_index(part->listings, i);
+
+		copy.module = copy_module(sum, copy.module);
+		copy.function = profile_string(sum, copy.function);
+		if (g_hash_table_contains(known, &copy))
+			continue;
+		copy.instructions = copy_bytes(sum, copy.instructions,
+					       copy.instruction_count * sizeof(*copy.instructions));
+		for (uint32_t at = 0; at < copy.instruction_count; at++) {
+			struct listing_instruction *instruction = &copy.instructions[at];
+
+			instruction->text = profile_string(sum, instruction->text);
+			instruction->file = profile_string(sum, instruction->file);
+			instruction->source = profile_string(sum, instruction->source);
+		}
+		g_ptr_array_add(sum->listings, copy_bytes(sum, &copy, sizeof(copy)));
+	}
+}
+
+static void merge_layouts(struct profile *sum, const struct profile *part)
+{
+	g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
+
+	for (guint i = 0; i < sum->layouts->len; i++)
+		g_hash_table_add(known, (void *)((struct layout *)sum->layouts->pdata[i])->type);
+	for (guint i = 0; i < part->layouts->len; i++) {
+		struct layout copy = *(struct layout *)g_ptr_array_index(part->layouts, i);
+
+		copy.type = profile_string(sum, copy.type);
+		if (g_hash_table_contains(known, copy.type))
+			continue;
+		copy.members =
+			copy_bytes(sum, copy.members, copy.member_count * sizeof(*copy.members));
+		for (uint32_t at = 0; at < copy.member_count; at++) {
+			struct layout_member *member = &copy.members[at];
+
+			member->name = profile_string(sum, member->name);
+			member->type = profile_string(sum, member->type);
+			member->field = profile_string(sum, member->field);
+		}
+		g_ptr_array_add(sum->layouts, copy_bytes(sum, &copy, sizeof(copy)));
+	}
+}
+
+static void merge_scope(struct profile *sum, const char *scope, const char *subset)
+{
+	g_autofree char *own =
+		subset ? g_strconcat(scope ? scope : "", scope ? ", " : "", "only ", subset, NULL)
+		       : g_strdup(scope);
+	g_auto(GStrv) known = g_strsplit(sum->scope ? sum->scope : "", "; ", -1);
+
+	if (!own || g_strv_contains((const char **)known, own) || g_strcmp0(sum->scope, own) == 0 ||
+	    g_strcmp0(sum->scope, MANY_SCOPES) == 0)
+		return;
+
+	g_autofree char *both = sum->scope ? g_strconcat(sum->scope, "; ", own, NULL) : NULL;
+
+	sum->scope = profile_string(sum, !both				   ? own
+					 : strlen(both) > MOST_SCOPE_BYTES ? MANY_SCOPES
+									   : both);
+}
+
+static gboolean label_differs(void *name, void *value, void *labels)
+{
+	return g_strcmp0(value, g_hash_table_lookup(labels, name)) != 0;
+}
+
+static void copy_label(void *name, void *value, void *sum)
+{
+	profile_set_label(sum, name, value);
+}
+
+static bool is_blank(const struct profile *profile)
+{
+	return !profile->samples->len && !profile->windows->len && !profile->events->len;
+}
+
+static void merge_facts(struct profile *sum, const struct profile *part)
+{
+	if (is_blank(sum))
+		g_hash_table_foreach(part->labels, copy_label, sum);
+	else
+		g_hash_table_foreach_remove(sum->labels, label_differs, part->labels);
+	sum->reports_hitm = part->reports_hitm && (sum->reports_hitm || is_blank(sum));
+	for (guint i = 0; i < part->notes->len; i++)
+		profile_add_note(sum, "%s", (const char *)g_ptr_array_index(part->notes, i));
+}
+
+bool profile_merge(struct profile *sum, const struct profile *part,
+		   const struct profile_filter *filter, GError **error)
+{
+	static const struct profile_filter everything;
+
+	if (sum->kind != part->kind)
+		return error_failed(error,
+				    "a profile of stacks and one of memory accesses cannot be "
+				    "merged; give them to separate commands");
+	if (!filter)
+		filter = &everything;
+
+	g_autofree char *subset = profile_filter_describe(filter);
+	g_autoptr(GHashTable) copies = g_hash_table_new(NULL, NULL);
+	g_autoptr(GPtrArray) pending = g_ptr_array_new();
+	struct merger merger = { sum, part, copies, pending, .is_subset = subset };
+
+	merge_facts(sum, part);
+	merge_scope(sum, part->scope, subset);
+	if (!merge_events(&merger, error))
+		return false;
+	merge_windows(&merger);
+	merge_samples(&merger, filter);
+	merge_histograms(&merger, filter);
+	merge_listings(sum, part);
+	merge_layouts(sum, part);
+	g_free(merger.windows);
+	return true;
+}
+
+struct window windows_span(const GArray *windows)
+{
+	int64_t start_ns = INT64_MAX, end_ns = 0;
+
+	for (guint i = 0; i < windows->len; i++) {
+		const struct window *window = &g_array_index(windows, struct window, i);
+
+		if (window->start_ns || window->duration_ns) {
+			start_ns = MIN(start_ns, window->start_ns);
+			end_ns = MAX(end_ns, window->start_ns + window->duration_ns);
+		}
+	}
+	return end_ns ? (struct window){ start_ns, end_ns - start_ns } : (struct window){};
+}
+
+static bool move_to_first_window(struct sample_key *key, void *unused)
+{
+	key->window = 0;
+	return true;
+}
+
+void profile_join_windows(struct profile *profile)
+{
+	struct window span = windows_span(profile->windows);
+
+	if (profile->windows->len < 2)
+		return;
+	g_array_set_size(profile->windows, 0);
+	profile_add_window(profile, span);
+	profile_rekey(profile, move_to_first_window, NULL);
+}
