@@ -1,0 +1,59 @@
+#include "x86/move.h"
+
+#include "x86/zydis.h"
+
+static bool decode_source(const struct zydis_instruction *decoded, uint64_t address,
+			  struct x86_move *move)
+{
+	const ZydisDecodedOperand *source = &decoded->operands[1];
+
+	if (source->type == ZYDIS_OPERAND_TYPE_MEMORY) {
+		move->source = zydis_address(decoded, source, address);
+		move->loads = decoded->info.mnemonic != ZYDIS_MNEMONIC_LEA;
+	} else if (source->type == ZYDIS_OPERAND_TYPE_REGISTER) {
+		move->source.base = zydis_register_number(source->reg.value);
+	} else {
+		move->source.displacement = source->imm.value.s;
+	}
+	/* A program that is not position-independent loads addresses as 32-bit constants. */
+	return decoded->operands[0].size == 64 || (decoded->info.mnemonic == ZYDIS_MNEMONIC_MOV &&
+						   source->type == ZYDIS_OPERAND_TYPE_IMMEDIATE);
+}
+
+bool x86_move_decode(const struct x86_function *function, const struct x86_instruction *instruction,
+		     struct x86_move *move)
+{
+	struct zydis_instruction decoded;
+
+	if (!zydis_decode(function->bytes + (instruction->address - function->address),
+			  instruction->length, &decoded) ||
+	    decoded.info.operand_count_visible != 2 ||
+	    decoded.operands[0].type != ZYDIS_OPERAND_TYPE_REGISTER)
+		return false;
+	*move = (struct x86_move){
+		.source = { .base = X86_NO_REGISTER, .index = X86_NO_REGISTER, .scale = 1 },
+		.target = zydis_register_number(decoded.operands[0].reg.value),
+		.conditional = decoded.info.meta.category == ZYDIS_CATEGORY_CMOV,
+	};
+	if (move->target >= X86_RIP || !decode_source(&decoded, instruction->address, move))
+		return false;
+
+	switch (decoded.info.mnemonic) {
+	case ZYDIS_MNEMONIC_ADD:
+		move->adds = move->loads;
+		if (!move->loads) {
+			move->source.index = move->source.base;
+			move->source.base = move->target;
+		}
+		return true;
+	case ZYDIS_MNEMONIC_SUB:
+		move->source.displacement = (int64_t) - (uint64_t)move->source.displacement;
+		move->source.base = move->target;
+		return decoded.operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
+	case ZYDIS_MNEMONIC_MOV:
+	case ZYDIS_MNEMONIC_LEA:
+		return true;
+	default:
+		return move->conditional;
+	}
+}

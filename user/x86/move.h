@@ -1,0 +1,17 @@
+/* The instructions by which a pointer gets into a register. */
+#pragma once
+
+#include "x86/function.h"
+
+struct x86_move {
+	/* The sum that the register gets, or the place that it is loaded from. */
+	struct x86_access source;
+	uint8_t target;
+	bool loads;
+	bool adds;	  /* what it loads is added to the register */
+	bool conditional; /* the register may keep its value */
+};
+
+/* False unless it is a move, a load, an lea, or an addition that could make a whole pointer. */
+bool x86_move_decode(const struct x86_function *function, const struct x86_instruction *instruction,
+		     struct x86_move *move);
