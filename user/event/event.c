@@ -27,6 +27,7 @@ void event_destroy(struct event *event)
 	event_destroy(event->leader);
 	g_clear_pointer(&event->cpus, g_array_unref);
 	g_free(event->unsupported);
+	g_free(event->meaning);
 	g_free(event->unit);
 	g_free(event->name);
 	g_free(event);

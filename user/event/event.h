@@ -33,6 +33,9 @@ struct event {
 	unsigned int item;     /* the same for all the events that one name gave */
 	unsigned int group;    /* the same for all that stood in one pair of braces; else 0 */
 	char *unsupported;     /* why it is known not to work here, and what to use */
+	char *meaning;	       /* the native events that it was read as, if its name hides them */
+	bool part_of_sum;      /* the name stands for a sum or difference of several events */
+	bool subtracted;
 	/* A count times the scale is in this unit; NULL for plain counts. */
 	char *unit;
 	double scale;

@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "event/advice.h"
 #include "event/planner.h"
 #include "event/terms.h"
 #include "profile/names.h"
@@ -16,8 +17,6 @@
 #define IBS_PERIOD_STEP 16
 #define PEBS_LEAST_LATENCY 3
 #define TIMER_LEAST_PERIOD_NS 10000
-#define AMD_CYCLES 0x76
-#define AMD_RETIRED_OPS 0xc1
 
 #define ACCESS_FIELDS (PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT)
 
@@ -37,13 +36,10 @@ void planner_note(struct planner *planner, const char *format, ...)
 /* The kernel would do this itself. Doing it here lets IBS's own rules be applied. */
 static void forward_to_ibs(struct planner *planner, struct event *event)
 {
-	const struct pmu *ibs = machine_pmu(planner->machine, "ibs_op");
-	bool raw = event->attr.type == PERF_TYPE_RAW;
-	bool counts_ops = raw && event->attr.config == AMD_RETIRED_OPS;
+	bool counts_ops;
+	const struct pmu *ibs = advice_ibs_for(event, &counts_ops);
 
-	if (!ibs || !event->attr.precise_ip ||
-	    !(counts_ops || (raw && event->attr.config == AMD_CYCLES) ||
-	      event_is_generic(event, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES)))
+	if (!ibs)
 		return;
 	event->pmu = ibs;
 	event->per_cpu_only = true;
@@ -189,8 +185,10 @@ static bool try(struct planner *planner, struct event *event, GError **error)
 	unsigned int asked = event->attr.precise_ip;
 	bool any_level = !event->least_precise;
 
-	if (!event_try(event, error))
+	if (!event_try(event, error)) {
+		advice_extend(planner->catalog, event, error);
 		return false;
+	}
 	if (!event->patched_ip)
 		event->attr.sample_type &= ~PERF_SAMPLE_CALLCHAIN;
 	if (event->attr.precise_ip < asked && !any_level)
@@ -242,6 +240,16 @@ static bool check_memory_event(struct planner *planner, struct event *event, GEr
 	return true;
 }
 
+static void note_meaning(struct planner *planner, const struct event *event)
+{
+	g_autofree char *caveat = advice_caveat(planner->catalog, event);
+
+	if (event->meaning)
+		planner_note(planner, "%s is %s here.", event->name, event->meaning);
+	if (caveat)
+		planner_note(planner, "%s", caveat);
+}
+
 static bool plan_named_events(struct planner *planner, GError **error)
 {
 	const struct sampling_request *request = planner->request;
@@ -258,6 +266,12 @@ static bool plan_named_events(struct planner *planner, GError **error)
 			g_ptr_array_remove_index(events, i--);
 			continue;
 		}
+		if (event->part_of_sum)
+			return error_usage(error,
+					   "%s is %s, which can be counted but not sampled; name one "
+					   "of its parts",
+					   event->name, event->meaning);
+		note_meaning(planner, event);
 		forward_to_ibs(planner, event);
 		if (request->kind == PROFILE_MEMORY && !check_memory_event(planner, event, error))
 			return false;

@@ -138,7 +138,7 @@ static unsigned int precise_level(const char *letters)
 
 bool modifiers_are_valid(const char *letters)
 {
-	return *letters && !letters[strspn(letters, "uUkKhpPGHDI")] &&
+	return *letters && !letters[strspn(letters, "uUkKhpPGHD")] &&
 	       precise_level(letters) <= MOST_PRECISE;
 }
 
@@ -167,7 +167,6 @@ void modifiers_apply(struct event *event, const char *letters)
 		attr->exclude_host = !strchr(letters, 'H');
 	}
 	attr->pinned |= !!strchr(letters, 'D');
-	attr->exclude_idle |= !!strchr(letters, 'I');
 	if (precise_level(letters)) {
 		attr->precise_ip = MIN(attr->precise_ip + precise_level(letters), MOST_PRECISE);
 		event->least_precise = 1;
