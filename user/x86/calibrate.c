@@ -1,0 +1,47 @@
+#include "x86/calibrate.h"
+
+#include <glib.h>
+#include <immintrin.h>
+#include <time.h>
+
+#include "base/quantity.h"
+#include "level.h"
+
+#define PAGES 32
+
+static int64_t now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
+}
+
+/* The same steps as bpf/lib/probe.h takes. */
+static int32_t time_read(const volatile uint8_t *pages, size_t offset)
+{
+	int64_t start, between;
+
+	(void)pages[offset ^ PAGE_BYTES / 2];
+	start = now_ns();
+	(void)pages[offset];
+	between = now_ns();
+	(void)pages[offset];
+	return (int32_t)((between - start) - (now_ns() - between));
+}
+
+void x86_calibrate(struct calibration_probes *probes)
+{
+	uint8_t *pages = g_aligned_alloc0(PAGES, PAGE_BYTES, PAGE_BYTES);
+
+	for (size_t i = 0; i < CALIBRATION_PROBES; i++) {
+		/* Irregular, so that no prefetcher learns it. */
+		size_t offset = i * i * 0x9e3779b1 % (PAGES * PAGE_BYTES);
+
+		_mm_clflush(pages + offset);
+		_mm_mfence();
+		probes->flushed_ns[i] = time_read(pages, offset);
+		probes->cached_ns[i] = time_read(pages, offset);
+	}
+	g_aligned_free(pages);
+}
