@@ -25,6 +25,9 @@ DEFINE_AUTOPTR(binary, binary_close)
 
 /* Lower-case hex, or NULL. */
 const char *binary_build_id(const struct binary *binary);
+/* The file itself, and the root that it was opened with or -1. Both stay the binary's. */
+int binary_fd(const struct binary *binary);
+int binary_root_fd(const struct binary *binary);
 Elf *binary_elf(struct binary *binary);
 /* The separate debug file, found on this machine on first use, or NULL. */
 Elf *binary_debug_elf(struct binary *binary);
@@ -62,9 +65,9 @@ bool binary_has_changed(struct binary *binary);
 
 /*
  * Asks the servers in DEBUGINFOD_URLS, once, if there is no local debug information. It may block
- * for long, and trims the binary.
+ * for long, and trims the binary. Fails if no server answered; then it may be called again.
  */
-void binary_fetch_debug_file(struct binary *binary);
+bool binary_fetch_debug_file(struct binary *binary, GError **error);
 
 /* The most that its symbols, its DWARF or its Go table may each take from now on. */
 void binary_limit_memory(struct binary *binary, size_t bytes);

@@ -18,8 +18,8 @@ struct binary {
 	GDestroyNotify destroy_cache;
 
 	struct image *debug_image;
-	char *debug_path; /* under debug_root_fd */
-	int debug_root_fd; /* root_fd or -1 */
+	char *debug_path; /* under root_fd, if it was found there */
+	struct image *alt_image;
 	bool sought_debug_image;
 	bool asked_servers;
 
@@ -31,8 +31,10 @@ struct binary {
 
 /* The separate debug file on this machine, or NULL. */
 struct image *binary_debug_image(struct binary *binary);
-/* The file that dwz moved the shared part of an image's DWARF to, or NULL. The caller owns it. */
-struct image *binary_open_alt_image(struct binary *binary, const struct image *image);
+/* Whichever of the two has DWARF, or NULL. */
+struct image *binary_dwarf_image(struct binary *binary);
+/* The file that dwz moved the shared part of that DWARF to, or NULL. */
+struct image *binary_alt_image(struct binary *binary);
 /* The symbols packed into .gnu_debugdata, or NULL. The caller owns it. */
 struct image *binary_open_mini_image(struct binary *binary);
 /* Whether `bytes` is within the limit; if not, that is remembered. */

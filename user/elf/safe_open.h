@@ -13,3 +13,5 @@
 int safe_open(int root_fd, const char *path);
 /* The file behind an O_PATH descriptor, which stays open. For links such as /proc/PID/exe. */
 int safe_reopen(int path_fd);
+/* As safe_open, but an O_PATH descriptor of a directory, to serve as a root. */
+int safe_open_directory(int root_fd, const char *path);

@@ -12,6 +12,7 @@ struct section {
 	uint32_t compression; /* ELFCOMPRESS_*, or 0 */
 	uint64_t inflated;    /* how much of the start is there */
 	struct inflater *inflater;
+	uint8_t *has_page; /* if it is not compressed */
 };
 
 /* Leaves an empty section and returns false if there is none. Also finds the old .zdebug form. */
@@ -20,7 +21,10 @@ void section_deinit(struct section *section);
 
 /* How many bytes of memory section_fill would touch. */
 uint64_t section_fill_cost(const struct section *section, uint64_t start, uint64_t end);
-/* Makes contents[start..end) valid. `contents` has room for it all, and is the same each time. */
+/*
+ * Makes contents[start..end) valid, and never writes a byte twice. `contents` has room for the
+ * whole section, and is the same each time.
+ */
 bool section_fill(struct section *section, uint8_t *contents, uint64_t start, uint64_t end);
 
 /* The whole of it; NULL if it is absent, broken, or over limit bytes. address may be NULL. */

@@ -27,3 +27,8 @@ bool binary_thread_local_at(struct binary *binary, uint64_t offset, struct symbo
  */
 void binary_each_function(struct binary *binary,
 			  bool (*visit)(const struct symbol *symbol, void *context), void *context);
+/* The same for variables that are not thread-local. */
+void binary_each_object(struct binary *binary,
+			bool (*visit)(const struct symbol *symbol, void *context), void *context);
+/* The function that has this among its names. It searches them all. */
+bool binary_function_named(struct binary *binary, const char *name, struct symbol *symbol);

@@ -25,8 +25,6 @@ bool kallsyms_function_at(struct kallsyms *kallsyms, uint64_t address,
 /* Variables are listed only by kernels built with CONFIG_KALLSYMS_ALL. */
 bool kallsyms_object_at(struct kallsyms *kallsyms, uint64_t address, struct kernel_symbol *symbol);
 
-/* Modules and BPF programs may have come or gone: the next look-up outside the kernel checks. */
-void kallsyms_expire(struct kallsyms *kallsyms);
 /* Whether a look-up found the file unreadable, or its addresses hidden. */
 bool kallsyms_is_hidden(const struct kallsyms *kallsyms);
 size_t kallsyms_bytes(const struct kallsyms *kallsyms);

@@ -1,6 +1,7 @@
 /* The names that a JIT compiler writes to /tmp/perf-PID.map, inside its own container. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -9,9 +10,31 @@
 struct perf_map;
 
 /*
- * Reads nothing yet: the file may appear, grow, or be written only as its process exits. root_fd,
- * the process's root directory, is duplicated. A file is used only if owner or root owns it.
+ * Reads nothing yet: the file may appear, grow, or be written only as its process exits. root_fd is
+ * the process's root directory, and stays the caller's. A file is used only if owner or root owns
+ * it.
  */
 struct perf_map *perf_map_create(int root_fd, uint32_t innermost_pid, uid_t owner);
 void perf_map_destroy(struct perf_map *map);
 DEFINE_AUTOPTR(perf_map, perf_map_destroy)
+
+/* Ignores a file last written before this wall-clock time: an earlier owner of the PID left it. */
+void perf_map_ignore_older(struct perf_map *map, int64_t start_ns);
+
+enum perf_map_state {
+	PERF_MAP_READ,
+	PERF_MAP_ABSENT,
+	PERF_MAP_REFUSED, /* not an ordinary file, or another user's */
+};
+
+/*
+ * Reads what the file has gained, then names the addresses, which are distinct.
+ * Each of `names` gets a new string or NULL. Where entries overlap, the later one wins.
+ */
+enum perf_map_state perf_map_name(struct perf_map *map, const uint64_t *addresses, size_t count,
+				  char **names);
+size_t perf_map_bytes(const struct perf_map *map);
+/* Frees what can be read again. */
+void perf_map_trim(struct perf_map *map);
+/* As binary_attach. */
+void perf_map_attach(struct perf_map *map, void *cache, GDestroyNotify destroy);

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 #include "profile/profile.h"
+#include "symbol/kallsyms.h"
 
 struct symbolizer;
 
@@ -24,3 +25,8 @@ DEFINE_AUTOPTR(symbolizer, symbolizer_destroy)
  * kernel's symbols. One that it tried and could not name is counted in accounting.unnamed.
  */
 void symbolizer_name(struct symbolizer *symbolizer, struct profile *profile);
+
+/* The kernel's symbols, or NULL if the options named none. */
+struct kallsyms *symbolizer_kallsyms(struct symbolizer *symbolizer);
+/* What it and the binaries and perf maps that it has used now hold. */
+size_t symbolizer_bytes(const struct symbolizer *symbolizer);

@@ -1,0 +1,176 @@
+#include "elf/dwarf_file.h"
+
+#include <sys/mman.h>
+
+#include "base/cursor.h"
+#include "base/quantity.h"
+
+#define MAX_SECTION_BYTES UINT32_MAX
+#define PAGE_BYTES (4 * KIB)
+#define MAX_STRING_BYTES (16 * KIB)
+#define LENGTH_IS_64_BITS UINT32_MAX
+
+static const char part_names[PART_COUNT + 1][20] = {
+	[PART_INFO] = ".debug_info",	     [PART_LINE] = ".debug_line",
+	[PART_STR] = ".debug_str",	     [PART_ARANGES] = ".debug_aranges",
+	[PART_TYPES] = ".debug_types",	     [PART_LOC] = ".debug_loc",
+	[PART_LOCLISTS] = ".debug_loclists", [PART_ABBREV] = ".debug_abbrev",
+	[PART_LINE_STR] = ".debug_line_str", [PART_STR_OFFSETS] = ".debug_str_offsets",
+	[PART_ADDR] = ".debug_addr",	     [PART_RANGES] = ".debug_ranges",
+	[PART_RNGLISTS] = ".debug_rnglists",
+};
+
+/* The stand-in's first page. */
+struct headers {
+	Elf64_Ehdr file;
+	Elf64_Shdr none;
+	Elf64_Shdr names;
+	Elf64_Shdr parts[PART_COUNT];
+	char name_text[sizeof(part_names)];
+};
+G_STATIC_ASSERT(sizeof(struct headers) <= PAGE_BYTES);
+
+static size_t room_for(const struct section *section)
+{
+	return (section->size / PAGE_BYTES + 2) * PAGE_BYTES;
+}
+
+static void write_headers(struct dwarf_file *file, const struct image *image)
+{
+	struct headers *headers = (struct headers *)file->memory;
+	size_t offset = PAGE_BYTES;
+
+	headers->file = *image->header;
+	headers->file.e_type = ET_DYN;
+	headers->file.e_phoff = headers->file.e_phnum = 0;
+	headers->file.e_shoff = offsetof(struct headers, none);
+	headers->file.e_shnum = 2 + PART_COUNT;
+	headers->file.e_shstrndx = 1;
+	headers->names = (Elf64_Shdr){
+		.sh_name = PART_COUNT * sizeof(*part_names),
+		.sh_type = SHT_STRTAB,
+		.sh_offset = offsetof(struct headers, name_text),
+		.sh_size = sizeof(part_names),
+	};
+	memcpy(headers->name_text, part_names, sizeof(part_names));
+	for (int part = 0; part < PART_COUNT; part++) {
+		headers->parts[part] = (Elf64_Shdr){
+			.sh_name = part * sizeof(*part_names),
+			.sh_type = file->sections[part].size ? SHT_PROGBITS : SHT_NOBITS,
+			.sh_offset = offset,
+			.sh_size = file->sections[part].size,
+			.sh_addralign = 1,
+		};
+		file->contents[part] = file->memory + offset;
+		offset += room_for(&file->sections[part]);
+	}
+}
+
+struct dwarf_file *dwarf_file_open(struct binary *binary, const struct image *image)
+{
+	g_autoptr(dwarf_file) file = g_new0(struct dwarf_file, 1);
+
+	file->binary = binary;
+	file->reserved_bytes = PAGE_BYTES;
+	for (int part = 0; part < PART_COUNT; part++) {
+		section_init(&file->sections[part], image, part_names[part]);
+		if (file->sections[part].size > MAX_SECTION_BYTES)
+			return NULL;
+		file->reserved_bytes += room_for(&file->sections[part]);
+	}
+
+	void *memory = mmap(NULL, file->reserved_bytes, PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	if (memory == MAP_FAILED)
+		return NULL;
+	file->memory = memory;
+	madvise(memory, file->reserved_bytes, MADV_NOHUGEPAGE);
+	write_headers(file, image);
+	for (int part = PART_ABBREV; part < PART_COUNT; part++) {
+		if (!dwarf_file_fill(file, part, 0, MAX_SECTION_BYTES))
+			return NULL;
+	}
+	file->elf = elf_memory(memory, file->reserved_bytes);
+	file->dwarf = file->elf ? dwarf_begin_elf(file->elf, DWARF_C_READ, NULL) : NULL;
+	return file->dwarf ? g_steal_pointer(&file) : NULL;
+}
+
+void dwarf_file_close(struct dwarf_file *file)
+{
+	if (!file)
+		return;
+	dwarf_end(file->dwarf);
+	elf_end(file->elf);
+	if (file->memory)
+		munmap(file->memory, file->reserved_bytes);
+	for (int part = 0; part < PART_COUNT; part++)
+		section_deinit(&file->sections[part]);
+	g_free(file);
+}
+
+bool dwarf_file_charge(struct dwarf_file *file, uint64_t bytes)
+{
+	if (bytes && !binary_affords(file->binary, file->bytes + bytes))
+		return false;
+	file->bytes += bytes;
+	return true;
+}
+
+bool dwarf_file_fill(struct dwarf_file *file, enum dwarf_part part, uint64_t start, uint64_t size)
+{
+	struct section *section = &file->sections[part];
+
+	if (start > section->size)
+		return false;
+
+	uint64_t end = start + MIN(size, section->size - start);
+
+	return dwarf_file_charge(file, section_fill_cost(section, start, end)) &&
+	       section_fill(section, file->contents[part], start, end);
+}
+
+bool dwarf_file_fill_all(struct dwarf_file *file)
+{
+	uint64_t bytes = file->bytes;
+	bool ok = true;
+
+	for (int part = 0; part < PART_COUNT; part++)
+		bytes += section_fill_cost(&file->sections[part], 0, file->sections[part].size);
+	if (!binary_affords(file->binary, bytes))
+		return false;
+	for (int part = 0; ok && part < PART_COUNT; part++)
+		ok = dwarf_file_fill(file, part, 0, MAX_SECTION_BYTES);
+	return ok;
+}
+
+uint64_t dwarf_file_record_size(struct dwarf_file *file, enum dwarf_part part, uint64_t offset)
+{
+	if (!dwarf_file_fill(file, part, offset, sizeof(uint32_t) + sizeof(uint64_t)))
+		return 0;
+
+	const uint8_t *start = file->contents[part] + offset;
+	struct cursor record = cursor_over(start, file->sections[part].size - offset);
+	uint64_t length = cursor_u32(&record);
+
+	if (length == LENGTH_IS_64_BITS)
+		length = cursor_u64(&record);
+	return length && cursor_take(&record, length) ? record.at - start : 0;
+}
+
+const char *dwarf_file_string(struct dwarf_file *file, Dwarf_Die *die, unsigned int attribute)
+{
+	Dwarf_Attribute value;
+	const char *text = dwarf_formstring(dwarf_attr(die, attribute, &value));
+	uint64_t offset = (uintptr_t)text - (uintptr_t)file->contents[PART_STR];
+
+	if (text && offset < file->sections[PART_STR].size) {
+		for (size_t size = 256; size <= MAX_STRING_BYTES; size *= 8) {
+			if (!dwarf_file_fill(file, PART_STR, offset, size))
+				return NULL;
+			if (strnlen(text, size) < size)
+				break;
+		}
+	}
+	return text && *text && strnlen(text, MAX_STRING_BYTES) < MAX_STRING_BYTES ? text : NULL;
+}

@@ -1,0 +1,314 @@
+#include "symbol/symbolizer.h"
+
+#include "base/notice.h"
+#include "base/quantity.h"
+#include "symbol/demangle.h"
+#include "symbol/name_cache.h"
+#include "symbol/perf_map.h"
+
+#define SERVER_REST_US (300 * G_USEC_PER_SEC)
+
+/* docs/names.md explains each. */
+#define UNNAMED_NO_MAPPING "no mapping"
+#define UNNAMED_NO_FILE "file unreadable"
+#define UNNAMED_FILE_CHANGED "file changed"
+#define UNNAMED_NO_SYMBOL "no symbol"
+#define UNNAMED_KERNEL_HIDDEN "kernel symbols hidden"
+
+static const char *const perf_map_reasons[] = {
+	[PERF_MAP_READ] = "not in perf map",
+	[PERF_MAP_ABSENT] = "no perf map",
+	[PERF_MAP_REFUSED] = "perf map refused",
+};
+
+/* A binary or a perf map that holds memory for us. It is forgotten when its owner closes it. */
+struct holder {
+	struct symbolizer *symbolizer;
+	struct binary *binary;
+	struct perf_map *perf_map;
+	struct name_cache *names;
+	GList link;
+};
+
+struct symbolizer {
+	size_t memory_bytes;
+	struct kallsyms *kallsyms;
+	GHashTable *holders; /* by binary or perf map */
+	GQueue by_use;	     /* the least recent first */
+	int64_t ask_servers_after_us;
+};
+
+/* The unnamed locations of one module, by offset. */
+struct batch {
+	struct profile *profile;
+	const struct module *module;
+	const struct location **locations;
+	size_t count;
+};
+
+struct symbolizer *symbolizer_create(const struct symbolizer_options *options)
+{
+	struct symbolizer *symbolizer = g_new0(struct symbolizer, 1);
+
+	symbolizer->memory_bytes = options->memory_bytes;
+	symbolizer->holders = g_hash_table_new(NULL, NULL);
+	if (options->kallsyms_path)
+		symbolizer->kallsyms = kallsyms_create(options->kallsyms_path);
+	return symbolizer;
+}
+
+static void forget(void *data)
+{
+	struct holder *holder = data;
+
+	g_hash_table_remove(holder->symbolizer->holders,
+			    holder->binary ?: (void *)holder->perf_map);
+	g_queue_unlink(&holder->symbolizer->by_use, &holder->link);
+	g_clear_pointer(&holder->names, name_cache_destroy);
+	g_free(holder);
+}
+
+static void attach(struct holder *holder, struct holder *attachment)
+{
+	if (holder->binary)
+		binary_attach(holder->binary, attachment, forget);
+	else
+		perf_map_attach(holder->perf_map, attachment, forget);
+}
+
+void symbolizer_destroy(struct symbolizer *symbolizer)
+{
+	if (!symbolizer)
+		return;
+	while (symbolizer->by_use.head)
+		attach(symbolizer->by_use.head->data, NULL);
+	g_hash_table_unref(symbolizer->holders);
+	kallsyms_destroy(symbolizer->kallsyms);
+	g_free(symbolizer);
+}
+
+struct kallsyms *symbolizer_kallsyms(struct symbolizer *symbolizer)
+{
+	return symbolizer->kallsyms;
+}
+
+static struct holder *use(struct symbolizer *symbolizer, struct binary *binary,
+			  struct perf_map *map)
+{
+	void *key = binary ?: (void *)map;
+	struct holder *holder = g_hash_table_lookup(symbolizer->holders, key);
+
+	if (holder) {
+		g_queue_unlink(&symbolizer->by_use, &holder->link);
+	} else {
+		holder = g_new(struct holder, 1);
+		*holder = (struct holder){ symbolizer, binary, map, .link.data = holder };
+		g_hash_table_insert(symbolizer->holders, key, holder);
+		attach(holder, holder);
+	}
+	g_queue_push_tail_link(&symbolizer->by_use, &holder->link);
+	return holder;
+}
+
+static size_t holder_bytes(const struct holder *holder)
+{
+	if (!holder->binary)
+		return perf_map_bytes(holder->perf_map);
+	return binary_bytes(holder->binary) + (holder->names ? name_cache_bytes(holder->names) : 0);
+}
+
+size_t symbolizer_bytes(const struct symbolizer *symbolizer)
+{
+	size_t bytes = symbolizer->kallsyms ? kallsyms_bytes(symbolizer->kallsyms) : 0;
+
+	for (GList *link = symbolizer->by_use.head; link; link = link->next)
+		bytes += holder_bytes(link->data);
+	return bytes;
+}
+
+/* Tables go before finished names, which are small and spare most of the reading. */
+static void shrink_to(struct symbolizer *symbolizer, size_t limit_bytes,
+		      const struct holder *spared)
+{
+	size_t bytes = symbolizer_bytes(symbolizer) - (spared ? holder_bytes(spared) : 0);
+
+	for (int names_too = 0; names_too < 2; names_too++) {
+		for (GList *link = symbolizer->by_use.head;
+		     link && link->data != spared && bytes > limit_bytes; link = link->next) {
+			struct holder *holder = link->data;
+
+			bytes -= holder_bytes(holder);
+			if (names_too)
+				g_clear_pointer(&holder->names, name_cache_destroy);
+			else if (holder->binary)
+				binary_trim(holder->binary);
+			else
+				perf_map_trim(holder->perf_map);
+			bytes += holder_bytes(holder);
+		}
+	}
+}
+
+static void count_unnamed(const struct batch *batch, const char *reason, size_t count)
+{
+	tally_add(batch->profile->accounting.unnamed, reason, count);
+}
+
+/* Takes over the name. */
+static void name_plainly(const struct batch *batch, size_t index, char *name)
+{
+	const struct location *location = batch->locations[index];
+	g_autofree char *function = demangle_or_copy(name);
+
+	profile_name_location(batch->profile, location, location->offset,
+			      &(struct source_line){ .function = function }, 1);
+	g_free(name);
+}
+
+static void ask_servers(struct symbolizer *symbolizer, struct holder *holder)
+{
+	g_autoptr(GError) error = NULL;
+
+	if (g_get_monotonic_time() < symbolizer->ask_servers_after_us)
+		return;
+
+	Elf *before = binary_debug_elf(holder->binary);
+
+	if (!binary_fetch_debug_file(holder->binary, &error)) {
+		notice_once("%s; names come from local files only", error->message);
+		symbolizer->ask_servers_after_us = g_get_monotonic_time() + SERVER_REST_US;
+	}
+	if (binary_debug_elf(holder->binary) != before)
+		g_clear_pointer(&holder->names, name_cache_destroy);
+}
+
+static void name_from_binary(struct symbolizer *symbolizer, const struct batch *batch)
+{
+	struct binary *binary = batch->module->binary;
+	struct holder *holder = use(symbolizer, binary, NULL);
+
+	/* The binary in hand may take half of the memory, and all others the rest. */
+	shrink_to(symbolizer, symbolizer->memory_bytes / 2, holder);
+	binary_limit_memory(binary, symbolizer->memory_bytes / 2);
+	ask_servers(symbolizer, holder);
+	if (!holder->names)
+		holder->names = name_cache_create(binary);
+	for (size_t i = 0; i < batch->count; i++) {
+		const struct code_name *name = NULL;
+		uint64_t address;
+
+		if (binary_address_of(binary, batch->locations[i]->offset, &address))
+			name = name_cache_get(holder->names, address);
+		if (name)
+			profile_name_location(batch->profile, batch->locations[i], address,
+					      name->lines, name->line_count);
+		count_unnamed(batch, UNNAMED_NO_SYMBOL, !name || !name->line_count);
+	}
+	if (name_cache_lacked_memory(holder->names))
+		notice_once(
+			"%s: its debug information does not fit in memory, so some names, lines "
+			"or inlined frames are missing; raise --memory",
+			batch->module->path);
+}
+
+static void name_from_perf_map(struct symbolizer *symbolizer, const struct batch *batch)
+{
+	g_autofree uint64_t *addresses = g_new(uint64_t, batch->count);
+	g_autofree char **names = g_new(char *, batch->count);
+
+	for (size_t i = 0; i < batch->count; i++)
+		addresses[i] = batch->locations[i]->offset;
+	shrink_to(symbolizer, symbolizer->memory_bytes / 2,
+		  use(symbolizer, NULL, batch->module->perf_map));
+
+	enum perf_map_state state =
+		perf_map_name(batch->module->perf_map, addresses, batch->count, names);
+
+	for (size_t i = 0; i < batch->count; i++) {
+		if (names[i])
+			name_plainly(batch, i, names[i]);
+		else
+			count_unnamed(batch, perf_map_reasons[state], 1);
+	}
+}
+
+static void name_from_kernel(struct kallsyms *kallsyms, const struct batch *batch)
+{
+	for (size_t i = 0; i < batch->count; i++) {
+		struct kernel_symbol symbol;
+
+		if (kallsyms_function_at(kallsyms, batch->locations[i]->offset, &symbol))
+			name_plainly(batch, i, g_strdup(symbol.name));
+		else if (kallsyms_is_hidden(kallsyms))
+			count_unnamed(batch, UNNAMED_KERNEL_HIDDEN, 1);
+		else
+			count_unnamed(batch, UNNAMED_NO_SYMBOL, 1);
+	}
+	if (kallsyms_is_hidden(kallsyms))
+		notice_once("kernel frames have no names, as the kernel's symbols are hidden; "
+			    "run as root, with sysctl kernel.kptr_restrict at 0 or 1");
+}
+
+static void name_batch(struct symbolizer *symbolizer, const struct batch *batch)
+{
+	const struct module *module = batch->module;
+
+	switch (module ? module->kind : MODULE_UNKNOWN) {
+	case MODULE_FILE:
+		if (!module->binary)
+			count_unnamed(batch, UNNAMED_NO_FILE, batch->count);
+		else if (binary_has_changed(module->binary))
+			count_unnamed(batch, UNNAMED_FILE_CHANGED, batch->count);
+		else
+			name_from_binary(symbolizer, batch);
+		break;
+	case MODULE_JIT:
+		if (module->perf_map)
+			name_from_perf_map(symbolizer, batch);
+		else
+			count_unnamed(batch, perf_map_reasons[PERF_MAP_ABSENT], batch->count);
+		break;
+	case MODULE_KERNEL:
+		if (symbolizer->kallsyms)
+			name_from_kernel(symbolizer->kallsyms, batch);
+		else
+			count_unnamed(batch, UNNAMED_KERNEL_HIDDEN, batch->count);
+		break;
+	case MODULE_UNKNOWN:
+		count_unnamed(batch, UNNAMED_NO_MAPPING, batch->count);
+	}
+}
+
+static int compare_locations(const void *a, const void *b)
+{
+	const struct location *left = *(void *const *)a, *right = *(void *const *)b;
+
+	if (left->module != right->module)
+		return (uintptr_t)left->module < (uintptr_t)right->module ? -1 : 1;
+	return (left->offset > right->offset) - (left->offset < right->offset);
+}
+
+void symbolizer_name(struct symbolizer *symbolizer, struct profile *profile)
+{
+	g_autoptr(GPtrArray) unnamed = g_ptr_array_new();
+
+	for (size_t i = 0; i < profile->locations->len; i++) {
+		struct location *location = g_ptr_array_index(profile->locations, i);
+
+		if (!location->line_count)
+			g_ptr_array_add(unnamed, location);
+	}
+	g_ptr_array_sort(unnamed, compare_locations);
+	for (size_t first = 0; first < unnamed->len;) {
+		const struct location **locations =
+			(const struct location **)unnamed->pdata + first;
+		struct batch batch = { profile, locations[0]->module, locations };
+
+		while (first + batch.count < unnamed->len &&
+		       locations[batch.count]->module == batch.module)
+			batch.count++;
+		name_batch(symbolizer, &batch);
+		first += batch.count;
+	}
+	shrink_to(symbolizer, symbolizer->memory_bytes, NULL);
+}
