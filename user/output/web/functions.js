@@ -1,0 +1,90 @@
+// The table of functions.
+
+import { part, toggle } from './dom.js';
+import { memoryColumns } from './levels.js';
+import { Sum } from './model.js';
+import { SortedTable, countColumn, shareColumn, textColumn } from './table.js';
+
+/** @import { Model } from './model.js' */
+/** @import { Column } from './table.js' */
+/** @typedef {{ frame: number, name: string, module: string, sum: Sum, total: number }} FunctionRow */
+
+export class FunctionTable {
+  /** @type {SortedTable<FunctionRow>} */
+  table = new SortedTable(part('functions'), 'Self');
+  /** @type {FunctionRow[]} */
+  rows = [];
+
+  /**
+   * @param {Model} model
+   * @param {(frame: number) => void} onChoose
+   */
+  constructor(model, onChoose) {
+    this.model = model;
+    this.onChoose = onChoose;
+  }
+
+  /** Takes up the model's rows. */
+  update() {
+    const { model } = this;
+    const { frames, places, rows } = model.profile;
+    const own = model.sumBy(model.rows, (row) => model.leafOf(row));
+    /** @type {Map<number, string>} */
+    const modules = new Map();
+    for (const row of model.rows) {
+      const module = places[rows.place[row]]?.module ?? '';
+      const frame = model.leafOf(row);
+      modules.set(frame, (modules.get(frame) ?? module) === module ? module : 'several');
+    }
+    const nothing = new Sum();
+    this.rows = [];
+    model.totalsByFrame().forEach((total, frame) => {
+      if (total === 0 || !(model.kindOf(frame).code || own.has(frame))) return;
+      const module = modules.get(frame) ?? '';
+      const name = frames.name[frame] + (model.kindOf(frame).inlined ? ' (inlined)' : '');
+      this.rows.push({ frame, name, module, sum: own.get(frame) ?? nothing, total });
+    });
+    this.rows.sort((one, other) => other.total - one.total);
+  }
+
+  /** The frame with the most samples of its own, or -1. */
+  hottest() {
+    if (this.rows.length === 0) return -1;
+    return this.rows.reduce((best, row) => (row.sum.amount > best.sum.amount ? row : best)).frame;
+  }
+
+  /**
+   * @param {number} chosen a frame
+   * @param {Uint8Array | null} matches by frame, during a search
+   */
+  show(chosen, matches) {
+    const { model } = this;
+    const { total, measureName } = model;
+    const link = (/** @type {FunctionRow} */ { frame, name }) =>
+      toggle(`function ${frame}`, frame === chosen, () => this.onChoose(frame), name);
+    const hasModules = this.rows.some(({ module }) => module);
+    /** @type {Column<FunctionRow>[]} */
+    const columns = [
+      { title: 'Function', kind: 'wide code', show: link, order: ({ name }) => name },
+      ...(hasModules
+        ? [textColumn('Module', 'muted', (/** @type {FunctionRow} */ row) => row.module)]
+        : []),
+      countColumn('Samples', ({ sum }) => sum.samples, 'In the function itself'),
+      shareColumn(
+        'Self',
+        ({ sum }) => sum.amount,
+        total.amount,
+        `Share of ${measureName} in the function itself`,
+      ),
+      shareColumn(
+        'Total',
+        (row) => row.total,
+        total.amount,
+        `Share of ${measureName} with all that it calls`,
+      ),
+      ...memoryColumns(model, total),
+    ];
+    const rows = matches ? this.rows.filter(({ frame }) => matches[frame]) : this.rows;
+    this.table.show(columns, rows, ({ frame }) => frame === chosen);
+  }
+}

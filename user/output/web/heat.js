@@ -1,0 +1,244 @@
+// The heat map of address against time. An address space is nearly all gaps, so each data object
+// gets a band of its own, which spans just the addresses that were sampled in it.
+
+import { byId, freshContext, make, part, redrawWhenStale, showTooltip, themeColor } from './dom.js';
+import { bytesText, countText, countedText } from './format.js';
+import { ANY } from './model.js';
+
+/** @import { Model } from './model.js' */
+/** @typedef {{ name: string, object: number, rows: number[], samples: number }} Band */
+/** @typedef {{ band: Band, low: bigint, bytes: bigint, y: number, height: number, samples: number[] }} Slice */
+
+const MOST_BANDS = 8;
+const MOST_COLUMNS = 240;
+const BAND_GAP_PIXELS = 8;
+const LEAST_BAND_PIXELS = 40;
+const ALL_BANDS_PIXELS = 320;
+const LEAST_SLICE_PIXELS = 4;
+const LINE_BYTES = 64n;
+/** Samples with no named object are parted by these bits of their addresses. */
+const REGION_SHIFT = 32n;
+/** From few to many. Lightness alone tells them apart, and the most stands out from the page. */
+const RAMP = ['#fde3a7', '#fbae4f', '#ee6f35', '#c4394f', '#7f1f6b', '#350f5c'];
+
+export class HeatMap {
+  canvas = byId('heat', HTMLCanvasElement);
+  /** @type {Slice[]} from top to bottom */
+  slices = [];
+  cursor = { slice: 0, column: 0 };
+  caption = '';
+
+  /** @param {Model} model */
+  constructor(model) {
+    const { addresses, intervals } = model.profile;
+    this.model = model;
+    this.addresses = addresses.map(BigInt);
+    this.intervalsPerColumn = Math.ceil(intervals.length / MOST_COLUMNS);
+    this.columns = Math.ceil(intervals.length / this.intervalsPerColumn);
+    const ticks = new Set(
+      [0, 1, 2, 3, 4].map((quarter) => Math.round((quarter * this.columns) / 4)),
+    );
+    for (const column of ticks) {
+      const tick = part('heat-axis').appendChild(make('span', '', `${this.secondsAt(column)} s`));
+      const percent = (100 * column) / this.columns;
+      Object.assign(tick.style, { left: `${percent}%`, translate: `${-percent}%` });
+    }
+    this.listen();
+  }
+
+  listen() {
+    const { canvas } = this;
+    canvas.addEventListener('mousemove', (event) => {
+      const text = this.describe(this.cellAt(event));
+      showTooltip(event, text ? [make('div', '', text)] : []);
+    });
+    canvas.addEventListener('mouseleave', (event) => showTooltip(event, []));
+    canvas.addEventListener('click', (event) => this.chooseAt(this.cellAt(event)));
+    canvas.addEventListener('keydown', (event) => {
+      if (!event.altKey && !event.ctrlKey && !event.metaKey && this.press(event.key))
+        event.preventDefault();
+    });
+    canvas.addEventListener('focus', () => this.draw());
+    canvas.addEventListener('blur', () => this.draw());
+    redrawWhenStale(canvas, () => this.draw());
+  }
+
+  /** @param {number} column up to one past the last */
+  secondsAt(column) {
+    const { intervals } = this.model.profile;
+    const seconds =
+      intervals[column * this.intervalsPerColumn]?.start ?? intervals[intervals.length - 1].end;
+    return Number(seconds.toFixed(2));
+  }
+
+  /** @param {MouseEvent} event */
+  cellAt({ offsetX, offsetY }) {
+    return {
+      slice: this.slices.findIndex(({ y, height }) => y <= offsetY && offsetY < y + height),
+      column: Math.max(
+        0,
+        Math.min(this.columns - 1, Math.floor((offsetX / this.canvas.clientWidth) * this.columns)),
+      ),
+    };
+  }
+
+  /** @param {{ slice: number }} cell */
+  chooseAt({ slice }) {
+    if (this.slices[slice]) this.model.toggle('object', this.slices[slice].band.object);
+  }
+
+  /**
+   * @param {string} key
+   * @returns {boolean} whether the key is ours
+   */
+  press(key) {
+    const { cursor } = this;
+    /** @type {Record<string, () => unknown>} */
+    const actions = {
+      ArrowUp: () => (cursor.slice = Math.max(cursor.slice - 1, 0)),
+      ArrowDown: () => (cursor.slice = Math.min(cursor.slice + 1, this.slices.length - 1)),
+      ArrowLeft: () => (cursor.column = Math.max(cursor.column - 1, 0)),
+      ArrowRight: () => (cursor.column = Math.min(cursor.column + 1, this.columns - 1)),
+      Enter: () => this.chooseAt(cursor),
+    };
+    actions[key]?.();
+    this.draw();
+    return key in actions;
+  }
+
+  /** @param {{ slice: number, column: number }} cell */
+  describe({ slice, column }) {
+    if (!this.slices[slice]) return '';
+    const { band, low, bytes, samples } = this.slices[slice];
+    const time = `${this.secondsAt(column)} to ${this.secondsAt(column + 1)} s`;
+    const range = `${bytesText(Number(bytes))} at 0x${low.toString(16)}`;
+    return `${band.name}, ${range}, ${time}: ${countedText(samples[column], 'sample')}`;
+  }
+
+  /** @param {number[]} rows */
+  findBands(rows) {
+    const { objects, processes, rows: columns } = this.model.profile;
+    /** @type {Map<string, Band>} */
+    const bands = new Map();
+    for (const row of rows.filter((each) => columns.address[each] >= 0)) {
+      const object = columns.object[row];
+      const process = columns.process[row];
+      const key = `${process} ${object} ${this.addresses[columns.address[row]] >> REGION_SHIFT}`;
+      const owner = processes.length > 1 ? ` in ${processes[process]}` : '';
+      const band = bands.get(key) ?? {
+        name: objects[object].name + owner,
+        object,
+        rows: [],
+        samples: 0,
+      };
+      bands.set(key, band);
+      band.rows.push(row);
+      band.samples += columns.samples[row];
+    }
+    return Array.from(bands.values()).sort((one, other) => other.samples - one.samples);
+  }
+
+  /**
+   * Cuts the band into equal slices of whole cache lines, the lowest address first.
+   * @param {Band} band
+   * @param {number} top
+   * @param {number} room the most pixels that it may take
+   * @returns {Slice[]}
+   */
+  slice(band, top, room) {
+    const { address, interval, samples } = this.model.profile.rows;
+    const addresses = band.rows.map((row) => this.addresses[address[row]]);
+    const low = addresses.reduce((least, each) => (each < least ? each : least));
+    const span = addresses.reduce((most, each) => (each > most ? each : most)) - low;
+    const bytes =
+      (span / LINE_BYTES / BigInt(Math.floor(room / LEAST_SLICE_PIXELS)) + 1n) * LINE_BYTES;
+    const count = Number(span / bytes) + 1;
+    const height = Math.max(LEAST_BAND_PIXELS / count, LEAST_SLICE_PIXELS);
+    const slices = Array.from({ length: count }, (_, at) => ({
+      band,
+      low: low + BigInt(at) * bytes,
+      bytes,
+      y: top + at * height,
+      height,
+      samples: new Array(this.columns).fill(0),
+    }));
+    band.rows.forEach((row, at) => {
+      const column = Math.floor(interval[row] / this.intervalsPerColumn);
+      slices[Number((addresses[at] - low) / bytes)].samples[column] += samples[row];
+    });
+    return slices;
+  }
+
+  update() {
+    const rows = this.model.rowsIgnoring('interval');
+    const bands = this.findBands(rows).slice(0, MOST_BANDS);
+    const room = Math.max(ALL_BANDS_PIXELS / bands.length, 2 * LEAST_BAND_PIXELS);
+    let top = 0;
+    part('heat-labels').replaceChildren();
+    this.slices = bands.flatMap((band) => {
+      const slices = this.slice(band, top, room);
+      const [{ low, bytes, height }] = slices;
+      const range = `${bytesText(Number(bytes) * slices.length)} at 0x${low.toString(16)}`;
+      const label = make('div', '', make('div', 'code', band.name), make('div', 'hint', range));
+      const pixels = slices.length * height + BAND_GAP_PIXELS;
+      label.title = band.name;
+      label.style.height = `${pixels}px`;
+      part('heat-labels').append(label);
+      top += pixels;
+      return slices;
+    });
+    this.cursor.slice = Math.max(0, Math.min(this.cursor.slice, this.slices.length - 1));
+
+    const hidden =
+      this.model.sum(rows).samples - bands.reduce((sum, band) => sum + band.samples, 0);
+    const rest = hidden
+      ? ` Not drawn: ${countedText(hidden, 'sample')} with no address or in colder objects.`
+      : '';
+    this.caption = `Addresses rise downwards. Click a band to choose its object.${rest}`;
+    this.draw();
+  }
+
+  draw() {
+    const { canvas, slices, cursor } = this;
+    const context = freshContext(
+      canvas,
+      part('heat-labels').lastElementChild
+        ? slices[slices.length - 1].y + slices[slices.length - 1].height
+        : 0,
+    );
+    const ramp = matchMedia('(prefers-color-scheme: dark)').matches ? [...RAMP].reverse() : RAMP;
+    const most = slices.reduce((all, { samples }) => Math.max(all, ...samples), 1);
+    const edge = (/** @type {number} */ column) =>
+      Math.round((column * canvas.clientWidth) / this.columns);
+    const empty = themeColor('--hover');
+    for (const { y, height, samples } of slices) {
+      samples.forEach((count, column) => {
+        const step = Math.floor((ramp.length * Math.log(count)) / Math.log(most + 1));
+        context.fillStyle = count ? ramp[step] : empty;
+        context.fillRect(
+          edge(column),
+          Math.round(y),
+          edge(column + 1) - edge(column),
+          Math.round(y + height) - Math.round(y),
+        );
+      });
+    }
+    const outline = (
+      /** @type {number} */ column,
+      /** @type {number} */ y,
+      /** @type {number} */ height,
+    ) => context.strokeRect(edge(column), y, edge(column + 1) - edge(column), height);
+    const { interval } = this.model.filters;
+    const hasCursor = canvas.matches(':focus-visible') && slices.length > 0;
+    context.strokeStyle = themeColor('--accent');
+    context.lineWidth = 2;
+    if (interval !== ANY)
+      outline(Math.floor(interval / this.intervalsPerColumn), 1, canvas.clientHeight - 2);
+    if (hasCursor) outline(cursor.column, slices[cursor.slice].y, slices[cursor.slice].height);
+
+    const scale = make('span', 'ramp');
+    scale.style.background = `linear-gradient(to right, ${ramp.join()})`;
+    part('heat-scale').replaceChildren('1', scale, `${countText(most)} samples, logarithmic`);
+    part('heat-status').textContent = hasCursor ? this.describe(cursor) : this.caption;
+  }
+}

@@ -1,0 +1,144 @@
+// The data that html_*.c puts into the page. An index of -1 means "none".
+
+/** A table by columns: samples that the page cannot tell apart are one row. */
+export interface Rows {
+  /** Where the row's stack ends, in `nodes`. */
+  node: number[];
+  process: number[];
+  series: number[];
+  op: number[];
+  level: number[];
+  object: number[];
+  field: number[];
+  place: number[];
+  interval: number[];
+  address: number[];
+  samples: number[];
+  weight: number[];
+  /** The sum in cycles, over `timed` samples. */
+  latency: number[];
+  timed: number[];
+}
+
+/** Samples that were no memory access have one of their own. */
+export interface Level {
+  name: string;
+  color: string;
+  /** For a cache: the levels whose loads reached it, and those whose loads missed it. */
+  reachedBy: number[];
+  missedBy: number[];
+}
+
+/** Events whose weights may be added. */
+export interface Series {
+  name: string;
+  /** What the weight measures: "time", "accesses" or "events". */
+  weighs: string;
+  estimate: boolean;
+}
+
+/** A sampled instruction. */
+export interface Place {
+  module: string;
+  file: string | null;
+  line: number;
+  /** Indices into `listings`, and into that listing's instructions. */
+  listing: number;
+  instruction: number;
+}
+
+export interface Instruction {
+  address: string;
+  text: string;
+  file: string | null;
+  line: number;
+  source: string | null;
+  /** The access that its samples likely waited for. */
+  likelyAccess: string | null;
+}
+
+export interface Listing {
+  function: string;
+  module: string;
+  instructions: Instruction[];
+}
+
+export interface Member {
+  name: string;
+  type: string;
+  /** An index into `fields`, if it was sampled. */
+  field: number;
+  offset: number;
+  size: number;
+}
+
+export interface Layout {
+  type: string;
+  size: number;
+  members: Member[];
+}
+
+export interface LineAccess {
+  offset: number;
+  process: number;
+  object: number;
+  thread: string;
+  code: string;
+  field: string | null;
+  samples: number;
+  hitm: number;
+  reads: number;
+  writes: number;
+}
+
+export interface ContendedLine {
+  address: string;
+  verdict: string;
+  reason: string;
+  threads: number;
+  samples: number;
+  hitm: number;
+  accesses: LineAccess[];
+}
+
+export interface Histogram {
+  op: number;
+  level: number;
+  /** By the buckets of `latencyFloors`. */
+  counts: number[];
+  median: number;
+  p99: number;
+}
+
+export interface Profile {
+  title: string;
+  summary: string;
+  accounting: string;
+  notes: string[];
+  memory: boolean;
+  reportsHitm: boolean;
+  levels: Level[];
+  ops: string[];
+  series: Series[];
+  processes: string[];
+  objects: { name: string; size: number }[];
+  fields: string[];
+  /** Seconds since the profile began. */
+  intervals: { start: number; end: number }[];
+  /** Of cache lines or pages, in hex: they do not fit a number. */
+  addresses: string[];
+  places: Place[];
+  /** The kinds of frames; `code` is false for a thread's name and the like. */
+  kinds: { name: string; color: string; code: boolean; inlined: boolean }[];
+  frames: { name: string[]; kind: number[]; color: string[] };
+  /** The call tree in depth-first order. Node 0 is the root, at depth 0. */
+  nodes: { depth: number[]; frame: number[] };
+  rows: Rows;
+  latencyFloors: number[];
+  histograms: Histogram[];
+  listings: Listing[];
+  layouts: Layout[];
+  contendedLines: ContendedLine[];
+  /** With those that the page leaves out. */
+  contendedLineCount: number;
+}
