@@ -1,0 +1,80 @@
+/*
+ * Each executable segment is written from its start to its end: by call frame information where
+ * there is some, and by gaps.c in between.
+ */
+#include "unwind/table.h"
+
+#include "unwind/sources.h"
+
+#define MAX_SEGMENTS 16
+/* A section is read whole, and freed again. It may be this many times the table's limit. */
+#define SECTION_LIMIT_FACTOR 2
+
+static int compare_segments(const void *left, const void *right)
+{
+	const struct segment *a = left, *b = right;
+
+	return (a->offset > b->offset) - (a->offset < b->offset);
+}
+
+/* The executable ones, by file offset. The bounds keep all later sums from overflowing. */
+static size_t find_code(struct binary *binary, struct segment code[MAX_SEGMENTS])
+{
+	size_t total, count = 0;
+	const struct segment *all = binary_segments(binary, &total);
+
+	for (size_t i = 0; i < total && count < MAX_SEGMENTS; i++)
+		if (all[i].flags & PF_X && all[i].file_size &&
+		    !((all[i].offset | all[i].file_size) >> 40) && !(all[i].address >> 56))
+			code[count++] = all[i];
+	qsort(code, count, sizeof(*code), compare_segments);
+	return count;
+}
+
+static void write_segment(const struct segment *segment, struct sources *sources, struct rows *rows)
+{
+	uint64_t address = segment->address, end = address + segment->file_size;
+
+	rows_begin_segment(rows, address, segment->offset, segment->file_size);
+	sources_rewind(sources);
+	while (address < end && !rows->too_large) {
+		struct cfi *cfi;
+		const struct cfi_function *function = sources_next(sources, address, &cfi);
+
+		rows_add(rows, address, RULE_NONE);
+		if (!function || function->start >= end)
+			break;
+		cfi_write_rows(cfi, function, rows);
+		address = function->start + function->size;
+	}
+	rows_add(rows, end, RULE_NONE);
+}
+
+struct unwind_table *unwind_table_build(struct binary *binary, size_t limit_bytes)
+{
+	struct segment code[MAX_SEGMENTS] = { 0 };
+	size_t count = find_code(binary, code);
+	struct unwind_table *table = NULL;
+	struct sources sources;
+	struct rows rows;
+	uint64_t end = 0;
+
+	limit_bytes = MIN(limit_bytes, UINT32_MAX);
+	for (size_t i = 0; i < count; i++)
+		end = MAX(end, code[i].offset + code[i].file_size);
+	if (sources_init(&sources, binary, true, SECTION_LIMIT_FACTOR * limit_bytes) &&
+	    rows_init(&rows, code[0].offset, end, limit_bytes)) {
+		for (size_t i = 0; i < count; i++)
+			write_segment(&code[i], &sources, &rows);
+		table = rows_finish(&rows);
+	}
+	sources_deinit(&sources);
+	return table;
+}
+
+void unwind_table_destroy(struct unwind_table *table)
+{
+	if (table)
+		g_free(table->words);
+	g_free(table);
+}
