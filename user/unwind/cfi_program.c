@@ -25,6 +25,7 @@ struct frame {
 	enum unwind_kind kind;
 	uint64_t base;
 	int64_t offset;
+	bool was_realigned;
 	struct column rbx, rbp, rsp, return_address;
 };
 
@@ -74,6 +75,9 @@ static uint8_t slot_of(const struct frame *frame, const struct column *column)
 		/* Nor that a realigned frame has been left. */
 		if (frame->kind == UNWIND_OFFSET && frame->base == UNWIND_RSP)
 			return UNWIND_SLOT_SAME;
+		/* So in its epilogue, rbp may be either frame's. */
+		if (frame->kind == UNWIND_OFFSET && frame->was_realigned)
+			return UNWIND_SLOT_LOST;
 		if (!column->value)
 			return UNWIND_SLOT_BY_RBP;
 		return MIN(UNWIND_SLOT_BY_RBP + slot, UNWIND_SLOT_LOST);
@@ -129,6 +133,7 @@ static void set_cfa_expression(struct frame *frame, struct cursor code)
 		frame->kind = UNWIND_DEREF_PLUS_8;
 	} else if (TAKE(&code, DW_OP_deref)) {
 		frame->kind = UNWIND_DEREF;
+		frame->was_realigned = frame->base == UNWIND_RBP;
 	} else if (frame->base == UNWIND_RSP && frame->offset == 8 &&
 		   TAKE(&code, DW_OP_breg16, 0, DW_OP_lit15, DW_OP_and)) {
 		frame->offset = cursor_u8(&code) - DW_OP_lit0;

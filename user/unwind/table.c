@@ -4,6 +4,7 @@
  */
 #include "unwind/table.h"
 
+#include "unwind/gaps.h"
 #include "unwind/sources.h"
 
 #define MAX_SEGMENTS 16
@@ -31,7 +32,8 @@ static size_t find_code(struct binary *binary, struct segment code[MAX_SEGMENTS]
 	return count;
 }
 
-static void write_segment(const struct segment *segment, struct sources *sources, struct rows *rows)
+static void write_segment(const struct segment *segment, struct sources *sources, struct gaps *gaps,
+			  struct rows *rows)
 {
 	uint64_t address = segment->address, end = address + segment->file_size;
 
@@ -41,7 +43,7 @@ static void write_segment(const struct segment *segment, struct sources *sources
 		struct cfi *cfi;
 		const struct cfi_function *function = sources_next(sources, address, &cfi);
 
-		rows_add(rows, address, RULE_NONE);
+		gaps_write_rows(gaps, address, function ? MIN(function->start, end) : end, rows);
 		if (!function || function->start >= end)
 			break;
 		cfi_write_rows(cfi, function, rows);
@@ -56,19 +58,23 @@ struct unwind_table *unwind_table_build(struct binary *binary, size_t limit_byte
 	size_t count = find_code(binary, code);
 	struct unwind_table *table = NULL;
 	struct sources sources;
+	struct gaps gaps;
 	struct rows rows;
 	uint64_t end = 0;
 
 	limit_bytes = MIN(limit_bytes, UINT32_MAX);
 	for (size_t i = 0; i < count; i++)
 		end = MAX(end, code[i].offset + code[i].file_size);
-	if (sources_init(&sources, binary, true, SECTION_LIMIT_FACTOR * limit_bytes) &&
+	gaps_init(&gaps, binary);
+	/* Go's .debug_frame says nothing of rbp, or of switching stacks. */
+	if (sources_init(&sources, binary, !gaps.go.table, SECTION_LIMIT_FACTOR * limit_bytes) &&
 	    rows_init(&rows, code[0].offset, end, limit_bytes)) {
 		for (size_t i = 0; i < count; i++)
-			write_segment(&code[i], &sources, &rows);
+			write_segment(&code[i], &sources, &gaps, &rows);
 		table = rows_finish(&rows);
 	}
 	sources_deinit(&sources);
+	gaps_deinit(&gaps);
 	return table;
 }
 

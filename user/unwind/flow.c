@@ -1,0 +1,411 @@
+/*
+ * A trial assumes a frame state at one address, and carries it along every branch. It is refuted if
+ * two paths meet with different rules, or if a return leaves something on the stack. Trials start
+ * at the targets of calls, and those stand unless refuted. Code that is left over gets a guess: a
+ * function's start, or else a case of the last switch. A guess stands only with proof, such as a
+ * return at the right height.
+ *
+ * A call may never return, so what follows it may be anything. A trial is therefore a tree of
+ * stretches, each starting after a call in its parent, and one can be dropped without its parent.
+ */
+#include "unwind/flow.h"
+
+#include "unwind/instruction.h"
+
+/* A cell for each byte. An instruction's first has the number of its rule, or 0. */
+#define CELL_RULE 0x0fff
+#define CELL_INSIDE 0x1000 /* a later byte of an instruction that has a rule */
+#define CELL_CALLED 0x2000
+#define CELL_SWITCH 0x4000
+#define CELL_ON_TRIAL 0x8000
+#define CELL_TAKEN (CELL_RULE | CELL_INSIDE)
+
+struct point {
+	uint32_t at;
+	struct frame_state state;
+};
+
+struct stretch {
+	struct point start;
+	uint32_t parent;
+	uint32_t first_claim, claim_end;
+	bool is_proven;
+	bool is_doubtful; /* it looks like the start of another function */
+	bool is_kept;
+};
+
+struct claim {
+	uint32_t at;
+	uint8_t size;
+};
+
+struct flow {
+	const struct flow_code *code;
+	ZydisDecoder decoder;
+	int64_t *budget;
+	uint16_t *cells;
+	GHashTable *rule_numbers;
+	GArray *rules;
+	GHashTable *never_returning; /* offsets of callees, which may lie outside the code */
+
+	/* Of the running trial. */
+	GArray *stretches, *claims, *branches;
+	bool calls_aligned, breaks_abi;
+};
+
+enum outcome {
+	GO_ON,
+	PATH_ENDS,
+	REFUTED
+};
+
+static struct stretch *stretch_at(const struct flow *flow, size_t index)
+{
+	return &g_array_index(flow->stretches, struct stretch, index);
+}
+
+static uint64_t rule_at(const struct flow *flow, uint32_t at)
+{
+	return g_array_index(flow->rules, uint64_t, flow->cells[at] & CELL_RULE);
+}
+
+static bool is_entry(const struct frame_state *state)
+{
+	return state->height == 8 && !state->is_root;
+}
+
+static bool decode(struct flow *flow, uint32_t at, struct instruction *instruction,
+		   struct frame_state *state)
+{
+	return --*flow->budget >= 0 &&
+	       instruction_decode(&flow->decoder, flow->code->bytes + at, flow->code->size - at,
+				  instruction, state);
+}
+
+/* Gives the bytes a rule. False if one is taken, or if there are too many rules. */
+static bool claim(struct flow *flow, uint32_t at, uint8_t size, uint64_t rule)
+{
+	void *key = GSIZE_TO_POINTER(rule);
+	size_t number = GPOINTER_TO_SIZE(g_hash_table_lookup(flow->rule_numbers, key));
+
+	for (int i = 0; i < size; i++)
+		if (flow->cells[at + i] & CELL_TAKEN)
+			return false;
+	if (!number) {
+		number = flow->rules->len;
+		if (number > CELL_RULE)
+			return false;
+		g_array_append_val(flow->rules, rule);
+		g_hash_table_insert(flow->rule_numbers, key, GSIZE_TO_POINTER(number));
+	}
+	flow->cells[at] |= number | CELL_ON_TRIAL;
+	for (int i = 1; i < size; i++)
+		flow->cells[at + i] |= CELL_INSIDE;
+	g_array_append_vals(flow->claims, &(struct claim){ at, size }, 1);
+	return true;
+}
+
+static void settle_claims(struct flow *flow, size_t first, size_t end, bool keep)
+{
+	for (size_t i = first; i < end; i++) {
+		struct claim claim = g_array_index(flow->claims, struct claim, i);
+
+		for (int byte = 0; byte < claim.size; byte++)
+			flow->cells[claim.at + byte] &= keep ? ~CELL_ON_TRIAL : CELL_CALLED;
+	}
+}
+
+/* Leaving for other code is a tail call if the frame is gone. */
+static void leave(struct stretch *stretch, const struct frame_state *state)
+{
+	stretch->is_proven |= is_entry(state);
+	stretch->is_doubtful |= !is_entry(state) && !state->is_root;
+}
+
+static void branch(struct flow *flow, struct stretch *stretch, const struct point *from,
+		   int64_t displacement)
+{
+	const struct flow_code *code = flow->code;
+	uint64_t target = from->at + displacement, address = code->address + target;
+
+	if (target < code->size)
+		g_array_append_vals(flow->branches, &(struct point){ target, from->state }, 1);
+	else if (address < code->gap_start || address >= code->gap_end)
+		leave(stretch, &from->state);
+}
+
+static void call(struct flow *flow, size_t index, const struct point *after,
+		 const struct instruction *instruction)
+{
+	struct stretch *stretch = stretch_at(flow, index);
+	struct stretch next = { .start = *after, .parent = index };
+	int32_t height = after->state.height, height_before = stretch->start.state.height;
+
+	/* The ABI aligns the stack to 16 bytes at calls. */
+	if (!after->state.is_root) {
+		flow->calls_aligned |= !index && height_before == 8 && height && height % 16 == 0;
+		stretch->is_doubtful |= height && height_before && (height - height_before) % 16;
+	}
+	next.is_doubtful =
+		instruction->has_target &&
+		g_hash_table_contains(flow->never_returning,
+				      GSIZE_TO_POINTER(after->at + instruction->displacement));
+	if (frame_state_rule(&after->state) != RULE_NONE)
+		g_array_append_val(flow->stretches, next);
+}
+
+/* Takes one instruction, and moves the point past it. */
+static enum outcome step(struct flow *flow, size_t index, struct point *point)
+{
+	struct stretch *stretch = stretch_at(flow, index);
+	struct frame_state *state = &point->state;
+	uint64_t rule = frame_state_rule(state);
+	uint16_t *cell = &flow->cells[point->at];
+	struct instruction instruction;
+
+	if (*cell & CELL_RULE) {
+		stretch->is_proven |= !(*cell & CELL_ON_TRIAL) && rule != RULE_NONE;
+		return rule_at(flow, point->at) == rule ? PATH_ENDS : REFUTED;
+	}
+	if (*cell & CELL_CALLED && !is_entry(state))
+		return state->is_root ? PATH_ENDS : REFUTED;
+	if (!decode(flow, point->at, &instruction, state) ||
+	    !claim(flow, point->at, instruction.size, rule))
+		return REFUTED;
+	point->at += instruction.size;
+	stretch->is_doubtful |= rule == RULE_NONE;
+	flow->breaks_abi |= state->rbp_slot == UNWIND_SLOT_LOST;
+
+	switch (instruction.kind) {
+	case INSTRUCTION_PLAIN:
+	case INSTRUCTION_PADDING:
+		return GO_ON;
+	case INSTRUCTION_BRANCH:
+	case INSTRUCTION_JUMP:
+		branch(flow, stretch, point, instruction.displacement);
+		return instruction.kind == INSTRUCTION_BRANCH ? GO_ON : PATH_ENDS;
+	case INSTRUCTION_JUMP_BY_GOT:
+		leave(stretch, state);
+		break;
+	case INSTRUCTION_JUMP_COMPUTED:
+		*cell |= CELL_SWITCH;
+		break;
+	case INSTRUCTION_CALL:
+		call(flow, index, point, &instruction);
+		break;
+	case INSTRUCTION_RETURN:
+		stretch->is_proven |= is_entry(state);
+		return is_entry(state) || rule == RULE_NONE ? PATH_ENDS : REFUTED;
+	case INSTRUCTION_TRAP:
+		break;
+	}
+	return PATH_ENDS;
+}
+
+/* Whether only padding lies between a call and code that is known to be something else. */
+static bool ends_function(struct flow *flow, const struct point *after)
+{
+	struct instruction instruction;
+
+	for (uint32_t at = after->at; at < flow->code->size; at += instruction.size) {
+		if (flow->cells[at] & CELL_RULE)
+			return at == after->at ||
+			       rule_at(flow, at) != frame_state_rule(&after->state);
+		if (flow->cells[at] & CELL_CALLED || !decode(flow, at, &instruction, NULL))
+			return true;
+		if (instruction.kind != INSTRUCTION_PADDING)
+			return false;
+	}
+	return true;
+}
+
+static void follow_stretch(struct flow *flow, size_t index)
+{
+	size_t first_claim = flow->claims->len, stretch_count = flow->stretches->len;
+	struct point point = stretch_at(flow, index)->start;
+	enum outcome outcome = PATH_ENDS;
+	struct stretch *stretch;
+
+	g_array_set_size(flow->branches, 0);
+	if (!index || !ends_function(flow, &point))
+		g_array_append_val(flow->branches, point);
+	while (flow->branches->len && outcome != REFUTED) {
+		point = g_array_index(flow->branches, struct point, flow->branches->len - 1);
+		g_array_set_size(flow->branches, flow->branches->len - 1);
+		for (outcome = GO_ON; outcome == GO_ON && point.at < flow->code->size;)
+			outcome = step(flow, index, &point);
+	}
+	stretch = stretch_at(flow, index);
+	stretch->is_kept = outcome != REFUTED;
+	if (outcome == REFUTED) {
+		stretch->is_proven = false;
+		settle_claims(flow, first_claim, flow->claims->len, false);
+		g_array_set_size(flow->claims, first_claim);
+		g_array_set_size(flow->stretches, stretch_count);
+	}
+	stretch->first_claim = first_claim;
+	stretch->claim_end = flow->claims->len;
+}
+
+static bool run_trial(struct flow *flow, uint32_t at, struct frame_state state, bool is_guess)
+{
+	struct stretch *first;
+
+	g_array_set_size(flow->claims, 0);
+	g_array_set_size(flow->stretches, 0);
+	g_array_append_vals(flow->stretches, &(struct stretch){ .start = { at, state } }, 1);
+	flow->calls_aligned = flow->breaks_abi = false;
+	for (size_t i = 0; i < flow->stretches->len; i++)
+		follow_stretch(flow, i);
+
+	/* Proof for a stretch is proof for all that led to it. */
+	for (size_t i = flow->stretches->len - 1; i > 0; i--)
+		stretch_at(flow, stretch_at(flow, i)->parent)->is_proven |=
+			stretch_at(flow, i)->is_proven;
+	first = stretch_at(flow, 0);
+	first->is_kept &=
+		!is_guess || first->is_proven || (flow->calls_aligned && !flow->breaks_abi);
+	for (size_t i = 0; i < flow->stretches->len; i++) {
+		struct stretch *stretch = stretch_at(flow, i);
+
+		if (i)
+			stretch->is_kept &= stretch_at(flow, stretch->parent)->is_kept &&
+					    (stretch->is_proven || !stretch->is_doubtful);
+		settle_claims(flow, stretch->first_claim, stretch->claim_end, stretch->is_kept);
+	}
+	return first->is_kept;
+}
+
+/* The next place at or after `at` where the bytes are, or the code's size. */
+static uint32_t find(const struct flow_code *code, uint32_t at, const char *bytes, size_t size)
+{
+	const uint8_t *found = memmem(code->bytes + at, code->size - at, bytes, size);
+
+	return found ? found - code->bytes : code->size;
+}
+
+/* Where signal handlers return to: mov $SYS_rt_sigreturn, %rax or %eax; syscall. */
+static void mark_signal_restorers(struct flow *flow, const char *bytes, size_t size)
+{
+	for (uint32_t at = 0; (at = find(flow->code, at, bytes, size)) < flow->code->size; at++) {
+		/* A return address is looked up one byte earlier. */
+		bool has_room = at && flow->code->bytes[at - 1] != 0xc3;
+
+		claim(flow, at - has_room, size + has_room, RULE_SIGNAL);
+	}
+}
+
+/* A lazy PLT's common part, push x(%rip); jmp *y(%rip), is entered with an index pushed. */
+static void follow_plt_heads(struct flow *flow)
+{
+	const struct flow_code *code = flow->code;
+
+	for (uint32_t at = 0; (at = find(code, at, "\xff\x35", 2)) + 9 < code->size; at++) {
+		const uint8_t *jump = code->bytes + at + 6;
+
+		if (!memcmp(jump + (*jump == 0xf2), "\xff\x25", 2))
+			run_trial(flow, at, (struct frame_state){ .height = 16 }, false);
+	}
+}
+
+/* A callee is taken never to return if another function follows a call of it. */
+static void find_calls(struct flow *flow)
+{
+	struct site {
+		uint64_t target;
+		uint32_t next; /* the first instruction after the call that is not padding */
+	} *site = NULL;
+	g_autoptr(GArray) sites = g_array_new(false, false, sizeof(struct site));
+	struct instruction instruction;
+
+	for (uint32_t at = 0; at<flow->code->size && * flow->budget> 0; at += instruction.size) {
+		if (!decode(flow, at, &instruction, NULL))
+			instruction = (struct instruction){ .kind = INSTRUCTION_TRAP, .size = 1 };
+		if (instruction.kind == INSTRUCTION_PADDING && site && site->next == at)
+			site->next += instruction.size;
+		if (instruction.kind != INSTRUCTION_CALL || !instruction.has_target)
+			continue;
+		g_array_set_size(sites, sites->len + 1);
+		site = &g_array_index(sites, struct site, sites->len - 1);
+		site->next = at + instruction.size;
+		site->target = site->next + instruction.displacement;
+		if (site->target < flow->code->size)
+			flow->cells[site->target] |= CELL_CALLED;
+	}
+	for (size_t i = 0; i < sites->len; i++) {
+		site = &g_array_index(sites, struct site, i);
+		if (site->next < flow->code->size && flow->cells[site->next] & CELL_CALLED)
+			g_hash_table_add(flow->never_returning, GSIZE_TO_POINTER(site->target));
+	}
+}
+
+/* Tries each block of left-over code that execution cannot fall into. */
+static void guess_the_rest(struct flow *flow)
+{
+	struct frame_state last_switch = FRAME_AT_ENTRY;
+	struct instruction instruction;
+	bool starts_block = true;
+
+	for (uint32_t at = 0; at<flow->code->size && * flow->budget> 0;) {
+		if (flow->cells[at] & CELL_TAKEN || !decode(flow, at, &instruction, NULL)) {
+			if (flow->cells[at] & CELL_SWITCH)
+				last_switch = frame_state_of_rule(rule_at(flow, at));
+			starts_block = true;
+			at++;
+			continue;
+		}
+		if (instruction.kind != INSTRUCTION_PADDING &&
+		    instruction.kind != INSTRUCTION_TRAP) {
+			if (starts_block && !(flow->cells[at] & CELL_CALLED) &&
+			    (run_trial(flow, at, FRAME_AT_ENTRY, true) ||
+			     (!is_entry(&last_switch) && !last_switch.is_root &&
+			      run_trial(flow, at, last_switch, true))))
+				continue;
+			starts_block = instruction.kind != INSTRUCTION_PLAIN &&
+				       instruction.kind != INSTRUCTION_BRANCH &&
+				       instruction.kind != INSTRUCTION_CALL;
+		} else {
+			starts_block = true;
+		}
+		at += instruction.size;
+	}
+}
+
+void flow_write_rows(const struct flow_code *code, int64_t *budget, struct rows *rows)
+{
+	g_autofree uint16_t *cells = g_new0(uint16_t, code->size);
+	g_autoptr(GHashTable) rule_numbers = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) never_returning = g_hash_table_new(NULL, NULL);
+	g_autoptr(GArray) rules = g_array_new(false, true, sizeof(uint64_t));
+	g_autoptr(GArray) stretches = g_array_new(false, false, sizeof(struct stretch));
+	g_autoptr(GArray) claims = g_array_new(false, false, sizeof(struct claim));
+	g_autoptr(GArray) branches = g_array_new(false, false, sizeof(struct point));
+	struct flow flow = {
+		.code = code,
+		.budget = budget,
+		.cells = cells,
+		.rule_numbers = rule_numbers,
+		.rules = g_array_set_size(rules, 1),
+		.never_returning = never_returning,
+		.stretches = stretches,
+		.claims = claims,
+		.branches = branches,
+	};
+
+	instruction_decoder_init(&flow.decoder);
+	find_calls(&flow);
+	mark_signal_restorers(&flow, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05", 9);
+	mark_signal_restorers(&flow, "\xb8\x0f\0\0\0\x0f\x05", 7);
+	follow_plt_heads(&flow);
+	/* A library may name any function as its entry point; then a return refutes this. */
+	if (code->entry_point - code->address < code->size)
+		run_trial(&flow, code->entry_point - code->address,
+			  (struct frame_state){ .is_root = true }, false);
+	for (uint32_t at = 0; at < code->size; at++)
+		if (cells[at] == CELL_CALLED)
+			run_trial(&flow, at, FRAME_AT_ENTRY, false);
+	guess_the_rest(&flow);
+	for (uint32_t at = 0; at < code->size; at++)
+		if (!(cells[at] & CELL_INSIDE))
+			rows_add(rows, code->address + at, rule_at(&flow, at));
+}

@@ -1,0 +1,157 @@
+#include "unwind/gaps.h"
+
+#include <gelf.h>
+
+#include "base/quantity.h"
+#include "unwind/flow.h"
+
+/* Instructions that may be decoded for one file: about 12 MiB of code, in a few seconds. */
+#define DECODE_BUDGET 8000000
+/* Code is followed this much at a time, which takes three times as much memory. */
+#define PIECE_BYTES (2 * MIB)
+#define WINDOW_BYTES (16 * KIB)
+#define FUNCTION_ALIGNMENT 16
+/* In a larger segment, a few bytes before an aligned function are taken for padding, unread. */
+#define MAX_FULLY_READ_BYTES (8 * MIB)
+/* How many of V8's prologues mark its builtins. Node has over a thousand. */
+#define V8_PROLOGUES 200
+
+static int compare_ranges(const void *left, const void *right)
+{
+	const struct address_range *a = left, *b = right;
+
+	return (a->start > b->start) - (a->start < b->start);
+}
+
+void gaps_init(struct gaps *gaps, struct binary *binary)
+{
+	Elf *elf = binary_elf(binary);
+	GElf_Shdr header;
+
+	*gaps = (struct gaps){
+		.binary = binary,
+		.go = go_code_find(binary),
+		.budget = DECODE_BUDGET,
+		.window = g_byte_array_new(),
+	};
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+		if (gaps->code_count < GAPS_MAX_CODE_RANGES && gelf_getshdr(section, &header) &&
+		    header.sh_flags & SHF_EXECINSTR)
+			gaps->code[gaps->code_count++] =
+				(struct address_range){ header.sh_addr,
+							header.sh_addr + header.sh_size };
+	if (!gaps->code_count || gaps->code_count == GAPS_MAX_CODE_RANGES) {
+		gaps->code[0] = (struct address_range){ 0, UINT64_MAX };
+		gaps->code_count = 1;
+	}
+	qsort(gaps->code, gaps->code_count, sizeof(*gaps->code), compare_ranges);
+}
+
+void gaps_deinit(struct gaps *gaps)
+{
+	g_byte_array_unref(gaps->window);
+}
+
+static const uint8_t *read_code(struct gaps *gaps, const struct rows *rows, uint64_t address,
+				size_t size)
+{
+	uint64_t offset = address + rows->to_offset;
+	GByteArray *window = gaps->window;
+
+	if (offset < gaps->window_offset || offset + size > gaps->window_offset + window->len) {
+		gaps->window_offset = offset;
+		g_byte_array_set_size(window, MAX(size, MIN(WINDOW_BYTES, rows->end - address)));
+		if (!binary_read(gaps->binary, offset, window->data, window->len)) {
+			g_byte_array_set_size(window, 0);
+			return NULL;
+		}
+	}
+	return window->data + (offset - gaps->window_offset);
+}
+
+/* Whether it has only the bytes that no-ops and int3 are made of. */
+static bool is_padding(const uint8_t *bytes, size_t size)
+{
+	static const uint8_t allowed[] = { 0x00, 0x0f, 0x1f, 0x2e, 0x40, 0x44,
+					   0x66, 0x80, 0x84, 0x90, 0xcc };
+
+	for (size_t i = 0; i < size; i++)
+		if (!memchr(allowed, bytes[i], sizeof(allowed)))
+			return false;
+	return true;
+}
+
+/*
+ * V8's builtins keep frame pointers, as its JIT code does, and move the stack in ways that cannot
+ * be followed. No compiler writes their prologue: push %rbp; mov %rsp, %rbp; push $frame_type.
+ */
+static bool is_v8_builtins(const struct flow_code *code)
+{
+	const uint8_t *at = code->bytes, *end = at + code->size;
+	int count = 0;
+
+	while ((at = memmem(at, end - at, "\x55\x48\x89\xe5\x6a", 5))) {
+		at++;
+		count++;
+	}
+	return count >= V8_PROLOGUES;
+}
+
+static void write_code(struct gaps *gaps, uint64_t start, uint64_t end, struct rows *rows)
+{
+	struct flow_code code = {
+		.address = start,
+		.gap_start = start,
+		.gap_end = end,
+		.entry_point = binary_entry_point(gaps->binary),
+	};
+
+	for (; code.address < end && gaps->budget > 0; code.address += code.size) {
+		code.size = MIN(end - code.address, PIECE_BYTES);
+		code.bytes = read_code(gaps, rows, code.address, code.size);
+		if (!code.bytes)
+			break;
+		/* The rule before it goes on, which saves a row or two for each function. */
+		if (end - start <= 4 * KIB && is_padding(code.bytes, code.size))
+			return;
+		if (is_v8_builtins(&code)) {
+			rows_add(rows, code.address, RULE_FRAME_POINTER);
+			code.address = end;
+			break;
+		}
+		flow_write_rows(&code, &gaps->budget, rows);
+	}
+	rows_add(rows, code.address, RULE_NONE);
+}
+
+static void write_sections(struct gaps *gaps, uint64_t start, uint64_t end, struct rows *rows)
+{
+	for (size_t i = 0; i < gaps->code_count; i++) {
+		uint64_t from = MAX(start, gaps->code[i].start), to = MIN(end, gaps->code[i].end);
+
+		if (from >= to)
+			continue;
+		if (from > start)
+			rows_add(rows, start, RULE_NONE);
+		write_code(gaps, from, to, rows);
+		start = to;
+	}
+	if (start < end)
+		rows_add(rows, start, RULE_NONE);
+}
+
+void gaps_write_rows(struct gaps *gaps, uint64_t start, uint64_t end, struct rows *rows)
+{
+	uint64_t go_start = MAX(start, gaps->go.start), go_end = MIN(end, gaps->go.end);
+
+	if (go_start < go_end) {
+		write_sections(gaps, start, go_start, rows);
+		rows_add(rows, go_start, RULE_NONE);
+		go_code_write_rows(&gaps->go, go_end, rows);
+		rows_add(rows, go_end, RULE_NONE);
+		write_sections(gaps, go_end, end, rows);
+	} else if (end - start >= FUNCTION_ALIGNMENT || end % FUNCTION_ALIGNMENT ||
+		   rows->end - rows->start <= MAX_FULLY_READ_BYTES) {
+		write_sections(gaps, start, end, rows);
+	}
+}

@@ -1,0 +1,27 @@
+/* Rules for what call frame information leaves out: padding, Go, V8's builtins, and other code. */
+#pragma once
+
+#include "unwind/go.h"
+
+#define GAPS_MAX_CODE_RANGES 64
+
+struct address_range {
+	uint64_t start, end;
+};
+
+struct gaps {
+	struct binary *binary;
+	struct go_code go;
+	/* An executable segment may hold data too; these are its sections with code, by address. */
+	struct address_range code[GAPS_MAX_CODE_RANGES];
+	size_t code_count;
+	int64_t budget;
+	/* The bytes that were read last. */
+	GByteArray *window;
+	uint64_t window_offset;
+};
+
+void gaps_init(struct gaps *gaps, struct binary *binary);
+void gaps_deinit(struct gaps *gaps);
+/* For addresses of the segment that the rows are at. */
+void gaps_write_rows(struct gaps *gaps, uint64_t start, uint64_t end, struct rows *rows);

@@ -1,0 +1,194 @@
+#include "unwind/instruction.h"
+
+#include <Zydis/Register.h>
+
+uint64_t frame_state_rule(const struct frame_state *state)
+{
+	if (state->is_root)
+		return RULE_ROOT;
+	if (state->has_pointer)
+		return UNWIND_RULE(UNWIND_OFFSET, UNWIND_RBP, 8 * state->rbp_slot, state->rbp_slot,
+				   state->rbx_slot);
+	if (!state->height)
+		return RULE_NONE;
+	return UNWIND_RULE(UNWIND_OFFSET, UNWIND_RSP, state->height, state->rbp_slot,
+			   state->rbx_slot);
+}
+
+struct frame_state frame_state_of_rule(uint64_t rule)
+{
+	return (struct frame_state){
+		.height = UNWIND_ROW_BASE(rule) == UNWIND_RSP ? UNWIND_ROW_OFFSET(rule) : 0,
+		.has_pointer = UNWIND_ROW_BASE(rule) == UNWIND_RBP,
+		.is_root = rule == RULE_ROOT,
+		.rbp_slot = UNWIND_ROW_RBP_SLOT(rule),
+		.rbx_slot = UNWIND_ROW_RBX_SLOT(rule),
+	};
+}
+
+void instruction_decoder_init(ZydisDecoder *decoder)
+{
+	ZydisDecoderInit(decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+}
+
+static enum instruction_kind kind_of(const ZydisDecodedInstruction *decoded)
+{
+	switch (decoded->mnemonic) {
+	case ZYDIS_MNEMONIC_NOP:
+		return INSTRUCTION_PADDING;
+	case ZYDIS_MNEMONIC_CALL:
+		return INSTRUCTION_CALL;
+	case ZYDIS_MNEMONIC_RET:
+		return INSTRUCTION_RETURN;
+	case ZYDIS_MNEMONIC_INT3:
+	case ZYDIS_MNEMONIC_HLT:
+	case ZYDIS_MNEMONIC_UD0:
+	case ZYDIS_MNEMONIC_UD1:
+	case ZYDIS_MNEMONIC_UD2:
+		return INSTRUCTION_TRAP;
+	case ZYDIS_MNEMONIC_JMP:
+		if (decoded->raw.imm[0].is_relative)
+			return INSTRUCTION_JUMP;
+		return decoded->attributes & ZYDIS_ATTRIB_IS_RELATIVE ? INSTRUCTION_JUMP_BY_GOT
+								      : INSTRUCTION_JUMP_COMPUTED;
+	default:
+		return decoded->raw.imm[0].is_relative ? INSTRUCTION_BRANCH : INSTRUCTION_PLAIN;
+	}
+}
+
+static bool is_register(const ZydisDecodedOperand *operand, ZydisRegister name)
+{
+	return operand->type == ZYDIS_OPERAND_TYPE_REGISTER && operand->reg.value == name;
+}
+
+static bool is_part_of(const ZydisDecodedOperand *operand, ZydisRegister name)
+{
+	return operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+	       ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, operand->reg.value) ==
+		       name;
+}
+
+static bool writes(const ZydisDecodedInstruction *decoded, const ZydisDecodedOperand *operands,
+		   ZydisRegister name)
+{
+	for (int i = 0; i < decoded->operand_count; i++)
+		if (operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE &&
+		    is_part_of(&operands[i], name))
+			return true;
+	return false;
+}
+
+/* The height after an instruction that writes rsp. 0 is not known, and below 0 is impossible. */
+static int64_t height_after(const ZydisDecodedInstruction *decoded,
+			    const ZydisDecodedOperand *operands, const struct frame_state *state)
+{
+	const ZydisDecodedOperand *source = &operands[1];
+	int64_t by_rbp = state->has_pointer ? 8 * state->rbp_slot : 0;
+	int64_t from = state->height, change;
+	bool to_rsp = is_register(&operands[0], ZYDIS_REGISTER_RSP);
+
+	switch (decoded->mnemonic) {
+	case ZYDIS_MNEMONIC_PUSH:
+	case ZYDIS_MNEMONIC_PUSHFQ:
+		change = decoded->operand_width / 8;
+		break;
+	case ZYDIS_MNEMONIC_POP:
+	case ZYDIS_MNEMONIC_POPFQ:
+		/* A frame pointer is popped from where it points, however rsp got there. */
+		if (!from && is_register(&operands[0], ZYDIS_REGISTER_RBP))
+			from = by_rbp;
+		from = to_rsp ? 0 : from;
+		change = -decoded->operand_width / 8;
+		break;
+	case ZYDIS_MNEMONIC_LEAVE:
+		from = by_rbp;
+		change = -8;
+		break;
+	case ZYDIS_MNEMONIC_ADD:
+	case ZYDIS_MNEMONIC_SUB:
+		if (!to_rsp || source->type != ZYDIS_OPERAND_TYPE_IMMEDIATE)
+			return 0;
+		change = source->imm.value.s * (decoded->mnemonic == ZYDIS_MNEMONIC_SUB ? 1 : -1);
+		break;
+	case ZYDIS_MNEMONIC_MOV:
+		return to_rsp && is_register(source, ZYDIS_REGISTER_RBP) ? by_rbp : 0;
+	case ZYDIS_MNEMONIC_LEA:
+		if (!to_rsp || source->mem.index != ZYDIS_REGISTER_NONE)
+			return 0;
+		if (source->mem.base != ZYDIS_REGISTER_RSP)
+			from = source->mem.base == ZYDIS_REGISTER_RBP ? by_rbp : 0;
+		change = -source->mem.disp.value;
+		break;
+	default:
+		return 0;
+	}
+	if (!from)
+		return 0;
+	return from + change < 8 || from + change > UNWIND_MAX_OFFSET ? -1 : from + change;
+}
+
+/* Follows rbp or rbx. The state has the new height already. */
+static uint8_t slot_after(uint8_t slot, bool is_pushed, bool is_written, int32_t height)
+{
+	if (slot == UNWIND_SLOT_SAME && is_pushed)
+		return rule_slot_below_cfa(height);
+	if (slot == UNWIND_SLOT_SAME)
+		return is_written ? UNWIND_SLOT_LOST : slot;
+	/* A function that gives the slot up has restored the register. */
+	return slot != UNWIND_SLOT_LOST && height && 8 * slot > height ? UNWIND_SLOT_SAME : slot;
+}
+
+static bool apply(const ZydisDecodedInstruction *decoded, const ZydisDecodedOperand *operands,
+		  struct frame_state *state)
+{
+	bool is_push = decoded->mnemonic == ZYDIS_MNEMONIC_PUSH;
+	bool writes_rbp = writes(decoded, operands, ZYDIS_REGISTER_RBP);
+
+	/* The ABI marks the outermost frame by clearing rbp without saving it. */
+	if (writes_rbp && decoded->mnemonic == ZYDIS_MNEMONIC_XOR &&
+	    state->rbp_slot == UNWIND_SLOT_SAME && is_part_of(&operands[1], ZYDIS_REGISTER_RBP))
+		state->is_root = true;
+	if (state->is_root)
+		return true;
+	if (writes(decoded, operands, ZYDIS_REGISTER_RSP)) {
+		state->height = height_after(decoded, operands, state);
+		if (state->height < 0)
+			return false;
+	}
+	if (writes_rbp)
+		state->has_pointer = decoded->mnemonic == ZYDIS_MNEMONIC_MOV &&
+				     is_register(&operands[1], ZYDIS_REGISTER_RSP) &&
+				     state->height && state->height == 8 * state->rbp_slot &&
+				     state->rbp_slot != UNWIND_SLOT_LOST;
+	state->rbp_slot =
+		slot_after(state->rbp_slot, is_push && is_register(operands, ZYDIS_REGISTER_RBP),
+			   writes_rbp, state->height);
+	state->rbx_slot =
+		slot_after(state->rbx_slot, is_push && is_register(operands, ZYDIS_REGISTER_RBX),
+			   writes(decoded, operands, ZYDIS_REGISTER_RBX), state->height);
+	state->has_pointer &= state->rbp_slot != UNWIND_SLOT_SAME;
+	return true;
+}
+
+bool instruction_decode(const ZydisDecoder *decoder, const uint8_t *code, size_t size,
+			struct instruction *instruction, struct frame_state *state)
+{
+	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+	ZydisDecodedInstruction decoded;
+	ZydisDecoderContext context;
+
+	if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(decoder, &context, code, size, &decoded)))
+		return false;
+	*instruction = (struct instruction){
+		.kind = kind_of(&decoded),
+		.size = decoded.length,
+		.has_target = decoded.raw.imm[0].is_relative,
+		.displacement = decoded.raw.imm[0].value.s,
+	};
+	/* Of the others, a call leaves the frame as it was, and the rest do not touch it. */
+	if (!state || instruction->kind != INSTRUCTION_PLAIN || !decoded.operand_count)
+		return true;
+	return ZYAN_SUCCESS(ZydisDecoderDecodeOperands(decoder, &context, &decoded, operands,
+						       decoded.operand_count)) &&
+	       apply(&decoded, operands, state);
+}
