@@ -165,10 +165,10 @@ struct recipe x86_blame(const struct x86_function *function, const struct x86_in
 	return blame.recipe;
 }
 
-bool recipe_is_idle(const struct recipe *recipe)
+bool recipe_has_access(const struct recipe *recipe)
 {
 	for (int i = 0; i < recipe->way_count; i++)
 		if (recipe->ways[i].op != OP_NONE)
-			return false;
-	return recipe->way_count > 0;
+			return true;
+	return false;
 }

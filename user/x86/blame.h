@@ -9,5 +9,4 @@
 
 /* The recipe has no way if nothing in the function leads there, as at its entry. */
 struct recipe x86_blame(const struct x86_function *function, const struct x86_instruction *sampled);
-/* Whether there is a way, and none of them ends in an access. */
-bool recipe_is_idle(const struct recipe *recipe);
+bool recipe_has_access(const struct recipe *recipe);

@@ -290,8 +290,9 @@ static int emit_whole_address(struct replay *replay, int age, const struct x86_a
 	uint8_t step_count = replay->recipe->step_count;
 	int slot = emit_address(replay, age, access, (struct recipe_step){ .bytes = 8 });
 
-	if (slot == NO_SLOT)
-		replay->recipe->step_count = step_count;
+	/* Equal recipes must have equal bytes. */
+	while (slot == NO_SLOT && replay->recipe->step_count > step_count)
+		replay->recipe->steps[--replay->recipe->step_count] = (struct recipe_step){};
 	return slot;
 }
 

@@ -1,0 +1,84 @@
+#include "x86/code.h"
+
+#include <stdlib.h>
+
+#include "elf/go_table.h"
+#include "elf/symbols.h"
+#include "unwind/sources.h"
+
+struct x86_code {
+	GArray *described; /* struct cfi_function, by address; NULL if there is no .eh_frame */
+	struct x86_function *last;
+};
+
+struct x86_code *x86_code_create(struct binary *binary, size_t limit_bytes)
+{
+	struct x86_code *code = g_new0(struct x86_code, 1);
+	struct sources sources;
+
+	if (sources_init(&sources, binary, false, limit_bytes) && sources.each[0].functions)
+		code->described = g_array_ref(sources.each[0].functions);
+	sources_deinit(&sources);
+	return code;
+}
+
+void x86_code_destroy(struct x86_code *code)
+{
+	if (!code)
+		return;
+	g_clear_pointer(&code->described, g_array_unref);
+	x86_function_destroy(code->last);
+	g_free(code);
+}
+
+static int compare_with_range(const void *key, const void *element)
+{
+	const struct cfi_function *function = element;
+	uint64_t address = *(const uint64_t *)key;
+
+	return address < function->start ? -1 : address - function->start >= function->size;
+}
+
+/* Unwind data comes first, as it survives stripping and is quicker to load than symbols. */
+static bool find_bounds(const struct x86_code *code, struct binary *binary, uint64_t address,
+			struct symbol *bounds)
+{
+	const struct cfi_function *described = NULL;
+	const struct go_table *go_table;
+	struct go_function go;
+
+	if (code->described && code->described->len)
+		described = bsearch(&address, code->described->data, code->described->len,
+				    sizeof(*described), compare_with_range);
+	if (described) {
+		*bounds = (struct symbol){ .start = described->start, .size = described->size };
+		return true;
+	}
+	go_table = binary_go_table(binary);
+	if (go_table && go_function_at(go_table, address, &go)) {
+		*bounds = (struct symbol){ .start = go.start, .size = go.end - go.start };
+		return true;
+	}
+	return binary_function_at(binary, address, bounds);
+}
+
+const struct x86_function *x86_code_function_at(struct x86_code *code, struct binary *binary,
+						uint64_t address)
+{
+	g_autofree uint8_t *bytes = NULL;
+	struct symbol bounds;
+	uint64_t offset;
+
+	if (code->last && address - code->last->address < code->last->size)
+		return code->last;
+	if (!find_bounds(code, binary, address, &bounds) || address - bounds.start >= bounds.size ||
+	    bounds.size > X86_MAX_FUNCTION_BYTES ||
+	    !binary_offset_of(binary, bounds.start, &offset))
+		return NULL;
+	bytes = g_malloc(bounds.size);
+	if (!binary_read(binary, offset, bytes, bounds.size))
+		return NULL;
+	x86_function_destroy(code->last);
+	code->last = x86_function_decode(bytes, bounds.size, bounds.start);
+	return code->last;
+}
