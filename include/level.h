@@ -40,6 +40,7 @@ enum access_flag {
 	ACCESS_TLB_MISS = 1,
 	ACCESS_LOCKED = 2,
 	ACCESS_DOUBTFUL = 4, /* an estimate that may blame the wrong instruction or address */
+	ACCESS_SKIDDED = 8,  /* only until it is named: below the leaf is the interrupt's frame */
 };
 
 /* How much of a data address a sample kept. */

@@ -1,0 +1,124 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/*
+ * While a file's unwind table is not loaded yet, a stack that runs through it goes to user space
+ * with its registers and its code mappings, which is all that it takes to unwind it later.
+ */
+#pragma once
+
+#include "lib/user_stack.h"
+
+/* Each leaf has up to 16 mappings or gaps. */
+#define COPY_MAX_LEAVES 256
+/* An epilogue's rules still point at slots that it has popped. */
+#define RED_ZONE_BYTES 128
+
+static long collect_slot(uint32_t slot, struct loop *loop)
+{
+	struct scratch *scratch = loop->scratch;
+
+	if (!read_leaf_slot(scratch, slot) || !(scratch->mapping.flags & VM_EXEC))
+		return 0;
+	describe_code(scratch);
+
+	uint64_t count = scratch->copy.mapping_count;
+
+	if (count >= COPY_MAX_MAPPINGS)
+		return 1;
+	scratch->copy_mappings[count] = scratch->code.mapping;
+	scratch->copy.mapping_count = count + 1;
+	return 0;
+}
+
+/* Adds the code mappings of the leaf at next_address. False after the last leaf. */
+VERIFIED_ONCE int collect_leaf(struct scratch *scratch)
+{
+	struct loop loop = { scratch };
+
+	if (!scratch || !find_leaf(scratch, scratch->next_address))
+		return false;
+
+	uint64_t last = scratch->node_last;
+
+	bpf_loop(node_find_slot(scratch, last, NODE_SLOTS) + 1, collect_slot, &loop, 0);
+	scratch->next_address = last + 1;
+	return last != ~0UL;
+}
+
+static long collect_next_leaf(uint32_t step, struct loop *loop)
+{
+	return !collect_leaf(loop->scratch);
+}
+
+/* From just below the stack pointer to the end of the stack, within the limit. */
+SHARED_INLINE void measure_stack(struct scratch *scratch)
+{
+	struct stack_copy_notice *copy = &scratch->copy;
+	uint64_t sp = scratch->registers.general[UNWIND_RSP];
+	uint64_t first_frame = bpf_get_current_task_btf()->mm->start_stack;
+
+	copy->stack_start = (sp - RED_ZONE_BYTES) & ~(COPY_BLOCK_BYTES - 1UL);
+	copy->stack_bytes = 0;
+	if (!find_mapping(scratch, sp))
+		return;
+
+	uint64_t end = scratch->mapping.end;
+
+	/* Above the main thread's first frame lie only its arguments and environment. */
+	if (sp <= first_frame && first_frame < end)
+		end = first_frame + 1;
+
+	uint64_t bytes =
+		(end - copy->stack_start + COPY_BLOCK_BYTES - 1) & ~(COPY_BLOCK_BYTES - 1UL);
+
+	copy->stack_bytes = bytes < config.stack_copy_limit ? bytes : config.stack_copy_limit;
+}
+
+SHARED_INLINE bool write_copy(struct scratch *scratch)
+{
+	struct stack_copy_notice *copy = &scratch->copy;
+	uint64_t head = sizeof(*copy) + copy->mapping_count * sizeof(struct code_mapping);
+	struct bpf_dynptr record;
+
+	opaque(head);
+	if (head > sizeof(*copy) + sizeof(scratch->copy_mappings))
+		return false;
+	if (bpf_ringbuf_reserve_dynptr(&notices, head + copy->stack_bytes, 0, &record) != 0) {
+		bpf_ringbuf_discard_dynptr(&record, 0);
+		return false;
+	}
+	bpf_dynptr_write(&record, 0, copy, head, 0);
+	/* A block that cannot be read is left as zeros, which end a walk. */
+	for (uint32_t done = 0; done < COPY_MAX_STACK_BYTES; done += COPY_BLOCK_BYTES) {
+		void *block = bpf_dynptr_data(&record, head + done, COPY_BLOCK_BYTES);
+
+		if (!block)
+			break;
+		bpf_probe_read_user(block, COPY_BLOCK_BYTES, (void *)(copy->stack_start + done));
+	}
+	bpf_ringbuf_submit_dynptr(&record, 0);
+	return true;
+}
+
+/* Sends the stack of the walk that just ended. The caller fills in what scratch->copy is for. */
+VERIFIED_ONCE int send_stack_copy(struct scratch *scratch)
+{
+	struct loop loop = { scratch };
+
+	if (!scratch || !config.may_read_user)
+		return false;
+
+	uint32_t awaited = scratch->code.mapping.file_id;
+
+	scratch->copy.kind = NOTICE_STACK_COPY;
+	scratch->copy.registers = scratch->registers;
+	scratch->copy.mapping_count = 0;
+	scratch->next_address = 0;
+	measure_stack(scratch);
+	bpf_loop(COPY_MAX_LEAVES, collect_next_leaf, &loop, 0);
+	if (write_copy(scratch))
+		return true;
+	if (announcement_due(NOTICE_TABLE_WANTED, awaited) &&
+	    !send_id_notice(NOTICE_TABLE_WANTED, awaited))
+		announcement_failed(NOTICE_TABLE_WANTED, awaited);
+	return false;
+}

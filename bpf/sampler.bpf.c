@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+/* Runs at every sample: read, filter, classify, unwind, sum. It may be in an NMI. */
+#include "lib/estimate.h"
+#include "lib/objects.h"
+#include "lib/stacks.h"
+
+char LICENSE[] SEC("license") = "Dual MIT/GPL";
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, uint32_t);
+	__type(value, struct sample);
+} current_sample SEC(".maps");
+
+/* Whether the sample is in the target, and in the mode that its event asks for. */
+SHARED_INLINE bool accept(struct bpf_perf_event_data *context, struct sample *sample)
+{
+	uint32_t cpu = bpf_get_smp_processor_id();
+	struct cpu_seen *cpu_seen = bpf_map_lookup_elem(&seen, &cpu);
+	uint32_t event = read_event_index(context);
+	uint64_t period = context->sample_period;
+	uint64_t ip = context->regs.ip;
+	bool in_kernel = FRAME_IS_KERNEL(ip);
+	struct task_ids ids = {};
+
+	if (!cpu_seen)
+		return false;
+	cpu_seen->events[event].weight += period;
+	cpu_seen->events[event].samples++;
+	if (in_kernel ? config.events[event].user_only : config.events[event].kernel_only)
+		return false;
+	if (!filter_accepts_cpu() || !filter_accepts_task(&ids))
+		return false;
+	cpu_seen->events[event].taken++;
+	*sample = (struct sample){
+		.key.event = event,
+		.value.sums = { .samples = 1, .weight = period },
+		.ip = ip,
+		.in_kernel = in_kernel,
+		.generation = *(volatile uint32_t *)&control.generation % GENERATIONS,
+	};
+	read_task(sample, &ids);
+	return true;
+}
+
+/* --level, --op, and --ldlat where the hardware does not apply it. */
+VERIFIED_ONCE int access_is_wanted(struct sample *sample)
+{
+	if (!sample)
+		return false;
+
+	const struct count_key *key = &sample->key;
+
+	if (config.levels && !(config.levels >> key->level & 1))
+		return false;
+	if (config.op != OP_UNKNOWN && key->op != config.op)
+		return false;
+	return key->op != OP_LOAD ||
+	       sample->value.sums.latency_cycles >= event_config_of(sample)->least_latency;
+}
+
+VERIFIED_ONCE int place_sample(struct scratch *scratch, struct sample *sample)
+{
+	if (!scratch || !sample)
+		return 0;
+	sample->user_context = enter_user_context(scratch);
+	take_leaf(scratch, sample);
+	if (config.estimates && event_config_of(sample)->estimates)
+		estimate_access(scratch, sample);
+	return 0;
+}
+
+VERIFIED_ONCE int describe_access(struct scratch *scratch, struct sample *sample)
+{
+	if (!scratch || !sample)
+		return 0;
+
+	struct count_key *key = &sample->key;
+
+	count_latency(sample);
+	if (config.objects)
+		locate_object(scratch, sample);
+	key->grain = key->address ? config.grain : GRAIN_NONE;
+	key->address = address_at_grain(key->address, key->grain);
+	return 0;
+}
+
+VERIFIED_ONCE int read_memory_sample(struct bpf_perf_event_data *context, struct sample *sample)
+{
+	if (sample)
+		read_access(context, sample);
+	return 0;
+}
+
+SEC("perf_event")
+int on_sample(struct bpf_perf_event_data *context)
+{
+	struct sample *sample = bpf_map_lookup_elem(&current_sample, &(uint32_t){ 0 });
+	struct scratch *scratch = scratch_of(SCRATCH_SAMPLE);
+
+	if (!sample || !scratch || !accept(context, sample))
+		return 0;
+
+	struct cpu_totals *cpu = totals_of(sample);
+
+	if (!cpu)
+		return 0;
+	cpu->taken++;
+	if (config.memory)
+		read_memory_sample(context, sample);
+	place_sample(scratch, sample);
+	if (config.memory) {
+		if (!access_is_wanted(sample)) {
+			cpu->filtered++;
+			return 0;
+		}
+		describe_access(scratch, sample);
+	}
+	if (!config.callers || take_callers(context, scratch, sample))
+		count_sample(sample);
+	return 0;
+}

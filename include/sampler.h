@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* The sampler's settings, and the variables that it shares with user space. */
+#pragma once
+
+#include "counts.h"
+#include "files.h"
+
+struct event_config {
+	uint32_t least_latency;
+	bool user_only;
+	bool kernel_only;
+	bool patched_ip;
+	bool has_data_source;
+	bool estimates;
+	uint8_t op; /* for samples with no data source */
+	uint8_t level;
+	uint8_t padding[5];
+};
+
+/* Fixed before the load, so that the verifier drops what a run does not use. */
+struct sampler_config {
+	bool memory;
+	bool callers;
+	bool user_stacks;
+	bool kernel_stacks;
+	bool cpus;
+	bool objects;
+	bool estimates;
+	bool may_read_user; /* false on kernels that it can lock up */
+	uint8_t grain;
+	uint8_t op; /* --op, or OP_UNKNOWN */
+	uint32_t levels;
+	uint32_t event_count;
+	uint32_t kernel_depth_limit;
+	uint32_t row_cache_mask;
+	uint32_t stack_copy_limit;
+	struct event_config events[MAX_EVENTS];
+};
+
+/* Read at every sample, and written seldom, by user space. */
+struct sampler_control {
+	uint32_t generation;
+	uint32_t files_version; /* changes with any file's state */
+	uint32_t count_capacity[GENERATIONS];
+	uint32_t path_capacity[GENERATIONS];
+	struct file_entry vdso;
+} __attribute__((aligned(64)));
+
+/* Written only when something is new. */
+struct sampler_fill {
+	uint32_t counts[GENERATIONS];
+	uint32_t paths[GENERATIONS];
+	uint32_t drain_requested[GENERATIONS];
+	uint64_t files_seen;
+	uint64_t sites_copied;
+} __attribute__((aligned(64)));
+
+struct row_cache_entry {
+	uint64_t frame_xor_row; /* so that a torn entry matches no frame */
+	uint64_t row;
+};

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* Frames, and the ways that a stack ends. */
+#pragma once
+
+#include "unwind_table.h"
+
+#define STACK_MAX_FRAMES 1024
+
+/*
+ * A frame is one word: a kernel address; a place in a file, which is the same in every process and
+ * outlives it; an address in anonymous (JIT) code; or an address whose mapping was not found.
+ */
+#define FRAME_IN_FILE (1UL << 62)
+#define FRAME_UNMAPPED (1UL << 61)
+#define FRAME_MAX_FILE_ID ((1U << 30) - 1)
+
+#define FRAME_OF_FILE(id, offset) (FRAME_IN_FILE | (uint64_t)(id) << 32 | (uint32_t)(offset))
+#define FRAME_OF_UNMAPPED(address) (FRAME_UNMAPPED | ((address) & (FRAME_UNMAPPED - 1)))
+#define FRAME_IS_KERNEL(frame) ((int64_t)(frame) < 0)
+#define FRAME_IS_FILE(frame) ((frame) >> 62 == 1)
+#define FRAME_IS_UNMAPPED(frame) ((frame) >> 61 == 1)
+#define FRAME_FILE_ID(frame) ((uint32_t)((frame) >> 32) & FRAME_MAX_FILE_ID)
+#define FRAME_FILE_OFFSET(frame) ((uint32_t)(frame))
+
+enum stack_end {
+	STACK_GOES_ON, /* not an end; in a key, callers were not asked for */
+	STACK_WHOLE,
+	STACK_TOO_DEEP,
+	STACK_NO_UNWIND_DATA,
+	STACK_UNSUPPORTED_RULE,
+	STACK_UNREADABLE,
+	STACK_BAD_ADDRESS,
+	STACK_BAD_FRAME_POINTER,
+	STACK_TABLE_NOT_READY,
+	STACK_FILE_UNREADABLE,
+	STACK_NO_MEMORY,
+	STACK_FRAME_POINTERS_ONLY,
+	STACK_KERNEL_TOO_DEEP,
+	STACK_END_COUNT,
+};
+
+/* Where a walk starts. */
+struct user_registers {
+	uint64_t pc;
+	uint64_t general[UNWIND_REGISTERS];
+};
