@@ -8,6 +8,7 @@
 enum {
 	OPTION_IDLE = 0x100,
 	OPTION_MEMORY,
+	OPTION_EVENT_LIST,
 	OPTION_SOURCE,
 	OPTION_OP,
 	OPTION_LDLAT,
@@ -128,6 +129,9 @@ static error_t parse_sampling(int key, char *value, struct argp_state *state)
 	case 'K':
 		options->kernel_stacks_only = true;
 		break;
+	case OPTION_EVENT_LIST:
+		sampling->event_list = value;
+		break;
 	case OPTION_MEMORY:
 		quantity_parse_size("--memory", value, &options->memory_bytes, &error);
 		break;
@@ -150,6 +154,8 @@ const struct argp sampling_argp = {
 		(const struct argp_option[]){
 			{ "event", 'e', "EVENT", 0,
 			  "Sample this event; 'hotmap list' has the names" },
+			{ "event-list", OPTION_EVENT_LIST, "FILE", 0,
+			  "A vendor's JSON event list, for CPUs newer than libpfm4" },
 			{ "freq", 'F', "HZ", 0, "Take this many samples a second on each CPU" },
 			{ "count", 'c', "PERIOD", 0, "Take a sample every PERIOD events" },
 			{ "user-stacks", 'U', NULL, 0, "Show only user stacks" },

@@ -217,6 +217,15 @@ const struct stack *profile_stack(struct profile *profile, const struct stack *c
 	return intern(profile, profile->store->stacks, &stack, sizeof(stack));
 }
 
+const struct stack *profile_find_stack(const struct profile *profile, const struct stack *caller,
+				       const struct module *module, uint64_t offset)
+{
+	struct location location = { .module = module, .offset = offset };
+	struct stack stack = { caller, g_hash_table_lookup(profile->store->locations, &location) };
+
+	return g_hash_table_lookup(profile->store->stacks, &stack);
+}
+
 static const struct location *add_location(struct profile *profile, GHashTable *set,
 					   const struct location *location)
 {

@@ -142,6 +142,7 @@ struct profile_event {
 	const char *unit;   /* of the weight: "nanoseconds" or "count" */
 	uint64_t count;	    /* the counter's own total, if it was read */
 	bool counted_only;  /* it takes no samples, and is there for miss rates */
+	bool skids;	    /* the sampled IP may lie after the instruction that caused the event */
 	enum source source;
 };
 
@@ -155,6 +156,7 @@ struct profile {
 	enum profile_kind kind;
 	const char *scope;    /* "pid 4121, user and kernel" */
 	bool reports_hitm;    /* false if the absence of HITM proves nothing */
+	uint32_t only_levels; /* the mask of levels that it was cut down to; 0 if it was not */
 	GArray *events;	      /* struct profile_event */
 	GArray *windows;      /* struct window; none if the times are not known */
 	GPtrArray *notes;     /* sentences that belong beside any table of this profile */
@@ -186,6 +188,10 @@ const struct task *profile_task(struct profile *profile, const struct task *task
 const struct data_object *profile_object(struct profile *profile, const struct data_object *object);
 const struct stack *profile_stack(struct profile *profile, const struct stack *caller,
 				  const struct location *location);
+
+/* The stack that profile_location and profile_stack would give, or NULL if it would be new. */
+const struct stack *profile_find_stack(const struct profile *profile, const struct stack *caller,
+				       const struct module *module, uint64_t offset);
 
 /* A location that profile_name_location can name later. */
 const struct location *profile_location(struct profile *profile, const struct module *module,

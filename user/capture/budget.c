@@ -1,0 +1,46 @@
+#include "capture/budget.h"
+
+#include "base/quantity.h"
+#include "notices.h"
+#include "sampler.h"
+
+#define LEAST_SHARED_BYTES (256 * KIB)
+
+static uint64_t power_of_two_within(uint64_t value, uint64_t least, uint64_t most)
+{
+	return 1UL << (g_bit_storage(CLAMP(value, least, most)) - 1);
+}
+
+bool budget_divide(struct budget *budget, uint64_t total_bytes, uint32_t cpus,
+		   uint64_t per_cpu_bytes, GError **error)
+{
+	uint64_t least = cpus * per_cpu_bytes + LEAST_SHARED_BYTES;
+
+	if (total_bytes < least)
+		return error_usage(error, "--memory is too small for %u CPUs; give at least %luK",
+				   cpus, (least + KIB - 1) / KIB);
+
+	uint64_t shared = total_bytes - cpus * per_cpu_bytes;
+	/* Each CPU may be copying stacks out at once. */
+	uint32_t ring = power_of_two_within(shared / 16, 16 * KIB, MAX(2, cpus / 4) * MIB);
+
+	*budget = (struct budget){
+		.total_bytes = total_bytes,
+		.ring_bytes = ring,
+		.row_cache_entries = power_of_two_within(shared / KIB, 256, 32768),
+		.file_entries = CLAMP(shared / (16 * KIB), 64, 16384),
+		.announced_entries = CLAMP(shared / (16 * KIB), 64, 16384),
+		.stack_copy_bytes = MIN(ring / 4, COPY_MAX_STACK_BYTES),
+		.count_table_bytes = shared / 4,
+		.unwind_table_bytes = shared / 4,
+		.queue_bytes = shared / 8,
+		.symbol_bytes = shared / 4,
+	};
+	budget->fixed_bytes =
+		cpus * per_cpu_bytes + ring +
+		budget->row_cache_entries * sizeof(struct row_cache_entry) +
+		budget->file_entries *
+			hash_entry_bytes(sizeof(struct file_identity), sizeof(struct file_entry)) +
+		budget->announced_entries * hash_entry_bytes(sizeof(uint64_t), sizeof(uint64_t));
+	return true;
+}

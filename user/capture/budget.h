@@ -1,0 +1,32 @@
+/* Divides --memory. docs/performance.md has the shares. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/error.h"
+
+struct budget {
+	uint64_t total_bytes;
+	/* BPF maps that are made once, and the bytes of them all. */
+	uint32_t ring_bytes;
+	uint32_t row_cache_entries;
+	uint32_t file_entries;
+	uint32_t announced_entries;
+	uint32_t stack_copy_bytes; /* the most of one stack that is copied out */
+	uint64_t fixed_bytes;
+	/* Ceilings for what grows as it is needed. The profile gets whatever they leave. */
+	uint64_t count_table_bytes;
+	uint64_t unwind_table_bytes;
+	uint64_t queue_bytes;
+	uint64_t symbol_bytes;
+};
+
+/* per_cpu_bytes is what the BPF side takes for each possible CPU. Refuses a total too small. */
+bool budget_divide(struct budget *budget, uint64_t total_bytes, uint32_t cpus,
+		   uint64_t per_cpu_bytes, GError **error);
+
+/* What one entry of a preallocated BPF hash takes, with the kernel's element and bucket. */
+static inline uint64_t hash_entry_bytes(uint64_t key_bytes, uint64_t value_bytes)
+{
+	return key_bytes + value_bytes + 48 + 16;
+}

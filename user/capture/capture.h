@@ -1,0 +1,43 @@
+/* Owns the BPF sampler: loads it, feeds it tables, and turns what it sums into profiles. */
+#pragma once
+
+#include "capture/budget.h"
+#include "capture/scope.h"
+#include "event/plan.h"
+#include "profile/detail.h"
+
+struct capture_options {
+	enum profile_kind kind;
+	struct scope *scope;
+	const struct sampling_plan *plan;
+	struct detail detail;
+	bool user_stacks;
+	bool kernel_stacks;
+	bool track_heap;
+	enum op op;	 /* OP_UNKNOWN for all */
+	uint32_t levels; /* a mask of 1 << enum level; 0 for all */
+	uint64_t memory_bytes;
+};
+
+struct capture;
+
+/* The scope and the plan must outlive it. */
+struct capture *capture_create(const struct capture_options *options, GError **error);
+void capture_destroy(struct capture *capture);
+const struct budget *capture_budget(const struct capture *capture);
+
+void capture_start(struct capture *capture);
+void capture_stop(struct capture *capture);
+
+/* Call capture_serve when this is readable, and capture_tick a few times a second. */
+int capture_fd(const struct capture *capture);
+bool capture_serve(struct capture *capture, GError **error);
+void capture_tick(struct capture *capture);
+uint64_t capture_taken(const struct capture *capture);
+
+/*
+ * The samples since the last call, with no names yet. Its modules' binaries and perf maps stay
+ * valid until capture_release, which comes before any other call.
+ */
+struct profile *capture_take(struct capture *capture, GError **error);
+void capture_release(struct capture *capture);

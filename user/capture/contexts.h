@@ -1,0 +1,29 @@
+/*
+ * What had to be found while it still existed, to name samples later: cgroups' paths, perf maps
+ * and allocation sites.
+ */
+#pragma once
+
+#include <glib.h>
+
+#include "capture/find_file.h"
+
+struct contexts;
+
+struct contexts *contexts_create(int announced_map_fd, uint32_t announced_entries);
+void contexts_destroy(struct contexts *contexts);
+
+/* Takes over the path, which may be NULL. */
+void contexts_add_cgroup(struct contexts *contexts, uint64_t id, char *path);
+void contexts_add_jit(struct contexts *contexts, const struct jit_notice *notice, int root_fd);
+void contexts_add_site(struct contexts *contexts, uint64_t id, const uint64_t *frames,
+		       size_t depth);
+
+/* Each gives NULL if there is none, and counts as a use. */
+const char *contexts_cgroup(struct contexts *contexts, uint64_t id);
+struct perf_map *contexts_perf_map(struct contexts *contexts, uint32_t pid);
+/* Frames of uint64_t, innermost first. */
+const GArray *contexts_site(struct contexts *contexts, uint64_t id);
+
+/* Call between two profiles. It forgets cgroups and processes that are not sampled any more. */
+void contexts_prune(struct contexts *contexts);

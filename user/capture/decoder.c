@@ -1,0 +1,285 @@
+#include "capture/decoder.h"
+
+#include "capture/objects.h"
+#include "degrade.h"
+
+static const char *const cut_reasons[STACK_END_COUNT] = {
+	[STACK_TOO_DEEP] = "too-deep",
+	[STACK_NO_UNWIND_DATA] = "no-unwind-data",
+	[STACK_UNSUPPORTED_RULE] = "unsupported-rule",
+	[STACK_UNREADABLE] = "stack-unreadable",
+	[STACK_BAD_ADDRESS] = "bad-return-address",
+	[STACK_BAD_FRAME_POINTER] = "bad-frame-pointer",
+	[STACK_TABLE_NOT_READY] = "table-not-ready",
+	[STACK_FILE_UNREADABLE] = "file-unreadable",
+	[STACK_NO_MEMORY] = "no-memory",
+	[STACK_FRAME_POINTERS_ONLY] = "frame-pointers-only",
+	[STACK_KERNEL_TOO_DEEP] = "kernel-too-deep",
+};
+
+static const char *const degraded_reasons[DEGRADED_COUNT] = {
+	[DEGRADED_TO_PAGE] = "page-only",
+	[DEGRADED_NO_ADDRESS] = "no-address",
+	[DEGRADED_NO_STACK] = "no-stack",
+	[DEGRADED_NO_PROCESS] = "no-process",
+};
+
+/* A link of the kernel's path table, and the stack that it gave as part of a user path. */
+struct link {
+	const struct path_link *frames;
+	const struct stack *stack;
+	uint32_t only_for_pid; /* if it runs through JIT code, which is one process's */
+};
+
+struct decoder {
+	struct profile *profile;
+	const struct decoder_sources *sources;
+	size_t limit_bytes;
+	struct link *links;
+	GHashTable *links_by_key;
+	GHashTable *file_modules; /* by id */
+	GHashTable *failures;	  /* from a module to why its file is not open */
+	const struct module *kernel, *unmapped;
+	uint64_t stack_ends[STACK_END_COUNT];
+	uint64_t degraded[DEGRADED_COUNT];
+};
+
+/* A stack under construction. */
+struct climb {
+	const struct stack *stack;
+	uint32_t pid;
+	bool may_grow; /* else only stacks that the profile has are found */
+	bool failed;
+	bool has_jit;
+};
+
+struct decoder *decoder_create(struct profile *profile, const struct decoder_sources *sources)
+{
+	struct decoder *decoder = g_new0(struct decoder, 1);
+
+	decoder->profile = profile;
+	decoder->sources = sources;
+	decoder->links_by_key = g_hash_table_new(NULL, NULL);
+	decoder->file_modules = g_hash_table_new(NULL, NULL);
+	decoder->failures = g_hash_table_new(NULL, NULL);
+	decoder->kernel = profile_module(
+		profile, &(struct module){ .kind = MODULE_KERNEL, .path = "[kernel]" });
+	decoder->unmapped = profile_module(profile, &(struct module){ .kind = MODULE_UNKNOWN });
+	return decoder;
+}
+
+void decoder_destroy(struct decoder *decoder)
+{
+	g_hash_table_unref(decoder->links_by_key);
+	g_hash_table_unref(decoder->file_modules);
+	g_hash_table_unref(decoder->failures);
+	g_free(decoder->links);
+	g_free(decoder);
+}
+
+struct profile *decoder_profile(const struct decoder *decoder)
+{
+	return decoder->profile;
+}
+
+void decoder_begin(struct decoder *decoder, const struct drained *drained, size_t limit_bytes)
+{
+	decoder->limit_bytes = limit_bytes;
+	g_hash_table_remove_all(decoder->file_modules);
+	g_hash_table_remove_all(decoder->links_by_key);
+	g_free(decoder->links);
+	decoder->links = g_new0(struct link, drained->link_count);
+	for (size_t i = 0; i < drained->link_count; i++) {
+		decoder->links[i].frames = &drained->links[i];
+		g_hash_table_insert(decoder->links_by_key, GSIZE_TO_POINTER(drained->link_keys[i]),
+				    &decoder->links[i]);
+	}
+}
+
+const struct module *decoder_file_module(struct decoder *decoder, uint32_t file_id)
+{
+	const struct module *module =
+		g_hash_table_lookup(decoder->file_modules, GUINT_TO_POINTER(file_id));
+
+	if (module)
+		return module;
+
+	struct mapped_file *file = mapped_files_get(decoder->sources->files, file_id);
+	struct module description = { .kind = MODULE_UNKNOWN };
+
+	if (file)
+		description = (struct module){
+			.kind = MODULE_FILE,
+			.path = file->path,
+			.build_id = file->binary ? binary_build_id(file->binary) : NULL,
+			.binary = file->binary,
+		};
+	module = profile_module(decoder->profile, &description);
+	g_hash_table_insert(decoder->file_modules, GUINT_TO_POINTER(file_id), (void *)module);
+	if (file && file->failure)
+		g_hash_table_insert(decoder->failures, (void *)module, (void *)file->failure);
+	return module;
+}
+
+static void climb_frame(struct decoder *decoder, struct climb *climb, uint64_t frame)
+{
+	struct profile *profile = decoder->profile;
+	const struct module *module;
+	uint64_t offset = frame;
+
+	if (FRAME_IS_KERNEL(frame)) {
+		module = decoder->kernel;
+	} else if (FRAME_IS_FILE(frame)) {
+		module = decoder_file_module(decoder, FRAME_FILE_ID(frame));
+		offset = FRAME_FILE_OFFSET(frame);
+	} else if (FRAME_IS_UNMAPPED(frame)) {
+		module = decoder->unmapped;
+		offset = frame & ~FRAME_UNMAPPED;
+	} else {
+		struct perf_map *map = contexts_perf_map(decoder->sources->contexts, climb->pid);
+
+		module = profile_module(
+			profile,
+			&(struct module){ .kind = MODULE_JIT, .pid = climb->pid, .perf_map = map });
+		climb->has_jit = true;
+	}
+	if (climb->may_grow)
+		climb->stack = profile_stack(profile, climb->stack,
+					     profile_location(profile, module, offset));
+	else
+		climb->stack = profile_find_stack(profile, climb->stack, module, offset);
+	climb->failed |= !climb->stack;
+}
+
+static void climb_frames(struct decoder *decoder, struct climb *climb, const GArray *frames)
+{
+	for (guint i = frames->len; i-- > 0 && !climb->failed;)
+		climb_frame(decoder, climb, g_array_index(frames, uint64_t, i));
+}
+
+/* Only a path that starts at the root gives the same stack each time, and is remembered. */
+static void climb_path(struct decoder *decoder, struct climb *climb, uint64_t key)
+{
+	struct link *link = g_hash_table_lookup(decoder->links_by_key, GSIZE_TO_POINTER(key));
+	bool from_root = !climb->stack;
+
+	climb->failed |= key && !link;
+	if (!link || climb->failed)
+		return;
+	if (from_root && link->stack && (!link->only_for_pid || link->only_for_pid == climb->pid)) {
+		climb->stack = link->stack;
+		climb->has_jit = link->only_for_pid;
+		return;
+	}
+	climb_path(decoder, climb, link->frames->caller);
+	for (int i = 0; i < LINK_FRAMES && link->frames->frames[i] && !climb->failed; i++)
+		climb_frame(decoder, climb, link->frames->frames[i]);
+	if (from_root && !climb->failed) {
+		link->stack = climb->stack;
+		link->only_for_pid = climb->has_jit ? climb->pid : 0;
+	}
+}
+
+const struct stack *decoder_site(struct decoder *decoder, uint32_t pid, uint64_t site)
+{
+	const GArray *frames = contexts_site(decoder->sources->contexts, site);
+	struct climb climb = { .pid = pid, .may_grow = true };
+
+	if (frames)
+		climb_frames(decoder, &climb, frames);
+	return climb.stack;
+}
+
+static const struct task *decode_task(struct decoder *decoder, const struct count_key *key,
+				      const struct count_value *value)
+{
+	char comm[COMM_BYTES + 1] = "", process[COMM_BYTES + 1] = "";
+
+	memcpy(comm, key->comm, COMM_BYTES);
+	memcpy(process, value->process, COMM_BYTES);
+	return profile_task(
+		decoder->profile,
+		&(struct task){ key->pid, key->tid, comm, process,
+				contexts_cgroup(decoder->sources->contexts, key->cgroup) });
+}
+
+static bool is_cut(const struct decoder *decoder, const struct count_key *key)
+{
+	return decoder->sources->callers && key->stack_end != STACK_WHOLE;
+}
+
+/* False if the key is new, and the profile has no room for one with this much detail. */
+static bool decode_key(struct decoder *decoder, const struct count_key *key,
+		       const struct count_value *value, const GArray *user_frames,
+		       struct sample_key *decoded)
+{
+	bool has_room = key_has_room(key, profile_bytes(decoder->profile), decoder->limit_bytes);
+	struct climb climb = { .pid = key->pid, .may_grow = has_room };
+
+	*decoded = (struct sample_key){
+		.event = decoder->sources->event_index[key->event],
+		.op = key->op,
+		.level = key->level,
+		.flags = key->flags | (key->skidded ? ACCESS_SKIDDED : 0),
+		.truncated = is_cut(decoder, key),
+	};
+	if (key->degraded == DEGRADED_NO_PROCESS)
+		return true;
+	if (!has_room && key->degraded == DEGRADED_NO_STACK)
+		return false;
+
+	if (user_frames && key->degraded != DEGRADED_NO_STACK)
+		climb_frames(decoder, &climb, user_frames);
+	climb_path(decoder, &climb, key->user_path);
+	climb_path(decoder, &climb, key->kernel_path);
+	if (key->leaf && !climb.failed)
+		climb_frame(decoder, &climb, key->leaf);
+	if (climb.failed)
+		return false;
+
+	decoded->stack = climb.stack;
+	decoded->task = decode_task(decoder, key, value);
+	decoded->address = key->address;
+	decoded->grain = key->grain;
+	decoded->cpu_plus_one = key->cpu_plus_one;
+	if (key->object.kind)
+		objects_decode(decoder->sources->objects, decoder, key, decoded);
+	return has_room || profile_has(decoder->profile, decoded);
+}
+
+void decoder_add(struct decoder *decoder, const struct count_key *key,
+		 const struct count_value *value, const GArray *user_frames)
+{
+	const struct count_sums *sums = &value->sums;
+	struct count_key own = *key;
+	struct sample_key decoded;
+
+	while (!decode_key(decoder, &own, value, user_frames, &decoded))
+		if (!key_degrade(&own))
+			own.degraded = DEGRADED_NO_PROCESS;
+	profile_add(decoder->profile, &decoded,
+		    &(struct sample_values){ sums->samples, sums->weight, sums->latency_cycles,
+					     sums->latency_samples });
+	decoder->degraded[own.degraded] += sums->samples;
+	if (decoder->sources->callers)
+		decoder->stack_ends[own.stack_end] += sums->samples;
+}
+
+void decoder_finish(struct decoder *decoder)
+{
+	struct profile *profile = decoder->profile;
+	struct accounting *accounting = &profile->accounting;
+
+	accounting->complete += decoder->stack_ends[STACK_WHOLE];
+	for (int end = STACK_WHOLE + 1; end < STACK_END_COUNT; end++)
+		tally_add(accounting->incomplete, cut_reasons[end], decoder->stack_ends[end]);
+	for (int step = DEGRADED_NOT + 1; step < DEGRADED_COUNT; step++)
+		tally_add(accounting->degraded, degraded_reasons[step], decoder->degraded[step]);
+	for (guint i = 0; i < profile->locations->len; i++) {
+		const struct location *location = profile->locations->pdata[i];
+		const char *failure = g_hash_table_lookup(decoder->failures, location->module);
+
+		if (failure)
+			tally_add(accounting->unnamed, failure, 1);
+	}
+}

@@ -1,0 +1,35 @@
+/* Turns the kernel's keys into the samples of one profile, within a ceiling on its memory. */
+#pragma once
+
+#include "capture/contexts.h"
+#include "capture/count_tables.h"
+#include "capture/mapped_files.h"
+#include "profile/profile.h"
+
+struct decoder_sources {
+	struct mapped_files *files;
+	struct contexts *contexts;
+	struct objects *objects;
+	uint8_t event_index[MAX_EVENTS]; /* from BPF's numbers to the profile's */
+	bool callers;
+};
+
+struct decoder;
+
+/* It borrows both. */
+struct decoder *decoder_create(struct profile *profile, const struct decoder_sources *sources);
+void decoder_destroy(struct decoder *decoder);
+
+/* Makes a generation's paths the ones that keys refer to, until the next call. */
+void decoder_begin(struct decoder *decoder, const struct drained *drained, size_t limit_bytes);
+/* user_frames, of uint64_t and innermost first, stands in for key->user_path unless it is NULL. */
+void decoder_add(struct decoder *decoder, const struct count_key *key,
+		 const struct count_value *value, const GArray *user_frames);
+/* Adds what was cut, degraded or left unnamed to the profile's accounting. */
+void decoder_finish(struct decoder *decoder);
+
+/* For those who decode parts of a key. A module has no path if its file was never announced. */
+struct profile *decoder_profile(const struct decoder *decoder);
+const struct module *decoder_file_module(struct decoder *decoder, uint32_t file_id);
+/* NULL if the site is not known. */
+const struct stack *decoder_site(struct decoder *decoder, uint32_t pid, uint64_t site);

@@ -1,0 +1,138 @@
+#include "capture/inbox.h"
+
+#include <bpf/libbpf.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+
+#include "sys/cgroups.h"
+
+#define THREAD_NICENESS (-10)
+
+struct inbox {
+	GMutex lock; /* over the ring and the queue */
+	struct ring_buffer *ring;
+	GQueue letters;
+	size_t waiting_bytes;
+	size_t limit_bytes;
+	uint64_t received_bytes;
+	char *cgroup_root;
+	int ring_fd;
+	int arrived_fd;
+	int stop_fd;
+	GThread *thread;
+};
+
+void letter_destroy(struct letter *letter)
+{
+	found_file_clear(&letter->found);
+	g_free(letter);
+}
+
+static void open_named(struct inbox *inbox, struct letter *letter)
+{
+	const void *notice = letter->notice;
+
+	if (letter->notice[0] == NOTICE_FILE)
+		letter->found = find_file(notice);
+	else if (letter->notice[0] == NOTICE_JIT)
+		letter->found.root_fd = find_root(&((const struct jit_notice *)notice)->process);
+	else if (letter->notice[0] == NOTICE_CGROUP && inbox->cgroup_root)
+		letter->found.path = cgroup_path_of_id(inbox->cgroup_root,
+						       ((const struct id_notice *)notice)->id);
+}
+
+static int receive(void *context, void *notice, size_t size)
+{
+	struct inbox *inbox = context;
+	bool strip = *(uint64_t *)notice == NOTICE_STACK_COPY &&
+		     inbox->waiting_bytes + size > inbox->limit_bytes;
+
+	inbox->received_bytes += size;
+	if (strip)
+		size = sizeof(struct stack_copy_notice);
+
+	struct letter *letter = g_malloc(sizeof(*letter) + size);
+
+	letter->found = (struct found_file){ .fd = -1, .root_fd = -1 };
+	letter->size = size;
+	memcpy(letter->notice, notice, size);
+	open_named(inbox, letter);
+	inbox->waiting_bytes += size;
+	g_queue_push_tail(&inbox->letters, letter);
+	if (inbox->letters.length == 1)
+		eventfd_write(inbox->arrived_fd, 1);
+	return 0;
+}
+
+static void *pump(void *context)
+{
+	struct inbox *inbox = context;
+	struct pollfd watched[] = { { inbox->ring_fd, POLLIN }, { inbox->stop_fd, POLLIN } };
+
+	/* It runs seldom and briefly, but must not wait behind the work that we profile. */
+	setpriority(PRIO_PROCESS, gettid(), THREAD_NICENESS);
+	while (!watched[1].revents) {
+		poll(watched, G_N_ELEMENTS(watched), -1);
+		g_mutex_lock(&inbox->lock);
+		ring_buffer__consume(inbox->ring);
+		g_mutex_unlock(&inbox->lock);
+	}
+	return NULL;
+}
+
+struct inbox *inbox_create(int ring_fd, size_t limit_bytes, GError **error)
+{
+	struct inbox *inbox = g_new0(struct inbox, 1);
+
+	inbox->ring_fd = ring_fd;
+	inbox->limit_bytes = limit_bytes;
+	inbox->cgroup_root = cgroup_mount_point();
+	inbox->arrived_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	inbox->stop_fd = eventfd(0, EFD_CLOEXEC);
+	inbox->ring = ring_buffer__new(ring_fd, receive, inbox, NULL);
+	if (!inbox->ring || inbox->arrived_fd < 0 || inbox->stop_fd < 0)
+		error_errno(error, "cannot listen to BPF");
+	else
+		inbox->thread = g_thread_try_new("hotmap-inbox", pump, inbox, error);
+	if (!inbox->thread)
+		g_clear_pointer(&inbox, inbox_destroy);
+	return inbox;
+}
+
+void inbox_destroy(struct inbox *inbox)
+{
+	if (inbox->thread) {
+		eventfd_write(inbox->stop_fd, 1);
+		g_thread_join(inbox->thread);
+	}
+	g_queue_clear_full(&inbox->letters, (GDestroyNotify)letter_destroy);
+	ring_buffer__free(inbox->ring);
+	close_fd(&inbox->arrived_fd);
+	close_fd(&inbox->stop_fd);
+	g_free(inbox->cgroup_root);
+	g_free(inbox);
+}
+
+int inbox_fd(const struct inbox *inbox)
+{
+	return inbox->arrived_fd;
+}
+
+void inbox_collect(struct inbox *inbox, GQueue *letters)
+{
+	eventfd_t arrivals;
+
+	g_mutex_lock(&inbox->lock);
+	ring_buffer__consume(inbox->ring);
+	eventfd_read(inbox->arrived_fd, &arrivals);
+	*letters = inbox->letters;
+	g_queue_init(&inbox->letters);
+	inbox->waiting_bytes = 0;
+	g_mutex_unlock(&inbox->lock);
+}
+
+uint64_t inbox_received_bytes(const struct inbox *inbox)
+{
+	return inbox->received_bytes;
+}

@@ -1,0 +1,32 @@
+/*
+ * Receives BPF's notices. A thread of its own empties the ring and opens what a notice names at
+ * once, while the process is still there, however busy the main thread is.
+ */
+#pragma once
+
+#include "base/cleanup.h"
+#include "base/error.h"
+#include "capture/find_file.h"
+
+struct letter {
+	struct found_file
+		found; /* NOTICE_FILE; just root_fd for NOTICE_JIT, path for NOTICE_CGROUP */
+	size_t size;
+	uint64_t notice[]; /* starts with its kind */
+};
+
+void letter_destroy(struct letter *letter);
+DEFINE_AUTOPTR(letter, letter_destroy)
+
+struct inbox;
+
+/* While more than limit_bytes wait, copied stacks arrive without their bytes. */
+struct inbox *inbox_create(int ring_fd, size_t limit_bytes, GError **error);
+void inbox_destroy(struct inbox *inbox);
+
+/* Readable when letters wait. */
+int inbox_fd(const struct inbox *inbox);
+/* Moves all that BPF has sent so far, in order, into a queue of the caller's. */
+void inbox_collect(struct inbox *inbox, GQueue *letters);
+/* How much has come through the ring. */
+uint64_t inbox_received_bytes(const struct inbox *inbox);

@@ -1,0 +1,11 @@
+/* Fixes the sampler's settings and the sizes of its maps, before it is loaded. */
+#pragma once
+
+#include "capture/capture.h"
+
+struct sampler_bpf;
+
+bool settings_apply(struct sampler_bpf *bpf, const struct capture_options *options,
+		    struct budget *budget, GError **error);
+/* How many keys the count tables start with room for. */
+uint32_t settings_first_entries(const struct capture_options *options);

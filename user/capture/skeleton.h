@@ -1,0 +1,7 @@
+/* The sampler's generated skeleton, after the types of the variables that it shares with us. */
+#pragma once
+
+#include "filter_config.h"
+#include "sampler.h"
+
+#include <sampler.skel.h>

@@ -1,0 +1,212 @@
+#include "live/recorder.h"
+
+#include <sys/epoll.h>
+#include <sys/timerfd.h>
+
+#include "base/notice.h"
+#include "base/quantity.h"
+#include "capture/capture.h"
+#include "capture/loader.h"
+#include "live/skid.h"
+#include "symbol/symbolizer.h"
+#include "sys/cpus.h"
+
+#define TICK_NS (500 * NS_PER_MS)
+
+struct recorder {
+	struct recorder_options options;
+	struct sampling_plan *plan;
+	struct scope *scope;
+	struct capture *capture;
+	struct symbolizer *symbolizer;
+	int epoll_fd;
+	int tick_fd;
+	bool target_ended;
+	int64_t window_start_us; /* wall-clock time, as is stopped_us */
+	int64_t stopped_us;
+};
+
+static bool create_capture(struct recorder *recorder, GError **error)
+{
+	const struct recorder_options *options = &recorder->options;
+	struct capture_options wanted = {
+		.kind = options->sampling.kind,
+		.scope = recorder->scope,
+		.plan = recorder->plan,
+		.detail = options->detail,
+		.user_stacks = !options->kernel_stacks_only,
+		.kernel_stacks = !options->user_stacks_only,
+		.track_heap = options->track_heap,
+		.op = options->sampling.op,
+		.levels = options->levels,
+		.memory_bytes = options->memory_bytes,
+	};
+
+	recorder->capture = capture_create(&wanted, error);
+	return recorder->capture;
+}
+
+static bool watch_descriptors(struct recorder *recorder, GError **error)
+{
+	struct itimerspec ticks = { .it_interval.tv_nsec = TICK_NS, .it_value.tv_nsec = TICK_NS };
+
+	recorder->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	recorder->tick_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+
+	int fds[] = { recorder->tick_fd, scope_fd(recorder->scope), capture_fd(recorder->capture) };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(fds); i++)
+		if (epoll_ctl(recorder->epoll_fd, EPOLL_CTL_ADD, fds[i],
+			      &(struct epoll_event){ .events = EPOLLIN }) < 0)
+			return error_errno(error,
+					   "cannot wait for samples (is 'ulimit -n' too low?)");
+	timerfd_settime(recorder->tick_fd, 0, &ticks, NULL);
+	return true;
+}
+
+struct recorder *recorder_create(const struct recorder_options *options, GError **error)
+{
+	g_autoptr(recorder) recorder = g_new0(struct recorder, 1);
+
+	recorder->options = *options;
+	recorder->epoll_fd = recorder->tick_fd = -1;
+	if (!loader_check(error))
+		return NULL;
+	recorder->scope = scope_create(options->target, options->command_output_to_stderr, error);
+	if (!recorder->scope)
+		return NULL;
+	recorder->plan = sampling_plan_create(&options->sampling, error);
+	if (!recorder->plan || !create_capture(recorder, error) ||
+	    !watch_descriptors(recorder, error))
+		return NULL;
+	recorder->symbolizer = symbolizer_create(&(struct symbolizer_options){
+		.kallsyms_path = "/proc/kallsyms",
+		.memory_bytes = capture_budget(recorder->capture)->symbol_bytes,
+	});
+	return g_steal_pointer(&recorder);
+}
+
+bool recorder_start(struct recorder *recorder, GError **error)
+{
+	const GPtrArray *notes = recorder->plan->notes;
+
+	for (guint i = 0; i < notes->len; i++)
+		notice("%s", (const char *)notes->pdata[i]);
+	recorder->window_start_us = g_get_real_time();
+	capture_start(recorder->capture);
+	return !recorder->scope->child || child_release(recorder->scope->child, error);
+}
+
+void recorder_destroy(struct recorder *recorder)
+{
+	if (!recorder)
+		return;
+	g_clear_pointer(&recorder->symbolizer, symbolizer_destroy);
+	g_clear_pointer(&recorder->capture, capture_destroy);
+	g_clear_pointer(&recorder->plan, sampling_plan_destroy);
+	scope_destroy(recorder->scope);
+	close_fd(&recorder->tick_fd);
+	close_fd(&recorder->epoll_fd);
+	g_free(recorder);
+}
+
+int recorder_fd(const struct recorder *recorder)
+{
+	return recorder->epoll_fd;
+}
+
+bool recorder_serve(struct recorder *recorder, GError **error)
+{
+	uint64_t ticks;
+
+	if (read(recorder->tick_fd, &ticks, sizeof(ticks)) > 0)
+		capture_tick(recorder->capture);
+	if (!recorder->target_ended && scope_has_ended(recorder->scope)) {
+		recorder->target_ended = true;
+		epoll_ctl(recorder->epoll_fd, EPOLL_CTL_DEL, scope_fd(recorder->scope), NULL);
+	}
+	return capture_serve(recorder->capture, error);
+}
+
+bool recorder_target_ended(const struct recorder *recorder)
+{
+	return recorder->target_ended;
+}
+
+int recorder_command_status(const struct recorder *recorder)
+{
+	struct child *child = recorder->scope->child;
+
+	return child && child_has_ended(child) ? child_status(child) : 0;
+}
+
+uint64_t recorder_taken(const struct recorder *recorder)
+{
+	return capture_taken(recorder->capture);
+}
+
+void recorder_stop(struct recorder *recorder)
+{
+	capture_stop(recorder->capture);
+	recorder->stopped_us = g_get_real_time();
+}
+
+static const char *modes_of(const struct sampling_plan *plan)
+{
+	bool user_only = true, kernel_only = true;
+
+	for (guint i = 0; i < plan->events->len; i++) {
+		const struct event *event = plan->events->pdata[i];
+
+		user_only &= event->user_only;
+		kernel_only &= event->kernel_only;
+	}
+	if (user_only)
+		return "user only";
+	return kernel_only ? "kernel only" : "user and kernel";
+}
+
+static void describe(struct recorder *recorder, struct profile *profile, int64_t end_us)
+{
+	g_autofree char *target = target_describe(recorder->options.target);
+	g_autofree char *scope = g_strdup_printf("%s, %s", target, modes_of(recorder->plan));
+	int64_t start_us = recorder->window_start_us;
+
+	profile->scope = profile_string(profile, scope);
+	profile_set_label(profile, "host", g_get_host_name());
+	profile_add_window(profile,
+			   (struct window){ start_us * 1000, MAX(end_us - start_us, 0) * 1000 });
+	recorder->window_start_us = end_us;
+}
+
+static bool set_node(struct sample_key *key, void *nodes)
+{
+	uint16_t *node_plus_one = (uint16_t *)nodes + key->cpu_plus_one;
+
+	if (key->cpu_plus_one && !*node_plus_one)
+		*node_plus_one = cpu_node(key->cpu_plus_one - 1) + 1;
+	key->node_plus_one = *node_plus_one;
+	return true;
+}
+
+struct profile *recorder_take(struct recorder *recorder, GError **error)
+{
+	int64_t end_us = recorder->stopped_us ? recorder->stopped_us : g_get_real_time();
+	struct profile *profile = capture_take(recorder->capture, error);
+
+	if (!profile)
+		return NULL;
+	describe(recorder, profile, end_us);
+	if (recorder->options.detail.cpus)
+		profile_rekey(profile, set_node, (uint16_t[CPUS_MAX + 1]){});
+	symbolizer_name(recorder->symbolizer, profile);
+	skid_resolve(profile);
+	capture_release(recorder->capture);
+
+	const struct accounting *accounting = &profile->accounting;
+
+	if (g_tree_nnodes(accounting->degraded) || tally_get(accounting->incomplete, "no-memory"))
+		notice_once("tables were full, so some samples lost detail, though every one is "
+			    "counted; raise --memory, or lower the rate");
+	return profile;
+}

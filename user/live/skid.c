@@ -1,0 +1,97 @@
+#include "live/skid.h"
+
+#include "elf/symbols.h"
+
+/* How many calls, and how much code after a return, a skid is taken to cover at most. */
+#define MAX_SKID_CALLS 4
+#define MAX_SKID_BYTES 256
+#define CALL_OPCODE 0xe8
+#define CALL_BYTES 5
+
+static bool function_of(const struct location *location, struct symbol *function)
+{
+	struct binary *binary = location->module->binary;
+
+	return binary && binary_function_at(binary, location->address, function);
+}
+
+/* With no symbol, only code that is a few instructions away is taken for the same function. */
+static bool in_same_function(const struct location *precise, const struct location *later)
+{
+	if (precise->module != later->module || !precise->line_count != !later->line_count)
+		return false;
+	if (!precise->line_count)
+		return later->offset - precise->offset + 32 < 64;
+	return precise->lines[precise->line_count - 1].function ==
+	       later->lines[later->line_count - 1].function;
+}
+
+/* Whether a direct call to the callee's function comes shortly before the location. */
+static bool follows_call_to(const struct location *location, const struct location *callee)
+{
+	struct symbol caller_function, callee_function;
+	uint8_t code[MAX_SKID_BYTES];
+
+	if (location->module != callee->module || !function_of(location, &caller_function) ||
+	    !function_of(callee, &callee_function))
+		return false;
+
+	size_t size = MIN(location->address - caller_function.start, sizeof(code));
+
+	if (!binary_read(location->module->binary, location->offset - size, code, size))
+		return false;
+	for (size_t at = 0; at + CALL_BYTES <= size; at++) {
+		int32_t distance;
+
+		memcpy(&distance, code + at + 1, sizeof(distance));
+		if (code[at] == CALL_OPCODE &&
+		    location->address - size + at + CALL_BYTES + distance == callee_function.start)
+			return true;
+	}
+	return false;
+}
+
+/* The leaf's stack, or NULL if its callers are not known. */
+static const struct stack *join(struct profile *profile, const struct stack *stack)
+{
+	const struct location *leaf = stack->location;
+	const struct stack *interrupt = stack->caller, *frame = interrupt;
+
+	for (int calls = 0; frame && calls <= MAX_SKID_CALLS; calls++, frame = frame->caller)
+		if (in_same_function(leaf, frame->location))
+			return profile_stack(profile, frame->caller, leaf);
+	return interrupt && follows_call_to(interrupt->location, leaf) ? stack : NULL;
+}
+
+static bool resolve_key(struct sample_key *key, void *context)
+{
+	struct profile *profile = context;
+	/* The key is the first member of its sample. */
+	uint64_t samples = ((const struct sample *)key)->values.samples;
+
+	if (!(key->flags & ACCESS_SKIDDED))
+		return true;
+	key->flags &= ~ACCESS_SKIDDED;
+	if (!key->stack)
+		return true;
+
+	const struct stack *joined = join(profile, key->stack);
+
+	key->stack = joined ? joined : profile_stack(profile, NULL, key->stack->location);
+	if (!joined && !key->truncated) {
+		key->truncated = true;
+		profile->accounting.complete -= samples;
+		tally_add(profile->accounting.incomplete, "skid", samples);
+	}
+	return true;
+}
+
+void skid_resolve(struct profile *profile)
+{
+	for (guint i = 0; i < profile->samples->len; i++) {
+		if (profile_sample(profile, i)->key.flags & ACCESS_SKIDDED) {
+			profile_rekey(profile, resolve_key, profile);
+			return;
+		}
+	}
+}

@@ -1,0 +1,81 @@
+#include "unwind/saved_stack.h"
+
+#include <string.h>
+
+#include "unwind/locate.h"
+
+struct walk_port {
+	const struct saved_stack *stack;
+	struct walk walk;
+};
+
+struct table_port {
+	struct saved_file file;
+};
+
+static uint64_t table_word(struct table_port *table, uint32_t index)
+{
+	return index < table->file.word_count ? table->file.words[index] : 0;
+}
+
+#include "unwind/search.h"
+
+static bool port_read(struct walk_port *port, uint64_t address, uint64_t *word)
+{
+	const struct saved_stack *stack = port->stack;
+	uint64_t offset = address - stack->start;
+
+	if (stack->size < sizeof(*word) || offset > stack->size - sizeof(*word))
+		return false;
+	memcpy(word, stack->bytes + offset, sizeof(*word));
+	return true;
+}
+
+static const struct code_mapping *find_mapping(const struct saved_stack *stack, uint64_t address)
+{
+	for (size_t i = 0; i < stack->mapping_count; i++)
+		if (stack->mappings[i].start <= address && address < stack->mappings[i].end)
+			return &stack->mappings[i];
+	return NULL;
+}
+
+static enum stack_end port_locate(struct walk_port *port, uint64_t pc, uint64_t *frame,
+				  uint64_t *row)
+{
+	const struct saved_stack *stack = port->stack;
+	const struct code_mapping *mapping = find_mapping(stack, pc);
+	struct table_port table = { { .state = FILE_NOT_ELF } };
+
+	if (!mapping)
+		return STACK_BAD_ADDRESS;
+	if (mapping->file_id)
+		table.file = stack->find_file(mapping->file_id, stack->context);
+	*frame = locate_frame(mapping, table.file.state, pc);
+
+	enum stack_end end = locate_end(table.file.state);
+
+	if (end != STACK_GOES_ON)
+		return end;
+	if (table.file.state == FILE_NOT_ELF)
+		*row = JIT_ROW;
+	else if (FRAME_IS_FILE(*frame))
+		*row = search_row(&table, table.file.first_page, table.file.page_count,
+				  FRAME_FILE_OFFSET(*frame));
+	else
+		return STACK_NO_UNWIND_DATA;
+	return STACK_GOES_ON;
+}
+
+#include "unwind/step.h"
+
+void saved_stack_unwind(const struct saved_stack *stack, struct walk *walk)
+{
+	struct walk_port port;
+
+	port.stack = stack;
+	walk_start(&port.walk, &stack->registers);
+	while (port.walk.end == STACK_GOES_ON)
+		port.walk.end = walk_step(&port);
+	memcpy(walk, &port.walk,
+	       offsetof(struct walk, frames) + port.walk.depth * sizeof(uint64_t));
+}

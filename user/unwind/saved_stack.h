@@ -1,0 +1,29 @@
+/* Runs the BPF unwinder's own source on the host, over a copy of a stack. */
+#pragma once
+
+#include "files.h"
+#include "unwind/walk.h"
+
+/* What the walk needs of a file. `words` is its unwind table if the state is FILE_HAS_TABLE. */
+struct saved_file {
+	enum file_state state;
+	const uint64_t *words;
+	size_t word_count;
+	uint32_t first_page;
+	uint32_t page_count;
+};
+
+struct saved_stack {
+	struct user_registers registers;
+	uint64_t start; /* the address of bytes[0] */
+	const uint8_t *bytes;
+	size_t size;
+	const struct code_mapping *mappings;
+	size_t mapping_count;
+	/* Called only for files that the walk reaches. */
+	struct saved_file (*find_file)(uint32_t file_id, void *context);
+	void *context;
+};
+
+/* Fills in the walk's frames, depth and end. */
+void saved_stack_unwind(const struct saved_stack *stack, struct walk *walk);
