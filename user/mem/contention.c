@@ -47,13 +47,16 @@ static bool threads_hold_other(const struct threads *threads, uint32_t tid)
 static struct placed_sample place(const struct sample *sample)
 {
 	const struct sample_key *key = &sample->key;
+	struct placed_sample placed = { (int64_t)key->address < 0 ? 0 : key->task->pid,
+					key->address / CACHE_LINE_BYTES, sample };
 
-	if (key->object && key->object->kind == DATA_SHARED && key->object->module &&
-	    key->has_offset)
-		return (struct placed_sample){ (uintptr_t)key->object,
-					       key->object_offset / CACHE_LINE_BYTES, sample };
-	return (struct placed_sample){ (int64_t)key->address < 0 ? 0 : key->task->pid,
-				       key->address / CACHE_LINE_BYTES, sample };
+	if (!key->object || key->object->kind != DATA_SHARED)
+		return placed;
+	placed.space = (uintptr_t)key->object;
+	/* Memory with no name is shared through fork, which keeps its address. */
+	if (key->object->module && !key->object->site && key->has_offset)
+		placed.line = key->object_offset / CACHE_LINE_BYTES;
+	return placed;
 }
 
 #define ORDER_BY(one, other)                                                                       \

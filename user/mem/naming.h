@@ -23,6 +23,7 @@ struct symbolizer;
  *   DATA_HEAP          site and size if known, and the offset in the block
  *   DATA_ANONYMOUS     the same, for a mapping
  *
+ * Without has_offset, object_offset is that of some other byte of the same variable.
  * Objects that have a name keep it. Afterwards an offset is one into the named object, and is
  * left only where `detail` needs it.
  */

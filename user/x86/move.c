@@ -50,10 +50,25 @@ bool x86_move_decode(const struct x86_function *function, const struct x86_instr
 		move->source.displacement = (int64_t) - (uint64_t)move->source.displacement;
 		move->source.base = move->target;
 		return decoded.operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
+	case ZYDIS_MNEMONIC_SHL:
+		move->source.index = move->target;
+		move->source.scale = 1 << (move->source.displacement & 7);
+		move->source.displacement = 0;
+		return decoded.operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE &&
+		       decoded.operands[1].imm.value.u < 8;
 	case ZYDIS_MNEMONIC_MOV:
 	case ZYDIS_MNEMONIC_LEA:
 		return true;
 	default:
 		return move->conditional;
 	}
+}
+
+bool x86_is_padding(const struct x86_function *function, const struct x86_instruction *instruction)
+{
+	struct zydis_instruction decoded;
+
+	return zydis_decode(function->bytes + (instruction->address - function->address),
+			    instruction->length, &decoded) &&
+	       decoded.info.mnemonic == ZYDIS_MNEMONIC_NOP;
 }

@@ -12,6 +12,8 @@ struct x86_move {
 	bool conditional; /* the register may keep its value */
 };
 
-/* False unless it is a move, a load, an lea, or an addition that could make a whole pointer. */
+/* False unless it is a move, a load, or the kind of arithmetic that makes an address. */
 bool x86_move_decode(const struct x86_function *function, const struct x86_instruction *instruction,
 		     struct x86_move *move);
+/* Whether it is one of the nops that fill the space before a jump's target. */
+bool x86_is_padding(const struct x86_function *function, const struct x86_instruction *instruction);

@@ -1,0 +1,24 @@
+# One source as several compilers make it, for the tests of fields.
+
+TEST_PACKAGES += g++ lld
+
+FIELD_BUILDS := gcc-O2 gcc-O0 gcc-fixed clang-O2 clang-O0
+field_compiler_gcc-O2 := gcc -O2 -g
+field_compiler_gcc-O0 := gcc -O0 -g
+field_compiler_gcc-fixed := gcc -O2 -gdwarf-4 -fno-pie -no-pie
+field_compiler_clang-O2 := $(CLANG) -O2 -g -fuse-ld=lld
+field_compiler_clang-O0 := $(CLANG) -O0 -g
+FIELD_FIXTURES := $(FIELD_BUILDS:%=build/fields/%) build/fields/classes
+TEST_INPUTS += $(FIELD_FIXTURES)
+
+$(FIELD_BUILDS:%=build/fields/%): build/fields/%: tests/data/fields/shapes.c
+	$(call quiet,CC) $(field_compiler_$*) $< -o $@
+
+build/fields/classes: tests/data/fields/classes.cc
+	$(call quiet,CXX) g++ -O2 -g $< -o $@
+
+build/fuzz/fuzz_fields.seeds: $(FIELD_FIXTURES)
+	$(call quiet,SEEDS) mkdir -p $@ && cp $(filter-out %/classes,$^) $@ && touch $@
+
+build/fuzz/fuzz_fields: | build/fuzz/fuzz_fields.seeds
+build/tests/unit/mem/test_fields: | $(FIELD_FIXTURES)

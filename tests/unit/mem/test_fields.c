@@ -1,0 +1,350 @@
+/* Names of variables and fields, layouts and listings, against what the fixtures' source says. */
+#include <fcntl.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/stat.h>
+
+#include <cmocka.h>
+
+#include "elf/source_file.h"
+#include "elf/symbols.h"
+#include "mem/naming.h"
+#include "mem/places.h"
+#include "output/data_views.h"
+#include "output/writer.h"
+#include "symbol/symbolizer.h"
+
+static const char *const builds[] = { "gcc-O2", "gcc-O0", "gcc-fixed", "clang-O2", "clang-O0" };
+
+struct fixture {
+	struct binary *binary;
+	struct profile *profile;
+	const struct module *module;
+};
+
+static struct fixture fixture_open(const char *build, enum source source)
+{
+	g_autofree char *path = g_strconcat("build/fields/", build, NULL);
+	struct fixture fixture = { binary_open(open(path, O_RDONLY), path, -1, NULL),
+				   profile_create(PROFILE_MEMORY) };
+
+	assert_non_null(fixture.binary);
+	fixture.module =
+		profile_module(fixture.profile, &(struct module){ MODULE_FILE, .path = path,
+								  .binary = fixture.binary });
+	profile_add_event(fixture.profile, &(struct profile_event){ "loads", .source = source });
+	return fixture;
+}
+
+static void fixture_close(struct fixture *fixture)
+{
+	profile_destroy(fixture->profile);
+	binary_close(fixture->binary);
+}
+
+#define FIXTURE __attribute__((cleanup(fixture_close))) struct fixture
+
+static void fixture_name(struct fixture *fixture)
+{
+	g_autoptr(symbolizer) symbolizer =
+		symbolizer_create(&(struct symbolizer_options){ .memory_bytes = 64 << 20 });
+
+	symbolizer_name(symbolizer, fixture->profile);
+	data_name(fixture->profile, &(struct detail){ .fields = true, .listings = true },
+		  symbolizer);
+}
+
+static struct x86_function *decode(struct fixture *fixture, const char *name)
+{
+	struct symbol symbol;
+
+	assert_true(binary_function_named(fixture->binary, name, &symbol));
+	return location_decode_function(
+		&(struct location){ fixture->module, .address = symbol.start });
+}
+
+static void sample_at(struct fixture *fixture, uint64_t address)
+{
+	uint64_t offset;
+
+	assert_true(binary_offset_of(fixture->binary, address, &offset));
+
+	const struct location *location =
+		profile_location(fixture->profile, fixture->module, offset);
+
+	profile_add(fixture->profile,
+		    &(struct sample_key){ .stack = profile_stack(fixture->profile, NULL, location),
+					  .op = OP_LOAD,
+					  .level = LEVEL_DRAM },
+		    &(struct sample_values){ 7, 7 });
+}
+
+static gboolean append_key(void *key, void *value, void *text)
+{
+	g_string_append_printf(text, "%s%s", ((GString *)text)->len ? ", " : "", (char *)key);
+	return false;
+}
+
+/* Samples each instruction. Plain locals, which -O0 keeps in memory, are left out of the list. */
+static void assert_fields(const char *build, const char *name, const char *expected)
+{
+	FIXTURE fixture = fixture_open(build, SOURCE_PEBS);
+	g_autoptr(x86_function) function = decode(&fixture, name);
+	g_autoptr(GTree) fields = g_tree_new((GCompareFunc)strcmp);
+	g_autoptr(GString) found = g_string_new(NULL);
+
+	for (size_t i = 0; i < function->count; i++)
+		sample_at(&fixture, function->instructions[i].address);
+	fixture_name(&fixture);
+	for (guint i = 0; i < fixture.profile->samples->len; i++) {
+		const char *field = profile_sample(fixture.profile, i)->key.field;
+
+		if (field && strpbrk(field, ".["))
+			g_tree_insert(fields, (void *)field, NULL);
+	}
+	g_tree_foreach(fields, append_key, found);
+	if (!g_str_equal(found->str, expected))
+		fail_msg("%s of %s touches '%s', not '%s'", name, build, expected, found->str);
+}
+
+static void instructions_get_their_fields(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "walk_list", "struct node.key, struct node.next" },
+		{ "follow_chain", "struct node.next, struct node.owner, struct owner.id" },
+		{ "read_nested", "struct node.at.y, struct node.name[]" },
+		{ "read_scores", "struct owner.scores, struct owner.scores[]" },
+		{ "scan_array", "entry.value" },
+		{ "index_table", "table[].value" },
+		{ "scan_table", "table[].spare" },
+		{ "read_union", "struct owner.{whole|real}" },
+		{ "read_tail", "struct owner.tail[]" },
+		{ "read_inner", "struct owner.inner[].key" },
+		{ "read_container", "" },
+		{ "read_untyped", "" },
+	};
+
+	for (size_t build = 0; build < G_N_ELEMENTS(builds); build++)
+		for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
+			assert_fields(builds[build], cases[i][0], cases[i][1]);
+}
+
+static void classes_get_their_fields(void **state)
+{
+	assert_fields("classes", "read_base", "class Bird.legs");
+	assert_fields("classes", "lay_egg", "class Bird.eggs");
+}
+
+struct wanted_symbol {
+	const char *part;
+	uint64_t start;
+};
+
+static bool find_symbol(const struct symbol *symbol, void *context)
+{
+	struct wanted_symbol *wanted = context;
+
+	if (strstr(symbol->name, wanted->part))
+		wanted->start = symbol->start;
+	return true;
+}
+
+static const struct sample_key *name_data(struct fixture *fixture, enum data_kind kind,
+					  uint64_t offset)
+{
+	struct data_object object = { kind, .module = fixture->module };
+
+	profile_add(fixture->profile,
+		    &(struct sample_key){ .object = profile_object(fixture->profile, &object),
+					  .object_offset = offset,
+					  .has_offset = true,
+					  .op = OP_LOAD },
+		    &(struct sample_values){ 7, 7 });
+	fixture_name(fixture);
+	return &profile_sample(fixture->profile, 0)->key;
+}
+
+static const struct sample_key *name_global(struct fixture *fixture, const char *symbol,
+					    uint64_t offset)
+{
+	struct wanted_symbol wanted = { symbol };
+
+	binary_each_object(fixture->binary, find_symbol, &wanted);
+	assert_true(data_offset_of(fixture->binary, wanted.start + offset, &offset));
+	return name_data(fixture, DATA_FILE, offset);
+}
+
+static void addresses_get_their_variables_and_fields(void **state)
+{
+	static const struct {
+		const char *symbol;
+		uint64_t offset;
+		const char *field;
+	} cases[] = {
+		{ "table", 0, "table[].key" },	   { "table", 24 * 999 + 15, "table[].value" },
+		{ "grid", 32767, "grid[][]" },	   { "boss", 8, "boss.id" },
+		{ "boss", 32, "boss.{low|high}" }, { "boss", 40 + 72 + 20, "boss.inner[].at.y" },
+		{ "calls", 8, "calls[]" },
+	};
+
+	for (size_t build = 0; build < G_N_ELEMENTS(builds); build++) {
+		for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+			FIXTURE fixture = fixture_open(builds[build], SOURCE_PEBS);
+			const struct sample_key *key =
+				name_global(&fixture, cases[i].symbol, cases[i].offset);
+
+			assert_int_equal(key->object->kind, DATA_GLOBAL);
+			assert_true(g_str_has_suffix(key->object->name, cases[i].symbol));
+			assert_non_null(key->field);
+			assert_string_equal(key->field, cases[i].field);
+		}
+	}
+}
+
+static void padding_gets_its_offset(void **state)
+{
+	FIXTURE fixture = fixture_open("gcc-O2", SOURCE_PEBS);
+	const struct sample_key *key = name_global(&fixture, "boss", 3);
+
+	assert_null(key->field);
+	assert_true(key->has_offset);
+	assert_int_equal(key->object_offset, 3);
+}
+
+static void a_global_of_a_namespace_is_demangled(void **state)
+{
+	FIXTURE fixture = fixture_open("classes", SOURCE_PEBS);
+	const struct sample_key *key = name_global(&fixture, "robin", 8);
+
+	assert_string_equal(key->object->name, "zoo::robin");
+	assert_string_equal(key->field, "robin.eggs");
+}
+
+static void thread_locals_count_from_the_thread_pointer(void **state)
+{
+	for (size_t build = 0; build < G_N_ELEMENTS(builds); build++) {
+		FIXTURE fixture = fixture_open(builds[build], SOURCE_PEBS);
+		/* Whichever way the two variables are ordered, this is in the larger. */
+		const struct sample_key *key = name_data(&fixture, DATA_THREAD_LOCAL, 24);
+
+		assert_string_equal(key->object->name, "thread_links (thread-local)");
+		assert_string_equal(key->field, "thread_links[].next");
+	}
+}
+
+typedef void view_writer(const struct profile *profile, const struct view *view, FILE *stream);
+
+static void assert_view(struct fixture *fixture, view_writer *write, enum by_key by,
+			const char *pattern)
+{
+	g_autofree char *text = NULL;
+	size_t size;
+	FILE *stream = open_memstream(&text, &size);
+
+	write(fixture->profile, &(struct view){ .by = { { by }, 1 } }, stream);
+	fclose(stream);
+	if (!g_regex_match_simple(pattern, text, 0, 0))
+		fail_msg("no match for %s in%s", pattern, text);
+}
+
+static void a_layout_shows_lines_padding_and_samples(void **state)
+{
+	FIXTURE fixture = fixture_open("gcc-O2", SOURCE_PEBS);
+
+	name_global(&fixture, "boss", 8);
+	assert_view(&fixture, layouts_write, BY_FIELD,
+		    "struct owner boss: 184 bytes, 7 samples.*\n.*\n"
+		    " +0 +1 +flag +char\n"
+		    " +1 +7 +\\(padding\\)\n"
+		    " +8 +8 +id +long int +7 +100.0%\n"
+		    " +16 +8 +scores +int \\*\n(.*\n)*"
+		    " +60 +4 +inner\\[\\].at.y +int\n"
+		    " +64 .* cache line 1 .*\n"
+		    " +64 +40 +inner\\[\\].name\\[\\] +char\\[40\\]\n");
+}
+
+static void skid_points_at_the_load(void **state)
+{
+	FIXTURE fixture = fixture_open("gcc-O2", SOURCE_COUNTERS);
+	g_autoptr(x86_function) function = decode(&fixture, "walk_list");
+
+	/* The loop ends in a load of node->next, a test and a jump back. */
+	for (size_t i = 0; i < function->count; i++)
+		if (function->instructions[i].target &&
+		    function->instructions[i].target < function->instructions[i].address)
+			sample_at(&fixture, function->instructions[i].address);
+	fixture_name(&fixture);
+	assert_string_equal(profile_sample(fixture.profile, 0)->key.field, "struct node.next");
+	assert_view(&fixture, annotation_write, BY_INSTRUCTION,
+		    "blame skids(.*\n)*.*0x8\\(%rdi\\), ?%rdi +◀ likely cause of 7 samples\n(.*\n)*"
+		    " +7 +100.0% +7 .* jn[ez] .*skid from");
+	assert_view(&fixture, annotation_write, BY_LINE,
+		    " 7 +100.0% +7 +shapes.c:\\d+ +for \\(; node; node = node->next\\)");
+}
+
+static void write_file(const char *path, mode_t mode)
+{
+	assert_true(g_file_set_contents(path, "text", -1, NULL));
+	assert_int_equal(chmod(path, mode), 0);
+	assert_int_equal(utimensat(AT_FDCWD, path, (struct timespec[]){ { 1 }, { 1 } }, 0), 0);
+}
+
+static bool can_read(struct binary *binary, const char *path)
+{
+	g_autofree char *text = binary_read_source(binary, path);
+
+	return text != NULL;
+}
+
+static void only_the_owners_source_is_read(void **state)
+{
+	g_autofree char *folder = g_dir_make_tmp(NULL, NULL), *bytes = NULL;
+	g_autofree char *program = g_build_filename(folder, "program", NULL);
+	g_autofree char *source = g_build_filename(folder, "source.c", NULL);
+	g_autofree char *other = g_build_filename(folder, "shadow", NULL);
+	size_t size;
+
+	assert_true(g_file_get_contents("build/fields/gcc-O2", &bytes, &size, NULL));
+	assert_true(g_file_set_contents(program, bytes, size, NULL));
+	assert_int_equal(chmod(folder, 0755), 0);
+	assert_true(geteuid() != 0 || chown(program, 1234, 1234) == 0);
+
+	g_autoptr(binary) binary = binary_open(open(program, O_RDONLY), program, -1, NULL);
+
+	write_file(other, 0644);
+	assert_false(can_read(binary, other));
+	write_file(source, 0644);
+	assert_true(can_read(binary, source));
+	if (geteuid() == 0) {
+		write_file(source, 0640);
+		assert_false(can_read(binary, source));
+		write_file(source, 0644);
+		assert_int_equal(chmod(folder, 0700), 0);
+		assert_false(can_read(binary, source));
+		assert_int_equal(chmod(folder, 0755), 0);
+	}
+	assert_int_equal(
+		utimensat(AT_FDCWD, source, (struct timespec[]){ { 1 }, { time(NULL) + 9 } }, 0),
+		0);
+	assert_false(can_read(binary, source));
+	assert_int_equal(unlink(program) | unlink(source) | unlink(other) | rmdir(folder), 0);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(instructions_get_their_fields),
+		cmocka_unit_test(classes_get_their_fields),
+		cmocka_unit_test(addresses_get_their_variables_and_fields),
+		cmocka_unit_test(padding_gets_its_offset),
+		cmocka_unit_test(a_global_of_a_namespace_is_demangled),
+		cmocka_unit_test(thread_locals_count_from_the_thread_pointer),
+		cmocka_unit_test(a_layout_shows_lines_padding_and_samples),
+		cmocka_unit_test(skid_points_at_the_load),
+		cmocka_unit_test(only_the_owners_source_is_read),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

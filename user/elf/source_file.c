@@ -1,0 +1,55 @@
+#include "elf/source_file.h"
+
+#include <sys/fsuid.h>
+#include <sys/stat.h>
+
+#include "elf/safe_open.h"
+
+#define MAX_SOURCE_BYTES (16L << 20)
+#define NO_GROUP 65534
+
+static bool is_named_like_source(const char *path)
+{
+	static const char *const endings[] = { "c",   "h",   "cc",  "cpp", "cxx", "c++",  "hh",
+					       "hpp", "hxx", "tcc", "inc", "inl", "ipp",  "s",
+					       "asm", "rs",  "go",  "zig", "d",	  "f",	  "f90",
+					       "adb", "m",   "ml",  "hs",  "nim", "swift" };
+	const char *ending = strrchr(path, '.');
+
+	for (size_t i = 0; ending && i < G_N_ELEMENTS(endings); i++)
+		if (g_ascii_strcasecmp(ending + 1, endings[i]) == 0)
+			return true;
+	return false;
+}
+
+/* Only root can change these ids. They are this thread's, and take root's overrides with them. */
+static int open_as(uid_t owner, int root_fd, const char *path)
+{
+	gid_t our_group = setfsgid(NO_GROUP);
+	uid_t our_user = setfsuid(owner);
+	int fd = safe_open(root_fd, path);
+
+	setfsuid(our_user);
+	setfsgid(our_group);
+	return fd;
+}
+
+char *binary_read_source(struct binary *binary, const char *path)
+{
+	struct stat program, source;
+
+	if (path[0] != '/' || !is_named_like_source(path) || fstat(binary_fd(binary), &program))
+		return NULL;
+
+	autoclose int fd = open_as(program.st_uid, binary_root_fd(binary), path);
+
+	/* Our own groups may have let us in, so the mode is checked as well. */
+	if (fd < 0 || fstat(fd, &source) || source.st_size > MAX_SOURCE_BYTES ||
+	    (source.st_uid != program.st_uid && !(source.st_mode & S_IROTH)) ||
+	    source.st_mtime > program.st_mtime)
+		return NULL;
+
+	g_autofree char *text = g_malloc0(source.st_size + 1);
+
+	return read(fd, text, source.st_size) == source.st_size ? g_steal_pointer(&text) : NULL;
+}

@@ -1,0 +1,118 @@
+#include "mem/places.h"
+
+#include "elf/symbols.h"
+
+#define MAX_SKID_INSTRUCTIONS 8
+
+bool data_address_of(const struct binary *binary, uint64_t offset, uint64_t *address)
+{
+	size_t count;
+	const struct segment *segments = binary_segments(binary, &count);
+
+	if (binary_address_of(binary, offset, address))
+		return true;
+	while (count--) {
+		if (offset - segments[count].offset < segments[count].memory_size) {
+			*address = offset - segments[count].offset + segments[count].address;
+			return true;
+		}
+	}
+	return false;
+}
+
+bool data_offset_of(const struct binary *binary, uint64_t address, uint64_t *offset)
+{
+	size_t count;
+	const struct segment *segments = binary_segments(binary, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		if (address - segments[i].address < segments[i].memory_size) {
+			*offset = address - segments[i].address + segments[i].offset;
+			return true;
+		}
+	}
+	return false;
+}
+
+uint64_t thread_locals_distance(const struct binary *program)
+{
+	struct segment block;
+
+	if (!binary_find_segment(program, PT_TLS, &block))
+		return 0;
+	/* The thread pointer is aligned, and the block keeps its link-time address's remainder. */
+	return block.memory_size +
+	       (-(block.address + block.memory_size) & (MAX(block.alignment, 1) - 1));
+}
+
+bool sample_link_address(const struct sample_key *key, uint64_t *address)
+{
+	const struct data_object *object = key->object;
+
+	if (!object || object->name || !object->module || !object->module->binary)
+		return false;
+	if (object->kind == DATA_FILE)
+		return data_address_of(object->module->binary, key->object_offset, address);
+
+	uint64_t distance = thread_locals_distance(object->module->binary);
+
+	*address = distance - key->object_offset;
+	return object->kind == DATA_THREAD_LOCAL && *address < distance;
+}
+
+struct x86_function *location_decode_function(const struct location *location)
+{
+	struct binary *binary = location->module->binary;
+	struct symbol symbol;
+	uint64_t offset;
+
+	if (!binary || !binary_function_at(binary, location->address, &symbol) ||
+	    symbol.size > X86_MAX_FUNCTION_BYTES ||
+	    !binary_offset_of(binary, symbol.start, &offset))
+		return NULL;
+
+	g_autofree uint8_t *bytes = g_malloc(symbol.size);
+
+	if (!symbol.size || !binary_read(binary, offset, bytes, symbol.size))
+		return NULL;
+	return x86_function_decode(bytes, symbol.size, symbol.start);
+}
+
+/* The head of a loop is mostly reached from the loop's end. */
+static const struct x86_instruction *likely_before(const struct x86_function *function,
+						   const struct x86_instruction *instruction)
+{
+	const struct x86_instruction *above = x86_function_above(function, instruction);
+	size_t count;
+	const struct x86_instruction *const *jumps =
+		x86_function_jumps_to(function, instruction, &count);
+
+	for (size_t i = 0; i < count; i++)
+		if (jumps[i] > instruction)
+			return jumps[i];
+	return !above && count ? jumps[0] : above;
+}
+
+const struct x86_instruction *likely_access(const struct x86_function *function,
+					    const struct x86_instruction *sampled)
+{
+	const struct x86_instruction *instruction = sampled, *store = NULL;
+
+	for (int i = 0; i < MAX_SKID_INSTRUCTIONS; i++) {
+		instruction = likely_before(function, instruction);
+		if (!instruction || instruction->flow == X86_FLOW_CALL)
+			break;
+		if (!instruction->access_count || instruction->accesses[0].implicit)
+			continue;
+		if (instruction->accesses[0].op == OP_LOAD)
+			return instruction;
+		store = store ? store : instruction;
+	}
+	return store;
+}
+
+bool sample_skids(const struct profile *profile, const struct sample_key *key)
+{
+	return key->event < profile->events->len &&
+	       profile_event(profile, key->event)->source == SOURCE_COUNTERS;
+}

@@ -1,0 +1,441 @@
+#include "mem/pointers.h"
+
+#include <dwarf.h>
+
+#include "x86/move.h"
+
+#define REGISTERS 16
+#define FRAME_POINTER 6
+#define STACK_POINTER 7
+/* rbx, rbp, rsp and r12 to r15. */
+#define KEPT_BY_CALLS 0xf0c8
+#define LEAST_FIXED_ADDRESS 65536
+#define MAX_INSTRUCTIONS 16384
+/* Instructions visited and locals looked at. A function that needs more is left untyped. */
+#define MAX_STEPS (16 << 20)
+
+/* What a pointer points to. Equal ones have equal addresses. */
+struct target {
+	Dwarf_Die type;
+	uint64_t size;
+	char label[];
+};
+
+struct value {
+	const struct target *target; /* NULL if the value is not known to be a pointer */
+	/* For another value, the constant in it: compilers fold a member's offset into an index. */
+	int32_t offset;
+	bool walks; /* whole elements may have been added to it */
+};
+
+struct state {
+	struct value registers[REGISTERS];
+};
+
+struct pointers {
+	struct pointer_sources sources;
+	GHashTable *targets;
+	struct state *declared; /* before each instruction, by DWARF alone */
+	struct state *flowing;	/* the same, by what leads to it */
+	bool *reached;
+	long steps_left;
+};
+
+static guint target_hash(const void *target)
+{
+	return g_str_hash(((const struct target *)target)->label);
+}
+
+static gboolean target_equal(const void *one_item, const void *other_item)
+{
+	struct target *one = (void *)one_item, *other = (void *)other_item;
+
+	return g_str_equal(one->label, other->label) && type_is_same(&one->type, &other->type);
+}
+
+static struct value value_at(struct pointers *pointers, Dwarf_Die *type, const char *label,
+			     int64_t offset, bool walks)
+{
+	size_t label_bytes = strlen(label) + 1;
+	g_autofree struct target *target = g_malloc(sizeof(*target) + label_bytes);
+
+	target->type = *type;
+	target->size = type_size(type);
+	memcpy(target->label, label, label_bytes);
+	if (walks && target->size)
+		offset %= (int64_t)target->size;
+	if (!target->size || offset != (int32_t)offset)
+		return (struct value){};
+
+	const struct target *known = g_hash_table_lookup(pointers->targets, target);
+
+	if (!known) {
+		known = target;
+		g_hash_table_add(pointers->targets, g_steal_pointer(&target));
+	}
+	return (struct value){ known, offset, walks };
+}
+
+/* The address of a variable, plus the offset. */
+static struct value address_of(struct pointers *pointers, struct variable variable, int64_t offset)
+{
+	g_autoptr(GString) label = g_string_new(variable.name);
+	Dwarf_Die element;
+
+	if (type_element(&variable.type, &element, label))
+		return value_at(pointers, &element, label->str, offset, true);
+	return value_at(pointers, &variable.type, label->str, offset, false);
+}
+
+/* What a variable or a field holds, plus the offset. Scalars go by their pointer's name. */
+static struct value value_of(struct pointers *pointers, struct variable variable, int64_t offset)
+{
+	Dwarf_Die pointee;
+
+	if (!variable.type.addr || !type_pointee(&variable.type, &pointee))
+		return (struct value){};
+
+	bool is_record = type_is_record(&pointee);
+	g_autofree char *label =
+		is_record ? type_name(&pointee) : g_strdup_printf("%.256s[]", variable.name);
+
+	return value_at(pointers, &pointee, label, offset, !is_record);
+}
+
+/*
+ * Appends the field's name. An offset outside the object is another element only for a pointer
+ * that walks: otherwise it may as well be in a derived class or in a containing struct.
+ */
+static bool value_field(struct value value, GString *name, struct type_part *part, uint64_t *offset)
+{
+	if (!value.target)
+		return false;
+
+	Dwarf_Die type = value.target->type;
+	int64_t size = value.target->size;
+
+	*offset = value.offset;
+	g_string_append(name, value.target->label);
+
+	size_t label_length = name->len;
+
+	if (value.offset >= 0 && type_find_part(&type, *offset, name, part) &&
+	    (value.offset < size || (part->in_array && !part->array_size)))
+		return true;
+	g_string_truncate(name, label_length);
+	*offset = (value.offset % size + size) % size;
+	return value.walks && type_find_part(&type, *offset, name, part);
+}
+
+static bool values_share_field(struct value one, struct value other)
+{
+	g_autoptr(GString) one_name = g_string_new(NULL);
+	g_autoptr(GString) other_name = g_string_new(NULL);
+	struct type_part part;
+	uint64_t offset;
+
+	return value_field(one, one_name, &part, &offset) &&
+	       value_field(other, other_name, &part, &offset) &&
+	       g_string_equal(one_name, other_name);
+}
+
+/* What is true of both. It only ever loses knowledge of `one`, so loops come to rest. */
+static struct value value_meet(struct value one, struct value other)
+{
+	if (one.target != other.target)
+		return (struct value){ .offset = one.target ? 0 : one.offset };
+	if (!one.target)
+		return one;
+	one.walks |= other.walks;
+	if (one.offset == other.offset)
+		return one;
+	if (((int64_t)one.offset - other.offset) % (int64_t)one.target->size == 0) {
+		one.walks = true;
+		return one;
+	}
+	return values_share_field(one, other) ? one : (struct value){};
+}
+
+/* Of two views of one pointer, that of the larger object says more. */
+static struct value value_prefer(struct value flowing, struct value declared)
+{
+	if (!flowing.target || !declared.target)
+		return declared.target ? declared : flowing;
+
+	Dwarf_Die flowing_type = flowing.target->type, declared_type = declared.target->type;
+
+	if (type_is_same(&flowing_type, &declared_type)) {
+		declared.target = flowing.target;
+		declared.walks |= flowing.walks;
+		return declared;
+	}
+	if (flowing.target->size > declared.target->size &&
+	    (flowing.walks || (uint64_t)flowing.offset < flowing.target->size))
+		return flowing;
+	return declared;
+}
+
+static struct value register_value(const struct pointers *pointers, size_t index, uint8_t number)
+{
+	if (number >= REGISTERS)
+		return (struct value){};
+	return value_prefer(pointers->flowing[index].registers[number],
+			    pointers->declared[index].registers[number]);
+}
+
+/* What is added to the register to make the frame's canonical address, if it is made from that. */
+static bool frame_distance(const struct pointers *pointers, uint64_t address, uint8_t base,
+			   int64_t *distance)
+{
+	g_autofree Dwarf_Frame *frame = NULL;
+	Dwarf_Op *ops;
+	size_t count;
+
+	if (!pointers->sources.frames ||
+	    dwarf_cfi_addrframe(pointers->sources.frames, address, &frame) != 0 ||
+	    dwarf_frame_cfa(frame, &ops, &count) != 0 || count != 1 || ops->atom != DW_OP_bregx ||
+	    ops->number != base)
+		return false;
+	*distance = (int32_t)ops->number2;
+	return true;
+}
+
+static struct value stack_address(struct pointers *pointers, uint64_t address,
+				  const struct x86_access *access)
+{
+	GArray *locals = pointers->sources.locals;
+	int64_t distance = 0;
+	bool has_frame = frame_distance(pointers, address, access->base, &distance);
+
+	pointers->steps_left -= locals->len / 16;
+	for (guint i = 0; i < locals->len; i++) {
+		struct local *local = &g_array_index(locals, struct local, i);
+		bool from_frame = local->base == LOCAL_BASE_FRAME && has_frame;
+
+		if (!local->in_memory || address < local->low || address >= local->high ||
+		    (local->base != access->base && !from_frame))
+			continue;
+
+		int64_t offset = access->displacement - local->addend - (from_frame ? distance : 0);
+
+		if (offset >= 0 && (uint64_t)offset < type_size(&local->variable.type))
+			return address_of(pointers, local->variable, offset);
+	}
+	return (struct value){};
+}
+
+static struct value global_address(struct pointers *pointers, uint64_t address, bool near_start)
+{
+	const struct global *global = globals_at(pointers->sources.globals, address, false);
+
+	if (!global || (near_start && address - global->address >= PAGE_BYTES))
+		return (struct value){};
+	return address_of(pointers, global->variable, address - global->address);
+}
+
+/* An index steps through an array in the object if the pointer is at one, else through objects. */
+static struct value value_indexed(struct value value)
+{
+	g_autoptr(GString) name = g_string_new(NULL);
+	struct type_part part;
+	uint64_t offset;
+
+	if (!value_field(value, name, &part, &offset) || !part.in_array)
+		value.walks = true;
+	return value;
+}
+
+/* The sum that an operand makes before the instruction runs. */
+static struct value operand_sum(struct pointers *pointers, size_t index,
+				const struct x86_access *access)
+{
+	struct value base = register_value(pointers, index, access->base);
+	struct value scaled = register_value(pointers, index, access->index);
+	struct value value = scaled.target ? scaled : base;
+	int64_t offset;
+
+	if (access->base == X86_RIP)
+		return global_address(pointers, access->displacement, false);
+	if (access->segment != X86_FLAT || access->narrow ||
+	    (scaled.target && (base.target || access->scale != 1)) ||
+	    __builtin_add_overflow(base.offset + (int64_t)scaled.offset * access->scale,
+				   access->displacement, &offset) ||
+	    offset != (int32_t)offset)
+		return (struct value){};
+	value.offset = offset;
+	if (!value.target && (access->base == FRAME_POINTER || access->base == STACK_POINTER)) {
+		struct value local = stack_address(
+			pointers, pointers->sources.function->instructions[index].address, access);
+
+		value = local.target ? local : value;
+	}
+	if (!value.target && pointers->sources.fixed_addresses &&
+	    access->displacement >= LEAST_FIXED_ADDRESS)
+		value = global_address(pointers, offset, false);
+	return access->index != X86_NO_REGISTER || access->scattered ? value_indexed(value) : value;
+}
+
+static struct value moved_value(struct pointers *pointers, size_t index,
+				const struct x86_move *move)
+{
+	const struct x86_access *source = &move->source;
+
+	/* A constant that merely falls inside a large array is more likely a count. */
+	if (!move->loads && source->base == X86_NO_REGISTER && source->index == X86_NO_REGISTER &&
+	    pointers->sources.fixed_addresses && source->displacement >= LEAST_FIXED_ADDRESS)
+		return global_address(pointers, source->displacement, true);
+
+	struct value value = operand_sum(pointers, index, source);
+	struct value old = register_value(pointers, index, move->target);
+
+	if (move->loads) {
+		g_autoptr(GString) name = g_string_new(NULL);
+		struct type_part part;
+		uint64_t offset;
+
+		if (value_field(value, name, &part, &offset))
+			value = value_of(pointers, (struct variable){ name->str, part.scalar }, 0);
+		else
+			value = (struct value){};
+	}
+	if (move->adds)
+		return old.target && value.target ? (struct value){}
+						  : value_indexed(old.target ? old : value);
+	return move->conditional ? value_meet(old, value) : value;
+}
+
+static struct state state_after(struct pointers *pointers, size_t index)
+{
+	const struct x86_function *function = pointers->sources.function;
+	const struct x86_instruction *instruction = &function->instructions[index];
+	unsigned int lost = instruction->writes;
+	struct state state = {};
+	struct x86_move move;
+
+	if (instruction->flow == X86_FLOW_CALL)
+		lost |= ~KEPT_BY_CALLS;
+	for (uint8_t number = 0; number < REGISTERS; number++)
+		if (!(lost & X86_REGISTER_BIT(number)))
+			state.registers[number] = register_value(pointers, index, number);
+	if (x86_move_decode(function, instruction, &move) && move.target != STACK_POINTER)
+		state.registers[move.target] = moved_value(pointers, index, &move);
+	return state;
+}
+
+static void flow_into(struct pointers *pointers, const struct x86_instruction *instruction,
+		      const struct state *state, GQueue *pending)
+{
+	size_t index = instruction - pointers->sources.function->instructions;
+	bool is_first = !pointers->reached[index], changed = is_first;
+
+	pointers->reached[index] = true;
+	for (int number = 0; number < REGISTERS; number++) {
+		struct value *known = &pointers->flowing[index].registers[number];
+		struct value met = is_first ? state->registers[number]
+					    : value_meet(*known, state->registers[number]);
+
+		changed |= met.target != known->target || met.walks != known->walks;
+		*known = met;
+	}
+	if (changed)
+		g_queue_push_tail(pending, GSIZE_TO_POINTER(index));
+}
+
+static void flow_from(struct pointers *pointers, const struct x86_instruction *start)
+{
+	const struct x86_function *function = pointers->sources.function;
+	g_auto(GQueue) pending = G_QUEUE_INIT;
+
+	flow_into(pointers, start, &(struct state){}, &pending);
+	while (pending.length && (pointers->steps_left -= REGISTERS) > 0) {
+		size_t index = GPOINTER_TO_SIZE(g_queue_pop_head(&pending));
+		const struct x86_instruction *instruction = &function->instructions[index];
+		const struct x86_instruction *target =
+			x86_function_at(function, instruction->target);
+		struct state state = state_after(pointers, index);
+
+		if (target && instruction->flow != X86_FLOW_CALL)
+			flow_into(pointers, target, &state, &pending);
+		if (index + 1 < function->count && instruction->flow != X86_FLOW_JUMP &&
+		    instruction->flow != X86_FLOW_END)
+			flow_into(pointers, instruction + 1, &state, &pending);
+	}
+}
+
+static void declare_local(struct pointers *pointers, const struct local *local)
+{
+	const struct x86_function *function = pointers->sources.function;
+	const struct x86_instruction *first =
+		x86_function_at(function, MAX(local->low, function->address));
+
+	/* stack_address finds those that lie in the frame. */
+	if (!first || local->base >= REGISTERS || local->base == STACK_POINTER ||
+	    (local->base == FRAME_POINTER && local->in_memory))
+		return;
+
+	struct value value = local->in_memory
+				     ? address_of(pointers, local->variable, -local->addend)
+				     : value_of(pointers, local->variable, -local->addend);
+
+	for (size_t i = first - function->instructions;
+	     value.target && i < function->count &&
+	     function->instructions[i].address < local->high && pointers->steps_left-- > 0;
+	     i++) {
+		struct value *known = &pointers->declared[i].registers[local->base];
+
+		if (!known->target || value.target->size > known->target->size)
+			*known = value;
+	}
+}
+
+struct pointers *pointers_follow(const struct pointer_sources *sources)
+{
+	const struct x86_function *function = sources->function;
+	struct pointers *pointers = g_new0(struct pointers, 1);
+
+	pointers->sources = *sources;
+	pointers->targets = g_hash_table_new_full(target_hash, target_equal, g_free, NULL);
+	if (function->count > MAX_INSTRUCTIONS)
+		return pointers;
+	pointers->steps_left = MAX_STEPS;
+	pointers->declared = g_new0(struct state, function->count);
+	pointers->flowing = g_new0(struct state, function->count);
+	pointers->reached = g_new0(bool, function->count);
+	for (guint i = 0; i < sources->locals->len; i++)
+		declare_local(pointers, &g_array_index(sources->locals, struct local, i));
+	/* What the entry does not lead to is reached by a jump table or an exception. */
+	for (size_t i = 0; i < function->count; i++)
+		if (!pointers->reached[i] && !x86_is_padding(function, &function->instructions[i]))
+			flow_from(pointers, &function->instructions[i]);
+	return pointers;
+}
+
+void pointers_destroy(struct pointers *pointers)
+{
+	if (!pointers)
+		return;
+	g_hash_table_unref(pointers->targets);
+	g_free(pointers->declared);
+	g_free(pointers->flowing);
+	g_free(pointers->reached);
+	g_free(pointers);
+}
+
+bool pointers_place(struct pointers *pointers, const struct x86_instruction *instruction,
+		    const struct x86_access *access, struct typed_place *place)
+{
+	g_autoptr(GString) name = g_string_new(NULL);
+	struct type_part part;
+
+	if (pointers->steps_left <= 0)
+		return false;
+
+	struct value value = operand_sum(
+		pointers, instruction - pointers->sources.function->instructions, access);
+
+	if (!value_field(value, name, &part, &place->offset))
+		return false;
+	place->label = value.target->label;
+	place->type = value.target->type;
+	return true;
+}

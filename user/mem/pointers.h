@@ -1,0 +1,35 @@
+/*
+ * Which field an instruction touches, from the type of the pointer that it goes through. DWARF
+ * says which registers hold variables; following moves, additions and loads through the function
+ * gives the types of the compiler's own temporaries.
+ */
+#pragma once
+
+#include "mem/variables.h"
+#include "x86/function.h"
+
+/* A place in a typed object. */
+struct typed_place {
+	const char *label; /* the object's part of a field's name: "struct node", "table[]" */
+	Dwarf_Die type;
+	uint64_t offset;
+};
+
+struct pointer_sources {
+	const struct x86_function *function;
+	GArray *locals; /* struct local */
+	struct globals *globals;
+	Dwarf_CFI *frames;    /* or NULL */
+	bool fixed_addresses; /* the file is not position-independent */
+};
+
+struct pointers;
+
+/* The sources must outlive it. */
+struct pointers *pointers_follow(const struct pointer_sources *sources);
+void pointers_destroy(struct pointers *pointers);
+DEFINE_AUTOPTR(pointers, pointers_destroy)
+
+/* The label lives as long as `pointers`. False if the type is not known. */
+bool pointers_place(struct pointers *pointers, const struct x86_instruction *instruction,
+		    const struct x86_access *access, struct typed_place *place);
