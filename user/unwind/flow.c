@@ -13,12 +13,14 @@
 #include "unwind/instruction.h"
 
 /* A cell for each byte. An instruction's first has the number of its rule, or 0. */
-#define CELL_RULE 0x0fff
-#define CELL_INSIDE 0x1000 /* a later byte of an instruction that has a rule */
-#define CELL_CALLED 0x2000
-#define CELL_SWITCH 0x4000
-#define CELL_ON_TRIAL 0x8000
+#define CELL_RULE 0x1fffU
+#define CELL_INSIDE 0x2000U /* a later byte of an instruction that has a rule */
+#define CELL_CALLED 0x4000U
+#define CELL_SWITCH 0x8000U
 #define CELL_TAKEN (CELL_RULE | CELL_INSIDE)
+/* While on trial, the upper half is one more than the index of the stretch. */
+#define CELL_TRIAL_SHIFT 16
+#define CELL_SETTLED 0xffffU
 
 struct point {
 	uint32_t at;
@@ -28,9 +30,11 @@ struct point {
 struct stretch {
 	struct point start;
 	uint32_t parent;
+	uint32_t first_joined; /* the earliest stretch that it or a descendant runs into */
 	uint32_t first_claim, claim_end;
 	bool is_proven;
 	bool is_doubtful; /* it looks like the start of another function */
+	bool is_loose;	  /* its proof says nothing of its parent */
 	bool is_kept;
 };
 
@@ -43,13 +47,14 @@ struct flow {
 	const struct flow_code *code;
 	ZydisDecoder decoder;
 	int64_t *budget;
-	uint16_t *cells;
+	uint32_t *cells;
 	GHashTable *rule_numbers;
 	GArray *rules;
 	GHashTable *never_returning; /* offsets of callees, which may lie outside the code */
 
 	/* Of the running trial. */
 	GArray *stretches, *claims, *branches;
+	uint32_t current; /* the stretch being followed */
 	bool calls_aligned, breaks_abi;
 };
 
@@ -72,6 +77,11 @@ static uint64_t rule_at(const struct flow *flow, uint32_t at)
 static bool is_entry(const struct frame_state *state)
 {
 	return state->height == 8 && !state->is_root;
+}
+
+static bool has_work(const struct flow *flow, uint32_t at)
+{
+	return *flow->budget > 0 && at < flow->code->size;
 }
 
 static bool decode(struct flow *flow, uint32_t at, struct instruction *instruction,
@@ -98,20 +108,20 @@ static bool claim(struct flow *flow, uint32_t at, uint8_t size, uint64_t rule)
 		g_array_append_val(flow->rules, rule);
 		g_hash_table_insert(flow->rule_numbers, key, GSIZE_TO_POINTER(number));
 	}
-	flow->cells[at] |= number | CELL_ON_TRIAL;
+	flow->cells[at] |= number | MIN(flow->current + 1, 0xffff) << CELL_TRIAL_SHIFT;
 	for (int i = 1; i < size; i++)
 		flow->cells[at + i] |= CELL_INSIDE;
 	g_array_append_vals(flow->claims, &(struct claim){ at, size }, 1);
 	return true;
 }
 
-static void settle_claims(struct flow *flow, size_t first, size_t end, bool keep)
+static void mask_claims(struct flow *flow, size_t first, size_t end, uint32_t mask)
 {
 	for (size_t i = first; i < end; i++) {
 		struct claim claim = g_array_index(flow->claims, struct claim, i);
 
 		for (int byte = 0; byte < claim.size; byte++)
-			flow->cells[claim.at + byte] &= keep ? ~CELL_ON_TRIAL : CELL_CALLED;
+			flow->cells[claim.at + byte] &= mask;
 	}
 }
 
@@ -150,6 +160,7 @@ static void call(struct flow *flow, size_t index, const struct point *after,
 		instruction->has_target &&
 		g_hash_table_contains(flow->never_returning,
 				      GSIZE_TO_POINTER(after->at + instruction->displacement));
+	next.is_loose = next.is_doubtful || (height % 16 && !after->state.is_root);
 	if (frame_state_rule(&after->state) != RULE_NONE)
 		g_array_append_val(flow->stretches, next);
 }
@@ -160,11 +171,15 @@ static enum outcome step(struct flow *flow, size_t index, struct point *point)
 	struct stretch *stretch = stretch_at(flow, index);
 	struct frame_state *state = &point->state;
 	uint64_t rule = frame_state_rule(state);
-	uint16_t *cell = &flow->cells[point->at];
+	uint32_t *cell = &flow->cells[point->at];
 	struct instruction instruction;
 
 	if (*cell & CELL_RULE) {
-		stretch->is_proven |= !(*cell & CELL_ON_TRIAL) && rule != RULE_NONE;
+		uint32_t owner = *cell >> CELL_TRIAL_SHIFT;
+
+		if (rule != RULE_NONE && owner)
+			stretch->first_joined = MIN(stretch->first_joined, owner - 1);
+		stretch->is_proven |= rule != RULE_NONE && !owner;
 		return rule_at(flow, point->at) == rule ? PATH_ENDS : REFUTED;
 	}
 	if (*cell & CELL_CALLED && !is_entry(state))
@@ -203,18 +218,23 @@ static enum outcome step(struct flow *flow, size_t index, struct point *point)
 }
 
 /* Whether only padding lies between a call and code that is known to be something else. */
-static bool ends_function(struct flow *flow, const struct point *after)
+static bool ends_function(struct flow *flow, struct stretch *stretch)
 {
+	const struct point *after = &stretch->start;
 	struct instruction instruction;
 
 	for (uint32_t at = after->at; at < flow->code->size; at += instruction.size) {
 		if (flow->cells[at] & CELL_RULE)
-			return at == after->at ||
-			       rule_at(flow, at) != frame_state_rule(&after->state);
+			return rule_at(flow, at) != frame_state_rule(&after->state) ||
+			       flow->cells[at] & CELL_CALLED;
 		if (flow->cells[at] & CELL_CALLED || !decode(flow, at, &instruction, NULL))
 			return true;
-		if (instruction.kind != INSTRUCTION_PADDING)
+		if (instruction.kind != INSTRUCTION_PADDING) {
+			stretch->is_doubtful |=
+				(flow->code->address + at) % 16 == 0 && at != after->at;
+			stretch->is_loose |= stretch->is_doubtful;
 			return false;
+		}
 	}
 	return true;
 }
@@ -226,8 +246,9 @@ static void follow_stretch(struct flow *flow, size_t index)
 	enum outcome outcome = PATH_ENDS;
 	struct stretch *stretch;
 
+	flow->current = stretch_at(flow, index)->first_joined = index;
 	g_array_set_size(flow->branches, 0);
-	if (!index || !ends_function(flow, &point))
+	if (!index || !ends_function(flow, stretch_at(flow, index)))
 		g_array_append_val(flow->branches, point);
 	while (flow->branches->len && outcome != REFUTED) {
 		point = g_array_index(flow->branches, struct point, flow->branches->len - 1);
@@ -238,8 +259,7 @@ static void follow_stretch(struct flow *flow, size_t index)
 	stretch = stretch_at(flow, index);
 	stretch->is_kept = outcome != REFUTED;
 	if (outcome == REFUTED) {
-		stretch->is_proven = false;
-		settle_claims(flow, first_claim, flow->claims->len, false);
+		mask_claims(flow, first_claim, flow->claims->len, CELL_CALLED);
 		g_array_set_size(flow->claims, first_claim);
 		g_array_set_size(flow->stretches, stretch_count);
 	}
@@ -259,9 +279,15 @@ static bool run_trial(struct flow *flow, uint32_t at, struct frame_state state, 
 		follow_stretch(flow, i);
 
 	/* Proof for a stretch is proof for all that led to it. */
-	for (size_t i = flow->stretches->len - 1; i > 0; i--)
-		stretch_at(flow, stretch_at(flow, i)->parent)->is_proven |=
-			stretch_at(flow, i)->is_proven;
+	for (size_t i = flow->stretches->len - 1; i > 0; i--) {
+		struct stretch *stretch = stretch_at(flow, i);
+		struct stretch *parent = stretch_at(flow, stretch->parent);
+
+		if (stretch->is_kept && (stretch->first_joined < i || !stretch->is_loose)) {
+			parent->is_proven |= stretch->is_proven;
+			parent->first_joined = MIN(parent->first_joined, stretch->first_joined);
+		}
+	}
 	first = stretch_at(flow, 0);
 	first->is_kept &=
 		!is_guess || first->is_proven || (flow->calls_aligned && !flow->breaks_abi);
@@ -270,8 +296,10 @@ static bool run_trial(struct flow *flow, uint32_t at, struct frame_state state, 
 
 		if (i)
 			stretch->is_kept &= stretch_at(flow, stretch->parent)->is_kept &&
-					    (stretch->is_proven || !stretch->is_doubtful);
-		settle_claims(flow, stretch->first_claim, stretch->claim_end, stretch->is_kept);
+					    (stretch->is_proven || stretch->first_joined < i ||
+					     !stretch->is_doubtful);
+		mask_claims(flow, stretch->first_claim, stretch->claim_end,
+			    stretch->is_kept ? CELL_SETTLED : CELL_CALLED);
 	}
 	return first->is_kept;
 }
@@ -318,7 +346,7 @@ static void find_calls(struct flow *flow)
 	g_autoptr(GArray) sites = g_array_new(false, false, sizeof(struct site));
 	struct instruction instruction;
 
-	for (uint32_t at = 0; at<flow->code->size && * flow->budget> 0; at += instruction.size) {
+	for (uint32_t at = 0; has_work(flow, at); at += instruction.size) {
 		if (!decode(flow, at, &instruction, NULL))
 			instruction = (struct instruction){ .kind = INSTRUCTION_TRAP, .size = 1 };
 		if (instruction.kind == INSTRUCTION_PADDING && site && site->next == at)
@@ -339,6 +367,16 @@ static void find_calls(struct flow *flow)
 	}
 }
 
+static bool guess(struct flow *flow, uint32_t at, const struct frame_state *last_switch)
+{
+	if (flow->cells[at] & CELL_CALLED)
+		return false;
+	if (run_trial(flow, at, FRAME_AT_ENTRY, true))
+		return true;
+	return !is_entry(last_switch) && !last_switch->is_root &&
+	       run_trial(flow, at, *last_switch, true);
+}
+
 /* Tries each block of left-over code that execution cannot fall into. */
 static void guess_the_rest(struct flow *flow)
 {
@@ -346,34 +384,26 @@ static void guess_the_rest(struct flow *flow)
 	struct instruction instruction;
 	bool starts_block = true;
 
-	for (uint32_t at = 0; at<flow->code->size && * flow->budget> 0;) {
-		if (flow->cells[at] & CELL_TAKEN || !decode(flow, at, &instruction, NULL)) {
-			if (flow->cells[at] & CELL_SWITCH)
-				last_switch = frame_state_of_rule(rule_at(flow, at));
-			starts_block = true;
-			at++;
-			continue;
-		}
-		if (instruction.kind != INSTRUCTION_PADDING &&
-		    instruction.kind != INSTRUCTION_TRAP) {
-			if (starts_block && !(flow->cells[at] & CELL_CALLED) &&
-			    (run_trial(flow, at, FRAME_AT_ENTRY, true) ||
-			     (!is_entry(&last_switch) && !last_switch.is_root &&
-			      run_trial(flow, at, last_switch, true))))
-				continue;
-			starts_block = instruction.kind != INSTRUCTION_PLAIN &&
-				       instruction.kind != INSTRUCTION_BRANCH &&
-				       instruction.kind != INSTRUCTION_CALL;
-		} else {
-			starts_block = true;
-		}
-		at += instruction.size;
+	for (uint32_t at = 0; has_work(flow, at); at += instruction.size) {
+		if (flow->cells[at] & CELL_SWITCH)
+			last_switch = frame_state_of_rule(rule_at(flow, at));
+		if (flow->cells[at] & CELL_TAKEN || !decode(flow, at, &instruction, NULL))
+			instruction = (struct instruction){ .kind = INSTRUCTION_TRAP, .size = 1 };
+
+		enum instruction_kind kind = instruction.kind;
+
+		if (starts_block && kind != INSTRUCTION_PADDING && kind != INSTRUCTION_TRAP &&
+		    guess(flow, at, &last_switch))
+			instruction.size = 0;
+		else
+			starts_block = kind != INSTRUCTION_PLAIN && kind != INSTRUCTION_BRANCH &&
+				       kind != INSTRUCTION_CALL;
 	}
 }
 
 void flow_write_rows(const struct flow_code *code, int64_t *budget, struct rows *rows)
 {
-	g_autofree uint16_t *cells = g_new0(uint16_t, code->size);
+	g_autofree uint32_t *cells = g_new0(uint32_t, code->size);
 	g_autoptr(GHashTable) rule_numbers = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) never_returning = g_hash_table_new(NULL, NULL);
 	g_autoptr(GArray) rules = g_array_new(false, true, sizeof(uint64_t));

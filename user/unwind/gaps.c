@@ -7,8 +7,8 @@
 
 /* Instructions that may be decoded for one file: about 12 MiB of code, in a few seconds. */
 #define DECODE_BUDGET 8000000
-/* Code is followed this much at a time, which takes three times as much memory. */
-#define PIECE_BYTES (2 * MIB)
+/* Code is followed this much at a time, which takes five times as much memory. */
+#define PIECE_BYTES MIB
 #define WINDOW_BYTES (16 * KIB)
 #define FUNCTION_ALIGNMENT 16
 /* In a larger segment, a few bytes before an aligned function are taken for padding, unread. */

@@ -1,0 +1,328 @@
+/*
+ * stack_shapes MILLISECONDS SHAPE...: spends that much CPU time in each kind of stack that
+ * unwinders get wrong. With 0, it goes through each once, in few enough steps to trace them all.
+ */
+#include <alloca.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#ifdef __clang__
+#define FRAME __attribute__((noinline))
+#else
+#define FRAME __attribute__((noipa))
+#endif
+/* After a call, it keeps that from becoming a jump. */
+#define STAY() __asm__ volatile("" ::: "memory")
+
+static long budget_ns, deadline_ns, batch = 2;
+static volatile long sink;
+
+static long cpu_time_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
+	return now.tv_sec * 1000000000L + now.tv_nsec;
+}
+
+FRAME static bool time_is_left(void)
+{
+	return budget_ns && cpu_time_ns() < deadline_ns;
+}
+
+/* It has no frame, and does not touch the stack. */
+FRAME static void leaf(long count)
+{
+	while (count--)
+		sink++;
+}
+
+FRAME static void spin(void)
+{
+	do
+		leaf(batch);
+	while (time_is_left());
+}
+
+FRAME static int compare(const void *left, const void *right)
+{
+	leaf(batch / 1000);
+	return *(const int *)left - *(const int *)right;
+}
+
+FRAME static void sort_numbers(void)
+{
+	int numbers[24];
+
+	do {
+		for (int i = 0; i < 24; i++)
+			numbers[i] = i * 7 % 24;
+		qsort(numbers, 24, sizeof(*numbers), compare);
+	} while (time_is_left());
+}
+
+FRAME static void three_parts(void)
+{
+	leaf(3 * batch);
+	STAY();
+}
+
+FRAME static void one_part(void)
+{
+	leaf(batch);
+	STAY();
+}
+
+FRAME static void two_callers(void)
+{
+	do {
+		three_parts();
+		one_part();
+	} while (time_is_left());
+}
+
+FRAME static void recurse(long depth) // NOLINT(misc-no-recursion)
+{
+	if (depth > 1)
+		recurse(depth - 1);
+	else
+		spin();
+	STAY();
+}
+
+/* The callee is a few instructions long, so the PLT stub gets a good share of the time. */
+FRAME static void call_library(void)
+{
+	do {
+		for (long i = 0; i < batch; i++)
+			pthread_getconcurrency();
+	} while (time_is_left());
+}
+
+FRAME static void read_clock(void)
+{
+	struct timespec now;
+
+	do {
+		for (long i = 0; i < batch / 16 + 1; i++)
+			clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+	} while (time_is_left());
+}
+
+FRAME static void read_zeros(void)
+{
+	static char buffer[1 << 20];
+	int fd = open("/dev/zero", O_RDONLY);
+
+	do
+		sink += read(fd, buffer, sizeof(buffer));
+	while (time_is_left());
+	close(fd);
+}
+
+FRAME static void on_signal(int number)
+{
+	spin();
+	STAY();
+}
+
+FRAME static void take_signal(void)
+{
+	signal(SIGUSR1, on_signal);
+	raise(SIGUSR1);
+	STAY();
+}
+
+FRAME static void use(char *bytes)
+{
+	bytes[0] = 1;
+	leaf(batch);
+	STAY();
+}
+
+/* gcc addresses such a frame through a saved pointer to its arguments. */
+FRAME static void realigned(long size, long b, long c, long d, long e, long f, long on_stack)
+{
+	_Alignas(64) char aligned[64];
+
+	use(aligned);
+	use(alloca(size));
+	sink += on_stack;
+}
+
+FRAME static void variable_frame(long size)
+{
+	char *bytes = alloca(size);
+
+	do {
+		use(bytes);
+		realigned(size, 0, 0, 0, 0, 0, sink);
+	} while (time_is_left());
+}
+
+FRAME static void choose(long which)
+{
+	char bytes[40];
+
+	switch (which % 6) {
+	case 0:
+		use(bytes);
+		break;
+	case 1:
+		leaf(batch);
+		break;
+	case 2:
+		sink = snprintf(bytes, sizeof(bytes), "%ld", which);
+		break;
+	case 3:
+		one_part();
+		break;
+	case 4:
+		three_parts();
+		break;
+	default:
+		sink++;
+	}
+	STAY();
+}
+
+FRAME static void switch_cases(void)
+{
+	for (long i = 0; i < 6 || time_is_left(); i++)
+		choose(i);
+}
+
+FRAME static void borrow_stack(void)
+{
+	do {
+		pid_t child = vfork(); // NOLINT(clang-analyzer-security.insecureAPI.vfork)
+
+		if (!child)
+			_exit(0);
+		waitpid(child, NULL, 0);
+	} while (time_is_left());
+}
+
+/*
+ * Neither has unwind data, and each leaves a decoy on top of the stack: a return address that is
+ * not its own. The first can be followed. The second moves rsp by an amount that it is given.
+ */
+void plain_assembly(long count);
+void opaque_assembly(long count, long size);
+__asm__(".text\n"
+	".globl plain_assembly, opaque_assembly\n"
+	".type plain_assembly, @function\n"
+	".type opaque_assembly, @function\n"
+	".type decoy, @function\n"
+	"plain_assembly:\n"
+	"	push %rbp\n"
+	"	lea decoy+1(%rip), %rbp\n"
+	"	push %rbp\n"
+	"1:	dec %rdi\n"
+	"	jnz 1b\n"
+	"	add $8, %rsp\n"
+	"	pop %rbp\n"
+	"	ret\n"
+	".size plain_assembly, . - plain_assembly\n"
+	"opaque_assembly:\n"
+	"	lea decoy+1(%rip), %rax\n"
+	"	sub %rsi, %rsp\n"
+	"	push %rax\n"
+	"1:	dec %rdi\n"
+	"	jnz 1b\n"
+	"	lea 8(%rsp, %rsi), %rsp\n"
+	"	ret\n"
+	".size opaque_assembly, . - opaque_assembly\n"
+	"decoy:\n"
+	"	nop\n"
+	"	ret\n"
+	".size decoy, . - decoy\n");
+
+FRAME static void call_assembly(void)
+{
+	do {
+		plain_assembly(batch);
+		opaque_assembly(batch, 32);
+	} while (time_is_left());
+}
+
+FRAME static void *thread_main(void *unused)
+{
+	spin();
+	return NULL;
+}
+
+FRAME static void start_thread_and_wait(void)
+{
+	pthread_t thread;
+
+	pthread_create(&thread, NULL, thread_main, NULL);
+	pthread_join(thread, NULL);
+}
+
+FRAME __attribute__((noreturn)) static void never_returns(void)
+{
+	spin();
+	exit(0);
+}
+
+/* Its return address lies past its end. */
+FRAME static void ends_in_call(void)
+{
+	never_returns();
+}
+
+FRAME static void allocate_on_stack(void)
+{
+	variable_frame(100 + sink % 2);
+	STAY();
+}
+
+static const struct shape {
+	const char *name;
+	void (*run)(void);
+} shapes[] = {
+	{ "spin", spin },
+	{ "qsort", sort_numbers },
+	{ "callers", two_callers },
+	{ "plt", call_library },
+	{ "vdso", read_clock },
+	{ "kernel", read_zeros },
+	{ "signal", take_signal },
+	{ "alloca", allocate_on_stack },
+	{ "switch", switch_cases },
+	{ "vfork", borrow_stack },
+	{ "assembly", call_assembly },
+	{ "thread", start_thread_and_wait },
+	{ "noreturn", ends_in_call },
+};
+
+/* A shape that is a number recurses that deep. */
+int main(int argc, char **argv)
+{
+	budget_ns = argc > 1 ? strtol(argv[1], NULL, 10) * 1000000 : 0;
+	batch = budget_ns ? 50000 : 2;
+	for (int i = 2; i < argc; i++) {
+		long depth = strtol(argv[i], NULL, 10);
+		size_t which = 0;
+
+		deadline_ns = cpu_time_ns() + budget_ns;
+		if (depth) {
+			recurse(depth);
+			continue;
+		}
+		while (strcmp(shapes[which].name, argv[i]) != 0)
+			if (++which == sizeof(shapes) / sizeof(*shapes))
+				return 2;
+		shapes[which].run();
+	}
+	return 0;
+}
