@@ -5,6 +5,11 @@
 #include "unwind_table.h"
 #include "x86/zydis.h"
 
+#define CALLER_SAVED                                                                               \
+	(X86_REGISTER_BIT(UNWIND_RAX) | X86_REGISTER_BIT(UNWIND_RDX) |                             \
+	 X86_REGISTER_BIT(UNWIND_RCX) | X86_REGISTER_BIT(UNWIND_RSI) |                             \
+	 X86_REGISTER_BIT(UNWIND_RDI) | 0xf << UNWIND_R8)
+
 bool zydis_decode(const uint8_t *bytes, size_t size, struct zydis_instruction *decoded)
 {
 	ZydisDecoder decoder;
@@ -178,6 +183,8 @@ bool x86_decode(const uint8_t *bytes, size_t size, uint64_t address,
 			instruction->writes |=
 				X86_REGISTER_BIT(zydis_register_number(operand->reg.value));
 	}
+	if (instruction->flow == X86_FLOW_CALL)
+		instruction->writes = CALLER_SAVED;
 	for (int i = 0; instruction->string && i < instruction->access_count; i++)
 		instruction->writes |= X86_REGISTER_BIT(instruction->accesses[i].base);
 	return true;

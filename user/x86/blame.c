@@ -1,15 +1,9 @@
 #include "x86/blame.h"
 
-#include "unwind_table.h"
 #include "x86/replay.h"
 
-/* A pointer chase is looked for in loops up to this many instructions. */
+/* The search for a load's next turn looks at this many instructions. */
 #define MAX_LOOP 96
-
-#define CALLER_SAVED                                                                               \
-	(X86_REGISTER_BIT(UNWIND_RAX) | X86_REGISTER_BIT(UNWIND_RDX) |                             \
-	 X86_REGISTER_BIT(UNWIND_RCX) | X86_REGISTER_BIT(UNWIND_RSI) |                             \
-	 X86_REGISTER_BIT(UNWIND_RDI) | 0xf << UNWIND_R8)
 
 _Static_assert(X86_NO_CONDITION == RECIPE_ALWAYS, "a branch without a condition always fits");
 
@@ -27,20 +21,22 @@ static bool follows_link_alike(const struct x86_instruction *other,
 	const struct x86_access *a = &other->accesses[0], *b = &load->accesses[0];
 
 	return other->access_count == 1 && other->writes == load->writes && a->base == b->base &&
-	       a->index == b->index && a->scale == b->scale && a->bytes == b->bytes;
+	       a->index == b->index && a->scale == b->scale && a->bytes == b->bytes &&
+	       other->writes & x86_address_registers(b);
 }
 
-/* Whether the load can come round again with the address that its own result makes. */
-static bool is_pointer_chase(const struct x86_function *function,
-			     const struct x86_instruction *load)
+/*
+ * Fills `turn` with the shortest way from the load round to itself, latest first, and returns its
+ * length or 0. Other loads like this one are left out, as any node of a list will do.
+ */
+static int find_next_turn(const struct x86_function *function, const struct x86_instruction *load,
+			  const struct x86_instruction *turn[MAX_LOOP])
 {
-	uint16_t registers = x86_address_registers(&load->accesses[0]);
 	const struct x86_instruction *reached[MAX_LOOP] = { load };
-	int count = 1;
+	int came_from[MAX_LOOP], count = 1, length = 0;
 
 	for (int i = 0; i < count; i++) {
 		const struct x86_instruction *at = reached[i];
-		uint16_t writes = at->writes | (at->flow == X86_FLOW_CALL ? CALLER_SAVED : 0);
 		bool jumps = at->flow == X86_FLOW_BRANCH || at->flow == X86_FLOW_JUMP;
 		const struct x86_instruction *next[] = {
 			x86_runs_on(at) ? x86_function_at(function, at->address + at->length)
@@ -48,33 +44,40 @@ static bool is_pointer_chase(const struct x86_function *function,
 			jumps ? x86_function_at(function, at->target) : NULL,
 		};
 
-		if (writes & registers && !follows_link_alike(at, load))
-			continue;
+		if (next[0] == load || next[1] == load) {
+			for (turn[length++] = load; i > 0; i = came_from[i])
+				if (!follows_link_alike(reached[i], load))
+					turn[length++] = reached[i];
+			return length;
+		}
 		for (size_t n = 0; n < G_N_ELEMENTS(next); n++) {
 			int known = 0;
 
-			if (next[n] == load)
-				return true;
 			while (known < count && reached[known] != next[n])
 				known++;
-			if (next[n] && known == count && count < MAX_LOOP)
+			if (next[n] && known == count && count < MAX_LOOP) {
+				came_from[count] = i;
 				reached[count++] = next[n];
+			}
 		}
 	}
-	return false;
+	return 0;
 }
 
 static void find_address(struct blame *blame, const struct x86_instruction *culprit,
 			 struct recipe_way *way)
 {
 	uint64_t ip = blame->sampled->address;
+	const struct x86_instruction *turn[MAX_LOOP] = { culprit };
 	int slot = culprit == blame->sampled
-			   ? replay_upcoming(&blame->recipe, culprit, ip)
+			   ? replay_upcoming(&blame->recipe, blame->function, turn, 1, ip)
 			   : replay_past(&blame->recipe, blame->function, culprit, ip);
 
 	way->address = RECIPE_ADDRESS_EXACT;
-	if (slot < 0 && is_pointer_chase(blame->function, culprit)) {
-		slot = replay_upcoming(&blame->recipe, culprit, ip);
+	if (slot < 0) {
+		int length = find_next_turn(blame->function, culprit, turn);
+
+		slot = replay_upcoming(&blame->recipe, blame->function, turn, length, ip);
 		way->address = RECIPE_ADDRESS_NEXT_NODE;
 	}
 	if (slot < 0)

@@ -4,6 +4,7 @@
 #include "x86/zydis.h"
 
 #define MAX_HISTORY 32
+#define FUEL 32
 #define NO_SLOT (-1)
 
 _Static_assert(X86_RIP == RECIPE_SLOT_IP && X86_NO_REGISTER == RECIPE_SLOT_ZERO,
@@ -13,10 +14,11 @@ struct replay {
 	struct recipe *recipe;
 	const struct x86_function *function;
 	uint64_t ip;
-	/* What must have run before the sample, latest first. An index into it is an "age". */
-	const struct x86_instruction *history[MAX_HISTORY];
+	/* What leads up to the access, latest first. An index into it is an "age". */
+	const struct x86_instruction **history;
 	int history_count;
-	int fuel; /* bounds the search in code made to be slow */
+	bool upcoming; /* the sample comes before all of that, not after it */
+	int fuel;      /* bounds the search in code made to be slow */
 };
 
 static int register_before(struct replay *replay, int age, uint8_t number);
@@ -119,7 +121,7 @@ static int operand_before(struct replay *replay, int age, const struct zydis_ins
 			return NO_SLOT;
 		return register_before(replay, age, number);
 	}
-	if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY)
+	if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY || replay->upcoming)
 		return NO_SLOT;
 	access = zydis_address(decoded, operand, replay->history[age]->address);
 	if (stored_since(replay, age, &access))
@@ -241,7 +243,7 @@ static int surviving_copy(const struct replay *replay, int age, uint8_t number)
 {
 	const struct x86_instruction *copy = replay->history[age];
 
-	if (copy->copied != number)
+	if (copy->copied != number || replay->upcoming)
 		return NO_SLOT;
 	for (int to = 0; to < X86_RIP; to++)
 		if (copy->writes == X86_REGISTER_BIT(to) && !written_since(replay, age - 1, to))
@@ -252,7 +254,7 @@ static int surviving_copy(const struct replay *replay, int age, uint8_t number)
 /* What the register held when the instruction of this age began. */
 static int register_before(struct replay *replay, int age, uint8_t number)
 {
-	if (!written_since(replay, age, number))
+	if (number >= X86_RIP || (!replay->upcoming && !written_since(replay, age, number)))
 		return number;
 	if (--replay->fuel < 0)
 		return NO_SLOT;
@@ -264,7 +266,7 @@ static int register_before(struct replay *replay, int age, uint8_t number)
 		if (replay->history[older]->writes & X86_REGISTER_BIT(number))
 			return register_after(replay, older, number);
 	}
-	return NO_SLOT;
+	return replay->upcoming ? number : NO_SLOT;
 }
 
 /* Goes back for as long as there is just one way in. */
@@ -299,7 +301,8 @@ static int emit_whole_address(struct replay *replay, int age, const struct x86_a
 int replay_past(struct recipe *recipe, const struct x86_function *function,
 		const struct x86_instruction *instruction, uint64_t ip)
 {
-	struct replay replay = { .recipe = recipe, .function = function, .ip = ip, .fuel = 32 };
+	const struct x86_instruction *history[MAX_HISTORY];
+	struct replay replay = { recipe, function, ip, history, .fuel = FUEL };
 	struct x86_access access = instruction->accesses[0];
 
 	/* These move their own base by one element: down for a push, and up for the others. */
@@ -311,9 +314,12 @@ int replay_past(struct recipe *recipe, const struct x86_function *function,
 	return replay.history_count ? emit_whole_address(&replay, 0, &access) : NO_SLOT;
 }
 
-int replay_upcoming(struct recipe *recipe, const struct x86_instruction *instruction, uint64_t ip)
+int replay_upcoming(struct recipe *recipe, const struct x86_function *function,
+		    const struct x86_instruction **path, int length, uint64_t ip)
 {
-	struct replay replay = { .recipe = recipe, .ip = ip };
+	struct replay replay = {
+		recipe, function, ip, path, length, .upcoming = true, .fuel = FUEL
+	};
 
-	return emit_whole_address(&replay, -1, &instruction->accesses[0]);
+	return length ? emit_whole_address(&replay, 0, &path[0]->accesses[0]) : NO_SLOT;
 }

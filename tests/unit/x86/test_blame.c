@@ -21,7 +21,7 @@ struct snippet {
 		".section .rodata\n9: .asciz \"" #name "\"\n"                                      \
 		".data\n.balign 8\n" #name ": .quad 9b, 7b, 1b, 2b, 8b\n.popsection")
 
-__attribute__((used)) static uint64_t memory[512];
+__attribute__((used)) static uint64_t memory[512] __attribute__((aligned(256)));
 __attribute__((used)) static __thread uint64_t per_thread[4];
 
 static struct {
@@ -201,12 +201,14 @@ static void gives_no_address_that_it_cannot_know(void **state)
 
 SNIPPET(chased, "1: mov 8(%rdx), %rdx; 2: dec %esi; jnz 1b");
 SNIPPET(unrolled, "3: mov (%rdx), %rdx; 1: mov (%rdx), %rdx; 2: dec %esi; jnz 3b");
+SNIPPET(masked, "3: and $0x30, %esi; 1: movzbl 64(%rdi,%rsi), %esi; 2: dec %dl; jnz 3b");
 
 static void gives_a_pointer_chase_its_next_node(void **state)
 {
 	/* Each turn moves on by a line and a word. */
 	check(&chased, OP_LOAD, RECIPE_ADDRESS_NEXT_NODE, &memory[8 + 3 * 9 + 1]);
 	check(&unrolled, OP_LOAD, RECIPE_ADDRESS_NEXT_NODE, &memory[8 + 6 * 8]);
+	check(&masked, OP_LOAD, RECIPE_ADDRESS_NEXT_NODE, &memory[8]);
 }
 
 SNIPPET(not_taken, "1: cmp %rsi, (%rdi); je 3f; 2: nop; 3: nop");
