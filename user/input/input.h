@@ -19,6 +19,8 @@ struct input_options {
 /* Reads, filters and merges the paths, up to a NULL. "-" is standard input. */
 struct profile *input_read(const char *const *paths, const struct input_options *options,
 			   GError **error);
+/* One file of any format, unfiltered. Takes over the stream. */
+struct profile *input_read_stream(FILE *file, const char *path, const struct input_options *options, GError **error);
 
 /*
  * What each format implements. The stream is at its first byte. It is seekable, and has a
@@ -30,3 +32,10 @@ typedef struct profile *profile_reader(FILE *stream, const char *path,
 
 profile_reader folded_read;
 profile_reader pprof_read;
+
+/* Whether a file's first bytes are those of the format. */
+bool folded_recognises(const uint8_t *head, size_t size);
+bool pprof_recognises(const uint8_t *head, size_t size);
+
+/* For a format that has no accounting: all that was taken is there, and whole unless marked. */
+void input_account_for_all(struct profile *profile);

@@ -4,6 +4,7 @@
  */
 #include "output/call_tree.h"
 
+#include "base/word_hash.h"
 #include "output/rows.h"
 
 struct edge {
@@ -55,11 +56,6 @@ static uint32_t intern_frame(struct builder *builder, enum frame_kind kind, bool
 	frame->kind = MIN(frame->kind, kind);
 	g_string_truncate(text, 0);
 	return frame->index;
-}
-
-static guint edge_hash(const void *packed)
-{
-	return GPOINTER_TO_SIZE(packed) * 0x9e3779b97f4a7c15UL >> 32;
 }
 
 static uint32_t child_of(struct builder *builder, uint32_t parent, uint32_t frame)
@@ -261,7 +257,7 @@ struct call_tree *call_tree_build(const struct profile *first, const struct prof
 		.frames = frames,
 		.locations = locations,
 		.runs = runs,
-		.children = g_hash_table_new(edge_hash, NULL),
+		.children = g_hash_table_new(word_hash, NULL),
 		.edges = g_array_set_size(edges, 1),
 		.path = path,
 		.pending = pending,

@@ -5,6 +5,8 @@ static const struct format formats[] = {
 	{ "table", {}, table_write, .appends = true, .has_rows = true },
 	{ "csv", { ".csv" }, csv_write, .appends = true, .has_rows = true },
 	{ "json", { ".json", ".jsonl" }, json_write, .appends = true, .has_rows = true },
+	{ "pprof", { ".pb.gz", ".pprof" }, pprof_write, .is_binary = true, .has_stacks = true, .has_all = true },
+	{ "callgrind", { ".callgrind" }, callgrind_write, .has_stacks = true },
 };
 
 const struct format *format_by_name(const char *name, GError **error)

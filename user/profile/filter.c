@@ -140,3 +140,10 @@ char *profile_filter_describe(const struct profile_filter *filter)
 				       g_regex_get_pattern(filter->ignore));
 	return phrase->len ? g_strdup(phrase->str + strlen(", ")) : NULL;
 }
+
+bool profile_filter_keeps_all(const struct profile_filter *filter)
+{
+	g_autofree char *phrase = profile_filter_describe(filter);
+
+	return !phrase && !filter->levels && !filter->op && !is_set(filter->events);
+}

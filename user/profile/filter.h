@@ -27,3 +27,4 @@ DEFINE_AUTOPTR(sample_sieve, sample_sieve_destroy)
 /* A new phrase such as "process 4121, frames matching parse"; NULL for just levels, op or events.
  */
 char *profile_filter_describe(const struct profile_filter *filter);
+bool profile_filter_keeps_all(const struct profile_filter *filter);

@@ -344,3 +344,45 @@ void profile_join_windows(struct profile *profile)
 	profile_add_window(profile, span);
 	profile_rekey(profile, move_to_first_window, NULL);
 }
+
+static struct profile *copy_window(const struct profile *whole, guint index, GPtrArray *samples)
+{
+	struct profile *copy = profile_create(whole->kind);
+	g_autoptr(GArray) windows = g_array_new(false, false, sizeof(struct window));
+	struct profile part = *whole;
+
+	part.samples = samples;
+	part.windows = g_array_append_val(windows, g_array_index(whole->windows, struct window, index));
+	memset(part.histograms, 0, sizeof(part.histograms));
+	accounting_init(&part.accounting);
+	profile_merge(copy, &part, NULL, NULL);
+	accounting_deinit(&part.accounting);
+	copy->accounting.taken = copy->accounting.shown;
+	for (guint i = 0; i < copy->events->len; i++)
+		g_array_index(copy->events, struct profile_event, i).count = 0;
+	return copy;
+}
+
+bool profile_for_each_window(const struct profile *profile,
+			     bool (*take)(const struct profile *window, void *context, GError **error),
+			     void *context, GError **error)
+{
+	g_autoptr(GPtrArray) lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+
+	if (profile->windows->len < 2)
+		return take(profile, context, error);
+	for (guint i = 0; i < profile->windows->len; i++)
+		g_ptr_array_add(lists, g_ptr_array_new());
+	for (guint i = 0; i < profile->samples->len; i++)
+		g_ptr_array_add(lists->pdata[profile_sample(profile, i)->key.window],
+				profile->samples->pdata[i]);
+	for (guint i = 0; i < lists->len; i++) {
+		struct profile *window = copy_window(profile, i, lists->pdata[i]);
+		bool taken = take(window, context, error);
+
+		profile_destroy(window);
+		if (!taken)
+			return false;
+	}
+	return true;
+}

@@ -16,3 +16,11 @@ bool profile_merge(struct profile *sum, const struct profile *part,
 void profile_join_windows(struct profile *profile);
 /* From the first known start to the last end of the struct windows; zeros if there is none. */
 struct window windows_span(const GArray *windows);
+
+/*
+ * Calls `take` with each window as a profile of its own, in the order in which they were added,
+ * until it fails. What is known only of the whole (losses, histograms, counts) is not in them.
+ */
+bool profile_for_each_window(const struct profile *profile,
+			     bool (*take)(const struct profile *window, void *context, GError **error),
+			     void *context, GError **error);

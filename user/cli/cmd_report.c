@@ -1,0 +1,112 @@
+#include "base/notice.h"
+#include "base/whole_file.h"
+#include "cli/input_options.h"
+#include "cli/options.h"
+#include "profile/merge.h"
+
+enum { OPTION_INTERVALS = 0x100 };
+
+struct report_options {
+	struct input_request input;
+	struct output_request output;
+	const char *stats_path;
+};
+
+static error_t parse_report(int key, char *value, struct argp_state *state)
+{
+	struct report_options *options = state->input;
+
+	if (key == ARGP_KEY_INIT) {
+		state->child_inputs[0] = &options->input;
+		state->child_inputs[1] = &options->output;
+		state->child_inputs[2] = &options->stats_path;
+	} else if (key == OPTION_INTERVALS) {
+		options->output.intervals = true;
+	} else {
+		return ARGP_ERR_UNKNOWN;
+	}
+	return 0;
+}
+
+static const struct argp report_argp = {
+	.parser = parse_report,
+	.args_doc = "FILE...",
+	.doc = "Show saved profiles, perf.data or folded stacks, merged, in any format. "
+	       "'-' is standard input.",
+	.options = (const struct argp_option[]){
+		{ "intervals", OPTION_INTERVALS, NULL, 0, "Give a result for each saved interval, as -i did" },
+		{},
+	},
+	.children = (const struct argp_child[]){
+		{ &input_argp, 0, "Which samples:", 1 },
+		{ &output_argp, 0, "Output:", 2 },
+		{ &stats_argp, 0, NULL, 2 },
+		{},
+	},
+};
+
+static bool write_window(const struct profile *window, void *outputs, GError **error)
+{
+	return outputs_write(outputs, window, error);
+}
+
+static bool write_stats(struct whole_file *file, const struct accounting *accounting, GError **error)
+{
+	json_object *json = accounting_to_json(accounting);
+
+	fprintf(whole_file_stream(file), "%s\n", json_object_to_json_string(json));
+	json_object_put(json);
+	return whole_file_commit(file, error);
+}
+
+static bool report(struct report_options *options, GError **error)
+{
+	struct input_options *reading = &options->input.options;
+	const char *const *paths = (const char **)options->input.paths->pdata;
+
+	if (!*paths)
+		return error_usage(error, "name a file to show, or '-' for standard input");
+
+	g_autoptr(outputs) outputs = outputs_open(&options->output, PROFILE_MEMORY, error);
+	g_autoptr(whole_file) stats =
+		outputs && options->stats_path ? whole_file_open(options->stats_path, error) : NULL;
+
+	if (!outputs || (options->stats_path && !stats))
+		return false;
+	reading->filter.levels = options->output.levels;
+	reading->detail = outputs_detail(outputs);
+	reading->detail.callers = true;
+
+	g_autoptr(profile) profile = input_read(paths, reading, error);
+
+	if (!profile ||
+	    !(options->output.intervals ? profile_for_each_window(profile, write_window, outputs, error)
+					: outputs_write(outputs, profile, error)) ||
+	    !outputs_finish(outputs, error))
+		return false;
+
+	g_autofree char *summary = accounting_summary(&profile->accounting);
+
+	notice("%s", summary);
+	return !stats || write_stats(stats, &profile->accounting, error);
+}
+
+static int run_report(int argc, char **argv, GError **error)
+{
+	struct report_options options = {};
+
+	input_request_init(&options.input);
+	output_request_init(&options.output);
+	command_parse(&report_argp, argc, argv, &options);
+	report(&options, error);
+	input_request_deinit(&options.input);
+	output_request_deinit(&options.output);
+	return 0;
+}
+
+const struct command report_command = {
+	.name = "report",
+	.summary = "show saved profiles, perf.data or folded stacks, in any format",
+	.argp = &report_argp,
+	.run = run_report,
+};

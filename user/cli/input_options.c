@@ -1,0 +1,124 @@
+#include "cli/input_options.h"
+
+#include "profile/names.h"
+
+#define USUAL_CGROUP_ROOT "/sys/fs/cgroup"
+
+enum {
+	OPTION_OP = 0x100,
+	OPTION_FOCUS,
+	OPTION_IGNORE,
+};
+
+static void add_items(const char *option, const char *list, GPtrArray *items, GError **error)
+{
+	g_auto(GStrv) parts = g_strsplit(list, ",", -1);
+
+	if (!*parts || g_strv_contains((const char **)parts, ""))
+		error_usage(error, "%s: '%s' is not a list of ids or names", option, list);
+	for (char **part = parts; *part; part++)
+		g_ptr_array_add(items, g_strdup(g_strstrip(*part)));
+}
+
+/* The file may be from another machine, so our own mounts say nothing about it. */
+static char *cgroup_from_root(const char *path)
+{
+	for (const char *const *root = (const char *[]){ USUAL_CGROUP_ROOT "/unified", USUAL_CGROUP_ROOT, NULL };
+	     *root; root++)
+		if (g_str_has_prefix(path, *root) && strchr("/", path[strlen(*root)]))
+			return g_canonicalize_filename(path[strlen(*root)] ? path + strlen(*root) : "/", "/");
+	return g_canonicalize_filename(path, "/");
+}
+
+/* Given twice, it matches what either does. */
+static void add_pattern(const char *option, const char *pattern, GRegex **regex, GError **error)
+{
+	g_autofree char *both = *regex ? g_strjoin("|", g_regex_get_pattern(*regex), pattern, NULL) : NULL;
+	g_autoptr(GError) cause = NULL;
+
+	g_clear_pointer(regex, g_regex_unref);
+	*regex = g_regex_new(both ? both : pattern, 0, 0, &cause);
+	if (!*regex)
+		error_usage(error, "%s: %s; put \\ before a character to match it as it is", option,
+			    cause->message);
+}
+
+static error_t parse_input(int key, char *value, struct argp_state *state)
+{
+	struct input_request *request = state->input;
+	struct profile_filter *filter = &request->options.filter;
+	GError *error = NULL;
+
+	switch (key) {
+	case 'p':
+		add_items("-p", value, filter->processes, &error);
+		break;
+	case 't':
+		add_items("-t", value, filter->threads, &error);
+		break;
+	case 'G':
+		g_ptr_array_add(filter->cgroups, cgroup_from_root(value));
+		break;
+	case 'e':
+		g_ptr_array_add(filter->events, value);
+		break;
+	case OPTION_OP:
+		filter->op = NAME_INDEX(op_names, value);
+		if (filter->op != OP_LOAD && filter->op != OP_STORE)
+			error_usage(&error, "--op: '%s' is not one of load, store", value);
+		break;
+	case OPTION_FOCUS:
+		add_pattern("--focus", value, &filter->focus, &error);
+		break;
+	case OPTION_IGNORE:
+		add_pattern("--ignore", value, &filter->ignore, &error);
+		break;
+	case ARGP_KEY_ARG:
+		g_ptr_array_add(request->paths, value);
+		break;
+	case ARGP_KEY_SUCCESS:
+		g_ptr_array_add(request->paths, NULL);
+		break;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+	return error ? command_refuse(state, error) : 0;
+}
+
+const struct argp input_argp = {
+	.parser = parse_input,
+	.options = (const struct argp_option[]){
+		{ "pid", 'p', "PID,...", 0, "Only these processes, by id or by name" },
+		{ "tid", 't', "TID,...", 0, "Only these threads, by id or by name" },
+		{ "cgroup", 'G', "PATH", 0, "Only this cgroup and all below it; repeatable" },
+		{ "event", 'e', "EVENT", 0, "Only this event, or this value of another tool's pprof" },
+		{ "op", OPTION_OP, "KIND", 0, "Only load or store accesses" },
+		{ "focus", OPTION_FOCUS, "REGEX", 0, "Only stacks with a frame that matches" },
+		{ "ignore", OPTION_IGNORE, "REGEX", 0, "Only stacks with no frame that matches" },
+		{},
+	},
+};
+
+void input_request_init(struct input_request *request)
+{
+	*request = (struct input_request){ .paths = g_ptr_array_new() };
+	request->options.filter = (struct profile_filter){
+		.processes = g_ptr_array_new_with_free_func(g_free),
+		.threads = g_ptr_array_new_with_free_func(g_free),
+		.cgroups = g_ptr_array_new_with_free_func(g_free),
+		.events = g_ptr_array_new(),
+	};
+}
+
+void input_request_deinit(struct input_request *request)
+{
+	struct profile_filter *filter = &request->options.filter;
+
+	g_ptr_array_unref(request->paths);
+	g_ptr_array_unref(filter->processes);
+	g_ptr_array_unref(filter->threads);
+	g_ptr_array_unref(filter->cgroups);
+	g_ptr_array_unref(filter->events);
+	g_clear_pointer(&filter->focus, g_regex_unref);
+	g_clear_pointer(&filter->ignore, g_regex_unref);
+}

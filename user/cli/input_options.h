@@ -1,0 +1,16 @@
+/* The options of the commands that read files. */
+#pragma once
+
+#include "cli/command.h"
+#include "input/input.h"
+
+struct input_request {
+	struct input_options options;
+	GPtrArray *paths; /* ends in NULL once the arguments are parsed */
+};
+
+/* The files, and -p -t -G -e --op --focus --ignore. Input: an initialised struct input_request. */
+extern const struct argp input_argp;
+
+void input_request_init(struct input_request *request);
+void input_request_deinit(struct input_request *request);

@@ -1,0 +1,117 @@
+#include "input/input.h"
+
+#include <fcntl.h>
+
+#include "input/source.h"
+#include "profile/merge.h"
+
+/* The first that recognises a file reads it. */
+static const struct {
+	bool (*recognises)(const uint8_t *head, size_t size);
+	profile_reader *read;
+} readers[] = {
+	{ pprof_recognises, pprof_read },
+	{ folded_recognises, folded_read },
+};
+
+#define KNOWN_FORMATS "a saved profile (pprof), folded stacks or perf.data"
+
+/* What users may hand us by mistake. */
+static const struct {
+	const char *magic;
+	const char *what;
+} strangers[] = {
+	{ "\177ELF", "a program or library; 'hotmap record -- PROGRAM' profiles one" },
+	{ "\xff\xfe", "UTF-16 text; save it as UTF-8" },
+	{ "\xfe\xff", "UTF-16 text; save it as UTF-8" },
+	{ "\x28\xb5\x2f\xfd", "compressed with zstd; decompress it first" },
+	{ "\375"
+	  "7zXZ", "compressed with xz; decompress it first" },
+	{ "\x1f\x8b", "compressed twice; gunzip it first" },
+	{ "PK\3\4", "a zip archive; unpack it first" },
+	{ "<?xml", "an SVG or XML file; save a run with -o NAME.pb.gz to read it again" },
+	{ "<!DOCTYPE", "a page; save a run with -o NAME.pb.gz to read it again" },
+	{ "{\"", "JSON; save a run with -o NAME.pb.gz to read it again" },
+	{ "# callgrind format", "a callgrind file; KCachegrind opens it" },
+};
+
+static struct profile *dispatch(const struct input_source *source, const char *path,
+				const struct input_options *options, GError **error)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(strangers); i++) {
+		size_t length = strlen(strangers[i].magic);
+
+		if (source->head_size >= length && memcmp(source->head, strangers[i].magic, length) == 0) {
+			error_failed(error, "not " KNOWN_FORMATS ": it is %s", strangers[i].what);
+			return NULL;
+		}
+	}
+	for (size_t i = 0; i < G_N_ELEMENTS(readers); i++)
+		if (readers[i].recognises(source->head, source->head_size))
+			return readers[i].read(source->stream, path, options, error);
+	error_failed(error, "not " KNOWN_FORMATS);
+	return NULL;
+}
+
+struct profile *input_read_stream(FILE *file, const char *path, const struct input_options *options,
+				  GError **error)
+{
+	g_autoptr(input_source) source = input_source_open(file);
+	g_autoptr(profile) profile = source->error ? NULL : dispatch(source, path, options, error);
+
+	/* What the reader made of a broken stream is beside the point. */
+	if (source->error) {
+		g_clear_error(error);
+		g_propagate_error(error, g_steal_pointer(&source->error));
+		return NULL;
+	}
+	return g_steal_pointer(&profile);
+}
+
+static bool add_file(struct profile **sum, const char *path, const struct input_options *options,
+		     GError **error)
+{
+	bool is_stdin = strcmp(path, "-") == 0;
+	FILE *file = is_stdin ? fdopen(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3), "r") : fopen(path, "re");
+
+	if (!file)
+		return error_errno(error, "cannot open it");
+
+	g_autoptr(profile) part = input_read_stream(file, path, options, error);
+
+	if (!part)
+		return false;
+	if (!*sum && profile_filter_keeps_all(&options->filter)) {
+		*sum = g_steal_pointer(&part);
+		return true;
+	}
+	if (!*sum)
+		*sum = profile_create(part->kind);
+	return profile_merge(*sum, part, &options->filter, error);
+}
+
+struct profile *input_read(const char *const *paths, const struct input_options *options,
+			   GError **error)
+{
+	g_autoptr(profile) sum = NULL;
+
+	for (; *paths; paths++) {
+		if (!add_file(&sum, *paths, options, error)) {
+			g_prefix_error(error, "%s: ", strcmp(*paths, "-") ? *paths : "standard input");
+			return NULL;
+		}
+	}
+	return sum ? g_steal_pointer(&sum) : profile_create(PROFILE_STACKS);
+}
+
+void input_account_for_all(struct profile *profile)
+{
+	struct accounting *accounting = &profile->accounting;
+	uint64_t cut = 0;
+
+	for (guint i = 0; i < profile->samples->len; i++)
+		cut += profile_sample(profile, i)->key.truncated ? profile_sample(profile, i)->values.samples : 0;
+	accounting->taken = accounting->shown;
+	accounting->complete = accounting->shown - cut;
+	tally_add(accounting->incomplete, "truncated", cut);
+}

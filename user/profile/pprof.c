@@ -1,0 +1,49 @@
+/* Saved profiles hold these names, so none may change. */
+#include "profile/pprof.h"
+
+const char *const pprof_label_names[LABEL_COUNT] = {
+	[LABEL_PROCESS] = "process",
+	[LABEL_THREAD] = "thread",
+	[LABEL_CGROUP] = "cgroup",
+	[LABEL_EVENT] = "event",
+	[LABEL_OP] = "op",
+	[LABEL_LEVEL] = "level",
+	[LABEL_DATA] = "data",
+	[LABEL_FIELD] = "field",
+	[LABEL_TRUNCATED] = "truncated",
+	[LABEL_TLB_MISS] = "tlb_miss",
+	[LABEL_LOCKED] = "locked",
+	[LABEL_DOUBTFUL] = "doubtful",
+	[LABEL_PID] = "pid",
+	[LABEL_TID] = "tid",
+	[LABEL_CPU] = "cpu",
+	[LABEL_NODE] = "node",
+	[LABEL_DATA_OFFSET] = "data_offset",
+	[LABEL_PAGE] = "page",
+	[LABEL_CACHELINE] = "cacheline",
+	[LABEL_ADDRESS] = "address",
+};
+
+const char *const pprof_profile_kinds[] = {
+	[PROFILE_STACKS] = "stacks",
+	[PROFILE_MEMORY] = "memory",
+};
+
+const char *const pprof_module_kinds[] = {
+	[MODULE_UNKNOWN] = "unknown",
+	[MODULE_FILE] = "file",
+	[MODULE_KERNEL] = "kernel",
+	[MODULE_JIT] = "jit",
+};
+
+const char *const pprof_data_kinds[] = {
+	[DATA_UNKNOWN] = "unknown",
+	[DATA_GLOBAL] = "global",
+	[DATA_THREAD_LOCAL] = "thread-local",
+	[DATA_STACK] = "stack",
+	[DATA_FILE] = "file",
+	[DATA_SHARED] = "shared",
+	[DATA_KERNEL] = "kernel",
+	[DATA_HEAP] = "heap",
+	[DATA_ANONYMOUS] = "anonymous",
+};

@@ -1,0 +1,41 @@
+/* What the writer and the reader of pprof agree on, beside the schema in pprof.proto. */
+#pragma once
+
+#include "pprof.pb-c.h"
+#include "profile/names.h"
+
+#define PPROF_FORMAT_VERSION 1
+
+#define PPROF_SAMPLES "samples"
+#define PPROF_LATENCY "latency"
+#define PPROF_LATENCY_SAMPLES "latency_samples"
+
+enum pprof_label {
+	LABEL_PROCESS,
+	LABEL_THREAD,
+	LABEL_CGROUP,
+	LABEL_EVENT,
+	LABEL_OP,
+	LABEL_LEVEL,
+	LABEL_DATA,
+	LABEL_FIELD,
+	LABEL_TRUNCATED,
+	LABEL_TLB_MISS,
+	LABEL_LOCKED,
+	LABEL_DOUBTFUL,
+	/* The rest have numbers for values. */
+	LABEL_PID,
+	LABEL_TID,
+	LABEL_CPU,
+	LABEL_NODE,
+	LABEL_DATA_OFFSET,
+	LABEL_PAGE, /* this and the next two are in the order of enum grain */
+	LABEL_CACHELINE,
+	LABEL_ADDRESS,
+	LABEL_COUNT,
+};
+
+extern const char *const pprof_label_names[LABEL_COUNT];
+extern const char *const pprof_profile_kinds[PROFILE_MEMORY + 1];
+extern const char *const pprof_module_kinds[MODULE_JIT + 1];
+extern const char *const pprof_data_kinds[DATA_ANONYMOUS + 1];
