@@ -1,6 +1,7 @@
 /* Takes the input for a whole ELF file, for either kind of frame section, and for machine code. */
 #include "base/quantity.h"
 #include "support/unwind_tables.h"
+#include "unwind/bounds.h"
 #include "unwind/cfi.h"
 #include "unwind/flow.h"
 
@@ -47,8 +48,10 @@ static void as_code(const uint8_t *data, size_t size)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	g_autoptr(binary) binary = binary_of_bytes(data, size);
+	uint64_t start, end;
 
 	if (binary) {
+		unwind_function_bounds(binary, binary_entry_point(binary), &start, &end);
 		check(unwind_table_build(binary, MIB));
 		return 0;
 	}

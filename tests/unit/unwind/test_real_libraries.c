@@ -7,7 +7,9 @@
 #include <stdarg.h>
 
 #include "base/quantity.h"
+#include "elf/symbols.h"
 #include "support/unwind_tables.h"
+#include "unwind/bounds.h"
 #include "unwind/rows.h"
 
 #include <cmocka.h>
@@ -212,6 +214,27 @@ static void the_limit_is_kept_to_the_word(void **state)
 	assert_null(unwind_table_build(binary, 0));
 }
 
+static void function_bounds_are_those_of_the_symbols(void **state)
+{
+	g_autoptr(binary) binary = open_binary(*state);
+	uint64_t start, end;
+	struct symbol symbol;
+	size_t compared = 0;
+
+	for (uint64_t address = 0; address < MIB; address += 101) {
+		if (!binary_function_at(binary, address, &symbol) || symbol.is_stub ||
+		    !g_str_has_prefix(symbol.name, "g_"))
+			continue;
+		assert_true(unwind_function_bounds(binary, address, &start, &end));
+		assert_int_equal(start, symbol.start);
+		assert_int_equal(end, symbol.start + symbol.size);
+		compared++;
+	}
+	assert_in_range(compared, 1000, SIZE_MAX);
+	assert_false(unwind_function_bounds(binary, 0, &start, &end));
+	assert_false(unwind_function_bounds(binary, 100 * MIB, &start, &end));
+}
+
 #define ON(test, library)                                                                          \
 	{                                                                                          \
 #test ": " library, test, NULL, NULL, LIBRARIES library                            \
@@ -229,6 +252,7 @@ int main(void)
 		ON(following_the_code_finds_the_compilers_rules, "libglib-2.0.so.0"),
 		ON(following_the_code_finds_the_compilers_rules, "libzstd.so.1"),
 		ON(a_file_without_section_headers_keeps_its_rules, "libc.so.6"),
+		ON(function_bounds_are_those_of_the_symbols, "libglib-2.0.so.0"),
 		ON(the_limit_is_kept_to_the_word, "libc.so.6"),
 	};
 
