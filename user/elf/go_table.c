@@ -234,10 +234,10 @@ size_t go_source_frames(const struct go_table *table, uint64_t address,
 	struct details details;
 	size_t count = 0;
 
-	/* Padding and C code have no SP offset. */
+	/* Padding and C code have no lines. */
 	if (!go_function_at(table, address, &function) ||
 	    !read_details(table, function.record, &details) ||
-	    value_at(table, &function, details.record.sp_values, address) < 0)
+	    value_at(table, &function, details.record.line_values, address) < 0)
 		return 0;
 	for (bool is_inlined = true; is_inlined; count++) {
 		int32_t file = value_at(table, &function, details.record.file_values, address);

@@ -350,7 +350,8 @@ static bool unsized_function_at(struct binary *binary, uint64_t address, struct 
 			section = image_section_at(binary->symbols->tables[first[i].origin].image,
 						   first[i].section);
 	}
-	if (!section)
+	/* A label inside a function ends with it. */
+	if (!section || sized_symbol_at(binary, KIND_FUNCTION, last->start, symbol))
 		return false;
 
 	uint64_t end = MIN(section->sh_addr + section->sh_size,

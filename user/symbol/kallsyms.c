@@ -1,6 +1,7 @@
 #include "symbol/kallsyms.h"
 
 #include "base/quantity.h"
+#include "symbol/running_kernel.h"
 
 #define PAGE_BYTES (4 * KIB)
 #define MAX_LINE_BYTES 1024
@@ -13,9 +14,10 @@ struct entry {
 
 struct kallsyms {
 	char *path;
-	GArray *entries; /* by address; NULL until the file is read */
+	bool is_open;
+	struct running_kernel *kernel; /* if it can be asked, the file is not read */
+	GArray *entries;	       /* by address */
 	GString *text;
-	bool is_hidden;
 };
 
 struct kallsyms *kallsyms_create(const char *path)
@@ -24,6 +26,7 @@ struct kallsyms *kallsyms_create(const char *path)
 
 	kallsyms->path = g_strdup(path);
 	kallsyms->text = g_string_new(NULL);
+	kallsyms->entries = g_array_new(false, false, sizeof(struct entry));
 	return kallsyms;
 }
 
@@ -31,7 +34,8 @@ void kallsyms_destroy(struct kallsyms *kallsyms)
 {
 	if (!kallsyms)
 		return;
-	g_clear_pointer(&kallsyms->entries, g_array_unref);
+	running_kernel_close(kallsyms->kernel);
+	g_array_unref(kallsyms->entries);
 	g_string_free(kallsyms->text, true);
 	g_free(kallsyms->path);
 	g_free(kallsyms);
@@ -61,17 +65,25 @@ static int compare_entries(const void *a, const void *b)
 	return (left->address > right->address) - (left->address < right->address);
 }
 
-static void read_file(struct kallsyms *kallsyms)
+/* Even the running kernel is asked only if its list shows addresses: hiding them is a policy. */
+static void open_source(struct kallsyms *kallsyms)
 {
 	g_autoptr(FILE) file = fopen(kallsyms->path, "re");
+	bool may_ask = !strcmp(kallsyms->path, "/proc/kallsyms");
 	char line[MAX_LINE_BYTES];
 
-	kallsyms->entries = g_array_new(false, false, sizeof(struct entry));
-	while (file && kallsyms->text->len < MAX_TEXT_BYTES && fgets(line, sizeof(line), file))
+	kallsyms->is_open = true;
+	while (file && kallsyms->text->len < MAX_TEXT_BYTES && fgets(line, sizeof(line), file)) {
 		add_line(kallsyms, g_str_has_prefix(line, "\xef\xbb\xbf") ? line + 3 : line);
+		if (may_ask && kallsyms->entries->len) {
+			may_ask = false;
+			kallsyms->kernel = running_kernel_open();
+			if (kallsyms->kernel)
+				return;
+		}
+	}
 	/* The sort is stable, and the kernel lists the best of several names first. */
 	g_array_sort(kallsyms->entries, compare_entries);
-	kallsyms->is_hidden = !kallsyms->entries->len;
 }
 
 static const char *name_of(const struct kallsyms *kallsyms, const struct entry *entry)
@@ -93,12 +105,9 @@ static bool marks_an_end(const char *name)
 	return g_strv_contains(ends, name);
 }
 
-static bool look_up(struct kallsyms *kallsyms, uint64_t address, const char *types,
-		    struct kernel_symbol *symbol)
+static bool search(struct kallsyms *kallsyms, uint64_t address, const char *types,
+		   struct kernel_symbol *symbol)
 {
-	if (!kallsyms->entries)
-		read_file(kallsyms);
-
 	const struct entry *entries = (const struct entry *)kallsyms->entries->data;
 	size_t next = 0, high = kallsyms->entries->len;
 
@@ -125,7 +134,18 @@ static bool look_up(struct kallsyms *kallsyms, uint64_t address, const char *typ
 	if (!size || strcmp(module, module_of(kallsyms, &entries[next])) != 0)
 		size = MIN(size ?: PAGE_BYTES, PAGE_BYTES);
 	*symbol = (struct kernel_symbol){ name, *module ? module : NULL, entry->address, size };
-	return address - entry->address < size && strchr(types, name[-1]) && !marks_an_end(name);
+	return address - entry->address < size && strchr(types, name[-1]);
+}
+
+static bool look_up(struct kallsyms *kallsyms, uint64_t address, const char *types,
+		    struct kernel_symbol *symbol)
+{
+	if (!kallsyms->is_open)
+		open_source(kallsyms);
+	if (kallsyms->kernel ? !running_kernel_symbol_at(kallsyms->kernel, address, symbol)
+			     : !search(kallsyms, address, types, symbol))
+		return false;
+	return !marks_an_end(symbol->name);
 }
 
 bool kallsyms_function_at(struct kallsyms *kallsyms, uint64_t address, struct kernel_symbol *symbol)
@@ -140,11 +160,10 @@ bool kallsyms_object_at(struct kallsyms *kallsyms, uint64_t address, struct kern
 
 bool kallsyms_is_hidden(const struct kallsyms *kallsyms)
 {
-	return kallsyms->is_hidden;
+	return kallsyms->is_open && !kallsyms->entries->len;
 }
 
 size_t kallsyms_bytes(const struct kallsyms *kallsyms)
 {
-	return kallsyms->text->len +
-	       (kallsyms->entries ? kallsyms->entries->len * sizeof(struct entry) : 0);
+	return kallsyms->text->len + kallsyms->entries->len * sizeof(struct entry);
 }

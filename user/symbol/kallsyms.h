@@ -10,12 +10,12 @@ struct kallsyms;
 
 struct kernel_symbol {
 	const char *name;   /* both last until the next call */
-	const char *module; /* NULL for the kernel itself; "bpf" for a BPF program */
+	const char *module; /* NULL for the kernel itself */
 	uint64_t start;
 	uint64_t size; /* up to the next symbol */
 };
 
-/* Reads nothing until it is asked. */
+/* Reads nothing until it is asked. /proc/kallsyms also covers what is loaded later. */
 struct kallsyms *kallsyms_create(const char *path);
 void kallsyms_destroy(struct kallsyms *kallsyms);
 DEFINE_AUTOPTR(kallsyms, kallsyms_destroy)

@@ -10,16 +10,14 @@
 #include "elf/safe_open.h"
 
 #define MAX_LINE_BYTES (8 * KIB)
-#define MAX_ENTRIES 1000000	     /* past it, the oldest quarter is forgotten */
-#define MAX_UNREAD_BYTES (512 * MIB) /* of more, only the end is read */
-#define SIZE_BITS 28
-#define OFFSET_BITS 36
+#define MAX_ENTRIES 1000000 /* past it, the oldest quarter is forgotten */
+#define MAX_FILE_BYTES (4096 * MIB)
 #define MARK_BYTES 256
 
 struct entry {
 	uint64_t start;
-	uint64_t size : SIZE_BITS;
-	uint64_t line_offset : OFFSET_BITS;
+	uint32_t size;
+	uint32_t line_offset;
 };
 
 struct perf_map {
@@ -93,6 +91,7 @@ static bool parse_number(const char **text, uint64_t *number)
 	*text += strspn(*text, " \t");
 	if (!g_ascii_isxdigit(**text))
 		return false;
+	errno = 0;
 	*number = g_ascii_strtoull(*text, &end, 16);
 	*text = end;
 	return !errno && (*end == ' ' || *end == '\t');
@@ -106,7 +105,7 @@ static const char *parse_line(const char *line, uint64_t *start, uint64_t *size)
 	if (!parse_number(&line, start) || !parse_number(&line, size))
 		return NULL;
 	line += strspn(line, " \t\r");
-	return *line && *size && *size < 1UL << SIZE_BITS ? line : NULL;
+	return *line && *size && *size <= UINT32_MAX ? line : NULL;
 }
 
 static bool add_line(struct perf_map *map, const char *line, uint64_t offset)
@@ -124,16 +123,18 @@ static bool add_line(struct perf_map *map, const char *line, uint64_t offset)
 	return true;
 }
 
-/* Reads from read_bytes on. `is_inside_line` says that the first line lacks its start. */
-static void read_lines(struct perf_map *map, uint64_t size, bool is_inside_line)
+/* Reads from read_bytes on, up to the first zero byte, which no text has and a hole is full of. */
+static void read_lines(struct perf_map *map, uint64_t size)
 {
 	char buffer[8 * MAX_LINE_BYTES + 1];
+	bool is_inside_line = false;
 
 	for (uint64_t at = map->read_bytes; at < size;) {
 		ssize_t got = pread(map->fd, buffer, MIN(sizeof(buffer) - 1, size - at), at);
 		char *line = buffer, *end;
 
-		if (got <= 0)
+		got = strnlen(buffer, MAX(got, 0));
+		if (!got)
 			return;
 		buffer[got] = 0;
 		for (; (end = memchr(line, '\n', buffer + got - line)); line = end + 1) {
@@ -180,8 +181,6 @@ static bool has_only_grown(const struct perf_map *map, const struct stat *status
 
 static void catch_up(struct perf_map *map, const struct stat *status)
 {
-	uint64_t size = MIN((uint64_t)status->st_size, 1UL << OFFSET_BITS);
-
 	if (map->entries->len && status->st_ino == map->status.st_ino &&
 	    status->st_size == map->status.st_size &&
 	    modified_ns(status) == modified_ns(&map->status))
@@ -190,12 +189,7 @@ static void catch_up(struct perf_map *map, const struct stat *status)
 		perf_map_trim(map);
 	g_array_set_size(map->entries, map->entries->len - map->has_open_line);
 	map->has_open_line = false;
-
-	bool skips = size - map->read_bytes > MAX_UNREAD_BYTES;
-
-	if (skips)
-		map->read_bytes = size - MAX_UNREAD_BYTES;
-	read_lines(map, size, skips);
+	read_lines(map, status->st_size);
 	read_mark(map, map->mark);
 	map->status = *status;
 }
@@ -219,7 +213,8 @@ static enum perf_map_state refresh(struct perf_map *map)
 	}
 	if (map->fd < 0 || fstat(map->fd, &status) || modified_ns(&status) < map->oldest_ns)
 		return PERF_MAP_ABSENT;
-	if (status.st_uid && status.st_uid != map->owner)
+	if ((status.st_uid && status.st_uid != map->owner) ||
+	    (uint64_t)status.st_size >= MAX_FILE_BYTES)
 		return PERF_MAP_REFUSED;
 	catch_up(map, &status);
 	return PERF_MAP_READ;

@@ -24,7 +24,7 @@ void perf_map_ignore_older(struct perf_map *map, int64_t start_ns);
 enum perf_map_state {
 	PERF_MAP_READ,
 	PERF_MAP_ABSENT,
-	PERF_MAP_REFUSED, /* not an ordinary file, or another user's */
+	PERF_MAP_REFUSED, /* not an ordinary file, too large, or another user's */
 };
 
 /*

@@ -9,16 +9,16 @@
 #define SERVER_REST_US (300 * G_USEC_PER_SEC)
 
 /* docs/names.md explains each. */
-#define UNNAMED_NO_MAPPING "no mapping"
-#define UNNAMED_NO_FILE "file unreadable"
-#define UNNAMED_FILE_CHANGED "file changed"
-#define UNNAMED_NO_SYMBOL "no symbol"
-#define UNNAMED_KERNEL_HIDDEN "kernel symbols hidden"
+#define UNNAMED_NO_MAPPING "no-mapping"
+#define UNNAMED_NO_FILE "file-unreadable"
+#define UNNAMED_FILE_CHANGED "file-changed"
+#define UNNAMED_NO_SYMBOL "no-symbol"
+#define UNNAMED_KERNEL_HIDDEN "kernel-symbols-hidden"
 
 static const char *const perf_map_reasons[] = {
-	[PERF_MAP_READ] = "not in perf map",
-	[PERF_MAP_ABSENT] = "no perf map",
-	[PERF_MAP_REFUSED] = "perf map refused",
+	[PERF_MAP_READ] = "not-in-perf-map",
+	[PERF_MAP_ABSENT] = "no-perf-map",
+	[PERF_MAP_REFUSED] = "perf-map-refused",
 };
 
 /* A binary or a perf map that holds memory for us. It is forgotten when its owner closes it. */

@@ -1,0 +1,19 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+/* Has the kernel name one of its own addresses. User space runs it; it is attached to nothing. */
+#include "vmlinux.h"
+
+#include <bpf/bpf_helpers.h>
+
+char LICENSE[] SEC("license") = "Dual MIT/GPL";
+
+__u64 address;
+char description[640]; /* the kernel's KSYM_SYMBOL_LEN, rounded up */
+
+SEC("syscall")
+int describe_address(void *context)
+{
+	static const char format[] = "%pS";
+	__u64 argument = address;
+
+	return bpf_snprintf(description, sizeof(description), format, &argument, sizeof(argument));
+}

@@ -1,0 +1,51 @@
+#include "symbol/running_kernel.h"
+
+#include <bpf/bpf.h>
+#include <kernel_names.skel.h>
+
+struct running_kernel {
+	struct kernel_names_bpf *bpf;
+};
+
+struct running_kernel *running_kernel_open(void)
+{
+	/* Failing is no news: the caller has another way. */
+	libbpf_print_fn_t print = libbpf_set_print(NULL);
+	struct running_kernel kernel = { kernel_names_bpf__open_and_load() };
+
+	libbpf_set_print(print);
+	return kernel.bpf ? g_memdup2(&kernel, sizeof(kernel)) : NULL;
+}
+
+void running_kernel_close(struct running_kernel *kernel)
+{
+	if (kernel)
+		kernel_names_bpf__destroy(kernel->bpf);
+	g_free(kernel);
+}
+
+bool running_kernel_symbol_at(struct running_kernel *kernel, uint64_t address,
+			      struct kernel_symbol *symbol)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, run);
+	char *text = kernel->bpf->bss->description;
+
+	kernel->bpf->bss->address = address;
+	if (bpf_prog_test_run_opts(bpf_program__fd(kernel->bpf->progs.describe_address), &run) ||
+	    (int)run.retval <= 0)
+		return false;
+
+	/* "name+0x10/0x40 [module]", or just the address. */
+	char *rest = strchr(text, '+');
+
+	if (!rest)
+		return false;
+	*rest = 0;
+
+	uint64_t offset = g_ascii_strtoull(rest + 1, &rest, 16);
+	uint64_t size = *rest ? g_ascii_strtoull(rest + 1, &rest, 16) : 0;
+
+	*symbol = (struct kernel_symbol){ text, strtok_r(rest, " []", &rest), address - offset,
+					  size };
+	return offset < size;
+}
