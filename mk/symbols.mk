@@ -1,0 +1,82 @@
+# The programs that the tests of names read and run. See docs/names.md.
+
+TEST_PACKAGES += binutils debuginfod default-jdk-headless dwz g++ golang-go libc6-dbg lld llvm \
+	nodejs rustc xz-utils curl
+
+NAMES_SOURCE := tests/workloads/names
+NAMES := build/names
+NAMES_NESTED := $(addprefix $(NAMES)/nested-,bfd bfd-fixed lld lld-fixed static clang dwarf4 lto \
+	zlib zlib-gnu no-id decoy)
+NAMES_ALIASES := $(addprefix $(NAMES)/aliases-,lazy now ibt lld static)
+NAMES_INPUTS := $(NAMES_NESTED) $(NAMES_ALIASES) $(addprefix $(NAMES)/,nested-zstd nested-mini \
+	dwz/common.debug jit shapes-c++ shapes-rust shapes-go shapes-go-pie shapes-go-external Hot.class)
+
+# Debian 12 has neither a Python that writes perf maps nor a Go with the current tables.
+ifneq ($(shell command -v micromamba),)
+NAMES_INPUTS += $(NAMES)/conda/bin/python3.12 $(NAMES)/shapes-go-current
+endif
+
+TEST_INPUTS += $(NAMES_INPUTS) build/fuzz/fuzz_elf.seeds
+.PHONY: names-inputs
+names-inputs: $(NAMES_INPUTS)
+
+NAMES_CC := $(CC)
+$(NAMES)/nested-bfd-fixed: NAMES_FLAGS := -no-pie
+$(NAMES)/nested-lld $(NAMES)/aliases-lld: NAMES_FLAGS := -fuse-ld=lld
+$(NAMES)/nested-lld-fixed: NAMES_FLAGS := -fuse-ld=lld -no-pie
+$(NAMES)/nested-static $(NAMES)/aliases-static: NAMES_FLAGS := -static
+$(NAMES)/nested-clang: NAMES_CC := $(CLANG)
+$(NAMES)/nested-dwarf4: NAMES_FLAGS := -gdwarf-4
+$(NAMES)/nested-lto: NAMES_FLAGS := -flto
+$(NAMES)/nested-zlib: NAMES_FLAGS := -gz=zlib
+$(NAMES)/nested-zlib-gnu: NAMES_FLAGS := -gz=zlib-gnu
+$(NAMES)/nested-no-id: NAMES_FLAGS := -Wl,--build-id=none
+$(NAMES)/nested-decoy: NAMES_FLAGS := -Dhot_outer=decoy_outer -Dinlined_inner=decoy_inner
+$(NAMES)/aliases-now: NAMES_FLAGS := -Wl,-z,now
+$(NAMES)/aliases-ibt: NAMES_FLAGS := -fcf-protection -Wl,-z,ibtplt
+
+names_cc = $(call quiet,CC) $(NAMES_CC) -D_GNU_SOURCE $(WARNINGS) -O2 -g -Wl,--build-id \
+	$(NAMES_FLAGS) $< -o $@
+$(NAMES_NESTED): $(NAMES_SOURCE)/nested.c $(NAMES_SOURCE)/spin.h
+	$(names_cc)
+$(NAMES_ALIASES): $(NAMES_SOURCE)/aliases.c $(NAMES_SOURCE)/spin.h
+	$(names_cc)
+$(NAMES)/jit: $(NAMES_SOURCE)/jit.c $(NAMES_SOURCE)/spin.h
+	$(names_cc)
+
+$(NAMES)/nested-zstd: $(NAMES)/nested-bfd
+	$(call quiet,OBJCOPY) objcopy --compress-debug-sections=zstd $< $@
+
+$(NAMES)/nested-mini: $(NAMES)/nested-bfd
+	$(call quiet,OBJCOPY) objcopy --only-keep-debug $< $@.symbols && strip -g $@.symbols && \
+		xz -f $@.symbols && objcopy -S --add-section .gnu_debugdata=$@.symbols.xz $< $@
+
+$(NAMES)/dwz/common.debug: $(NAMES)/nested-bfd $(NAMES)/nested-bfd-fixed
+	$(call quiet,DWZ) cp $^ $(@D) && cd $(@D) && dwz -m $(@F) $(^F)
+
+$(NAMES)/shapes-c++: $(NAMES_SOURCE)/shapes.cc $(NAMES_SOURCE)/spin.h
+	$(call quiet,CXX) $(CXX) $(WARNINGS) -O2 -g $< -o $@
+
+$(NAMES)/shapes-rust: $(NAMES_SOURCE)/shapes.rs
+	$(call quiet,RUSTC) /usr/bin/rustc -O -g $< -o $@
+
+$(NAMES)/Hot.class: $(NAMES_SOURCE)/Hot.java
+	$(call quiet,JAVAC) javac -d $(@D) $<
+
+# Each Go program is stripped, and has a twin with symbols for the tests to find main.main in.
+NAMES_GO := /usr/bin/go build
+$(NAMES)/shapes-go-pie: NAMES_GO += -buildmode=pie
+$(NAMES)/shapes-go-external: NAMES_GO += -buildmode=pie -ldflags=-linkmode=external
+$(NAMES)/shapes-go-current: NAMES_GO := CGO_ENABLED=0 $(NAMES)/conda/bin/go build
+$(NAMES)/shapes-go-current: $(NAMES)/conda/bin/python3.12
+$(addprefix $(NAMES)/shapes-,go go-pie go-external go-current): $(NAMES_SOURCE)/shapes.go
+	$(call quiet,GO) env -u GOROOT GOCACHE=$(abspath build/go-cache) GOTOOLCHAIN=local \
+		$(NAMES_GO) -o $@.full $(NAMES_SOURCE)/shapes.go && strip -o $@ $@.full
+
+$(NAMES)/conda/bin/python3.12:
+	$(call quiet,CONDA) $(RM) -r $(NAMES)/conda && micromamba create -q -y \
+		-p $(abspath $(NAMES)/conda) -c conda-forge python=3.12 go-nocgo
+
+build/fuzz/fuzz_elf.seeds: $(addprefix $(NAMES)/,nested-clang nested-lto nested-zlib nested-zstd \
+	nested-mini aliases-ibt)
+	$(call quiet,SEEDS) mkdir -p $@ && cp $^ $@ && touch $@
