@@ -4,7 +4,9 @@
 #include "cli/options.h"
 #include "profile/merge.h"
 
-enum { OPTION_INTERVALS = 0x100 };
+enum {
+	OPTION_INTERVALS = 0x100
+};
 
 struct report_options {
 	struct input_request input;
@@ -33,16 +35,19 @@ static const struct argp report_argp = {
 	.args_doc = "FILE...",
 	.doc = "Show saved profiles, perf.data or folded stacks, merged, in any format. "
 	       "'-' is standard input.",
-	.options = (const struct argp_option[]){
-		{ "intervals", OPTION_INTERVALS, NULL, 0, "Give a result for each saved interval, as -i did" },
-		{},
-	},
-	.children = (const struct argp_child[]){
-		{ &input_argp, 0, "Which samples:", 1 },
-		{ &output_argp, 0, "Output:", 2 },
-		{ &stats_argp, 0, NULL, 2 },
-		{},
-	},
+	.options =
+		(const struct argp_option[]){
+			{ "intervals", OPTION_INTERVALS, NULL, 0,
+			  "Give a result for each saved interval, as -i did" },
+			{},
+		},
+	.children =
+		(const struct argp_child[]){
+			{ &input_argp, 0, "Which samples:", 1 },
+			{ &output_argp, 0, "Output:", 2 },
+			{ &stats_argp, 0, NULL, 2 },
+			{},
+		},
 };
 
 static bool write_window(const struct profile *window, void *outputs, GError **error)
@@ -50,7 +55,8 @@ static bool write_window(const struct profile *window, void *outputs, GError **e
 	return outputs_write(outputs, window, error);
 }
 
-static bool write_stats(struct whole_file *file, const struct accounting *accounting, GError **error)
+static bool write_stats(struct whole_file *file, const struct accounting *accounting,
+			GError **error)
 {
 	json_object *json = accounting_to_json(accounting);
 
@@ -80,8 +86,9 @@ static bool report(struct report_options *options, GError **error)
 	g_autoptr(profile) profile = input_read(paths, reading, error);
 
 	if (!profile ||
-	    !(options->output.intervals ? profile_for_each_window(profile, write_window, outputs, error)
-					: outputs_write(outputs, profile, error)) ||
+	    !(options->output.intervals
+		      ? profile_for_each_window(profile, write_window, outputs, error)
+		      : outputs_write(outputs, profile, error)) ||
 	    !outputs_finish(outputs, error))
 		return false;
 

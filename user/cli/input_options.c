@@ -23,17 +23,20 @@ static void add_items(const char *option, const char *list, GPtrArray *items, GE
 /* The file may be from another machine, so our own mounts say nothing about it. */
 static char *cgroup_from_root(const char *path)
 {
-	for (const char *const *root = (const char *[]){ USUAL_CGROUP_ROOT "/unified", USUAL_CGROUP_ROOT, NULL };
+	for (const char *const *root =
+		     (const char *[]){ USUAL_CGROUP_ROOT "/unified", USUAL_CGROUP_ROOT, NULL };
 	     *root; root++)
 		if (g_str_has_prefix(path, *root) && strchr("/", path[strlen(*root)]))
-			return g_canonicalize_filename(path[strlen(*root)] ? path + strlen(*root) : "/", "/");
+			return g_canonicalize_filename(
+				path[strlen(*root)] ? path + strlen(*root) : "/", "/");
 	return g_canonicalize_filename(path, "/");
 }
 
 /* Given twice, it matches what either does. */
 static void add_pattern(const char *option, const char *pattern, GRegex **regex, GError **error)
 {
-	g_autofree char *both = *regex ? g_strjoin("|", g_regex_get_pattern(*regex), pattern, NULL) : NULL;
+	g_autofree char *both =
+		*regex ? g_strjoin("|", g_regex_get_pattern(*regex), pattern, NULL) : NULL;
 	g_autoptr(GError) cause = NULL;
 
 	g_clear_pointer(regex, g_regex_unref);
@@ -87,16 +90,21 @@ static error_t parse_input(int key, char *value, struct argp_state *state)
 
 const struct argp input_argp = {
 	.parser = parse_input,
-	.options = (const struct argp_option[]){
-		{ "pid", 'p', "PID,...", 0, "Only these processes, by id or by name" },
-		{ "tid", 't', "TID,...", 0, "Only these threads, by id or by name" },
-		{ "cgroup", 'G', "PATH", 0, "Only this cgroup and all below it; repeatable" },
-		{ "event", 'e', "EVENT", 0, "Only this event, or this value of another tool's pprof" },
-		{ "op", OPTION_OP, "KIND", 0, "Only load or store accesses" },
-		{ "focus", OPTION_FOCUS, "REGEX", 0, "Only stacks with a frame that matches" },
-		{ "ignore", OPTION_IGNORE, "REGEX", 0, "Only stacks with no frame that matches" },
-		{},
-	},
+	.options =
+		(const struct argp_option[]){
+			{ "pid", 'p', "PID,...", 0, "Only these processes, by id or by name" },
+			{ "tid", 't', "TID,...", 0, "Only these threads, by id or by name" },
+			{ "cgroup", 'G', "PATH", 0,
+			  "Only this cgroup and all below it; repeatable" },
+			{ "event", 'e', "EVENT", 0,
+			  "Only this event, or this value of another tool's pprof" },
+			{ "op", OPTION_OP, "KIND", 0, "Only load or store accesses" },
+			{ "focus", OPTION_FOCUS, "REGEX", 0,
+			  "Only stacks with a frame that matches" },
+			{ "ignore", OPTION_IGNORE, "REGEX", 0,
+			  "Only stacks with no frame that matches" },
+			{},
+		},
 };
 
 void input_request_init(struct input_request *request)

@@ -51,7 +51,9 @@ static const struct location *make_location(struct profile *profile, const char 
 	struct location location = { .line_count = g_strv_length(names) };
 	g_autofree struct source_line *lines = g_new0(struct source_line, location.line_count);
 	char kind = suffix_of(names[0], strchr(names[0], 0));
-	struct module module = { kind == 'k' ? MODULE_KERNEL : kind == 'j' ? MODULE_JIT : MODULE_UNKNOWN };
+	struct module module = { kind == 'k'   ? MODULE_KERNEL
+				 : kind == 'j' ? MODULE_JIT
+					       : MODULE_UNKNOWN };
 
 	for (uint32_t i = 0; i < location.line_count; i++) {
 		if (i || module.kind)
@@ -95,13 +97,16 @@ static bool read_frames(struct reader *reader, char *at, struct sample_key *key,
 		char *text = at, *end = strchrnul(at, ';');
 		size_t count = 1;
 
-		for (char *next; *end && suffix_of(end + 1, next = strchrnul(end + 1, ';')) == 'i'; count++)
+		for (char *next; *end && suffix_of(end + 1, next = strchrnul(end + 1, ';')) == 'i';
+		     count++)
 			end = next;
 		if (count > INPUT_MOST_INLINED)
-			return error_failed(error, "more than %d inlined frames in a row, which is the limit",
-					    INPUT_MOST_INLINED);
+			return error_failed(
+				error, "more than %d inlined frames in a row, which is the limit",
+				INPUT_MOST_INLINED);
 		if ((frames += count) > INPUT_MOST_FRAMES)
-			return error_failed(error, "a stack of more than %s frames, which is the limit",
+			return error_failed(error,
+					    "a stack of more than %s frames, which is the limit",
 					    COUNT_TEXT(INPUT_MOST_FRAMES));
 		at = end + (*end != 0);
 		*end = 0;
@@ -124,7 +129,8 @@ static bool read_stack(struct reader *reader, char *text, struct sample_key *key
 	if (!reader->task || strcmp(reader->task->comm, comm) != 0)
 		reader->task = profile_task(reader->profile, &(struct task){ .comm = comm });
 	key->task = reader->task;
-	key->truncated = g_str_has_prefix(text, "[truncated]") && strchr(";", text[strlen("[truncated]")]);
+	key->truncated =
+		g_str_has_prefix(text, "[truncated]") && strchr(";", text[strlen("[truncated]")]);
 	return read_frames(reader, text + (key->truncated ? strlen("[truncated]") : 0), key, error);
 }
 
@@ -154,12 +160,15 @@ static bool ends_in_number(const char *text)
 static bool parse_count(struct reader *reader, char *word, uint64_t *count, GError **error)
 {
 	if (!word || !strpbrk(word, G_CSET_DIGITS) || word[strspn(word, G_CSET_DIGITS ".,+-eE")])
-		return error_failed(error, "%s; " EXPECTED,
-				    reader->stack_lines ? "it does not end in a space and a count"
-							: "not a saved profile (pprof), perf.data or folded stacks; "
-							  "if this line is a title, put '#' before it");
+		return error_failed(
+			error, "%s; " EXPECTED,
+			reader->stack_lines
+				? "it does not end in a space and a count"
+				: "not a saved profile (pprof), perf.data or folded stacks; "
+				  "if this line is a title, put '#' before it");
 	if (word[strspn(word, G_CSET_DIGITS)])
-		return error_failed(error, "the count '%.40s' is not a whole number of plain digits", word);
+		return error_failed(
+			error, "the count '%.40s' is not a whole number of plain digits", word);
 	if (!g_ascii_string_to_unsigned(word, 10, 0, INT64_MAX - reader->profile->accounting.shown,
 					count, NULL))
 		return error_failed(error, "the counts add up to more than 2^63; scale them down");
@@ -219,7 +228,8 @@ static bool read_text(struct reader *reader, FILE *stream, GError **error)
 		if (ferror(stream))
 			return error_errno(error, "cannot read it");
 		if (!line_end)
-			line_end = !strchr(buffer->str, '\n') && strchr(buffer->str, '\r') ? '\r' : '\n';
+			line_end = !strchr(buffer->str, '\n') && strchr(buffer->str, '\r') ? '\r'
+											   : '\n';
 		if (feof(stream))
 			g_string_append_c(buffer, line_end);
 		if (!read_lines(reader, buffer, line_end, error))
@@ -231,7 +241,8 @@ static bool read_text(struct reader *reader, FILE *stream, GError **error)
 /* The level that a stack's leaf names, or -1. */
 static int leaf_level(const struct stack *stack)
 {
-	const char *name = stack && !stack->location->module->kind ? stack->location->module->path : NULL;
+	const char *name =
+		stack && !stack->location->module->kind ? stack->location->module->path : NULL;
 	g_autofree char *bare = name ? g_strndup(name + 1, strlen(name) - 2) : NULL;
 
 	return bare ? NAME_INDEX(level_names, bare) : -1;
@@ -277,7 +288,8 @@ struct profile *folded_read(FILE *stream, const char *path, const struct input_o
 	}
 	if (reader.two_count_lines > 1 && reader.two_count_lines == reader.stack_lines)
 		notice("%s: every line ends in two numbers, and the last was taken as its count; "
-		       "to compare two profiles, give both to 'hotmap diff'", path);
+		       "to compare two profiles, give both to 'hotmap diff'",
+		       path);
 	find_levels(profile);
 	input_account_for_all(profile);
 	return g_steal_pointer(&profile);

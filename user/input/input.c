@@ -26,7 +26,8 @@ static const struct {
 	{ "\xfe\xff", "UTF-16 text; save it as UTF-8" },
 	{ "\x28\xb5\x2f\xfd", "compressed with zstd; decompress it first" },
 	{ "\375"
-	  "7zXZ", "compressed with xz; decompress it first" },
+	  "7zXZ",
+	  "compressed with xz; decompress it first" },
 	{ "\x1f\x8b", "compressed twice; gunzip it first" },
 	{ "PK\3\4", "a zip archive; unpack it first" },
 	{ "<?xml", "an SVG or XML file; save a run with -o NAME.pb.gz to read it again" },
@@ -41,7 +42,8 @@ static struct profile *dispatch(const struct input_source *source, const char *p
 	for (size_t i = 0; i < G_N_ELEMENTS(strangers); i++) {
 		size_t length = strlen(strangers[i].magic);
 
-		if (source->head_size >= length && memcmp(source->head, strangers[i].magic, length) == 0) {
+		if (source->head_size >= length &&
+		    memcmp(source->head, strangers[i].magic, length) == 0) {
 			error_failed(error, "not " KNOWN_FORMATS ": it is %s", strangers[i].what);
 			return NULL;
 		}
@@ -72,7 +74,8 @@ static bool add_file(struct profile **sum, const char *path, const struct input_
 		     GError **error)
 {
 	bool is_stdin = strcmp(path, "-") == 0;
-	FILE *file = is_stdin ? fdopen(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3), "r") : fopen(path, "re");
+	FILE *file =
+		is_stdin ? fdopen(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3), "r") : fopen(path, "re");
 
 	if (!file)
 		return error_errno(error, "cannot open it");
@@ -97,7 +100,8 @@ struct profile *input_read(const char *const *paths, const struct input_options 
 
 	for (; *paths; paths++) {
 		if (!add_file(&sum, *paths, options, error)) {
-			g_prefix_error(error, "%s: ", strcmp(*paths, "-") ? *paths : "standard input");
+			g_prefix_error(error,
+				       "%s: ", strcmp(*paths, "-") ? *paths : "standard input");
 			return NULL;
 		}
 	}
@@ -110,7 +114,9 @@ void input_account_for_all(struct profile *profile)
 	uint64_t cut = 0;
 
 	for (guint i = 0; i < profile->samples->len; i++)
-		cut += profile_sample(profile, i)->key.truncated ? profile_sample(profile, i)->values.samples : 0;
+		cut += profile_sample(profile, i)->key.truncated
+			       ? profile_sample(profile, i)->values.samples
+			       : 0;
 	accounting->taken = accounting->shown;
 	accounting->complete = accounting->shown - cut;
 	tally_add(accounting->incomplete, "truncated", cut);

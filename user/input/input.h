@@ -20,7 +20,8 @@ struct input_options {
 struct profile *input_read(const char *const *paths, const struct input_options *options,
 			   GError **error);
 /* One file of any format, unfiltered. Takes over the stream. */
-struct profile *input_read_stream(FILE *file, const char *path, const struct input_options *options, GError **error);
+struct profile *input_read_stream(FILE *file, const char *path, const struct input_options *options,
+				  GError **error);
 
 /*
  * What each format implements. The stream is at its first byte. It is seekable, and has a

@@ -41,9 +41,11 @@ static bool read_mapping(struct pprof_file *file, const void *part, GError **err
 				 .build_id = pprof_file_string(file, message->build_id) };
 
 	if (module.path)
-		module.kind = g_str_has_prefix(module.path, "[kernel") ? MODULE_KERNEL : MODULE_FILE;
+		module.kind =
+			g_str_has_prefix(module.path, "[kernel") ? MODULE_KERNEL : MODULE_FILE;
 	if (module.kind == MODULE_FILE && !file->program)
-		file->program = strrchr(module.path, '/') ? strrchr(module.path, '/') + 1 : module.path;
+		file->program =
+			strrchr(module.path, '/') ? strrchr(module.path, '/') + 1 : module.path;
 	mapping.module = pprof_file_item(file, file->modules, message->module);
 	if (!mapping.module)
 		mapping.module = profile_module(file->profile, &module);
@@ -69,22 +71,26 @@ static bool read_location(struct pprof_file *file, const void *part, GError **er
 	const struct mapping *mapping = pprof_file_find(file, file->mappings, message->mapping_id);
 	struct source_line lines[INPUT_MOST_INLINED];
 	struct location location = {
-		.module = mapping ? mapping->module : profile_module(file->profile, &(struct module){}),
+		.module = mapping ? mapping->module
+				  : profile_module(file->profile, &(struct module){}),
 		.offset = message->address - (mapping ? mapping->bias : 0),
 		.address = message->address,
 		.lines = lines,
 	};
 
 	if (message->n_line > INPUT_MOST_INLINED)
-		return error_failed(error, "more than %d inlined frames at one address, which is the limit",
-				    INPUT_MOST_INLINED);
+		return error_failed(
+			error, "more than %d inlined frames at one address, which is the limit",
+			INPUT_MOST_INLINED);
 	for (size_t i = 0; i < message->n_line && !message->nameless; i++) {
 		const Pprof__Line *line = message->line[i];
-		const struct source_line *function = pprof_file_find(file, file->functions, line->function_id);
+		const struct source_line *function =
+			pprof_file_find(file, file->functions, line->function_id);
 
 		if (function && function->function)
-			lines[location.line_count++] = (struct source_line){
-				function->function, function->file, CLAMP(line->line, 0, UINT32_MAX) };
+			lines[location.line_count++] =
+				(struct source_line){ function->function, function->file,
+						      CLAMP(line->line, 0, UINT32_MAX) };
 	}
 	add_by_id(file, file->locations, message->id,
 		  message->no_stack ? NULL : profile_named_location(file->profile, &location));
@@ -95,12 +101,14 @@ static bool read_stack(struct pprof_file *file, const uint64_t *ids, size_t coun
 		       const struct stack **stack, GError **error)
 {
 	for (size_t frames = 0; count-- > 0;) {
-		const struct location *location = pprof_file_find(file, file->locations, ids[count]);
+		const struct location *location =
+			pprof_file_find(file, file->locations, ids[count]);
 
 		if (!location)
 			continue;
 		if ((frames += MAX(location->line_count, 1)) > INPUT_MOST_FRAMES)
-			return error_failed(error, "a stack of more than %s frames, which is the limit",
+			return error_failed(error,
+					    "a stack of more than %s frames, which is the limit",
 					    COUNT_TEXT(INPUT_MOST_FRAMES));
 		*stack = profile_stack(file->profile, *stack, location);
 	}
@@ -117,7 +125,8 @@ static bool read_object(struct pprof_file *file, const void *part, GError **erro
 		.size = message->size,
 	};
 
-	if (!read_stack(file, message->site_location_id, message->n_site_location_id, &object.site, error))
+	if (!read_stack(file, message->site_location_id, message->n_site_location_id, &object.site,
+			error))
 		return false;
 	g_ptr_array_add(file->objects, (void *)profile_object(file->profile, &object));
 	return true;
@@ -126,9 +135,12 @@ static bool read_object(struct pprof_file *file, const void *part, GError **erro
 static void read_text_label(enum pprof_label name, const char *text, struct labelled *sample)
 {
 	const char **texts[LABEL_COUNT] = {
-		[LABEL_PROCESS] = &sample->task.process, [LABEL_THREAD] = &sample->task.comm,
-		[LABEL_CGROUP] = &sample->task.cgroup,	 [LABEL_EVENT] = &sample->event,
-		[LABEL_DATA] = &sample->data,		 [LABEL_FIELD] = &sample->key.field,
+		[LABEL_PROCESS] = &sample->task.process,
+		[LABEL_THREAD] = &sample->task.comm,
+		[LABEL_CGROUP] = &sample->task.cgroup,
+		[LABEL_EVENT] = &sample->event,
+		[LABEL_DATA] = &sample->data,
+		[LABEL_FIELD] = &sample->key.field,
 	};
 	static const uint8_t flags[LABEL_COUNT] = { [LABEL_TLB_MISS] = ACCESS_TLB_MISS,
 						    [LABEL_LOCKED] = ACCESS_LOCKED,
@@ -163,7 +175,8 @@ static void read_number_label(enum pprof_label name, uint64_t number, struct lab
 	}
 }
 
-static void read_labels(struct pprof_file *file, const Pprof__Sample *message, struct labelled *sample)
+static void read_labels(struct pprof_file *file, const Pprof__Sample *message,
+			struct labelled *sample)
 {
 	for (size_t i = 0; i < message->n_label; i++) {
 		const Pprof__Label *label = message->label[i];
@@ -189,7 +202,8 @@ static void adopt_foreign(struct pprof_file *file, struct labelled *sample)
 	if (!sample->task.comm)
 		sample->task.comm = sample->task.process ? sample->task.process : file->program;
 	if (sample->data && sample->key.op)
-		sample->key.object = profile_object(profile, &(struct data_object){ .name = sample->data });
+		sample->key.object =
+			profile_object(profile, &(struct data_object){ .name = sample->data });
 	if (sample->key.level)
 		profile->kind = PROFILE_MEMORY;
 }
@@ -214,7 +228,8 @@ static bool read_sample(struct pprof_file *file, const void *part, GError **erro
 			    message->event >= MAX(profile->events->len, 1) ||
 			    message->window >= MAX(profile->windows->len, 1);
 	if (values.samples > INT64_MAX)
-		return error_failed(error, "it has negative values, as a difference of profiles does; "
+		return error_failed(error,
+				    "it has negative values, as a difference of profiles does; "
 				    "give the two profiles to 'hotmap diff'");
 	if (values.samples > INT64_MAX - profile->accounting.shown)
 		return error_failed(error, "its counts add up to more than 2^63");
@@ -226,7 +241,8 @@ static bool read_sample(struct pprof_file *file, const void *part, GError **erro
 		adopt_foreign(file, &sample);
 	sample.key.task = profile_task(profile, &sample.task);
 	values.weight = value_of(message, file->weight_values[sample.key.event], values.samples);
-	if (!read_stack(file, message->location_id, message->n_location_id, &sample.key.stack, error))
+	if (!read_stack(file, message->location_id, message->n_location_id, &sample.key.stack,
+			error))
 		return false;
 	profile_add(profile, &sample.key, &values);
 	return true;
@@ -239,14 +255,16 @@ static bool read_value_type(struct pprof_file *file, const void *part, GError **
 	const char *unit = pprof_file_string(file, message->unit);
 
 	g_array_append_vals(file->value_types,
-			    &(struct value_type){ name ? name : "unknown", unit ? unit : "count" }, 1);
+			    &(struct value_type){ name ? name : "unknown", unit ? unit : "count" },
+			    1);
 	return true;
 }
 
 static size_t find_value(const struct pprof_file *file, const char *name)
 {
 	for (guint i = 0; i < file->value_types->len; i++)
-		if (g_strcmp0(g_array_index(file->value_types, struct value_type, i).name, name) == 0)
+		if (g_strcmp0(g_array_index(file->value_types, struct value_type, i).name, name) ==
+		    0)
 			return i;
 	return NO_VALUE;
 }
@@ -258,13 +276,18 @@ static void choose_foreign_value(struct pprof_file *file, const GPtrArray *event
 	size_t chosen = events && events->len ? find_value(file, events->pdata[0]) : NO_VALUE;
 
 	if (chosen == NO_VALUE)
-		chosen = find_value(file, pprof_file_string(file, pprof_file_number(file, "default_sample_type")));
-	if (chosen == NO_VALUE || (last == 1 && chosen == file->samples_value && !(events && events->len)))
+		chosen = find_value(
+			file,
+			pprof_file_string(file, pprof_file_number(file, "default_sample_type")));
+	if (chosen == NO_VALUE ||
+	    (last == 1 && chosen == file->samples_value && !(events && events->len)))
 		chosen = last;
 
-	const struct value_type *type = &g_array_index(file->value_types, struct value_type, chosen);
+	const struct value_type *type =
+		&g_array_index(file->value_types, struct value_type, chosen);
 
-	profile_add_event(file->profile, &(struct profile_event){ .name = type->name, .unit = type->unit });
+	profile_add_event(file->profile,
+			  &(struct profile_event){ .name = type->name, .unit = type->unit });
 	file->weight_values[0] = chosen;
 	if (file->samples_value != NO_VALUE)
 		return;
@@ -273,7 +296,8 @@ static void choose_foreign_value(struct pprof_file *file, const GPtrArray *event
 			 type->name, type->unit);
 }
 
-static bool read_values(struct pprof_file *file, const struct input_options *options, GError **error)
+static bool read_values(struct pprof_file *file, const struct input_options *options,
+			GError **error)
 {
 	Pprof__Window window = PPROF__WINDOW__INIT;
 
@@ -285,8 +309,9 @@ static bool read_values(struct pprof_file *file, const struct input_options *opt
 		return error_failed(error, "not a pprof profile, since it has no sample types");
 	file->samples_value = find_value(file, PPROF_SAMPLES);
 	file->latency_samples_value = find_value(file, PPROF_LATENCY_SAMPLES);
-	file->latency_value =
-		file->latency_samples_value == NO_VALUE ? NO_VALUE : find_value(file, PPROF_LATENCY);
+	file->latency_value = file->latency_samples_value == NO_VALUE
+				      ? NO_VALUE
+				      : find_value(file, PPROF_LATENCY);
 	if (file->is_ours)
 		return true;
 	choose_foreign_value(file, options->filter.events);
@@ -302,18 +327,25 @@ static bool read_parts(struct pprof_file *file, const struct input_options *opti
 		const char *field;
 		pprof_visitor *read;
 	} kinds[] = {
-		{ "event", pprof_read_event },	       { "window", pprof_read_window },
-		{ "module", pprof_read_module },       { "mapping", read_mapping },
-		{ "function", read_function },	       { "location", read_location },
-		{ "object", read_object },	       { "sample", read_sample },
-		{ "histogram", pprof_read_histogram }, { "listing", pprof_read_listing },
+		{ "event", pprof_read_event },
+		{ "window", pprof_read_window },
+		{ "module", pprof_read_module },
+		{ "mapping", read_mapping },
+		{ "function", read_function },
+		{ "location", read_location },
+		{ "object", read_object },
+		{ "sample", read_sample },
+		{ "histogram", pprof_read_histogram },
+		{ "listing", pprof_read_listing },
 		{ "layout", pprof_read_layout },
 	};
 
 	for (int i = 0; i < LABEL_COUNT; i++)
-		g_hash_table_insert(file->labels, (void *)profile_string(file->profile, pprof_label_names[i]),
+		g_hash_table_insert(file->labels,
+				    (void *)profile_string(file->profile, pprof_label_names[i]),
 				    GINT_TO_POINTER(i + 1));
-	if (!pprof_file_index(file, error) || !pprof_file_visit(file, "header", pprof_read_header, error) ||
+	if (!pprof_file_index(file, error) ||
+	    !pprof_file_visit(file, "header", pprof_read_header, error) ||
 	    !read_values(file, options, error))
 		return false;
 	for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
@@ -330,8 +362,10 @@ static bool read_bytes(FILE *stream, GByteArray *bytes, GError **error)
 
 	for (size_t got; (got = fread(chunk, 1, sizeof(chunk), stream));) {
 		if (bytes->len + got > INPUT_MOST_PPROF_BYTES)
-			return error_failed(error, "it holds more than %lu MiB of pprof data, which is the limit",
-					    INPUT_MOST_PPROF_BYTES / MIB);
+			return error_failed(
+				error,
+				"it holds more than %lu MiB of pprof data, which is the limit",
+				INPUT_MOST_PPROF_BYTES / MIB);
 		g_byte_array_append(bytes, chunk, got);
 	}
 	return !ferror(stream) || error_errno(error, "cannot read it");

@@ -8,12 +8,15 @@ bool pprof_read_header(struct pprof_file *file, const void *part, GError **error
 	struct profile *profile = file->profile;
 
 	if (header->version > PPROF_FORMAT_VERSION)
-		return error_failed(error, "it has format version %u, from %s, and this hotmap reads up to "
-				    "version %d; upgrade hotmap", header->version,
-				    header->writer ? header->writer : "a later release", PPROF_FORMAT_VERSION);
+		return error_failed(
+			error,
+			"it has format version %u, from %s, and this hotmap reads up to "
+			"version %d; upgrade hotmap",
+			header->version, header->writer ? header->writer : "a later release",
+			PPROF_FORMAT_VERSION);
 	if (file->is_ours)
 		return error_failed(error, "it is several profiles joined into one file; "
-				    "give them to 'hotmap report' as separate files");
+					   "give them to 'hotmap report' as separate files");
 
 	json_object *accounting = json_tokener_parse(header->accounting ? header->accounting : "");
 
@@ -24,6 +27,8 @@ bool pprof_read_header(struct pprof_file *file, const void *part, GError **error
 	profile->kind = PPROF_ENUM(pprof_profile_kinds, header->kind);
 	profile->scope = profile_string(profile, header->scope);
 	profile->reports_hitm = header->reports_hitm;
+	for (size_t i = 0; i < header->n_only_level; i++)
+		profile->only_levels |= 1U << PPROF_ENUM(level_names, header->only_level[i]);
 	for (size_t i = 0; i < header->n_note; i++)
 		g_ptr_array_add(profile->notes, (void *)profile_string(profile, header->note[i]));
 	for (size_t i = 0; i + 1 < header->n_label; i += 2)
@@ -40,6 +45,7 @@ bool pprof_read_event(struct pprof_file *file, const void *part, GError **error)
 		.unit = message->unit,
 		.count = message->count,
 		.counted_only = message->counted_only,
+		.skids = message->skids,
 		.source = PPROF_ENUM(source_names, message->source),
 	};
 	int expected = file->profile->events->len;
@@ -100,7 +106,8 @@ bool pprof_read_listing(struct pprof_file *file, const void *part, GError **erro
 		.module = pprof_file_item(file, file->modules, message->module),
 		.function = profile_string(profile, message->function),
 		.instruction_count = message->n_instruction,
-		.instructions = profile_allocate(profile, message->n_instruction * sizeof(*listing->instructions)),
+		.instructions = profile_allocate(profile, message->n_instruction *
+								  sizeof(*listing->instructions)),
 	};
 	file->is_damaged |= !listing->module || !listing->function;
 	for (size_t i = 0; i < message->n_instruction; i++) {
@@ -110,7 +117,8 @@ bool pprof_read_listing(struct pprof_file *file, const void *part, GError **erro
 			.address = instruction->address,
 			.text = text_or_empty(file, instruction->text),
 			.file = pprof_file_string(file, instruction->file),
-			.source = instruction->has_source ? text_or_empty(file, instruction->source) : NULL,
+			.source = instruction->has_source ? text_or_empty(file, instruction->source)
+							  : NULL,
 			.line = instruction->line,
 			.likely_access = instruction->likely_access,
 		};

@@ -38,14 +38,15 @@ static bool fits_schema(const struct field *field)
 	const ProtobufCFieldDescriptor *known =
 		protobuf_c_message_descriptor_get_field(&pprof__profile__descriptor, field->number);
 
-	if (!field->number || field->number >> 29 || field->wire_type == 3 || field->wire_type == 4 ||
-	    field->wire_type > PROTOBUF_C_WIRE_TYPE_32BIT)
+	if (!field->number || field->number >> 29 || field->wire_type == 3 ||
+	    field->wire_type == 4 || field->wire_type > PROTOBUF_C_WIRE_TYPE_32BIT)
 		return false;
 	return !known || known->type == PROTOBUF_C_TYPE_INT64 ||
 	       field->wire_type == PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED;
 }
 
-/* pprof has no magic number; but its first fields fit the schema, and hold bytes that text lacks. */
+/* pprof has no magic number; but its first fields fit the schema, and hold bytes that text lacks.
+ */
 bool pprof_recognises(const uint8_t *head, size_t size)
 {
 	struct cursor cursor = cursor_over(head, size);
@@ -76,8 +77,10 @@ bool pprof_file_index(struct pprof_file *file, GError **error)
 		if (!fits_schema(&field))
 			return error_failed(error, DAMAGED);
 		if (field.bytes && field.value > INPUT_MOST_RECORD_BYTES)
-			return error_failed(error, "one of its parts is larger than %lu MiB, which is the limit",
-					    INPUT_MOST_RECORD_BYTES / MIB);
+			return error_failed(
+				error,
+				"one of its parts is larger than %lu MiB, which is the limit",
+				INPUT_MOST_RECORD_BYTES / MIB);
 		if (field.number == string_field) {
 			g_autofree char *text = g_strndup((const char *)field.bytes, field.value);
 
@@ -87,7 +90,8 @@ bool pprof_file_index(struct pprof_file *file, GError **error)
 	return (!cursor.failed && file->strings->len) || error_failed(error, DAMAGED);
 }
 
-bool pprof_file_visit(struct pprof_file *file, const char *name, pprof_visitor *visit, GError **error)
+bool pprof_file_visit(struct pprof_file *file, const char *name, pprof_visitor *visit,
+		      GError **error)
 {
 	const ProtobufCFieldDescriptor *wanted = describe(name);
 	struct cursor cursor = cursor_over(file->bytes, file->size);
@@ -97,8 +101,8 @@ bool pprof_file_visit(struct pprof_file *file, const char *name, pprof_visitor *
 		if (field.number != wanted->id)
 			continue;
 
-		ProtobufCMessage *part =
-			protobuf_c_message_unpack(wanted->descriptor, NULL, field.value, field.bytes);
+		ProtobufCMessage *part = protobuf_c_message_unpack(wanted->descriptor, NULL,
+								   field.value, field.bytes);
 
 		if (!part)
 			return error_failed(error, DAMAGED);
@@ -109,8 +113,10 @@ bool pprof_file_visit(struct pprof_file *file, const char *name, pprof_visitor *
 		if (!taken)
 			return false;
 		if (file->is_damaged)
-			return error_failed(error, "its pprof data is damaged: a %s refers to something "
-					    "that is not there", name);
+			return error_failed(error,
+					    "its pprof data is damaged: a %s refers to something "
+					    "that is not there",
+					    name);
 	}
 	return true;
 }
@@ -145,6 +151,7 @@ const void *pprof_file_find(struct pprof_file *file, GHashTable *by_id, uint64_t
 {
 	void *item = NULL;
 
-	file->is_damaged |= !g_hash_table_lookup_extended(by_id, GSIZE_TO_POINTER(id), NULL, &item) && id;
+	file->is_damaged |=
+		!g_hash_table_lookup_extended(by_id, GSIZE_TO_POINTER(id), NULL, &item) && id;
 	return item;
 }

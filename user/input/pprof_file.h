@@ -22,7 +22,7 @@ struct pprof_file {
 	GHashTable *mappings;  /* by id, as the next two */
 	GHashTable *functions; /* struct source_line */
 	GHashTable *locations; /* NULL stands for "no stack" */
-	GHashTable *labels; /* an interned name to its enum pprof_label, plus one */
+	GHashTable *labels;    /* an interned name to its enum pprof_label, plus one */
 	GArray *value_types;
 
 	/* Which of a sample's values hold what, or NO_VALUE. */

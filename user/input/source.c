@@ -52,7 +52,8 @@ static bool expand_more(struct layers *layers)
 	if (status == Z_BUF_ERROR)
 		return error_failed(error, "its gzip data is cut off; copy or save the file again");
 	if (status != Z_OK && status != Z_STREAM_END)
-		return error_failed(error, "its gzip data is damaged (%s); copy or save the file again",
+		return error_failed(error,
+				    "its gzip data is damaged (%s); copy or save the file again",
 				    zip->msg ? zip->msg : zError(status));
 	return true;
 }
@@ -69,10 +70,13 @@ static size_t read_expanded(struct layers *layers, void *buffer, size_t size)
 		;
 	layers->expanded_bytes += size - zip->avail_out;
 	if (!layers->source.error && layers->expanded_bytes > INPUT_FREE_GZIP_BYTES &&
-	    layers->expanded_bytes / INPUT_MOST_GZIP_RATIO > layers->compressed_bytes + zip->total_in)
-		error_failed(&layers->source.error,
-			     "it expands to more than %d times its size, as a decompression bomb does; "
-			     "if you trust it, gunzip it first", INPUT_MOST_GZIP_RATIO);
+	    layers->expanded_bytes / INPUT_MOST_GZIP_RATIO >
+		    layers->compressed_bytes + zip->total_in)
+		error_failed(
+			&layers->source.error,
+			"it expands to more than %d times its size, as a decompression bomb does; "
+			"if you trust it, gunzip it first",
+			INPUT_MOST_GZIP_RATIO);
 	return size - zip->avail_out;
 }
 
@@ -94,7 +98,8 @@ struct input_source *input_source_open(FILE *file)
 	struct layers *layers = g_new0(struct layers, 1);
 	struct input_source *source = &layers->source;
 	struct stat status;
-	bool rewinds = fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode) && !ftello(file);
+	bool rewinds =
+		fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode) && !ftello(file);
 
 	layers->file = file;
 	source->head = layers->head;

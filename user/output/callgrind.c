@@ -7,7 +7,12 @@
 #include "output/writer.h"
 
 /* Indexes into the names of each kind, from 1. */
-enum { NAME_OBJECT, NAME_FILE, NAME_FUNCTION, NAME_KINDS };
+enum {
+	NAME_OBJECT,
+	NAME_FILE,
+	NAME_FUNCTION,
+	NAME_KINDS
+};
 
 struct function {
 	uint32_t names[NAME_KINDS];
@@ -39,7 +44,8 @@ struct graph {
 	GHashTable *places; /* a location to an array, with one for each of its frames */
 	GHashTable *costs;
 	GStringChunk *chunk;
-	/* Which value holds what; 0 is the samples of the first series, so for a level it is none. */
+	/* Which value holds what; 0 is the samples of the first series, so for a level it is none.
+	 */
 	uint32_t series_columns[PROFILE_MAX_EVENTS];
 	uint32_t level_columns[LEVEL_COUNT];
 	uint32_t latency_column;
@@ -112,13 +118,14 @@ static const struct place *places_of(struct graph *graph, const struct location 
 		return places;
 	places = g_new(struct place, location_frame_count(location));
 	for (uint32_t i = 0; i < location_frame_count(location); i++) {
-		struct source_line line = location->line_count ? location->lines[i] : (struct source_line){};
+		struct source_line line =
+			location->line_count ? location->lines[i] : (struct source_line){};
 		g_autoptr(GString) name = g_string_new(NULL);
 
 		location_append_name(location, i, name);
 		places[i] = (struct place){
-			function_of(graph, location->module ? location->module->path : NULL, line.file,
-				    name->str),
+			function_of(graph, location->module ? location->module->path : NULL,
+				    line.file, name->str),
 			location->address, line.line
 		};
 	}
@@ -202,9 +209,9 @@ static void print_columns(struct graph *graph, const struct profile *profile, FI
 	if (series_count <= 1)
 		add_column(graph, "Samples", stream);
 	for (guint i = 0; i < profile->events->len && series_count > 1; i++)
-		graph->series_columns[i] = has_series[i]
-						   ? add_column(graph, profile_event(profile, i)->name, stream)
-						   : graph->series_columns[event_series(profile, i)];
+		graph->series_columns[i] =
+			has_series[i] ? add_column(graph, profile_event(profile, i)->name, stream)
+				      : graph->series_columns[event_series(profile, i)];
 	for (enum level level = LEVEL_L1; level < LEVEL_COUNT; level++)
 		if (has_level[level])
 			graph->level_columns[level] = add_column(graph, level_names[level], stream);
@@ -226,7 +233,8 @@ static void print_names(struct graph *graph, const struct function *function, co
 	static const char *const keys[NAME_KINDS] = { "ob", "fl", "fn" };
 
 	for (int kind = 0; kind < NAME_KINDS; kind++) {
-		const char *text = g_steal_pointer(&graph->texts[kind]->pdata[function->names[kind] - 1]);
+		const char *text =
+			g_steal_pointer(&graph->texts[kind]->pdata[function->names[kind] - 1]);
 
 		fprintf(stream, "%s%s=(%u)%s%s\n", prefix, keys[kind], function->names[kind],
 			text ? " " : "", text ? text : "");
@@ -293,8 +301,10 @@ bool callgrind_write(const struct profile *profile, const struct view *view, FIL
 	struct graph graph;
 
 	graph_init(&graph);
-	fprintf(stream, "# callgrind format\nversion: 1\ncreator: hotmap " HOTMAP_VERSION "\n"
-			"desc: Profile: %s\npositions: instr line\n", headline);
+	fprintf(stream,
+		"# callgrind format\nversion: 1\ncreator: hotmap " HOTMAP_VERSION "\n"
+		"desc: Profile: %s\npositions: instr line\n",
+		headline);
 	print_columns(&graph, profile, stream);
 
 	g_autofree uint64_t *totals = g_new0(uint64_t, graph.column_count);

@@ -1,11 +1,21 @@
 #include "output/format.h"
 
+#include "output/html.h"
+#include "output/svg.h"
+
 static const struct format formats[] = {
 	{ "folded", { ".folded" }, folded_write, .appends = true, .has_stacks = true },
 	{ "table", {}, table_write, .appends = true, .has_rows = true },
 	{ "csv", { ".csv" }, csv_write, .appends = true, .has_rows = true },
 	{ "json", { ".json", ".jsonl" }, json_write, .appends = true, .has_rows = true },
-	{ "pprof", { ".pb.gz", ".pprof" }, pprof_write, .is_binary = true, .has_stacks = true, .has_all = true },
+	{ "pprof",
+	  { ".pb.gz", ".pprof" },
+	  pprof_write,
+	  .is_binary = true,
+	  .has_stacks = true,
+	  .has_all = true },
+	{ "svg", { ".svg" }, svg_write, .has_stacks = true },
+	{ "html", { ".html", ".htm" }, html_write, .has_stacks = true, .has_all = true },
 	{ "callgrind", { ".callgrind" }, callgrind_write, .has_stacks = true },
 };
 

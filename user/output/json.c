@@ -60,8 +60,7 @@ static void write_percentile(struct records *records, const char *name, double s
 		records_number(records, name, NULL);
 }
 
-static void write_levels(struct records records, const struct profile *profile,
-			 const struct view *view)
+static void write_levels(struct records records, const struct profile *profile)
 {
 	g_autoptr(rows) rows = rows_group(profile, &(struct by_keys){}, NULL, NULL);
 	const struct row *row = rows->list->len ? g_ptr_array_index(rows->list, 0) : NULL;
@@ -73,7 +72,7 @@ static void write_levels(struct records records, const struct profile *profile,
 
 		level_totals_of_row(&totals, row, part->series, part->op);
 
-		bool has_missed = part->op == OP_LOAD && !view->levels &&
+		bool has_missed = part->op == OP_LOAD && !profile->only_levels &&
 				  level_missed_share(&totals, part->level, &missed);
 
 		records_text(&records, "event", event);
@@ -147,7 +146,7 @@ bool json_write(const struct profile *profile, const struct view *view, FILE *st
 	write_facts(profile, stream);
 	write_events(begin_array("events", view, stream), profile);
 	if (profile->kind == PROFILE_MEMORY)
-		write_levels(begin_array("levels", view, stream), profile, view);
+		write_levels(begin_array("levels", view, stream), profile);
 	else
 		write_stacks(begin_array("stacks", view, stream), profile, view);
 

@@ -28,7 +28,7 @@ static void add_level(struct text_table *table, const struct section *section, e
 {
 	const struct row_part *part = &section->totals.levels[level], *all = &section->totals.all;
 	double missed = 0;
-	bool has_missed = section->op == OP_LOAD && !section->view->levels &&
+	bool has_missed = section->op == OP_LOAD && !section->profile->only_levels &&
 			  level_missed_share(&section->totals, level, &missed);
 
 	if (!part->values.samples && !has_missed)
@@ -224,7 +224,7 @@ void memory_table_write(const struct profile *profile, const struct view *view, 
 	for (guint series = 0; series < MAX(profile->events->len, 1); series++)
 		add_sections(
 			sections,
-			(struct section){ profile, view, series,
+			(struct section){ profile, series,
 					  .source = event_or_default(profile, series)->source },
 			all);
 	for (guint i = 0; i < sections->len; i++)

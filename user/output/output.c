@@ -127,33 +127,65 @@ static bool check_view(const struct outputs *outputs, GError **error)
 	return true;
 }
 
-struct outputs *outputs_open(const struct output_request *request, enum profile_kind kind,
-			     GError **error)
+static struct outputs *outputs_create(const struct output_request *request, GError **error)
 {
 	g_autoptr(outputs) outputs = g_new0(struct outputs, 1);
 	guint path_count = request->paths ? request->paths->len : 0;
 
 	outputs->destinations = g_array_new(false, false, sizeof(struct destination));
-	outputs->kind = kind;
 	outputs->view = (struct view){ request->by, request->levels, request->intervals };
 	for (guint i = 0; i < MAX(path_count, 1); i++)
 		if (!add_destination(outputs, path_count ? request->paths->pdata[i] : "-", error))
 			return NULL;
-	if (!choose_formats(outputs, request->formats, error) || !check_view(outputs, error))
-		return NULL;
+	return choose_formats(outputs, request->formats, error) ? g_steal_pointer(&outputs) : NULL;
+}
+
+static bool open_files(struct outputs *outputs, GError **error)
+{
 	for (guint i = 0; i < outputs->destinations->len; i++) {
 		struct destination *destination = destination_at(outputs, i);
 
 		if (is_stdout(destination) && format_of(outputs, destination)->is_binary &&
-		    isatty(STDOUT_FILENO)) {
-			error_usage(error, "-f %s is not for a terminal; name a file with -o",
-				    destination->format->name);
+		    isatty(STDOUT_FILENO))
+			return error_usage(error,
+					   "-f %s is not for a terminal; name a file with -o",
+					   destination->format->name);
+		if (!open_file(destination, error))
+			return false;
+	}
+	return true;
+}
+
+struct outputs *outputs_open(const struct output_request *request, enum profile_kind kind,
+			     GError **error)
+{
+	g_autoptr(outputs) outputs = outputs_create(request, error);
+
+	if (!outputs)
+		return NULL;
+	outputs->kind = kind;
+	return check_view(outputs, error) && open_files(outputs, error) ? g_steal_pointer(&outputs)
+									: NULL;
+}
+
+struct outputs *outputs_open_records(const struct output_request *request,
+				     const char *const *formats, GError **error)
+{
+	g_autoptr(outputs) outputs = outputs_create(request, error);
+	g_autofree char *allowed = g_strjoinv(", ", (char **)formats);
+
+	for (guint i = 0; outputs && i < outputs->destinations->len; i++) {
+		struct destination *destination = destination_at(outputs, i);
+
+		if (!destination->format)
+			destination->format = format_by_name(*formats, NULL);
+		if (!g_strv_contains(formats, destination->format->name)) {
+			error_usage(error, "this command cannot write %s; -f takes one of %s",
+				    destination->format->name, allowed);
 			return NULL;
 		}
-		if (!open_file(destination, error))
-			return NULL;
 	}
-	return g_steal_pointer(&outputs);
+	return outputs && open_files(outputs, error) ? g_steal_pointer(&outputs) : NULL;
 }
 
 void outputs_close(struct outputs *outputs)
@@ -188,7 +220,7 @@ bool outputs_use_stdout(const struct outputs *outputs)
 }
 
 static bool write_one(const struct outputs *outputs, struct destination *destination,
-		      const struct profile *profile, GError **error)
+		      records_writer *write, const void *context, GError **error)
 {
 	const struct format *format = format_of(outputs, destination);
 	struct view view = outputs->view;
@@ -197,7 +229,7 @@ static bool write_one(const struct outputs *outputs, struct destination *destina
 	view.continues = destination->written && !is_numbered(destination);
 	if (!destination->file && !open_file(destination, error))
 		return false;
-	if (!format->write(profile, &view, whole_file_stream(destination->file), error) ||
+	if (!write(format->name, &view, whole_file_stream(destination->file), context, error) ||
 	    !whole_file_commit(destination->file, error))
 		return false;
 	destination->written++;
@@ -207,16 +239,32 @@ static bool write_one(const struct outputs *outputs, struct destination *destina
 }
 
 /* One that fails does not cost the others their result. */
-static bool write_all(struct outputs *outputs, const struct profile *profile, bool at_end,
-		      GError **error)
+static bool write_all(struct outputs *outputs, records_writer *write, const void *context,
+		      bool at_end, GError **error)
 {
 	bool written = true;
 
 	for (guint i = 0; i < outputs->destinations->len; i++)
 		if (waits_for_end(outputs, destination_at(outputs, i)) == at_end)
-			written &= write_one(outputs, destination_at(outputs, i), profile,
+			written &= write_one(outputs, destination_at(outputs, i), write, context,
 					     written ? error : NULL);
 	return written;
+}
+
+bool outputs_write_records(struct outputs *outputs, records_writer *write, const void *context,
+			   GError **error)
+{
+	return write_all(outputs, write, context, false, error);
+}
+
+static bool write_profile(const char *format, const struct view *view, FILE *stream,
+			  const void *context, GError **error)
+{
+	const struct profile *profile = context;
+	struct view own = *view;
+
+	own.levels = profile->only_levels;
+	return format_by_name(format, NULL)->write(profile, &own, stream, error);
 }
 
 static bool keep_for_end(struct outputs *outputs, const struct profile *profile, GError **error)
@@ -242,12 +290,13 @@ bool outputs_write(struct outputs *outputs, const struct profile *profile, GErro
 		return false;
 	if (filtered)
 		profile = filtered;
-	return keep_for_end(outputs, profile, error) && write_all(outputs, profile, false, error);
+	return keep_for_end(outputs, profile, error) &&
+	       write_all(outputs, write_profile, profile, false, error);
 }
 
 bool outputs_finish(struct outputs *outputs, GError **error)
 {
 	if (!outputs->intervals)
 		outputs->intervals = profile_create(outputs->kind);
-	return write_all(outputs, outputs->intervals, true, error);
+	return write_all(outputs, write_profile, outputs->intervals, true, error);
 }

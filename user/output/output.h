@@ -1,10 +1,8 @@
 /* The destinations of one run, each in its own format. */
 #pragma once
 
-#include "base/error.h"
+#include "output/writer.h"
 #include "profile/detail.h"
-#include "profile/names.h"
-#include "profile/profile.h"
 
 struct output_request {
 	GPtrArray *paths;   /* each -o; empty or NULL for standard output */
@@ -34,3 +32,15 @@ bool outputs_use_stdout(const struct outputs *outputs);
 bool outputs_write(struct outputs *outputs, const struct profile *profile, GError **error);
 /* Writes the formats that are written once, at the end. */
 bool outputs_finish(struct outputs *outputs, GError **error);
+
+/*
+ * The same destinations for what is not one profile, such as counts. `formats` names those that
+ * are allowed, up to a NULL; the first is the default.
+ */
+struct outputs *outputs_open_records(const struct output_request *request,
+				     const char *const *formats, GError **error);
+typedef bool records_writer(const char *format, const struct view *view, FILE *stream,
+			    const void *context, GError **error);
+/* Calls `write` for each destination, and commits what it wrote. There is nothing to finish. */
+bool outputs_write_records(struct outputs *outputs, records_writer *write, const void *context,
+			   GError **error);

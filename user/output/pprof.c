@@ -59,7 +59,8 @@ static void put_columns(struct pprof_sink *sink, const struct profile *profile,
 		const struct profile_event *event = event_or_default(profile, i);
 
 		if (!event->counted_only)
-			columns->weights[i] = add_column(sink, columns, weight_name(event), event->unit);
+			columns->weights[i] =
+				add_column(sink, columns, weight_name(event), event->unit);
 	}
 	for (guint i = 0; i < profile->samples->len; i++)
 		has_latency |= profile_sample(profile, i)->values.latency_samples ||
@@ -70,7 +71,7 @@ static void put_columns(struct pprof_sink *sink, const struct profile *profile,
 	}
 }
 
-static void put_header(struct pprof_sink *sink, const struct profile *profile, uint32_t levels)
+static void put_header(struct pprof_sink *sink, const struct profile *profile)
 {
 	Pprof__Profile part = PPROF__PROFILE__INIT;
 	Pprof__Header header = PPROF__HEADER__INIT;
@@ -85,7 +86,7 @@ static void put_header(struct pprof_sink *sink, const struct profile *profile, u
 		g_ptr_array_add(labels, g_hash_table_lookup(profile->labels, name->data));
 	}
 	for (enum level level = 0; level < LEVEL_COUNT; level++)
-		if (levels & 1U << level)
+		if (profile->only_levels & 1U << level)
 			only_levels[header.n_only_level++] = (char *)level_names[level];
 	PPROF_SET(header, version, PPROF_FORMAT_VERSION);
 	PPROF_SET(header, reports_hitm, profile->reports_hitm);
@@ -122,8 +123,9 @@ static void put_description(struct pprof_sink *sink, const struct profile *profi
 	PPROF_SET(part, default_sample_type, pprof_sink_string(sink, PPROF_SAMPLES));
 	pprof_sink_put(sink, &part);
 	PPROF_APPEND(sink, comment,
-		     pprof_sink_string(sink, "hotmap " HOTMAP_VERSION
-					     ", format version " G_STRINGIFY(PPROF_FORMAT_VERSION)));
+		     pprof_sink_string(sink,
+				       "hotmap " HOTMAP_VERSION
+				       ", format version " G_STRINGIFY(PPROF_FORMAT_VERSION)));
 	PPROF_APPEND(sink, comment, pprof_sink_string(sink, headline));
 }
 
@@ -137,6 +139,7 @@ static void put_event(struct pprof_sink *sink, const struct profile_event *event
 	message.source = event->source ? (char *)source_names[event->source] : NULL;
 	PPROF_SET(message, count, event->count);
 	PPROF_SET(message, counted_only, event->counted_only);
+	PPROF_SET(message, skids, event->skids);
 	PPROF_SET(message, weight_value, column);
 	PPROF_APPEND(sink, event, &message);
 }
@@ -171,7 +174,8 @@ static void put_histogram(struct pprof_sink *sink, const uint64_t *counts, enum 
 static void put_listing(struct pprof_sink *sink, const struct listing *listing)
 {
 	Pprof__Listing message = PPROF__LISTING__INIT;
-	g_autofree Pprof__Instruction *items = g_new(Pprof__Instruction, listing->instruction_count);
+	g_autofree Pprof__Instruction *items =
+		g_new(Pprof__Instruction, listing->instruction_count);
 	g_autofree Pprof__Instruction **pointers =
 		g_new(Pprof__Instruction *, listing->instruction_count);
 
@@ -314,7 +318,7 @@ bool pprof_write(const struct profile *profile, const struct view *view, FILE *s
 
 	pprof_sink_init(&sink, stream);
 	put_columns(&sink, profile, &columns);
-	put_header(&sink, profile, view->levels);
+	put_header(&sink, profile);
 	put_description(&sink, profile);
 	for (guint i = 0; i < profile->events->len; i++)
 		put_event(&sink, profile_event(profile, i), columns.weights[i]);

@@ -117,7 +117,8 @@ uint32_t pprof_sink_module(struct pprof_sink *sink, const struct module *module)
 static uint32_t mapping_id(struct pprof_sink *sink, const struct location *location)
 {
 	struct mapping wanted = { location->module, location->address - location->offset,
-				  location->address, location->address, sink->mapping_list->len + 1 };
+				  location->address, location->address,
+				  sink->mapping_list->len + 1 };
 	struct mapping *mapping = g_hash_table_lookup(sink->mappings, &wanted);
 
 	if (!mapping) {

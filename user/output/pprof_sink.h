@@ -14,17 +14,18 @@
 
 /* Appends one item to a repeated field of the Profile. */
 #define PPROF_APPEND(sink, field, item)                                                            \
-	pprof_sink_put(sink, &(Pprof__Profile){ PROTOBUF_C_MESSAGE_INIT(&pprof__profile__descriptor), \
-						.n_##field = 1, .field = &(typeof(item)){ item } })
+	pprof_sink_put(sink,                                                                       \
+		       &(Pprof__Profile){ PROTOBUF_C_MESSAGE_INIT(&pprof__profile__descriptor),    \
+					  .n_##field = 1, .field = &(typeof(item)){ item } })
 
 struct pprof_sink {
 	FILE *stream;
 	z_stream zip;
-	GByteArray *packed;   /* not yet compressed */
-	GHashTable *strings;  /* to their indexes */
-	GHashTable *ids;      /* of modules, locations and objects, by address */
+	GByteArray *packed;    /* not yet compressed */
+	GHashTable *strings;   /* to their indexes */
+	GHashTable *ids;       /* of modules, locations and objects, by address */
 	GHashTable *functions; /* a pair of string indexes to its id */
-	GHashTable *mappings; /* struct mapping */
+	GHashTable *mappings;  /* struct mapping */
 	GPtrArray *mapping_list;
 	GArray *stack_ids; /* the result of pprof_sink_stack */
 	uint32_t module_count;

@@ -5,10 +5,6 @@
 #include "output/function_list.h"
 #include "output/summary.h"
 
-#pragma weak contention_write
-#pragma weak annotation_write
-#pragma weak layouts_write
-
 static const char *const key_titles[BY_COUNT] = {
 	[BY_PROCESS] = "Process",   [BY_THREAD] = "Thread", [BY_CGROUP] = "Cgroup",
 	[BY_CPU] = "CPU",	    [BY_NODE] = "Node",	    [BY_DSO] = "Module",
@@ -128,12 +124,11 @@ bool table_write(const struct profile *profile, const struct view *view, FILE *s
 	else
 		stack_table_write(profile, view, stream);
 	explain_empty_keys(profile, &view->by, stream);
-	if (contention_write && by_keys_has(&view->by, BY_CACHELINE))
+	if (by_keys_has(&view->by, BY_CACHELINE))
 		contention_write(profile, view, stream);
-	if (annotation_write &&
-	    (by_keys_has(&view->by, BY_LINE) || by_keys_has(&view->by, BY_INSTRUCTION)))
+	if (by_keys_has(&view->by, BY_LINE) || by_keys_has(&view->by, BY_INSTRUCTION))
 		annotation_write(profile, view, stream);
-	if (layouts_write && by_keys_has(&view->by, BY_FIELD))
+	if (by_keys_has(&view->by, BY_FIELD))
 		layouts_write(profile, view, stream);
 	return true;
 }

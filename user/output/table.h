@@ -11,7 +11,6 @@
 /* The samples whose shares add up to 100%: one op, or ANY_ACCESS, of one series. */
 struct section {
 	const struct profile *profile;
-	const struct view *view;
 	uint8_t series;
 	enum op op;
 	enum source source;

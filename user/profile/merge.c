@@ -302,6 +302,8 @@ bool profile_merge(struct profile *sum, const struct profile *part,
 
 	merge_facts(sum, part);
 	merge_scope(sum, part->scope, subset);
+	sum->only_levels |=
+		(filter->levels & part->only_levels) ?: filter->levels | part->only_levels;
 	if (!merge_events(&merger, error))
 		return false;
 	merge_windows(&merger);
@@ -352,7 +354,8 @@ static struct profile *copy_window(const struct profile *whole, guint index, GPt
 	struct profile part = *whole;
 
 	part.samples = samples;
-	part.windows = g_array_append_val(windows, g_array_index(whole->windows, struct window, index));
+	part.windows =
+		g_array_append_val(windows, g_array_index(whole->windows, struct window, index));
 	memset(part.histograms, 0, sizeof(part.histograms));
 	accounting_init(&part.accounting);
 	profile_merge(copy, &part, NULL, NULL);
@@ -364,10 +367,12 @@ static struct profile *copy_window(const struct profile *whole, guint index, GPt
 }
 
 bool profile_for_each_window(const struct profile *profile,
-			     bool (*take)(const struct profile *window, void *context, GError **error),
+			     bool (*take)(const struct profile *window, void *context,
+					  GError **error),
 			     void *context, GError **error)
 {
-	g_autoptr(GPtrArray) lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+	g_autoptr(GPtrArray) lists =
+		g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
 
 	if (profile->windows->len < 2)
 		return take(profile, context, error);

@@ -22,5 +22,6 @@ struct window windows_span(const GArray *windows);
  * until it fails. What is known only of the whole (losses, histograms, counts) is not in them.
  */
 bool profile_for_each_window(const struct profile *profile,
-			     bool (*take)(const struct profile *window, void *context, GError **error),
+			     bool (*take)(const struct profile *window, void *context,
+					  GError **error),
 			     void *context, GError **error);

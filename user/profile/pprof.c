@@ -37,13 +37,7 @@ const char *const pprof_module_kinds[] = {
 };
 
 const char *const pprof_data_kinds[] = {
-	[DATA_UNKNOWN] = "unknown",
-	[DATA_GLOBAL] = "global",
-	[DATA_THREAD_LOCAL] = "thread-local",
-	[DATA_STACK] = "stack",
-	[DATA_FILE] = "file",
-	[DATA_SHARED] = "shared",
-	[DATA_KERNEL] = "kernel",
-	[DATA_HEAP] = "heap",
-	[DATA_ANONYMOUS] = "anonymous",
+	[DATA_UNKNOWN] = "unknown", [DATA_GLOBAL] = "global", [DATA_THREAD_LOCAL] = "thread-local",
+	[DATA_STACK] = "stack",	    [DATA_FILE] = "file",     [DATA_SHARED] = "shared",
+	[DATA_KERNEL] = "kernel",   [DATA_HEAP] = "heap",     [DATA_ANONYMOUS] = "anonymous",
 };
