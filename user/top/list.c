@@ -1,0 +1,295 @@
+#include "top/list.h"
+
+#include "output/level_totals.h"
+#include "profile/merge.h"
+
+/* Finds the entries that each sample belongs to. */
+struct walk {
+	const struct profile *profile;
+	const struct call_tree *tree;
+	const struct list_query *query;
+	struct list *list;
+	GHashTable *by_key;
+	struct list_entry **by_frame;
+	GString *key;
+	/* Those of the last sample: its own first, then for functions the callers'. */
+	GPtrArray *found;
+};
+
+static void free_entry(void *item)
+{
+	struct list_entry *entry = item;
+
+	g_free(entry->key);
+	g_free(entry->name);
+	g_free(entry);
+}
+
+static struct walk walk_begin(const struct profile *profile, const struct call_tree *tree,
+			      const struct list_query *query)
+{
+	struct list *list = g_new0(struct list, 1);
+
+	list->entries = g_ptr_array_new_with_free_func(free_entry);
+	return (struct walk){
+		.profile = profile,
+		.tree = tree,
+		.query = query,
+		.list = list,
+		.by_key = g_hash_table_new(g_str_hash, g_str_equal),
+		.by_frame = g_new0(struct list_entry *, tree->frames->len),
+		.key = g_string_new(NULL),
+		.found = g_ptr_array_new(),
+	};
+}
+
+static struct list *walk_end(struct walk *walk)
+{
+	g_hash_table_unref(walk->by_key);
+	g_free(walk->by_frame);
+	g_string_free(walk->key, true);
+	g_ptr_array_unref(walk->found);
+	return walk->list;
+}
+
+static struct list_entry *add_entry(struct walk *walk, const char *key, char *name)
+{
+	struct list_entry *entry = g_new0(struct list_entry, 1);
+
+	entry->key = g_strdup(key);
+	entry->name = name;
+	entry->missed_share = -1;
+	g_ptr_array_add(walk->list->entries, entry);
+	return entry;
+}
+
+/* For the kinds of list that are not of functions. */
+static const char *key_of(struct walk *walk, enum list_kind kind, const struct sample_key *key)
+{
+	g_string_truncate(walk->key, 0);
+	if (kind == LIST_LEVELS)
+		g_string_printf(walk->key, "%s %s", level_names[key->level], op_names[key->op]);
+	else if (!row_key_append(kind == LIST_PROCESSES ? BY_PROCESS : BY_DATA, key, walk->key))
+		g_string_assign(walk->key, "[unknown]");
+	return walk->key->str;
+}
+
+static struct list_entry *entry_of_sample(struct walk *walk, const struct sample_key *sample)
+{
+	const char *key = key_of(walk, walk->query->kind, sample);
+	struct list_entry *entry = g_hash_table_lookup(walk->by_key, key);
+	bool is_level = walk->query->kind == LIST_LEVELS;
+
+	if (entry)
+		return entry;
+	entry = add_entry(walk, key,
+			  g_strdup(!is_level		   ? key
+				   : sample->op == OP_NONE ? "no access"
+							   : level_names[sample->level]));
+	entry->detail = is_level && sample->op != OP_NONE ? op_names[sample->op] : NULL;
+	entry->example = sample;
+	g_hash_table_insert(walk->by_key, entry->key, entry);
+	return entry;
+}
+
+/* `location` is NULL for a frame that is no code, such as a thread's name. */
+static struct list_entry *entry_of_frame(struct walk *walk, const struct frame *frame,
+					 const struct location *location)
+{
+	struct list_entry **entry = &walk->by_frame[frame->index];
+	const char *module = location ? module_short_name(location->module) : NULL;
+
+	if (!*entry) {
+		*entry = add_entry(walk, frame->text,
+				   g_strdup_printf("%.*s%s", (int)frame->name_length, frame->text,
+						   frame->kind == FRAME_INLINED ? " (inlined)"
+						   : frame->kind == FRAME_TASK	? " (thread)"
+										: ""));
+		(*entry)->detail = module;
+	} else if (module && g_strcmp0((*entry)->detail, module) != 0) {
+		(*entry)->detail = (*entry)->detail ? "several" : module;
+	}
+	return *entry;
+}
+
+/*
+ * Whether the sample belongs to every step. If they end in functions, `caller` is the node above
+ * them. A recursive function is taken where it was entered, so that each sample has one caller.
+ */
+static bool follows_steps(struct walk *walk, guint index, uint32_t *caller)
+{
+	const struct sample_key *key = &profile_sample(walk->profile, index)->key;
+	const struct call_node *nodes = walk->tree->nodes;
+	const GArray *steps = walk->query->steps;
+	uint32_t found = 0;
+
+	for (guint i = 0; i < steps->len; i++) {
+		const struct list_step *step = &g_array_index(steps, struct list_step, i);
+
+		if (step->kind != LIST_FUNCTIONS) {
+			if (strcmp(key_of(walk, step->kind, key), step->key) != 0)
+				return false;
+		} else if (found) {
+			found = nodes[found].parent;
+			if (!found || strcmp(nodes[found].frame->text, step->key) != 0)
+				return false;
+		} else {
+			for (uint32_t at = walk->tree->leaves[index]; at; at = nodes[at].parent)
+				found = strcmp(nodes[at].frame->text, step->key) == 0 ? at : found;
+			if (!found)
+				return false;
+		}
+	}
+	*caller = nodes[found].parent;
+	return event_series(walk->profile, key->event) == walk->query->series;
+}
+
+/* Goes up the tree and the stack together, since only the stack knows the modules. */
+static void find_functions(struct walk *walk, guint index, uint32_t caller)
+{
+	const struct stack *stack = profile_sample(walk->profile, index)->key.stack;
+	const struct call_node *nodes = walk->tree->nodes;
+	uint32_t leaf = walk->tree->leaves[index], line = 0;
+
+	for (uint32_t at = leaf; at; at = nodes[at].parent) {
+		const struct location *location = stack ? stack->location : NULL;
+
+		if (walk->query->kind == LIST_CALLERS ? at == caller : location || at == leaf)
+			g_ptr_array_add(walk->found,
+					entry_of_frame(walk, nodes[at].frame, location));
+		if (location && ++line == location_frame_count(location)) {
+			stack = stack->caller;
+			line = 0;
+		}
+	}
+}
+
+/* Fills walk->found, and returns whether the sample counts at all. */
+static bool find_entries(struct walk *walk, guint index)
+{
+	enum list_kind kind = walk->query->kind;
+	uint32_t caller;
+
+	g_ptr_array_set_size(walk->found, 0);
+	if (!follows_steps(walk, index, &caller))
+		return false;
+	if (kind == LIST_FUNCTIONS || kind == LIST_CALLERS)
+		find_functions(walk, index, caller);
+	else
+		g_ptr_array_add(walk->found,
+				entry_of_sample(walk, &profile_sample(walk->profile, index)->key));
+	return true;
+}
+
+static void add_own(struct list_entry *entry, const struct sample *sample, uint64_t amount)
+{
+	entry->self += amount;
+	entry->by_level[sample->key.level] += amount;
+	sample_values_add(&entry->values, &sample->values);
+}
+
+static void add_missed_shares(struct list *list)
+{
+	struct level_totals loads = {};
+
+	for (guint i = 0; i < list->entries->len; i++) {
+		const struct list_entry *entry = g_ptr_array_index(list->entries, i);
+
+		if (entry->example->op == OP_LOAD)
+			loads.levels[entry->example->level].values = entry->values;
+	}
+	for (guint i = 0; i < list->entries->len; i++) {
+		struct list_entry *entry = g_ptr_array_index(list->entries, i);
+		double share;
+
+		if (entry->example->op == OP_LOAD &&
+		    level_missed_share(&loads, entry->example->level, &share))
+			entry->missed_share = share;
+	}
+}
+
+bool list_query_cuts_levels(const struct list_query *query, const char *text)
+{
+	for (guint i = 0; i < query->steps->len; i++)
+		if (g_array_index(query->steps, struct list_step, i).kind == LIST_LEVELS)
+			return true;
+	return query->kind == LIST_LEVELS && *text;
+}
+
+struct list *list_create(const struct profile *profile, const struct call_tree *tree,
+			 const struct list_query *query)
+{
+	struct walk walk = walk_begin(profile, tree, query);
+
+	for (guint index = 0; index < profile->samples->len; index++) {
+		const struct sample *sample = profile_sample(profile, index);
+		uint64_t amount = profile->kind == PROFILE_MEMORY ? sample->values.weight
+								  : sample->values.samples;
+
+		if (!find_entries(&walk, index))
+			continue;
+		add_own(&walk.list->all, sample, amount);
+		for (guint i = 0; i < walk.found->len; i++) {
+			struct list_entry *entry = g_ptr_array_index(walk.found, i);
+
+			if (i == 0)
+				add_own(entry, sample, amount);
+			if (entry->last_counted != index + 1)
+				entry->total += amount;
+			entry->last_counted = index + 1;
+		}
+	}
+	if (query->kind == LIST_LEVELS && !profile->only_levels &&
+	    !list_query_cuts_levels(query, ""))
+		add_missed_shares(walk.list);
+	return walk_end(&walk);
+}
+
+void list_destroy(struct list *list)
+{
+	if (list)
+		g_ptr_array_unref(list->entries);
+	g_free(list);
+}
+
+bool list_entry_matches(const struct list_entry *entry, const char *text)
+{
+	return strcasestr(entry->name, text) || (entry->detail && strcasestr(entry->detail, text));
+}
+
+struct sieve {
+	const bool *keeps;
+	guint next;
+};
+
+static bool keep_next(struct sample_key *key, void *context)
+{
+	struct sieve *sieve = context;
+
+	return sieve->keeps[sieve->next++];
+}
+
+struct profile *list_extract(const struct profile *profile, const struct list_query *query,
+			     const char *text, GError **error)
+{
+	g_autoptr(profile) copy = profile_create(profile->kind);
+
+	if (!profile_merge(copy, profile, NULL, error))
+		return NULL;
+
+	g_autoptr(call_tree) tree = call_tree_build(copy, NULL, &(struct call_tree_options){});
+	g_autofree bool *keeps = g_new0(bool, copy->samples->len);
+	struct walk walk = walk_begin(copy, tree, query);
+
+	for (guint index = 0; index < copy->samples->len; index++) {
+		keeps[index] = find_entries(&walk, index) && !*text;
+		for (guint i = 0; i < walk.found->len; i++)
+			keeps[index] |= list_entry_matches(g_ptr_array_index(walk.found, i), text);
+	}
+	list_destroy(walk_end(&walk));
+	profile_rekey(copy, keep_next, &(struct sieve){ keeps });
+	/* These are of the whole run, and no longer describe the samples. */
+	if (copy->accounting.shown != profile->accounting.shown)
+		memset(copy->histograms, 0, sizeof(copy->histograms));
+	return g_steal_pointer(&copy);
+}
