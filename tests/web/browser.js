@@ -21,12 +21,19 @@ function launch() {
  */
 async function openFile(browser, path, options) {
   const url = pathToFileURL(path).href;
-  const page = await browser.newPage({ viewport: { width: 1280, height: 900 }, offline: true, ...options });
+  const page = await browser.newPage({
+    viewport: { width: 1280, height: 900 },
+    offline: true,
+    ...options,
+  });
   /** @type {string[]} */
   const faults = [];
   page.on('pageerror', (error) => faults.push(String(error.stack)));
   page.on('console', (message) => message.type() === 'error' && faults.push(message.text()));
-  page.on('request', (request) => request.url() !== url && faults.push(`request: ${request.url()}`));
+  page.on(
+    'request',
+    (request) => request.url() !== url && faults.push(`request: ${request.url()}`),
+  );
   page.on('dialog', (dialog) => {
     faults.push(`dialog: ${dialog.message()}`);
     dialog.dismiss();

@@ -165,6 +165,6 @@ void html_overview_add(struct page_data *data, const struct view *view)
 		json_object_array_add(notes,
 				      json_object_new_string(g_ptr_array_index(profile->notes, i)));
 	add_series(profile, root);
-	add_legends(root, !view->levels);
+	add_legends(root, !view->levels && !profile->only_levels);
 	add_histograms(profile, root);
 }

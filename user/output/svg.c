@@ -72,6 +72,7 @@ static void color_by_level(const struct profile *profile, struct painter *painte
 	for (guint i = 0; i < profile->samples->len; i++)
 		used |= 1U << palette_stripe_of(&profile_sample(profile, i)->key);
 	graph->paint = paint_by_level;
+	graph->is_striped = true;
 	graph->title = is_estimate ? "Time, by the estimated level of the data that it waits for"
 				   : "Memory accesses, by the level that served them";
 	for (int stripe = 0; stripe < STRIPE_COUNT; stripe++) {

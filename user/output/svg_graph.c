@@ -10,8 +10,10 @@
 #define LINE_HEIGHT 18
 #define TITLE_HEIGHT 30
 #define CONTROLS_HEIGHT 38
-#define COLUMN_WIDTH 7.25 /* of the monospaced font; graph.js has it too */
 #define CAPTION_COLUMNS 160
+/* graph.js has these too. */
+#define COLUMN_WIDTH 7.25 /* of the monospaced font */
+#define THIN_WIDTH 5	  /* a narrower frame has no room for a gap around it */
 
 /* A browser zooms this many frames without a pause. */
 #define FRAME_BUDGET 12000
@@ -94,7 +96,7 @@ static void write_label(const char *name, size_t length, double pixels, FILE *st
 {
 	long columns = (long)((pixels - 6) / COLUMN_WIDTH);
 
-	fputs("<text x=\"4\" y=\"13\">", stream);
+	fputs("<text x=\"5\" y=\"13\">", stream);
 	if (columns >= 3 && g_utf8_strlen(name, length) <= columns) {
 		write_text(name, length, stream);
 	} else if (columns >= 3) {
@@ -120,7 +122,7 @@ static void write_frame(const struct drawing *drawing, const struct call_node *n
 	fprintf(stream, "<svg x=\"%.7f%%\" y=\"%u\" width=\"%.7f%%\" height=\"%d\" class=\"%s%s\">",
 		whole ? 100 * (start / whole) : 0,
 		(drawing->top_depth - node->depth) * FRAME_HEIGHT, 100 * share, FRAME_HEIGHT,
-		is_merged ? "narrow " : "", pixels < 3 ? "thin" : "");
+		is_merged ? "narrow " : "", pixels < THIN_WIDTH ? "thin" : "");
 	fputs("<title>", stream);
 	if (!is_merged) {
 		write_text(name, length, stream);
@@ -134,7 +136,12 @@ static void write_frame(const struct drawing *drawing, const struct call_node *n
 			100 * left, look->stripes[i].color);
 		left += look->stripes[i].share;
 	}
-	fputs("<rect class=\"edge\" width=\"100%\" height=\"100%\" fill=\"none\"/>", stream);
+	/* Stripes alone would not show where one frame ends and the next begins. */
+	if (drawing->graph->is_striped && !is_merged)
+		fputs("<rect class=\"start\" width=\"2.5\" height=\"100%\" fill-opacity=\".6\"/>",
+		      stream);
+	fputs("<rect class=\"edge\" width=\"100%\" height=\"100%\" rx=\"2\" fill=\"none\"/>",
+	      stream);
 	write_label(name, is_merged ? 0 : length, pixels, stream);
 	fputs("</svg>\n", stream);
 }

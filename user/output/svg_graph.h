@@ -21,6 +21,7 @@ struct svg_graph {
 	GArray *legend;	     /* struct swatch */
 	void (*paint)(uint32_t node, struct frame_look *look, const void *context);
 	const void *context;
+	bool is_striped; /* a frame may have several colours */
 };
 
 void svg_graph_write(const struct svg_graph *graph, FILE *stream);

@@ -227,13 +227,18 @@ export class FlameGraph {
       context.fillRect(left, y, inner * share, ROW_PIXELS - 1);
       left += inner * share;
     }
+    // Stripes alone would not show where one frame ends and the next begins.
+    if (this.model.profile.memory && !isFaded && width > 5) {
+      context.fillStyle = `${INK}99`;
+      context.fillRect(Math.round(x), y, 1.5, ROW_PIXELS - 1);
+    }
     context.globalAlpha = 1;
     context.fillStyle = isFaded ? muted : INK;
     const label = fitText(
       branch?.name ?? 'frames too narrow to draw',
       Math.floor((inner - 6) / columnPixels),
     );
-    if (label) context.fillText(label, x + 4, y + ROW_PIXELS / 2, inner - 6);
+    if (label) context.fillText(label, x + 5, y + ROW_PIXELS / 2, inner - 6);
     if (branch === this.cursor && this.canvas.matches(':focus-visible')) {
       context.strokeStyle = INK;
       context.lineWidth = 2;

@@ -8,6 +8,7 @@ import { fitText, percentText, searchTest } from './format.js';
  */
 
 const COLUMN_PIXELS = 7.25;
+const THIN_PIXELS = 5;
 /** Half of the last digit that positions are written with. */
 const ROUNDING = 5e-8;
 
@@ -83,7 +84,7 @@ class Graph {
 
   /** @param {Frame} target */
   zoom(target) {
-    const pixels = this.frames[0].box.getBoundingClientRect().width;
+    const pixels = this.frames[0].box.width.baseVal.value;
     this.zoomed = target;
     for (const frame of this.frames) {
       const { box, name } = frame;
@@ -98,7 +99,7 @@ class Graph {
         isCaller ? '0' : `${(100 * (frame.start - target.start)) / target.size}%`,
       );
       box.setAttribute('width', `${100 * share}%`);
-      box.classList.toggle('thin', share * pixels < 3);
+      box.classList.toggle('thin', share * pixels < THIN_PIXELS);
       const label = box.querySelector('text');
       if (label)
         label.textContent = fitText(name, Math.floor((share * pixels - 6) / COLUMN_PIXELS));

@@ -200,6 +200,8 @@ function levelTable(model, op, rows) {
       { title: 'p50 / p99', kind: 'number', show: percentiles },
       histogramColumn(profile, histograms),
     );
+  } else {
+    columns.push({ title: '', kind: 'chart', show: () => '' });
   }
   const sorted = Array.from(sums, ([level, sum]) => ({ level, sum })).sort(
     (one, other) => one.level - other.level,

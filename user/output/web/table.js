@@ -60,7 +60,8 @@ export function textColumn(title, kind, text) {
  * @param {Row} row
  */
 function tableCell(column, row) {
-  const cell = make('td', column.kind, column.show(row));
+  const content = column.show(row);
+  const cell = content ? make('td', column.kind, content) : make('td', column.kind);
   if (column.bar) cell.style.setProperty('--share', `${100 * column.bar(row)}%`);
   // These kinds cut long text.
   if (/wide|muted/.test(column.kind)) cell.title = cell.textContent ?? '';
