@@ -52,7 +52,9 @@ VERIFIED_ONCE int access_is_wanted(struct sample *sample)
 
 	const struct count_key *key = &sample->key;
 
-	if (config.levels && !(config.levels >> key->level & 1))
+	/* An estimated level is not known yet. */
+	if (config.levels && !event_config_of(sample)->estimates &&
+	    !(config.levels >> key->level & 1))
 		return false;
 	if (config.op != OP_UNKNOWN && key->op != config.op)
 		return false;

@@ -29,8 +29,6 @@ enum estimate_flag {
 
 /* How many sampled addresses wait on each CPU for their probe. A power of two. */
 #define PROBE_QUEUE_SLOTS 256
-/* How many results an interval keeps. Past that, it keeps a random sample of them. */
-#define PROBE_LOG_ENTRIES 32768
 
 /* One timed read of an address that was sampled a while before. */
 struct probe {
@@ -41,7 +39,15 @@ struct probe {
 	uint32_t padding;
 };
 
-struct probe_control {
-	uint64_t delay_ns; /* 0 for no probes */
-	uint64_t count;	   /* since user space last emptied the log */
+struct waiting_probe {
+	uint64_t address_space;
+	uint64_t sampled_ns;
+	struct probe probe;
 };
+
+struct estimate_control {
+	uint64_t delay_ns;    /* of a probe; 0 for none */
+	uint64_t probe_count; /* since user space last emptied the log */
+	uint32_t log_entries; /* past these, the log keeps a random sample of the probes */
+	uint32_t recipes_full;
+} __attribute__((aligned(64)));

@@ -19,6 +19,7 @@ struct budget {
 	uint64_t unwind_table_bytes;
 	uint64_t queue_bytes;
 	uint64_t symbol_bytes;
+	uint64_t estimate_bytes; /* 0 unless the timer estimates accesses */
 };
 
 /* per_cpu_bytes is what the BPF side takes for each possible CPU. Refuses a total too small. */

@@ -2,6 +2,7 @@
 
 #include "base/notice.h"
 #include "capture/copies.h"
+#include "capture/estimate.h"
 #include "capture/event_totals.h"
 #include "capture/loader.h"
 #include "capture/settings.h"
@@ -18,6 +19,7 @@ struct capture {
 	struct count_tables *tables;
 	struct inbox *inbox;
 	struct taps *taps;
+	struct estimate *estimate; /* NULL unless the timer is a memory source */
 	struct decoder_sources sources;
 	struct event_totals event_totals;
 	GPtrArray *finished[GENERATIONS];
@@ -89,6 +91,11 @@ static bool set_up(struct capture *capture, GError **error)
 	capture->inbox = inbox_create(bpf_map__fd(bpf->maps.notices), budget->queue_bytes, error);
 	if (!capture->inbox)
 		return false;
+	if (bpf->rodata->config.estimates) {
+		capture->estimate = estimate_create(bpf, options, budget, error);
+		if (!capture->estimate)
+			return false;
+	}
 	capture->taps = taps_open(options->plan->events, options->scope,
 				  bpf_program__fd(bpf->progs.on_sample), error);
 	return capture->taps;
@@ -114,6 +121,7 @@ void capture_destroy(struct capture *capture)
 {
 	g_clear_pointer(&capture->taps, taps_close);
 	g_clear_pointer(&capture->inbox, inbox_destroy);
+	g_clear_pointer(&capture->estimate, estimate_destroy);
 	g_clear_pointer(&capture->decoder, decoder_destroy);
 	g_clear_pointer(&capture->tables, count_tables_destroy);
 	g_clear_pointer(&capture->sources.contexts, contexts_destroy);
@@ -175,6 +183,9 @@ static void read_letter(struct capture *capture, struct letter *letter)
 		copies_finish(letter, sources, capture->finished);
 		capture->copies_arrived = true;
 		break;
+	case NOTICE_ESTIMATE:
+		estimate_add_page(capture->estimate, sources->files, id->id);
+		break;
 	case NOTICE_SITE:
 		contexts_add_site(sources->contexts, site->id, site->frames, site->depth);
 		break;
@@ -199,7 +210,7 @@ static void read_letters(struct capture *capture)
 static size_t profile_limit_bytes(const struct capture *capture)
 {
 	const struct budget *budget = &capture->budget;
-	size_t others = budget->fixed_bytes + budget->symbol_bytes +
+	size_t others = budget->fixed_bytes + budget->symbol_bytes + budget->estimate_bytes +
 			count_tables_bytes(capture->tables) +
 			mapped_files_table_bytes(capture->sources.files);
 
@@ -314,6 +325,8 @@ struct profile *capture_take(struct capture *capture, GError **error)
 	event_totals_add(&capture->event_totals, capture->options.plan->events, capture->taps,
 			 capture->tables, capture->sources.event_index, profile);
 	decoder_finish(capture->decoder);
+	if (capture->estimate)
+		estimate_finish(capture->estimate, profile);
 	decoder_destroy(capture->decoder);
 	mapped_files_rest(capture->sources.files);
 	begin_profile(capture);

@@ -2,6 +2,7 @@
 
 #include "base/notice.h"
 #include "capture/count_tables.h"
+#include "capture/estimate.h"
 #include "capture/skeleton.h"
 #include "sys/kernel_faults.h"
 
@@ -47,6 +48,9 @@ static struct sampler_config config_for(const struct capture_options *options)
 		};
 		config.estimates |= config.events[i].estimates;
 	}
+	/* A sample finds its probes by its page. */
+	if (config.estimates)
+		config.grain = MAX(config.grain, GRAIN_PAGE);
 	return config;
 }
 
@@ -69,6 +73,7 @@ bool settings_apply(struct sampler_bpf *bpf, const struct capture_options *optio
 		(uint64_t)bpf_map__value_size(scratch) * bpf_map__max_entries(scratch);
 	struct sampler_config config = config_for(options);
 
+	per_cpu_bytes += config.estimates ? estimate_bytes_per_cpu() : 0;
 	if (!budget_divide(budget, options->memory_bytes, cpus, per_cpu_bytes, error))
 		return false;
 	if (!config.may_read_user && config.callers && config.user_stacks)
@@ -83,6 +88,8 @@ bool settings_apply(struct sampler_bpf *bpf, const struct capture_options *optio
 	bpf_map__set_max_entries(bpf->maps.row_cache, budget->row_cache_entries);
 	bpf_map__set_max_entries(bpf->maps.files, budget->file_entries);
 	bpf_map__set_max_entries(bpf->maps.announced, budget->announced_entries);
+	if (config.estimates)
+		estimate_configure(bpf, budget);
 	count_tables_configure(bpf, cpus, with_latency);
 	return true;
 }

@@ -1,13 +1,13 @@
 #include "estimate/levels.h"
 
 /* Reasons in the accounting's "degraded". */
-#define IN_KERNEL "estimate_kernel_code"
-#define IN_JIT "estimate_jit_code"
-#define NOT_DECODED "estimate_code_not_decoded"
-#define ADDRESS_LOST "estimate_address_overwritten"
-#define NEXT_NODE "estimate_address_of_next_node"
-#define DEVICE "estimate_device_memory"
-#define NOT_PROBED "estimate_not_probed"
+#define IN_KERNEL "estimate-kernel-code"
+#define IN_JIT "estimate-jit-code"
+#define NOT_DECODED "estimate-not-decoded"
+#define ADDRESS_LOST "estimate-no-address"
+#define NEXT_NODE "estimate-next-node"
+#define DEVICE "estimate-device-memory"
+#define NOT_PROBED "estimate-not-probed"
 
 static bool is_empty(struct verdict verdict)
 {
@@ -40,10 +40,11 @@ static const char *obstacle_of(const struct sample_key *key)
 	return key->flags & ESTIMATE_NO_ADDRESS ? ADDRESS_LOST : NULL;
 }
 
-/* Moves `count` of the samples, with their share of the weight, into the profile. */
+/* Moves `count` of the samples, with their share of the weight, into the profile, or out of it. */
 static void move_samples(struct profile *profile, struct sample *from, uint64_t count,
-			 enum level level)
+			 enum level level, const char *reason)
 {
+	struct accounting *accounting = &profile->accounting;
 	struct sample_values part = { .samples = count };
 
 	if (!count)
@@ -53,7 +54,15 @@ static void move_samples(struct profile *profile, struct sample *from, uint64_t 
 	from->values.samples -= part.samples;
 	from->values.weight -= part.weight;
 	from->key.level = level;
-	profile_add(profile, &from->key, &part);
+	if (!profile->only_levels || profile->only_levels >> level & 1) {
+		profile_add(profile, &from->key, &part);
+		if (reason)
+			tally_add(accounting->degraded, reason, count);
+		return;
+	}
+	tally_add(accounting->lost, LOST_FILTERED, count);
+	if (!from->key.truncated)
+		accounting->complete -= MIN(count, accounting->complete);
 }
 
 /* `carry` holds the fraction of a sample that rounding owes to DRAM, so that none is biased. */
@@ -72,12 +81,11 @@ static void place_sample(struct profile *profile, struct sample *sample,
 		else if (key->flags & ESTIMATE_NEXT_NODE)
 			reason = NEXT_NODE;
 	}
-	if (reason)
-		tally_add(profile->accounting.degraded, reason, samples);
 	if (key->flags & ESTIMATE_NEXT_NODE)
-		profile_add_note(profile,
-				 "A pointer chase overwrites its own address, so its data is "
-				 "taken to be the same field of the next node.");
+		profile_add_note(
+			profile,
+			"A load that overwrites its own address, as in a pointer chase, is shown "
+			"with the address of its next turn.");
 	key->flags &= ~ESTIMATE_FLAGS;
 	key->grain = MIN(key->grain, evidence->grain);
 	key->address = address_at_grain(key->address, key->grain);
@@ -87,10 +95,10 @@ static void place_sample(struct profile *profile, struct sample *sample,
 		uint64_t whole = MIN((uint64_t)dram, samples);
 
 		*carry = dram - (double)whole;
-		move_samples(profile, sample, whole, LEVEL_DRAM);
+		move_samples(profile, sample, whole, LEVEL_DRAM, reason);
 	}
 	move_samples(profile, sample, sample->values.samples,
-		     is_empty(verdict) ? LEVEL_UNKNOWN : LEVEL_CACHE);
+		     is_empty(verdict) ? LEVEL_UNKNOWN : LEVEL_CACHE, reason);
 }
 
 static bool is_from_timer(const struct profile *profile, const struct sample_key *key)
@@ -103,7 +111,7 @@ static bool is_from_hardware(struct sample_key *key, void *profile)
 	return !is_from_timer(profile, key);
 }
 
-void levels_estimate(struct profile *profile, const struct level_evidence *evidence)
+uint64_t levels_estimate(struct profile *profile, const struct level_evidence *evidence)
 {
 	g_autoptr(GArray) taken = g_array_new(false, false, sizeof(struct sample));
 	double carry = 0.5;
@@ -121,4 +129,14 @@ void levels_estimate(struct profile *profile, const struct level_evidence *evide
 	profile_rekey(profile, is_from_hardware, profile);
 	for (guint i = 0; i < taken->len; i++)
 		place_sample(profile, &g_array_index(taken, struct sample, i), evidence, &carry);
+	return tally_get(profile->accounting.degraded, NOT_PROBED);
+}
+
+uint64_t levels_gap_count(const struct accounting *accounting)
+{
+	uint64_t sum = 0;
+
+	tally_for_each(node, accounting->degraded)
+		sum += g_str_has_prefix(tally_reason(node), "estimate-") ? tally_count(node) : 0;
+	return sum;
 }

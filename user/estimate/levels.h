@@ -10,5 +10,7 @@ struct level_evidence {
 	enum grain grain;		/* addresses are coarsened to it afterwards */
 };
 
-/* Call it once for a profile, before its samples are filtered by level. */
-void levels_estimate(struct profile *profile, const struct level_evidence *evidence);
+/* Call it once for a profile. It applies only_levels. Returns how many samples had no probe. */
+uint64_t levels_estimate(struct profile *profile, const struct level_evidence *evidence);
+/* How many of the degraded samples are so for a limit of the estimate, not for want of room. */
+uint64_t levels_gap_count(const struct accounting *accounting);

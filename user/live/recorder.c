@@ -7,6 +7,7 @@
 #include "base/quantity.h"
 #include "capture/capture.h"
 #include "capture/loader.h"
+#include "estimate/levels.h"
 #include "live/skid.h"
 #include "symbol/symbolizer.h"
 #include "sys/cpus.h"
@@ -205,7 +206,8 @@ struct profile *recorder_take(struct recorder *recorder, GError **error)
 
 	const struct accounting *accounting = &profile->accounting;
 
-	if (g_tree_nnodes(accounting->degraded) || tally_get(accounting->incomplete, "no-memory"))
+	if (tally_sum(accounting->degraded) > levels_gap_count(accounting) ||
+	    tally_get(accounting->incomplete, "no-memory"))
 		notice_once("tables were full, so some samples lost detail, though every one is "
 			    "counted; raise --memory, or lower the rate");
 	return profile;

@@ -141,11 +141,11 @@ static void every_sample_gets_a_level_or_a_reason(void **state)
 	assert_int_equal(sums[LEVEL_L1_MISS].samples, 3);
 	assert_int_equal(profile->accounting.shown, profile->accounting.taken);
 	assert_int_equal(tally_sum(profile->accounting.lost), 0);
-	assert_int_equal(tally_get(degraded, "estimate_device_memory"), 1);
-	assert_int_equal(tally_get(degraded, "estimate_address_overwritten"), 2);
-	assert_int_equal(tally_get(degraded, "estimate_kernel_code"), 8);
-	assert_int_equal(tally_get(degraded, "estimate_address_of_next_node"), 10);
-	assert_int_equal(tally_get(degraded, "estimate_jit_code"), 16);
+	assert_int_equal(tally_get(degraded, "estimate-device-memory"), 1);
+	assert_int_equal(tally_get(degraded, "estimate-no-address"), 2);
+	assert_int_equal(tally_get(degraded, "estimate-kernel-code"), 8);
+	assert_int_equal(tally_get(degraded, "estimate-next-node"), 10);
+	assert_int_equal(tally_get(degraded, "estimate-jit-code"), 16);
 	assert_int_equal(tally_sum(degraded), 37);
 }
 

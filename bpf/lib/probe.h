@@ -1,0 +1,114 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/*
+ * Times a read of a sampled address to see where its line rests. A line that was just used is
+ * always cached, so the address first waits until the cache has had time to turn over.
+ */
+#pragma once
+
+#include "lib/count.h"
+#include "lib/mappings.h"
+#include <estimate.h>
+
+/* A sample looks at this many slots of the queue, from a random one on. */
+#define PROBE_QUEUE_LOOKS 8
+/* After this many delays, another process may take the slot. */
+#define PROBE_PATIENCE 8
+
+/* For each CPU, so that a line in its private caches is looked for there. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, uint32_t);
+	__type(value, struct waiting_probe);
+} probe_queue SEC(".maps");
+
+SHARED_ARRAY(probe_log, struct probe);
+
+struct estimate_control estimate_control;
+
+/* Reading a device's memory can change its state. Drivers mark what they map with these flags. */
+SHARED_INLINE bool mapping_is_plain_memory(const struct mapping *mapping)
+{
+	return !(mapping->flags & (VM_IO | VM_PFNMAP | VM_MIXEDMAP)) &&
+	       (mapping->flags & (VM_DONTEXPAND | VM_HUGETLB)) != VM_DONTEXPAND;
+}
+
+/* bpf_probe_read_user itself never faults a page in. */
+SHARED_INLINE bool may_read(struct scratch *scratch, uint64_t address, uint64_t bytes)
+{
+	return config.may_read_user && find_mapping(scratch, address) &&
+	       address + bytes <= scratch->mapping.end &&
+	       mapping_is_plain_memory(&scratch->mapping);
+}
+
+/* The far half of the page is read first, for the TLB and to warm the helpers' own code. */
+SHARED_INLINE bool time_read(struct probe *probe)
+{
+	uint64_t start, between, end;
+	uint8_t byte;
+
+	bpf_ktime_get_ns();
+	if (bpf_probe_read_user(&byte, 1, (void *)(probe->address ^ PAGE_BYTES / 2)) != 0)
+		return false;
+	start = bpf_ktime_get_ns();
+	bpf_probe_read_user(&byte, 1, (void *)probe->address);
+	between = bpf_ktime_get_ns();
+	bpf_probe_read_user(&byte, 1, (void *)probe->address);
+	end = bpf_ktime_get_ns();
+	probe->extra_ns = (int32_t)((between - start) - (end - between));
+	return true;
+}
+
+VERIFIED_ONCE int run_probe(struct scratch *scratch, struct probe *probe)
+{
+	if (!config.estimates || !scratch || !probe || !may_read(scratch, probe->address, 1) ||
+	    !time_read(probe))
+		return 0;
+
+	uint32_t index = __sync_fetch_and_add(&estimate_control.probe_count, 1);
+
+	if (index >= estimate_control.log_entries)
+		index = bpf_get_prandom_u32() % index;
+
+	struct probe *entry = bpf_map_lookup_elem(&probe_log, &index);
+
+	if (entry)
+		*entry = *probe;
+	return 0;
+}
+
+/* Queues the sample's address, in the place of one of this process whose time has come. */
+VERIFIED_ONCE int queue_probe(struct scratch *scratch, struct sample *sample, uint32_t instruction)
+{
+	uint64_t delay_ns = estimate_control.delay_ns;
+
+	if (!config.estimates || !scratch || !sample || !delay_ns)
+		return 0;
+
+	uint64_t address_space = bpf_get_current_task_btf()->mm->context.ctx_id;
+	uint64_t now = bpf_ktime_get_ns();
+	uint32_t first = bpf_get_prandom_u32();
+	struct waiting_probe *place = NULL;
+
+	for (uint32_t look = 0; look < PROBE_QUEUE_LOOKS; look++) {
+		uint32_t index = (first + look) % PROBE_QUEUE_SLOTS;
+		struct waiting_probe *slot = bpf_map_lookup_elem(&probe_queue, &index);
+
+		if (!slot || now - slot->sampled_ns < delay_ns)
+			continue;
+		if (slot->address_space == address_space) {
+			run_probe(scratch, &slot->probe);
+			place = slot;
+			break;
+		}
+		if (now - slot->sampled_ns > delay_ns * PROBE_PATIENCE)
+			place = slot;
+	}
+	if (place)
+		*place = (struct waiting_probe){
+			.address_space = address_space,
+			.sampled_ns = now,
+			.probe = { sample->key.address, sample->key.pid, instruction },
+		};
+	return 0;
+}
