@@ -6,13 +6,6 @@
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, 1);
-	__type(key, uint32_t);
-	__type(value, struct sample);
-} current_sample SEC(".maps");
-
 /* Whether the sample is in the target, and in the mode that its event asks for. */
 SHARED_INLINE bool accept(struct bpf_perf_event_data *context, struct sample *sample)
 {
@@ -98,7 +91,7 @@ VERIFIED_ONCE int read_memory_sample(struct bpf_perf_event_data *context, struct
 SEC("perf_event")
 int on_sample(struct bpf_perf_event_data *context)
 {
-	struct sample *sample = bpf_map_lookup_elem(&current_sample, &(uint32_t){ 0 });
+	struct sample *sample = current_sample();
 	struct scratch *scratch = scratch_of(SCRATCH_SAMPLE);
 
 	if (!sample || !scratch || !accept(context, sample))
@@ -120,6 +113,6 @@ int on_sample(struct bpf_perf_event_data *context)
 		describe_access(scratch, sample);
 	}
 	if (!config.callers || take_callers(context, scratch, sample))
-		count_sample(sample);
+		count_sample();
 	return 0;
 }

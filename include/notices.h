@@ -55,6 +55,7 @@ struct jit_notice {
 	uint64_t kind;
 	struct process_hint process;
 	uint64_t address_space;
+	uint64_t age_ns;
 	uint32_t innermost_pid;
 	uint32_t owner;
 };

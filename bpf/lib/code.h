@@ -103,6 +103,7 @@ SHARED_INLINE void announce_jit(struct task_struct *task)
 	struct jit_notice notice = {
 		.kind = NOTICE_JIT,
 		.address_space = id,
+		.age_ns = bpf_ktime_get_ns() - task->group_leader->start_time,
 		.innermost_pid = BPF_CORE_READ(innermost, nr),
 		.owner = BPF_CORE_READ(task, cred, fsuid.val),
 	};
@@ -166,10 +167,9 @@ VERIFIED_ONCE int find_other_code(struct scratch *scratch, uint64_t address)
 }
 
 /* Sets scratch->code and scratch->frame. False if the address is not in executable memory. */
-VERIFIED_ONCE int find_frame(struct scratch *scratch, uint64_t address)
+SHARED_INLINE bool find_frame(struct scratch *scratch, uint64_t address)
 {
-	if (!scratch ||
-	    (!code_holds(&scratch->code, address) && !find_other_code(scratch, address)))
+	if (!code_holds(&scratch->code, address) && !find_other_code(scratch, address))
 		return false;
 	scratch->frame = locate_frame(&scratch->code.mapping, scratch->code.state, address);
 	return true;

@@ -77,8 +77,10 @@ SHARED_INLINE void announce_cgroup(uint64_t id)
 }
 
 /* Adds the sample under its key as that stands. False if it is new and has no room. */
-VERIFIED_ONCE int count_under_key(struct sample *sample)
+VERIFIED_ONCE int count_under_key(void)
 {
+	struct sample *sample = current_sample();
+
 	if (!sample)
 		return false;
 
@@ -111,15 +113,17 @@ VERIFIED_ONCE int count_under_key(struct sample *sample)
 
 VERIFIED_ONCE int count_with_less_detail(struct sample *sample)
 {
-	return sample && key_degrade(&sample->key) ? count_under_key(sample) : -1;
+	return sample && key_degrade(&sample->key) ? count_under_key() : -1;
 }
 
-VERIFIED_ONCE int count_sample(struct sample *sample)
+VERIFIED_ONCE int count_sample(void)
 {
+	struct sample *sample = current_sample();
+
 	if (!sample)
 		return 0;
 
-	int counted = count_under_key(sample);
+	int counted = count_under_key();
 
 	for (int step = DEGRADED_NOT; step < DEGRADED_NO_STACK && counted == 0; step++)
 		counted = count_with_less_detail(sample);

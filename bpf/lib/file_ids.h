@@ -49,11 +49,9 @@ static long path_step(uint32_t step, struct loop *loop)
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct dentry *dentry = (void *)scratch->path_dentry;
 	struct mount *mount = mount_of(scratch->path_mount);
-	uint64_t used = notice->names_bytes;
 
-	if (used >= PATH_BYTES ||
-	    (dentry == BPF_CORE_READ(task, fs, root.dentry) &&
-	     scratch->path_mount == (uint64_t)BPF_CORE_READ(task, fs, root.mnt)))
+	if (dentry == BPF_CORE_READ(task, fs, root.dentry) &&
+	    scratch->path_mount == (uint64_t)BPF_CORE_READ(task, fs, root.mnt))
 		return 1;
 	if (dentry == BPF_CORE_READ(mount, mnt.mnt_root)) {
 		struct mount *parent = BPF_CORE_READ(mount, mnt_parent);
@@ -63,8 +61,14 @@ static long path_step(uint32_t step, struct loop *loop)
 		return parent == mount;
 	}
 
-	long length = bpf_probe_read_kernel_str(notice->names + used, NAME_BYTES,
-						BPF_CORE_READ(dentry, d_name.name));
+	const unsigned char *name = BPF_CORE_READ(dentry, d_name.name);
+	uint64_t used = notice->names_bytes;
+
+	opaque(used);
+	if (used >= PATH_BYTES)
+		return 1;
+
+	long length = bpf_probe_read_kernel_str(notice->names + used, NAME_BYTES, name);
 
 	if (length <= 0)
 		return 1;
@@ -94,11 +98,8 @@ SHARED_INLINE void start_path(struct scratch *scratch, struct file *file)
 }
 
 /* The path is only a hint, for a process that is gone: user space checks what it finds there. */
-VERIFIED_ONCE int announce_file(struct scratch *scratch, uint32_t id)
+SHARED_INLINE bool announce_file(struct scratch *scratch, uint32_t id)
 {
-	if (!scratch)
-		return false;
-
 	struct file_notice *notice = &scratch->notice.file;
 	struct file *file = (void *)scratch->mapping.file;
 	struct loop loop = { scratch };
@@ -137,11 +138,10 @@ VERIFIED_ONCE int identify_file(struct scratch *scratch)
 
 	if (!entry) {
 		uint64_t seen = __sync_fetch_and_add(&fill.files_seen, 1);
-
-		scratch->file = (struct file_entry){
+		struct file_entry new = {
 			.id = FILE_ID_VDSO + 1 + seen % (FRAME_MAX_FILE_ID - FILE_ID_VDSO),
 		};
-		bpf_map_update_elem(&files, &identity, &scratch->file, BPF_NOEXIST);
+		bpf_map_update_elem(&files, &identity, &new, BPF_NOEXIST);
 		entry = bpf_map_lookup_elem(&files, &identity);
 		if (!entry)
 			return false;

@@ -84,11 +84,12 @@ static long insert_link(uint32_t index, struct path_loop *loop)
 }
 
 /*
- * Stores the frames of scratch->walk but for the innermost `skipped`, and sets scratch->word to
+ * Stores the sample's scratch->walk but for the innermost `skipped`, and sets scratch->word to
  * their key, which is 0 if there are none. False if there is no room.
  */
-VERIFIED_ONCE int store_path(struct scratch *scratch, uint32_t skipped, uint32_t generation)
+VERIFIED_ONCE int store_path(uint32_t skipped, uint32_t generation)
 {
+	struct scratch *scratch = scratch_of(SCRATCH_SAMPLE);
 	struct path_loop loop = { scratch, bpf_map_lookup_elem(&paths, &generation), skipped,
 				  generation };
 

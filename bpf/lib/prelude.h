@@ -12,7 +12,8 @@
 
 /*
  * The verifier checks a global function once, whatever its callers do, which keeps the load fast.
- * In return its pointer arguments may be NULL, and it must return an integer.
+ * In return its pointer arguments may be NULL, and it must return an integer. On 6.1 what they
+ * point at cannot be a map's key or value; up to 6.12 calls nest at most eight deep.
  */
 #define VERIFIED_ONCE __attribute__((noinline))
 

@@ -18,6 +18,18 @@ struct sample {
 	bool in_kernel;
 };
 
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, uint32_t);
+	__type(value, struct sample);
+} samples SEC(".maps");
+
+SHARED_INLINE struct sample *current_sample(void)
+{
+	return bpf_map_lookup_elem(&samples, &(uint32_t){ 0 });
+}
+
 SHARED_INLINE const volatile struct event_config *event_config_of(const struct sample *sample)
 {
 	return &config.events[sample->key.event % MAX_EVENTS];

@@ -7,16 +7,31 @@
 
 #include "lib/user_stack.h"
 
-/* Each leaf has up to 16 mappings or gaps. */
-#define COPY_MAX_LEAVES 256
+/* How many mappings and gaps are searched for code. */
+#define COPY_MAX_RANGES 4096
 /* An epilogue's rules still point at slots that it has popped. */
 #define RED_ZONE_BYTES 128
 
-static long collect_slot(uint32_t slot, struct loop *loop)
+/* Reads the leaf after the current one. False past the last. */
+SHARED_INLINE bool read_next_leaf(struct scratch *scratch)
+{
+	if (scratch->leaf_last == ~0UL ||
+	    !find_leaf(scratch, scratch->leaf_slots ? scratch->leaf_last + 1 : 0))
+		return false;
+	scratch->leaf_last = scratch->node_last;
+	scratch->leaf_slots = node_find_slot(scratch, scratch->leaf_last, NODE_SLOTS) + 1;
+	scratch->leaf_slot = 0;
+	return true;
+}
+
+/* Looks at the next mapping or gap, and keeps it if it is code. */
+static long collect_code(uint32_t step, struct loop *loop)
 {
 	struct scratch *scratch = loop->scratch;
 
-	if (!read_leaf_slot(scratch, slot) || !(scratch->mapping.flags & VM_EXEC))
+	if (scratch->leaf_slot == scratch->leaf_slots && !read_next_leaf(scratch))
+		return 1;
+	if (!read_leaf_slot(scratch, scratch->leaf_slot++) || !(scratch->mapping.flags & VM_EXEC))
 		return 0;
 	describe_code(scratch);
 
@@ -27,26 +42,6 @@ static long collect_slot(uint32_t slot, struct loop *loop)
 	scratch->copy_mappings[count] = scratch->code.mapping;
 	scratch->copy.mapping_count = count + 1;
 	return 0;
-}
-
-/* Adds the code mappings of the leaf at next_address. False after the last leaf. */
-VERIFIED_ONCE int collect_leaf(struct scratch *scratch)
-{
-	struct loop loop = { scratch };
-
-	if (!scratch || !find_leaf(scratch, scratch->next_address))
-		return false;
-
-	uint64_t last = scratch->node_last;
-
-	bpf_loop(node_find_slot(scratch, last, NODE_SLOTS) + 1, collect_slot, &loop, 0);
-	scratch->next_address = last + 1;
-	return last != ~0UL;
-}
-
-static long collect_next_leaf(uint32_t step, struct loop *loop)
-{
-	return !collect_leaf(loop->scratch);
 }
 
 /* From just below the stack pointer to the end of the stack, within the limit. */
@@ -112,9 +107,9 @@ VERIFIED_ONCE int send_stack_copy(struct scratch *scratch)
 	scratch->copy.kind = NOTICE_STACK_COPY;
 	scratch->copy.registers = scratch->registers;
 	scratch->copy.mapping_count = 0;
-	scratch->next_address = 0;
+	scratch->leaf_last = scratch->leaf_slot = scratch->leaf_slots = 0;
 	measure_stack(scratch);
-	bpf_loop(COPY_MAX_LEAVES, collect_next_leaf, &loop, 0);
+	bpf_loop(COPY_MAX_RANGES, collect_code, &loop, 0);
 	if (write_copy(scratch))
 		return true;
 	if (announcement_due(NOTICE_TABLE_WANTED, awaited) &&

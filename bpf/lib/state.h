@@ -64,7 +64,8 @@ struct scratch {
 	struct path_link link;
 
 	/* stack_copy.h */
-	uint64_t next_address;
+	uint64_t leaf_last;
+	uint32_t leaf_slot, leaf_slots;
 	struct stack_copy_notice copy;
 	struct code_mapping copy_mappings[COPY_MAX_MAPPINGS];
 

@@ -55,17 +55,12 @@ SHARED_INLINE enum stack_end port_locate(struct scratch *scratch, uint64_t pc, u
 
 #include "unwind/step.h"
 
-VERIFIED_ONCE int unwind_one_frame(struct scratch *scratch)
-{
-	if (!scratch)
-		return STACK_UNREADABLE;
-	scratch->walk.end = walk_step(scratch);
-	return scratch->walk.end;
-}
-
 static long unwind_next(uint32_t step, struct loop *loop)
 {
-	return unwind_one_frame(loop->scratch) != STACK_GOES_ON;
+	enum stack_end end = walk_step(loop->scratch);
+
+	loop->scratch->walk.end = end;
+	return end != STACK_GOES_ON;
 }
 
 /* Fills scratch->walk with up to `limit` frames, from scratch->registers. */

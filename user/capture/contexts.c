@@ -5,6 +5,8 @@
 #include "symbol/perf_map.h"
 
 #define REFRESH_US (30L * G_USEC_PER_SEC)
+/* Allowed for between a notice and our reading of it. */
+#define NOTICE_DELAY_NS (5L * 1000 * 1000 * 1000)
 #define MAX_SITES 65536
 
 struct entry {
@@ -134,6 +136,8 @@ void contexts_add_jit(struct contexts *contexts, const struct jit_notice *notice
 				       perf_map_create(root_fd, notice->innermost_pid,
 						       notice->owner) };
 
+	perf_map_ignore_older(process.map,
+			      g_get_real_time() * 1000 - notice->age_ns - NOTICE_DELAY_NS);
 	insert(contexts, contexts->perf_maps, pid, g_memdup2(&process, sizeof(process)),
 	       destroy_jit_process);
 }

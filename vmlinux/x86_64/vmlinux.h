@@ -207,6 +207,7 @@ typedef struct {
 struct mm_struct {
 	struct maple_tree mm_mt;
 	unsigned long start_code;
+	unsigned long end_data;
 	unsigned long start_brk;
 	unsigned long brk;
 	unsigned long start_stack;
