@@ -24,3 +24,6 @@ const struct format *format_default(enum profile_kind kind);
 /* Adds to `detail` what the format needs to show this view. */
 void format_add_detail(const struct format *format, enum profile_kind kind,
 		       const struct by_keys *by, struct detail *detail);
+
+/* Refuses the keys and levels that only a memory profile has. */
+bool view_suits_kind(const struct by_keys *by, uint32_t levels, enum profile_kind kind, GError **error);

@@ -38,15 +38,6 @@ static void write_events(struct records records, const struct profile *profile)
 	fputc(']', records.stream);
 }
 
-static void write_share(struct records *records, const char *name, double part, double whole)
-{
-	char text[G_ASCII_DTOSTR_BUF_SIZE];
-
-	records_number(records, name,
-		       whole > 0 ? g_ascii_formatd(text, sizeof(text), "%.6g", part / whole)
-				 : NULL);
-}
-
 static void write_percentile(struct records *records, const char *name, double share,
 			     const struct profile *profile, const struct row_part *part)
 {
@@ -79,9 +70,9 @@ static void write_levels(struct records records, const struct profile *profile)
 		records_text(&records, "op", op_names[part->op]);
 		records_text(&records, "level", level_names[part->level]);
 		records_count(&records, "samples", part->values.samples);
-		write_share(&records, "share", part->values.weight, totals.all.values.weight);
-		write_share(&records, "missed_share", missed, has_missed);
-		write_share(&records, "latency_share", part->values.latency_cycles,
+		records_ratio(&records, "share", part->values.weight, totals.all.values.weight);
+		records_ratio(&records, "missed_share", missed, has_missed);
+		records_ratio(&records, "latency_share", part->values.latency_cycles,
 			    totals.all.values.latency_cycles);
 		write_percentile(&records, "latency_p50", 0.5, profile, part);
 		write_percentile(&records, "latency_p99", 0.99, profile, part);

@@ -103,9 +103,8 @@ static bool check_view(const struct outputs *outputs, GError **error)
 
 	if (outputs->kind == PROFILE_MEMORY)
 		return true;
-	if (outputs->view.levels)
-		return error_usage(error,
-				   "--level is for memory profiles; 'hotmap mem' makes them");
+	if (!view_suits_kind(&outputs->view.by, outputs->view.levels, outputs->kind, error))
+		return false;
 	for (guint i = 0; i < outputs->destinations->len; i++) {
 		const struct format *format = format_of(outputs, destination_at(outputs, i));
 
@@ -114,10 +113,6 @@ static bool check_view(const struct outputs *outputs, GError **error)
 	for (unsigned int i = 0; i < outputs->view.by.count; i++) {
 		enum by_key key = outputs->view.by.keys[i];
 
-		if (key == BY_LEVEL || key >= BY_DATA)
-			return error_usage(
-				error, "--by %s is for memory profiles; 'hotmap mem' makes them",
-				by_key_names[key]);
 		if (key > BY_CGROUP && !has_rows)
 			return error_usage(error,
 					   "stacks split only by process, thread or cgroup; "

@@ -63,6 +63,13 @@ void records_count(struct records *records, const char *name, uint64_t count)
 		fprintf(records->stream, "%" PRIu64, count);
 }
 
+void records_ratio(struct records *records, const char *name, double part, double whole)
+{
+	char text[G_ASCII_DTOSTR_BUF_SIZE];
+
+	records_number(records, name, whole > 0 ? g_ascii_formatd(text, sizeof(text), "%.6g", part / whole) : NULL);
+}
+
 void records_end(struct records *records)
 {
 	fputc(is_json(records) ? '}' : '\n', records->stream);

@@ -28,6 +28,8 @@ void records_text(struct records *records, const char *name, const char *text);
 /* `number` is valid in both forms as it is. */
 void records_number(struct records *records, const char *name, const char *number);
 void records_count(struct records *records, const char *name, uint64_t count);
+/* An empty cell, or null, if the whole is 0. */
+void records_ratio(struct records *records, const char *name, double part, double whole);
 void records_end(struct records *records);
 
 /* The rows that CSV and JSON hold; docs/outputs.md has their columns. */

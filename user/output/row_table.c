@@ -78,7 +78,7 @@ void row_table_write(const struct section *section, const struct by_keys *by, gu
 	guint shown = MIN(rows->list->len, most_rows);
 	uint64_t rest = section->totals.all.values.samples;
 
-	table_key_columns(table, rows);
+	table_key_columns(table, &rows->by);
 	text_table_column(table, "Samples", COLUMN_NUMBER);
 	text_table_column(table, section_share_title(section), COLUMN_NUMBER);
 	if (shows_nodes(section, rows)) {

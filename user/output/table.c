@@ -13,10 +13,10 @@ static const char *const key_titles[BY_COUNT] = {
 	[BY_PAGE] = "Page",
 };
 
-void table_key_columns(struct text_table *table, const struct rows *rows)
+void table_key_columns(struct text_table *table, const struct by_keys *by)
 {
-	for (unsigned int i = 0; i < rows->by.count; i++)
-		text_table_column(table, key_titles[rows->by.keys[i]], COLUMN_NAME);
+	for (unsigned int i = 0; i < by->count; i++)
+		text_table_column(table, key_titles[by->keys[i]], COLUMN_NAME);
 }
 
 void table_key_cells(struct text_table *table, const struct rows *rows, const struct row *row)
@@ -42,7 +42,7 @@ static void print_functions(const struct function_list *list, const struct funct
 	text_table_column(table, "Share", COLUMN_NUMBER);
 	text_table_column(table, "Total", COLUMN_NUMBER);
 	text_table_column(table, "Share", COLUMN_NUMBER);
-	table_key_columns(table, list->rows);
+	table_key_columns(table, &list->rows->by);
 	text_table_column(table, "Function", COLUMN_TEXT);
 	for (guint i = 0; i < MIN(count, TABLE_MOST_ROWS); i++) {
 		text_table_count(table, entries[i].self);

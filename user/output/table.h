@@ -41,7 +41,7 @@ static inline bool section_has_levels(const struct section *section)
 	       section->totals.all.values.samples;
 }
 
-void table_key_columns(struct text_table *table, const struct rows *rows);
+void table_key_columns(struct text_table *table, const struct by_keys *by);
 void table_key_cells(struct text_table *table, const struct rows *rows, const struct row *row);
 /* Says how many rows were left out, if any. */
 void table_print_rest(guint rows, uint64_t samples, FILE *stream);
