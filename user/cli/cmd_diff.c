@@ -7,7 +7,9 @@
 #include "output/format.h"
 #include "output/rows.h"
 
-enum { OPTION_FAIL_OVER = 0x100 };
+enum {
+	OPTION_FAIL_OVER = 0x100
+};
 
 struct diff_options {
 	struct input_request input;
@@ -45,16 +47,19 @@ static const struct argp diff_argp = {
 	.args_doc = "BEFORE AFTER",
 	.doc = "Show what changed between two profiles, beyond sampling noise. "
 	       "The formats are table, csv, json and svg.",
-	.options = (const struct argp_option[]){
-		{ "fail-over", OPTION_FAIL_OVER, "PERCENT", 0,
-		  "Exit with 1 if something grew by more than this against everything else" },
-		{},
-	},
-	.children = (const struct argp_child[]){
-		{ &input_argp, 0, "Which samples:", 1 },
-		{ &output_argp, 0, "Output:", 2 },
-		{},
-	},
+	.options =
+		(const struct argp_option[]){
+			{ "fail-over", OPTION_FAIL_OVER, "PERCENT", 0,
+			  "Exit with 1 if something grew by more than this against everything "
+			  "else" },
+			{},
+		},
+	.children =
+		(const struct argp_child[]){
+			{ &input_argp, 0, "Which samples:", 1 },
+			{ &output_argp, 0, "Output:", 2 },
+			{},
+		},
 };
 
 /* Ids differ from run to run, so tasks are compared by name. */
@@ -70,7 +75,9 @@ static char *only_series(const struct profile *profile, const char *path, GError
 {
 	if (!profile->samples->len) {
 		error_failed(error, "%s has no samples%s, so there is nothing to compare", path,
-			     tally_get(profile->accounting.lost, LOST_FILTERED) ? " that pass the filters" : "");
+			     tally_get(profile->accounting.lost, LOST_FILTERED)
+				     ? " that pass the filters"
+				     : "");
 		return NULL;
 	}
 
@@ -80,8 +87,11 @@ static char *only_series(const struct profile *profile, const char *path, GError
 		uint8_t other = event_series(profile, profile_sample(profile, i)->key.event);
 
 		if (other != series) {
-			error_usage(error, "%s has samples of several events, such as %s and %s; choose one with -e",
-				    path, profile_event(profile, series)->name, profile_event(profile, other)->name);
+			error_usage(error,
+				    "%s has samples of several events, such as %s and %s; choose "
+				    "one with -e",
+				    path, profile_event(profile, series)->name,
+				    profile_event(profile, other)->name);
 			return NULL;
 		}
 	}
@@ -93,23 +103,27 @@ static bool check_comparable(const struct diff *diff, const char *const *paths, 
 	const struct profile *before = diff->profiles[BEFORE], *after = diff->profiles[AFTER];
 
 	if (before->kind != after->kind)
-		return error_failed(error, "one profile is of stacks and the other of memory accesses; "
-					   "make both with the same command");
+		return error_failed(error,
+				    "one profile is of stacks and the other of memory accesses; "
+				    "make both with the same command");
 
 	g_autofree char *first = only_series(before, paths[BEFORE], error);
 	g_autofree char *second = first ? only_series(after, paths[AFTER], error) : NULL;
 
 	if (second && before->events->len && after->events->len && strcmp(first, second) != 0)
-		notice("%s sampled %s and %s sampled %s, which may be why they differ", paths[BEFORE], first,
-		       paths[AFTER], second);
+		notice("%s sampled %s and %s sampled %s, which may be why they differ",
+		       paths[BEFORE], first, paths[AFTER], second);
 	return second;
 }
 
-static struct profile *read_side(const char *path, const struct diff_options *options, GError **error)
+static struct profile *read_side(const char *path, const struct diff_options *options,
+				 GError **error)
 {
-	g_autoptr(profile) profile = input_read((const char *[]){ path, NULL }, &options->input.options, error);
+	g_autoptr(profile) profile =
+		input_read((const char *[]){ path, NULL }, &options->input.options, error);
 
-	if (!profile || !view_suits_kind(&options->output.by, options->output.levels, profile->kind, error))
+	if (!profile ||
+	    !view_suits_kind(&options->output.by, options->output.levels, profile->kind, error))
 		return NULL;
 	profile_rekey(profile, forget_ids, profile);
 	return g_steal_pointer(&profile);
@@ -120,7 +134,8 @@ static bool check_limit(const struct diff *diff, double percent, GError **error)
 	const struct change *regression = comparison_find_regression(diff->groups, percent / 100);
 	g_autofree char *phrase = regression ? diff_describe(regression) : NULL;
 
-	return !regression || error_failed(error, "%s, which is over the limit of %g%%", phrase, percent);
+	return !regression ||
+	       error_failed(error, "%s, which is over the limit of %g%%", phrase, percent);
 }
 
 static bool compare(struct diff_options *options, GError **error)

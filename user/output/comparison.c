@@ -1,6 +1,7 @@
 /*
  * When one function slows down, the shares of all the others shrink. So changes are found one at a
- * time: the one with the most evidence is set aside with its samples, and the rest are tested again.
+ * time: the one with the most evidence is set aside with its samples, and the rest are tested
+ * again.
  */
 #include "output/comparison.h"
 
@@ -50,7 +51,9 @@ static void recount(struct contest *contest)
 {
 	for (enum side side = BEFORE; side <= AFTER; side++) {
 		g_autofree struct frame_sum *sums =
-			contest->tree ? call_tree_sum_frames(contest->tree, contest->node_samples[side]) : NULL;
+			contest->tree
+				? call_tree_sum_frames(contest->tree, contest->node_samples[side])
+				: NULL;
 
 		contest->left[side] = 0;
 		for (guint i = 0; i < contest->items->len; i++) {
@@ -71,21 +74,26 @@ static void set_aside(struct contest *contest, const struct candidate *chosen)
 		if (tree->nodes[node].frame->index == frame)
 			until = MAX(until, chosen->with_callees ? tree->nodes[node].end : node + 1);
 		if (node < until)
-			contest->node_samples[BEFORE][node] = contest->node_samples[AFTER][node] = 0;
+			contest->node_samples[BEFORE][node] = contest->node_samples[AFTER][node] =
+				0;
 	}
 	recount(contest);
 }
 
-static struct candidate candidate_of(const struct contest *contest, struct item *item, bool with_callees)
+static struct candidate candidate_of(const struct contest *contest, struct item *item,
+				     bool with_callees)
 {
 	struct shares shares = {
-		with_callees ? item->left[BEFORE].total : item->left[BEFORE].self, contest->left[BEFORE],
-		with_callees ? item->left[AFTER].total : item->left[AFTER].self, contest->left[AFTER],
+		with_callees ? item->left[BEFORE].total : item->left[BEFORE].self,
+		contest->left[BEFORE],
+		with_callees ? item->left[AFTER].total : item->left[AFTER].self,
+		contest->left[AFTER],
 	};
 	bool is_real = change_is_real(shares.before, shares.before_total, shares.after,
 				      shares.after_total, contest->comparisons);
 
-	return (struct candidate){ item, with_callees, shares, is_real ? change_evidence(shares) : 0 };
+	return (struct candidate){ item, with_callees, shares,
+				   is_real ? change_evidence(shares) : 0 };
 }
 
 static bool grew(const struct candidate *candidate)
@@ -98,7 +106,8 @@ static double drift_of_rest(const struct candidate *candidate)
 {
 	struct shares shares = candidate->shares;
 
-	return fabs(log((shares.after_total - shares.after + 0.5) / (shares.before_total - shares.before + 0.5)));
+	return fabs(log((shares.after_total - shares.after + 0.5) /
+			(shares.before_total - shares.before + 0.5)));
 }
 
 /* Shares cannot tell "A slowed down" from "B sped up"; a shorter run that B alone explains can. */
@@ -127,9 +136,11 @@ static bool is_better(const struct candidate *one, const struct candidate *best)
 	return false;
 }
 
-static bool is_nearer_cause(const struct candidate *one, const struct candidate *best, double evidence)
+static bool is_nearer_cause(const struct candidate *one, const struct candidate *best,
+			    double evidence)
 {
-	return best->with_callees && grew(one) == grew(best) && one->evidence >= CALLER_EVIDENCE * evidence &&
+	return best->with_callees && grew(one) == grew(best) &&
+	       one->evidence >= CALLER_EVIDENCE * evidence &&
 	       (!one->with_callees || one->item->depth > best->item->depth);
 }
 
@@ -211,7 +222,8 @@ static void judge(struct contest *contest)
 	recount(contest);
 	memcpy(contest->group->totals, contest->left, sizeof(contest->left));
 	for (guint i = 0; i < contest->items->len; i++) {
-		memcpy(item_at(contest, i)->all, item_at(contest, i)->left, sizeof(item_at(contest, i)->all));
+		memcpy(item_at(contest, i)->all, item_at(contest, i)->left,
+		       sizeof(item_at(contest, i)->all));
 		contest->comparisons += 1 + item_at(contest, i)->has_callees;
 	}
 	for (int round = 1; round <= MOST_ROUNDS; round++) {
@@ -254,7 +266,8 @@ static void add_item(struct contest *contest, char **cells, enum level level)
 
 static void compare_functions(GPtrArray *groups, const struct profile *const profiles[2])
 {
-	g_autoptr(call_tree) tree = call_tree_build(profiles[BEFORE], profiles[AFTER], &(struct call_tree_options){});
+	g_autoptr(call_tree) tree =
+		call_tree_build(profiles[BEFORE], profiles[AFTER], &(struct call_tree_options){});
 	g_autoptr(GArray) items = g_array_new(false, false, sizeof(struct item));
 	g_autofree uint64_t *samples = g_new0(uint64_t, 2 * (size_t)tree->node_count);
 	struct contest contest = {
@@ -267,9 +280,12 @@ static void compare_functions(GPtrArray *groups, const struct profile *const pro
 
 	for (enum side side = BEFORE; side <= AFTER; side++)
 		for (guint i = 0; i < profiles[side]->samples->len; i++)
-			contest.node_samples[side][*leaf++] += profile_sample(profiles[side], i)->values.samples;
+			contest.node_samples[side][*leaf++] +=
+				profile_sample(profiles[side], i)->values.samples;
 	for (guint i = 0; i < tree->frames->len; i++)
-		add_item(&contest, g_strsplit(((struct frame *)tree->frames->pdata[i])->text, "\n", 1), LEVEL_UNKNOWN);
+		add_item(&contest,
+			 g_strsplit(((struct frame *)tree->frames->pdata[i])->text, "\n", 1),
+			 LEVEL_UNKNOWN);
 	for (uint32_t i = 1; i < tree->node_count; i++) {
 		const struct call_node *node = &tree->nodes[i];
 		struct item *item = item_at(&contest, node->frame->index);
@@ -281,7 +297,8 @@ static void compare_functions(GPtrArray *groups, const struct profile *const pro
 	judge(&contest);
 }
 
-static void add_rows(struct contest *contest, GHashTable *known, const struct rows *rows, enum side side)
+static void add_rows(struct contest *contest, GHashTable *known, const struct rows *rows,
+		     enum side side)
 {
 	for (guint i = 0; i < rows->list->len; i++) {
 		const struct row *row = g_ptr_array_index(rows->list, i);
@@ -310,15 +327,19 @@ static void add_rows(struct contest *contest, GHashTable *known, const struct ro
 	}
 }
 
-static void compare_rows(GPtrArray *groups, const struct profile *const profiles[2], const struct by_keys *by)
+static void compare_rows(GPtrArray *groups, const struct profile *const profiles[2],
+			 const struct by_keys *by)
 {
 	g_autoptr(rows) before = rows_group(profiles[BEFORE], by, NULL, NULL);
 	g_autoptr(rows) after = rows_group(profiles[AFTER], by, NULL, NULL);
 
 	for (enum op op = OP_UNKNOWN; op < OP_NONE; op++) {
-		g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+		g_autoptr(GHashTable) known =
+			g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 		g_autoptr(GArray) items = g_array_new(false, false, sizeof(struct item));
-		struct contest contest = { add_group(groups, (struct change_group){ op, .by = before->by }), items };
+		struct contest contest = {
+			add_group(groups, (struct change_group){ op, .by = before->by }), items
+		};
 
 		add_rows(&contest, known, before, BEFORE);
 		add_rows(&contest, known, after, AFTER);

@@ -4,7 +4,10 @@
 #include "output/change.h"
 #include "profile/names.h"
 
-enum side { BEFORE, AFTER };
+enum side {
+	BEFORE,
+	AFTER
+};
 
 enum verdict {
 	VERDICT_SAME, /* as far as the samples can tell */

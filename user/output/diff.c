@@ -37,7 +37,8 @@ static guint count_real(const struct change_group *group)
 {
 	guint count = 0;
 
-	while (count < group->changes->len && ((struct change *)group->changes->pdata[count])->verdict)
+	while (count < group->changes->len &&
+	       ((struct change *)group->changes->pdata[count])->verdict)
 		count++;
 	return count;
 }
@@ -49,7 +50,8 @@ static void add_change(struct text_table *table, const struct change_group *grou
 	if (!change->samples[BEFORE] || !change->samples[AFTER])
 		text_table_add(table, change->samples[AFTER] ? "new" : "gone");
 	else
-		text_table_printf(table, isinf(change->growth) ? "-" : "%+.1f%%", 100 * change->growth);
+		text_table_printf(table, isinf(change->growth) ? "-" : "%+.1f%%",
+				  100 * change->growth);
 	for (enum side side = BEFORE; side <= AFTER; side++) {
 		text_table_count(table, change->samples[side]);
 		text_table_share(table, change->samples[side], group->totals[side]);
@@ -64,7 +66,8 @@ static void print_group(const struct change_group *group, FILE *stream)
 {
 	static const char *const titles[] = { "Growth", "Before", "Share", "After", "Share" };
 	g_autoptr(text_table) table = text_table_create();
-	guint shown = MIN(group->changes->len, CLAMP(count_real(group), TABLE_DEFAULT_ROWS, TABLE_MOST_ROWS));
+	guint shown = MIN(group->changes->len,
+			  CLAMP(count_real(group), TABLE_DEFAULT_ROWS, TABLE_MOST_ROWS));
 	uint64_t rest = 0;
 
 	text_table_column(table, "Verdict", COLUMN_NAME);
@@ -81,7 +84,10 @@ static void print_group(const struct change_group *group, FILE *stream)
 		else
 			rest += change->samples[BEFORE] + change->samples[AFTER];
 	}
-	fputs(group->op == OP_LOAD ? "\nLoads:\n" : group->op == OP_STORE ? "\nStores:\n" : "\n", stream);
+	fputs(group->op == OP_LOAD    ? "\nLoads:\n"
+	      : group->op == OP_STORE ? "\nStores:\n"
+				      : "\n",
+	      stream);
 	text_table_print(table, stream);
 	table_print_rest(group->changes->len - shown, rest, stream);
 }
@@ -114,12 +120,14 @@ static void write_table(const struct diff *diff, FILE *stream)
 		print_group(g_ptr_array_index(diff->groups, i), stream);
 }
 
-/* Every record has the columns of `by`; those of a memory profile's level totals leave them empty. */
+/* Every record has the columns of `by`; those of a memory profile's level totals leave them empty.
+ */
 static void write_change(struct records *records, const struct diff *diff, const struct by_keys *by,
 			 const struct change_group *group, const struct change *change)
 {
 	for (unsigned int i = 0; i < by->count; i++)
-		records_text(records, by_key_names[by->keys[i]], group->by.count ? change->cells[i] : NULL);
+		records_text(records, by_key_names[by->keys[i]],
+			     group->by.count ? change->cells[i] : NULL);
 	if (diff->profiles[AFTER]->kind == PROFILE_MEMORY) {
 		records_text(records, "op", op_names[group->op]);
 		records_text(records, "level", level_names[change->level]);
@@ -137,7 +145,8 @@ static void write_change(struct records *records, const struct diff *diff, const
 static void write_changes(struct records records, const struct diff *diff)
 {
 	const struct change_group none = {};
-	const struct change_group *last = diff->groups->len ? diff->groups->pdata[diff->groups->len - 1] : &none;
+	const struct change_group *last =
+		diff->groups->len ? diff->groups->pdata[diff->groups->len - 1] : &none;
 
 	if (records.form == RECORDS_CSV_HEADER)
 		write_change(&records, diff, &last->by, &none, &(struct change){});
@@ -155,7 +164,8 @@ bool diff_write(const char *format, const struct view *view, FILE *stream, const
 	const struct diff *diff = context;
 
 	if (strcmp(format, "svg") == 0)
-		return diff_svg_write(diff->profiles[BEFORE], diff->profiles[AFTER], view, stream, error);
+		return diff_svg_write(diff->profiles[BEFORE], diff->profiles[AFTER], view, stream,
+				      error);
 	if (strcmp(format, "table") == 0) {
 		write_table(diff, stream);
 	} else if (strcmp(format, "csv") == 0) {

@@ -26,4 +26,5 @@ void format_add_detail(const struct format *format, enum profile_kind kind,
 		       const struct by_keys *by, struct detail *detail);
 
 /* Refuses the keys and levels that only a memory profile has. */
-bool view_suits_kind(const struct by_keys *by, uint32_t levels, enum profile_kind kind, GError **error);
+bool view_suits_kind(const struct by_keys *by, uint32_t levels, enum profile_kind kind,
+		     GError **error);

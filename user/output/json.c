@@ -73,7 +73,7 @@ static void write_levels(struct records records, const struct profile *profile)
 		records_ratio(&records, "share", part->values.weight, totals.all.values.weight);
 		records_ratio(&records, "missed_share", missed, has_missed);
 		records_ratio(&records, "latency_share", part->values.latency_cycles,
-			    totals.all.values.latency_cycles);
+			      totals.all.values.latency_cycles);
 		write_percentile(&records, "latency_p50", 0.5, profile, part);
 		write_percentile(&records, "latency_p99", 0.99, profile, part);
 		records_end(&records);

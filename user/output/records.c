@@ -67,7 +67,9 @@ void records_ratio(struct records *records, const char *name, double part, doubl
 {
 	char text[G_ASCII_DTOSTR_BUF_SIZE];
 
-	records_number(records, name, whole > 0 ? g_ascii_formatd(text, sizeof(text), "%.6g", part / whole) : NULL);
+	records_number(records, name,
+		       whole > 0 ? g_ascii_formatd(text, sizeof(text), "%.6g", part / whole)
+				 : NULL);
 }
 
 void records_end(struct records *records)
