@@ -6,6 +6,13 @@
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
+/* libbpf keeps the events that report loaded and unloaded code here. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
+	__type(key, int);
+	__type(value, int);
+} changes SEC(".maps");
+
 __u64 address;
 char description[640]; /* the kernel's KSYM_SYMBOL_LEN, rounded up */
 

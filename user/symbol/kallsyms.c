@@ -14,21 +14,11 @@ struct entry {
 
 struct kallsyms {
 	char *path;
-	bool is_open;
+	bool is_ready;
 	struct running_kernel *kernel; /* if it can be asked, the file is not read */
 	GArray *entries;	       /* by address */
 	GString *text;
 };
-
-struct kallsyms *kallsyms_create(const char *path)
-{
-	struct kallsyms *kallsyms = g_new0(struct kallsyms, 1);
-
-	kallsyms->path = g_strdup(path);
-	kallsyms->text = g_string_new(NULL);
-	kallsyms->entries = g_array_new(false, false, sizeof(struct entry));
-	return kallsyms;
-}
 
 void kallsyms_destroy(struct kallsyms *kallsyms)
 {
@@ -65,25 +55,40 @@ static int compare_entries(const void *a, const void *b)
 	return (left->address > right->address) - (left->address < right->address);
 }
 
-/* Even the running kernel is asked only if its list shows addresses: hiding them is a policy. */
-static void open_source(struct kallsyms *kallsyms)
+static void read_file(struct kallsyms *kallsyms, size_t most_entries)
 {
 	g_autoptr(FILE) file = fopen(kallsyms->path, "re");
-	bool may_ask = !strcmp(kallsyms->path, "/proc/kallsyms");
 	char line[MAX_LINE_BYTES];
 
-	kallsyms->is_open = true;
-	while (file && kallsyms->text->len < MAX_TEXT_BYTES && fgets(line, sizeof(line), file)) {
+	g_array_set_size(kallsyms->entries, 0);
+	while (file && kallsyms->entries->len < most_entries &&
+	       kallsyms->text->len < MAX_TEXT_BYTES && fgets(line, sizeof(line), file))
 		add_line(kallsyms, g_str_has_prefix(line, "\xef\xbb\xbf") ? line + 3 : line);
-		if (may_ask && kallsyms->entries->len) {
-			may_ask = false;
-			kallsyms->kernel = running_kernel_open();
-			if (kallsyms->kernel)
-				return;
-		}
-	}
 	/* The sort is stable, and the kernel lists the best of several names first. */
 	g_array_sort(kallsyms->entries, compare_entries);
+}
+
+struct kallsyms *kallsyms_create(const char *path)
+{
+	struct kallsyms *kallsyms = g_new0(struct kallsyms, 1);
+
+	kallsyms->path = g_strdup(path);
+	kallsyms->text = g_string_new(NULL);
+	kallsyms->entries = g_array_new(false, false, sizeof(struct entry));
+	if (strcmp(path, "/proc/kallsyms") != 0)
+		return kallsyms;
+	/* The kernel is asked only if its list shows addresses, since hiding them is a policy. */
+	read_file(kallsyms, 1);
+	if (kallsyms->entries->len)
+		kallsyms->kernel = running_kernel_open();
+	kallsyms->is_ready = kallsyms->kernel || !kallsyms->entries->len;
+	return kallsyms;
+}
+
+void kallsyms_catch_up(struct kallsyms *kallsyms)
+{
+	if (kallsyms->kernel)
+		running_kernel_catch_up(kallsyms->kernel);
 }
 
 static const char *name_of(const struct kallsyms *kallsyms, const struct entry *entry)
@@ -140,8 +145,9 @@ static bool search(struct kallsyms *kallsyms, uint64_t address, const char *type
 static bool look_up(struct kallsyms *kallsyms, uint64_t address, const char *types,
 		    struct kernel_symbol *symbol)
 {
-	if (!kallsyms->is_open)
-		open_source(kallsyms);
+	if (!kallsyms->is_ready)
+		read_file(kallsyms, SIZE_MAX);
+	kallsyms->is_ready = true;
 	if (kallsyms->kernel ? !running_kernel_symbol_at(kallsyms->kernel, address, symbol)
 			     : !search(kallsyms, address, types, symbol))
 		return false;
@@ -160,7 +166,7 @@ bool kallsyms_object_at(struct kallsyms *kallsyms, uint64_t address, struct kern
 
 bool kallsyms_is_hidden(const struct kallsyms *kallsyms)
 {
-	return kallsyms->is_open && !kallsyms->entries->len;
+	return kallsyms->is_ready && !kallsyms->entries->len;
 }
 
 size_t kallsyms_bytes(const struct kallsyms *kallsyms)

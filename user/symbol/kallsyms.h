@@ -15,7 +15,10 @@ struct kernel_symbol {
 	uint64_t size; /* up to the next symbol */
 };
 
-/* Reads nothing until it is asked. /proc/kallsyms also covers what is loaded later. */
+/*
+ * A saved list is read when it is first needed. For /proc/kallsyms the kernel itself is asked if we
+ * may, which also covers code that is loaded or unloaded from now on.
+ */
 struct kallsyms *kallsyms_create(const char *path);
 void kallsyms_destroy(struct kallsyms *kallsyms);
 DEFINE_AUTOPTR(kallsyms, kallsyms_destroy)
@@ -25,6 +28,8 @@ bool kallsyms_function_at(struct kallsyms *kallsyms, uint64_t address,
 /* Variables are listed only by kernels built with CONFIG_KALLSYMS_ALL. */
 bool kallsyms_object_at(struct kallsyms *kallsyms, uint64_t address, struct kernel_symbol *symbol);
 
+/* Call it before naming the samples that were taken since the last call. */
+void kallsyms_catch_up(struct kallsyms *kallsyms);
 /* Whether a look-up found the file unreadable, or its addresses hidden. */
 bool kallsyms_is_hidden(const struct kallsyms *kallsyms);
 size_t kallsyms_bytes(const struct kallsyms *kallsyms);

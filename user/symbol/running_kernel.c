@@ -3,8 +3,11 @@
 #include <bpf/bpf.h>
 #include <kernel_names.skel.h>
 
+#include "symbol/unloaded_code.h"
+
 struct running_kernel {
 	struct kernel_names_bpf *bpf;
+	struct unloaded_code *unloaded; /* or NULL */
 };
 
 struct running_kernel *running_kernel_open(void)
@@ -13,19 +16,28 @@ struct running_kernel *running_kernel_open(void)
 	libbpf_print_fn_t print = libbpf_set_print(NULL);
 	struct running_kernel kernel = { kernel_names_bpf__open_and_load() };
 
+	if (kernel.bpf)
+		kernel.unloaded = unloaded_code_watch(bpf_map__fd(kernel.bpf->maps.changes));
 	libbpf_set_print(print);
 	return kernel.bpf ? g_memdup2(&kernel, sizeof(kernel)) : NULL;
 }
 
 void running_kernel_close(struct running_kernel *kernel)
 {
-	if (kernel)
-		kernel_names_bpf__destroy(kernel->bpf);
+	if (!kernel)
+		return;
+	unloaded_code_destroy(kernel->unloaded);
+	kernel_names_bpf__destroy(kernel->bpf);
 	g_free(kernel);
 }
 
-bool running_kernel_symbol_at(struct running_kernel *kernel, uint64_t address,
-			      struct kernel_symbol *symbol)
+void running_kernel_catch_up(struct running_kernel *kernel)
+{
+	if (kernel->unloaded)
+		unloaded_code_catch_up(kernel->unloaded);
+}
+
+static bool ask(struct running_kernel *kernel, uint64_t address, struct kernel_symbol *symbol)
 {
 	LIBBPF_OPTS(bpf_test_run_opts, run);
 	char *text = kernel->bpf->bss->description;
@@ -48,4 +60,14 @@ bool running_kernel_symbol_at(struct running_kernel *kernel, uint64_t address,
 	*symbol = (struct kernel_symbol){ text, strtok_r(rest, " []", &rest), address - offset,
 					  size };
 	return offset < size;
+}
+
+bool running_kernel_symbol_at(struct running_kernel *kernel, uint64_t address,
+			      struct kernel_symbol *symbol)
+{
+	bool is_loaded = ask(kernel, address, symbol);
+
+	return kernel->unloaded
+		       ? unloaded_code_correct(kernel->unloaded, address, is_loaded, symbol)
+		       : is_loaded;
 }

@@ -12,6 +12,7 @@ struct running_kernel;
 struct running_kernel *running_kernel_open(void);
 void running_kernel_close(struct running_kernel *kernel);
 
+void running_kernel_catch_up(struct running_kernel *kernel);
 /* Any kind of symbol. Its strings last until the next call. */
 bool running_kernel_symbol_at(struct running_kernel *kernel, uint64_t address,
 			      struct kernel_symbol *symbol);

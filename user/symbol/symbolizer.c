@@ -10,7 +10,6 @@
 
 /* docs/names.md explains each. */
 #define UNNAMED_NO_MAPPING "no-mapping"
-#define UNNAMED_NO_FILE "file-unreadable"
 #define UNNAMED_FILE_CHANGED "file-changed"
 #define UNNAMED_NO_SYMBOL "no-symbol"
 #define UNNAMED_KERNEL_HIDDEN "kernel-symbols-hidden"
@@ -255,11 +254,9 @@ static void name_batch(struct symbolizer *symbolizer, const struct batch *batch)
 
 	switch (module ? module->kind : MODULE_UNKNOWN) {
 	case MODULE_FILE:
-		if (!module->binary)
-			count_unnamed(batch, UNNAMED_NO_FILE, batch->count);
-		else if (binary_has_changed(module->binary))
+		if (module->binary && binary_has_changed(module->binary))
 			count_unnamed(batch, UNNAMED_FILE_CHANGED, batch->count);
-		else
+		else if (module->binary)
 			name_from_binary(symbolizer, batch);
 		break;
 	case MODULE_JIT:
@@ -298,6 +295,8 @@ void symbolizer_name(struct symbolizer *symbolizer, struct profile *profile)
 		if (!location->line_count)
 			g_ptr_array_add(unnamed, location);
 	}
+	if (symbolizer->kallsyms)
+		kallsyms_catch_up(symbolizer->kallsyms);
 	g_ptr_array_sort(unnamed, compare_locations);
 	for (size_t first = 0; first < unnamed->len;) {
 		const struct location **locations =

@@ -15,14 +15,15 @@ struct symbolizer_options {
 	size_t memory_bytes;
 };
 
-/* Reads nothing until a profile needs it. */
+/* Create it before sampling starts, so that it sees which BPF programs are unloaded meanwhile. */
 struct symbolizer *symbolizer_create(const struct symbolizer_options *options);
 void symbolizer_destroy(struct symbolizer *symbolizer);
 DEFINE_AUTOPTR(symbolizer, symbolizer_destroy)
 
 /*
  * Names each location that has no name yet, from its module's binary or perf map, or from the
- * kernel's symbols. One that it tried and could not name is counted in accounting.unnamed.
+ * kernel's symbols. One that it tried and could not name is counted in accounting.unnamed;
+ * why a module has no binary is for its source to count.
  */
 void symbolizer_name(struct symbolizer *symbolizer, struct profile *profile);
 

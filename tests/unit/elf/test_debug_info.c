@@ -167,7 +167,7 @@ static void mini_debug_info_gives_functions(void **state)
 /* The inlined functions' names are in the file that dwz split off. */
 static void a_bad_alt_file_costs_only_its_names(void **state)
 {
-	const char *const plants[] = { "mkfifo", "ln -s $D/common.debug", "cp $D/nested-bfd-fixed",
+	const char *const plants[] = { "mkfifo", "ln -s $D/common.debug", "cp $D/nested-static",
 				       "head -c 900 $D/common.debug >" };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(plants); i++) {

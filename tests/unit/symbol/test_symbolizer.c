@@ -18,7 +18,7 @@ static void assert_outcome(struct symbolizer *symbolizer, struct binary *binary,
 	struct module module = { .kind = MODULE_FILE, .path = "/app", .binary = binary };
 	uint64_t offset = address;
 
-	assert_true(!binary || binary_offset_of(binary, address, &offset));
+	assert_true(binary_offset_of(binary, address, &offset));
 
 	const struct location *location =
 		profile_location(profile, profile_module(profile, &module), offset);
@@ -40,7 +40,6 @@ static void what_has_no_name_has_a_reason(void **state)
 
 	assert_outcome(symbolizer, binary, hot_address(NESTED), "inlined_inner");
 	assert_outcome(symbolizer, binary, address_of(NESTED, "_IO_stdin_used"), "no-symbol");
-	assert_outcome(symbolizer, NULL, 0x1000, "file-unreadable");
 }
 
 static void a_file_that_changed_names_nothing(void **state)
