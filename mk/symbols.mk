@@ -1,7 +1,7 @@
 # The programs that the tests of names read and run. See docs/names.md.
 
 TEST_PACKAGES += binutils debuginfod default-jdk-headless dwz g++ golang-go libc6-dbg lld llvm \
-	nodejs rustc xz-utils curl
+	nodejs rustc xz-utils curl iproute2
 
 NAMES_SOURCE := tests/workloads/names
 NAMES := build/names
@@ -9,7 +9,7 @@ NAMES_NESTED := $(addprefix $(NAMES)/nested-,bfd bfd-fixed lld lld-fixed static 
 	zlib zlib-gnu no-id decoy)
 NAMES_ALIASES := $(addprefix $(NAMES)/aliases-,lazy now ibt lld static)
 NAMES_INPUTS := $(NAMES_NESTED) $(NAMES_ALIASES) $(addprefix $(NAMES)/,nested-zstd nested-mini \
-	dwz/common.debug jit shapes-c++ shapes-rust shapes-go shapes-go-pie shapes-go-external Hot.class)
+	dwz/common.debug jit from-memfd shapes-c++ shapes-rust shapes-go shapes-go-pie shapes-go-external Hot.class)
 
 # Debian 12 has neither a Python that writes perf maps nor a Go with the current tables.
 ifneq ($(shell command -v micromamba),)
@@ -24,7 +24,7 @@ NAMES_CC := $(CC)
 $(NAMES)/nested-bfd-fixed: NAMES_FLAGS := -no-pie
 $(NAMES)/nested-lld $(NAMES)/aliases-lld: NAMES_FLAGS := -fuse-ld=lld
 $(NAMES)/nested-lld-fixed: NAMES_FLAGS := -fuse-ld=lld -no-pie
-$(NAMES)/nested-static $(NAMES)/aliases-static: NAMES_FLAGS := -static
+$(NAMES)/nested-static $(NAMES)/aliases-static $(NAMES)/jit: NAMES_FLAGS := -static
 $(NAMES)/nested-clang: NAMES_CC := $(CLANG)
 $(NAMES)/nested-dwarf4: NAMES_FLAGS := -gdwarf-4
 $(NAMES)/nested-lto: NAMES_FLAGS := -flto
@@ -43,6 +43,8 @@ $(NAMES_ALIASES): $(NAMES_SOURCE)/aliases.c $(NAMES_SOURCE)/spin.h
 	$(names_cc)
 $(NAMES)/jit: $(NAMES_SOURCE)/jit.c $(NAMES_SOURCE)/spin.h
 	$(names_cc)
+$(NAMES)/from-memfd: $(NAMES_SOURCE)/from_memfd.c
+	$(names_cc)
 
 $(NAMES)/nested-zstd: $(NAMES)/nested-bfd
 	$(call quiet,OBJCOPY) objcopy --compress-debug-sections=zstd $< $@
@@ -51,7 +53,7 @@ $(NAMES)/nested-mini: $(NAMES)/nested-bfd
 	$(call quiet,OBJCOPY) objcopy --only-keep-debug $< $@.symbols && strip -g $@.symbols && \
 		xz -f $@.symbols && objcopy -S --add-section .gnu_debugdata=$@.symbols.xz $< $@
 
-$(NAMES)/dwz/common.debug: $(NAMES)/nested-bfd $(NAMES)/nested-bfd-fixed
+$(NAMES)/dwz/common.debug: $(NAMES)/nested-bfd $(NAMES)/nested-static
 	$(call quiet,DWZ) cp $^ $(@D) && cd $(@D) && dwz -m $(@F) $(^F)
 
 $(NAMES)/shapes-c++: $(NAMES_SOURCE)/shapes.cc $(NAMES_SOURCE)/spin.h
