@@ -91,3 +91,18 @@ stop_background() {
 		fi
 	done <"$BATS_TEST_TMPDIR/background.pids"
 }
+
+# own_cgroup: makes a v2 cgroup below ours, and sets $CGROUP. remove_own_cgroup is for teardown.
+own_cgroup() {
+	CGROUP=$(findmnt -nf -t cgroup2 -o TARGET)$(sed -n 's|^0::/*|/|p' /proc/self/cgroup)
+	CGROUP=$(mktemp -d "${CGROUP%/}/hotmap-test-XXXXXX")
+}
+
+remove_own_cgroup() {
+	[[ -z ${CGROUP:-} ]] || wait_until find "$CGROUP" -depth -type d -delete
+}
+
+# in_cgroup FOLDER COMMAND...
+in_cgroup() {
+	(echo "$BASHPID" >"$1/cgroup.procs" && exec "${@:2}")
+}

@@ -1,0 +1,3 @@
+# What the tests of sampling itself need.
+
+TEST_PACKAGES += libdevel-nytprof-perl

@@ -1,0 +1,54 @@
+/*
+ * many_stacks COUNT: takes one page fault under each of COUNT distinct stacks. The calls on the
+ * way, zero() and one(), spell the stack's number in binary, lowest digit first.
+ */
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#define DIGITS 20
+#define PAGE 4096
+
+static volatile char *page;
+static volatile int returns;
+
+static void zero(unsigned long number, int digits);
+static void one(unsigned long number, int digits);
+
+static __attribute__((noinline)) void touch(void)
+{
+	*page = 1;
+}
+
+static inline __attribute__((always_inline)) void descend(unsigned long number, int digits)
+{
+	if (!digits)
+		touch();
+	else if (number & 1)
+		one(number >> 1, digits - 1);
+	else
+		zero(number >> 1, digits - 1);
+}
+
+static __attribute__((noinline)) void zero(unsigned long number, int digits)
+{
+	descend(number, digits);
+	returns += 1;
+}
+
+static __attribute__((noinline)) void one(unsigned long number, int digits)
+{
+	descend(number, digits);
+	returns += 2;
+}
+
+int main(int argc, char **argv)
+{
+	unsigned long count = argc > 1 ? strtoul(argv[1], NULL, 10) : 1000;
+
+	page = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	for (unsigned long number = 0; number < count; number++) {
+		descend(number, DIGITS);
+		madvise((void *)page, PAGE, MADV_DONTNEED);
+	}
+	return 0;
+}
