@@ -77,38 +77,55 @@ VERIFIED_ONCE int run_probe(struct scratch *scratch, struct probe *probe)
 	return 0;
 }
 
-/* Queues the sample's address, in the place of one of this process whose time has come. */
-VERIFIED_ONCE int queue_probe(struct scratch *scratch, struct sample *sample, uint32_t instruction)
+/* How much a sample wants a slot of the queue. */
+enum claim {
+	CLAIM_NONE,
+	CLAIM_ABANDONED, /* empty, or another process's and long overdue */
+	CLAIM_DUE,
+	CLAIM_IN_PHASE,
+};
+
+VERIFIED_ONCE int claim_on_slot(uint32_t index, uint64_t now, uint32_t instruction)
 {
+	struct waiting_probe *slot = bpf_map_lookup_elem(&probe_queue, &index);
 	uint64_t delay_ns = estimate_control.delay_ns;
 
-	if (!config.estimates || !scratch || !sample || !delay_ns)
+	if (!config.estimates || !slot || now - slot->sampled_ns < delay_ns)
+		return CLAIM_NONE;
+	if (slot->address_space == bpf_get_current_task_btf()->mm->context.ctx_id)
+		return slot->probe.instruction == instruction ? CLAIM_IN_PHASE : CLAIM_DUE;
+	return now - slot->sampled_ns > delay_ns * PROBE_PATIENCE ? CLAIM_ABANDONED : CLAIM_NONE;
+}
+
+/* Queues the sample's address, if it can in the place of one whose probe is due. */
+VERIFIED_ONCE int queue_probe(struct scratch *scratch, struct sample *sample, uint32_t instruction)
+{
+	if (!config.estimates || !sample || !estimate_control.delay_ns)
 		return 0;
 
-	uint64_t address_space = bpf_get_current_task_btf()->mm->context.ctx_id;
 	uint64_t now = bpf_ktime_get_ns();
-	uint32_t first = bpf_get_prandom_u32();
-	struct waiting_probe *place = NULL;
+	uint32_t first = bpf_get_prandom_u32(), best = 0;
 
 	for (uint32_t look = 0; look < PROBE_QUEUE_LOOKS; look++) {
 		uint32_t index = (first + look) % PROBE_QUEUE_SLOTS;
-		struct waiting_probe *slot = bpf_map_lookup_elem(&probe_queue, &index);
+		uint32_t bid = claim_on_slot(index, now, instruction) * PROBE_QUEUE_LOOKS + look;
 
-		if (!slot || now - slot->sampled_ns < delay_ns)
-			continue;
-		if (slot->address_space == address_space) {
-			run_probe(scratch, &slot->probe);
-			place = slot;
-			break;
-		}
-		if (now - slot->sampled_ns > delay_ns * PROBE_PATIENCE)
-			place = slot;
+		best = bid > best ? bid : best;
 	}
-	if (place)
-		*place = (struct waiting_probe){
-			.address_space = address_space,
-			.sampled_ns = now,
-			.probe = { sample->key.address, sample->key.pid, instruction },
-		};
+
+	uint32_t claim = best / PROBE_QUEUE_LOOKS;
+	uint32_t index = (first + best % PROBE_QUEUE_LOOKS) % PROBE_QUEUE_SLOTS;
+	struct waiting_probe *slot = bpf_map_lookup_elem(&probe_queue, &index);
+
+	if (!slot || claim == CLAIM_NONE)
+		return 0;
+	slot->probe.in_phase = claim == CLAIM_IN_PHASE;
+	if (claim >= CLAIM_DUE)
+		run_probe(scratch, &slot->probe);
+	*slot = (struct waiting_probe){
+		.address_space = bpf_get_current_task_btf()->mm->context.ctx_id,
+		.sampled_ns = now,
+		.probe = { sample->key.address, sample->key.pid, instruction },
+	};
 	return 0;
 }

@@ -6,6 +6,12 @@
 #define ANY_INSTRUCTION UINT32_MAX
 #define ANY_PAGE 0
 
+/*
+ * Once a program has moved on, even its hottest lines drift to DRAM. So an instruction that has
+ * this many probes from moments when it was running uses no others.
+ */
+#define ENOUGH_IN_PHASE 8
+
 struct entry {
 	uint64_t owner; /* the process and the instruction */
 	uint64_t page;
@@ -48,10 +54,29 @@ static void merge_equal_entries(struct verdicts *verdicts)
 	verdicts->count = kept;
 }
 
+static void *owner_of(const struct probe *probe)
+{
+	return GSIZE_TO_POINTER(entry_for(probe->pid, probe->instruction, 0).owner);
+}
+
+static GHashTable *count_in_phase(const struct probe *probes, size_t count)
+{
+	GHashTable *counts = g_hash_table_new(NULL, NULL);
+
+	for (const struct probe *probe = probes; probe < probes + count; probe++) {
+		size_t before = GPOINTER_TO_SIZE(g_hash_table_lookup(counts, owner_of(probe)));
+
+		if (probe->in_phase)
+			g_hash_table_insert(counts, owner_of(probe), GSIZE_TO_POINTER(before + 1));
+	}
+	return counts;
+}
+
 struct verdicts *verdicts_create(const struct probe *probes, size_t count,
 				 const struct probe_scale *scale)
 {
 	struct verdicts *verdicts = g_malloc(sizeof(*verdicts) + 3 * count * sizeof(struct entry));
+	g_autoptr(GHashTable) in_phase = count_in_phase(probes, count);
 
 	verdicts->count = 0;
 	for (const struct probe *probe = probes; probe < probes + count; probe++) {
@@ -61,7 +86,10 @@ struct verdicts *verdicts_create(const struct probe *probes, size_t count,
 					      entry_for(probe->pid, ANY_INSTRUCTION, page),
 					      entry_for(probe->pid, probe->instruction, ANY_PAGE) };
 
-		for (size_t i = 0; level != LEVEL_UNKNOWN && i < G_N_ELEMENTS(keys); i++) {
+		if (level == LEVEL_UNKNOWN || (!probe->in_phase &&
+		    GPOINTER_TO_SIZE(g_hash_table_lookup(in_phase, owner_of(probe))) >= ENOUGH_IN_PHASE))
+			continue;
+		for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
 			struct entry *entry = &verdicts->entries[verdicts->count++];
 
 			*entry = keys[i];

@@ -92,6 +92,20 @@ static void an_access_takes_the_nearest_probes(void **state)
 	assert_verdict(verdicts_find(all, PID + 1, LOAD, SMALL), 0, 0);
 }
 
+static void probes_from_a_later_phase_are_a_last_resort(void **state)
+{
+	struct probe mixed[40];
+
+	for (int i = 0; i < 40; i++)
+		mixed[i] = (struct probe){ SMALL, PID, LOAD, i < 30 ? MISS : HIT, .in_phase = i >= 30 };
+
+	g_autoptr(verdicts) few = verdicts_create(mixed, 31, &scale);
+	g_autoptr(verdicts) enough = verdicts_create(mixed, 40, &scale);
+
+	assert_verdict(verdicts_find(few, PID, LOAD, SMALL), 1, 30);
+	assert_verdict(verdicts_find(enough, PID, LOAD, SMALL), 10, 0);
+}
+
 static void add(struct profile *profile, enum module_kind kind, uint64_t samples,
 		struct sample_key key)
 {
@@ -156,6 +170,7 @@ int main(void)
 		cmocka_unit_test(a_bad_clock_gives_no_level),
 		cmocka_unit_test(a_larger_cache_waits_longer),
 		cmocka_unit_test(an_access_takes_the_nearest_probes),
+		cmocka_unit_test(probes_from_a_later_phase_are_a_last_resort),
 		cmocka_unit_test(every_sample_gets_a_level_or_a_reason),
 	};
 

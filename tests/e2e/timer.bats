@@ -1,0 +1,146 @@
+#!/usr/bin/env bats
+# Memory answers from the timer, against workloads whose truth is known and against cachegrind.
+
+load helpers
+load estimate
+
+# Well beyond any last-level cache that a core can use.
+LARGE_KIB=262144
+
+setup() {
+	require_root
+	cd "$BATS_TEST_TMPDIR" || return
+}
+
+teardown() {
+	stop_background
+}
+
+# run_workload COMPILER KIND KIB [SECONDS]
+run_workload() {
+	echo "$2 over $3 KiB, by $1"
+	estimate run "$(workload_by "$1")" "$2" "$3" "${4:-1}"
+	assert_balanced run.stats
+}
+
+# check PART WHOLE LOW HIGH: see percent.
+check() {
+	assert_between "$(percent run "$1" "$2")" "$3" "$4" || {
+		sort -t, -k1,2 run.csv | awk 'NR % 20 == 1'
+		fail "of the samples with $2, those with $1; $(cat run.stats)"
+	}
+}
+
+agrees_with_cachegrind() {
+	assert_contains " $(workload_top_lines "$1" "$2") " " $(top_for_dram run line) "
+}
+
+@test "a walk over 512 MiB is DRAM, and one over 16 KiB is cache" {
+	for compiler in gcc clang; do
+		run_workload $compiler chase 524288
+		check 'level == "DRAM" && array == "nodes"' 'name == "chase"' 85 100
+		agrees_with_cachegrind $compiler chase
+		run_workload $compiler chase 16
+		check 'level == "DRAM"' 'name == "chase"' 0 15
+		check 'level == "cache" && array == "nodes"' 'name == "chase"' 70 100
+	done
+}
+
+@test "one instruction that reads a large and a small table tells them apart" {
+	for compiler in gcc clang; do
+		run_workload $compiler both 524288
+		check 'level == "DRAM"' 'name == "chase" && array == "large"' 85 100
+		check 'level == "cache"' 'name == "chase" && array == "small"' 85 100
+	done
+}
+
+@test "GUPS samples get an address inside the table" {
+	for compiler in gcc clang; do
+		run_workload $compiler gups $LARGE_KIB 2
+		check 'array == "table"' 'name == "gups"' 95 100
+		agrees_with_cachegrind $compiler gups
+	done
+}
+
+@test "the top line for DRAM is one of cachegrind's top two" {
+	for compiler in gcc clang; do
+		for kind in stream hash dijkstra naive blocked; do
+			run_workload $compiler $kind $LARGE_KIB
+			agrees_with_cachegrind $compiler $kind
+		done
+	done
+}
+
+@test "a compute-bound loop does not wait for memory" {
+	for compiler in gcc clang; do
+		run_workload $compiler compute 16 0.7
+		check 'op == "none"' 'name ~ /^(compute|shuffle)$/' 85 100
+		check 'level == "DRAM"' 1 0 3
+	done
+}
+
+@test "in xz, the top instruction for DRAM is one of the simulator's top two" {
+	make_text 5000000 >large.txt
+	head -c 200000 large.txt >small.txt
+	estimate run xz -9 -T1 -k large.txt
+	assert_contains " $(cachegrind_top_instructions xz -9 -T1 -c small.txt) " \
+		" $(top_for_dram run 'dso ":" instruction') "
+}
+
+@test "each form of access finds its data, and the probe leaves the target alone" {
+	estimate run "$WORKLOADS/access_forms" 0.5
+	check 'array == "per_thread" && op == "load"' 'name == "thread_local_add"' 80 100
+	check 'array == "counter" && $at["locked"] == samples' 'name == "global_add"' 80 100
+	check 'array == "filled" && op == "store"' 'name == "string_fill"' 80 100
+	check 'array == "dropped"' 'name == "scatter"' 30 100
+	# A line that was hot in its phase is not DRAM because the program has since moved on.
+	check 'level == "cache"' 'array == "counter"' 70 100
+	assert_contains "$(cat run.out)" "pages_back 0"
+	jq -e '.degraded["estimate-device-memory"] > 0' run.stats
+}
+
+@test "a stripped program that is already running gets levels in each interval" {
+	strip -o stripped "$WORKLOADS/memory"
+	background ./stripped chase $LARGE_KIB 60 >ranges
+	wait_until grep -q nodes ranges
+	"$HOTMAP" mem --source timer -p "$PID" --by level -i 0.5 -d 3 -o run.csv --stats run.stats
+	assert_balanced run.stats
+	awk -F, 'NR == 1 { for (i = 1; i <= NF; i++) at[$i] = i; next }
+		{ all += $at["samples"] } $at["level"] == "DRAM" { dram += $at["samples"]; times[$1] }
+		END { print all, 100 * dram / all, length(times) }' run.csv >sums
+	read -r all share intervals <sums
+	((all == $(jq .shown run.stats)))
+	assert_between "$share" 60 100
+	assert_between "$intervals" 4 7
+}
+
+@test "--level keeps the estimated level, and counts the rest as filtered" {
+	"$HOTMAP" mem --source timer --level DRAM -o run.folded --stats run.stats -- \
+		"$WORKLOADS/memory" both $LARGE_KIB 1
+	assert_balanced run.stats
+	assert_share run.folded ';\[DRAM\]$' . 100 100
+	assert_share run.folded ';main;.*chase;\[DRAM\]$' . 70 100
+	(($(samples run.folded) == $(jq .shown run.stats)))
+	jq -e '.lost.filtered > 20' run.stats
+}
+
+@test "a table says that it is an estimate, and a run too short for probes says so" {
+	"$HOTMAP" mem --source timer -o run.txt -- "$WORKLOADS/memory" chase 16 0.04
+	assert_contains "$(cat run.txt)" "Its shares are of time, not of accesses"
+	run ! grep -E '^DRAM +[0-9]{2}' run.txt
+}
+
+@test "every key and every format works with the timer" {
+	"$HOTMAP" mem --source timer -o run.csv -o run.json -o run.pb.gz -o run.svg -o run.html \
+		-o run.folded -o run.txt \
+		--by process,thread,cgroup,cpu,node,dso,function,line,instruction,data,field,cacheline,page \
+		-- "$WORKLOADS/memory" chase 4096 0.6
+	for file in run.svg run.html run.folded run.txt run.json; do
+		grep -q chase $file
+	done
+	"$HOTMAP" report --by function -f csv run.pb.gz | grep -E '^chase,load,(cache|DRAM),[0-9]+,,timer,'
+	# The heaviest row has all thirteen keys.
+	sed -n 2p run.csv | cut -d, -f1-13 >row
+	cat row
+	run ! grep -E '^,|,,|,$' row
+}
