@@ -36,7 +36,7 @@ struct probe {
 	uint32_t pid;
 	uint32_t instruction; /* the file offset of the access */
 	int32_t extra_ns;     /* the first read's time, less the second's */
-	uint32_t in_phase; /* taken in a sample of that same instruction */
+	uint32_t in_phase;    /* taken in a sample of that same instruction */
 };
 
 struct waiting_probe {

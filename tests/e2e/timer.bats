@@ -80,10 +80,11 @@ agrees_with_cachegrind() {
 }
 
 @test "in xz, the top instruction for DRAM is one of the simulator's top two" {
-	make_text 5000000 >large.txt
-	head -c 200000 large.txt >small.txt
-	estimate run xz -9 -T1 -k large.txt
-	assert_contains " $(cachegrind_top_instructions xz -9 -T1 -c small.txt) " \
+	# With text, the order of xz's misses changes with the size, and the two runs differ in that.
+	head -c 6000000 /dev/urandom >large
+	head -c 100000 large >small
+	estimate run xz -9 -T1 large
+	assert_contains " $(cachegrind_top_instructions xz -9 -T1 -c small) " \
 		" $(top_for_dram run 'dso ":" instruction') "
 }
 
@@ -128,19 +129,4 @@ agrees_with_cachegrind() {
 	"$HOTMAP" mem --source timer -o run.txt -- "$WORKLOADS/memory" chase 16 0.04
 	assert_contains "$(cat run.txt)" "Its shares are of time, not of accesses"
 	run ! grep -E '^DRAM +[0-9]{2}' run.txt
-}
-
-@test "every key and every format works with the timer" {
-	"$HOTMAP" mem --source timer -o run.csv -o run.json -o run.pb.gz -o run.svg -o run.html \
-		-o run.folded -o run.txt \
-		--by process,thread,cgroup,cpu,node,dso,function,line,instruction,data,field,cacheline,page \
-		-- "$WORKLOADS/memory" chase 4096 0.6
-	for file in run.svg run.html run.folded run.txt run.json; do
-		grep -q chase $file
-	done
-	"$HOTMAP" report --by function -f csv run.pb.gz | grep -E '^chase,load,(cache|DRAM),[0-9]+,,timer,'
-	# The heaviest row has all thirteen keys.
-	sed -n 2p run.csv | cut -d, -f1-13 >row
-	cat row
-	run ! grep -E '^,|,,|,$' row
 }

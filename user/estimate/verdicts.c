@@ -86,8 +86,9 @@ struct verdicts *verdicts_create(const struct probe *probes, size_t count,
 					      entry_for(probe->pid, ANY_INSTRUCTION, page),
 					      entry_for(probe->pid, probe->instruction, ANY_PAGE) };
 
-		if (level == LEVEL_UNKNOWN || (!probe->in_phase &&
-		    GPOINTER_TO_SIZE(g_hash_table_lookup(in_phase, owner_of(probe))) >= ENOUGH_IN_PHASE))
+		if (level == LEVEL_UNKNOWN ||
+		    (!probe->in_phase && GPOINTER_TO_SIZE(g_hash_table_lookup(
+						 in_phase, owner_of(probe))) >= ENOUGH_IN_PHASE))
 			continue;
 		for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
 			struct entry *entry = &verdicts->entries[verdicts->count++];

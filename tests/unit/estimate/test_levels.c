@@ -97,7 +97,8 @@ static void probes_from_a_later_phase_are_a_last_resort(void **state)
 	struct probe mixed[40];
 
 	for (int i = 0; i < 40; i++)
-		mixed[i] = (struct probe){ SMALL, PID, LOAD, i < 30 ? MISS : HIT, .in_phase = i >= 30 };
+		mixed[i] = (struct probe){ SMALL, PID, LOAD, i < 30 ? MISS : HIT,
+					   .in_phase = i >= 30 };
 
 	g_autoptr(verdicts) few = verdicts_create(mixed, 31, &scale);
 	g_autoptr(verdicts) enough = verdicts_create(mixed, 40, &scale);
