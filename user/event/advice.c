@@ -46,20 +46,19 @@ static bool has_raw_code(const struct event *event, uint64_t code)
 	return event->attr.type == PERF_TYPE_RAW && event->attr.config == code;
 }
 
-char *advice_caveat(struct catalog *catalog, const struct event *event)
+const char *advice_caveat(const struct catalog *catalog, const struct event *event)
 {
 	bool intel = catalog_vendor(catalog) == VENDOR_INTEL;
 	bool misses = event_is_generic(event, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_MISSES);
-	const char *caveat = NULL;
 
 	if (intel && (misses || has_raw_code(event, INTEL_LAST_LEVEL_MISSES)))
-		caveat = "on Intel it leaves out L2 prefetches, so it does not measure memory "
-			 "traffic; for that, count the memory controller's events";
-	else if (misses && catalog_vendor(catalog) == VENDOR_AMD)
-		caveat = "on AMD it counts misses of L2, not of the last level";
-	else if (intel && event_is_generic(event, PERF_TYPE_HW_CACHE, CACHE_CONFIG(L1D, READ, MISS)))
-		caveat = "on Intel it counts the lines that enter L1, also for stores and prefetches";
-	return caveat ? g_strdup_printf("%s: %s.", event->name, caveat) : NULL;
+		return "on Intel it leaves out L2 prefetches, so it does not measure memory "
+		       "traffic; for that, count the memory controller's events";
+	if (misses && catalog_vendor(catalog) == VENDOR_AMD)
+		return "on AMD it counts misses of L2, not of the last level";
+	if (intel && event_is_generic(event, PERF_TYPE_HW_CACHE, CACHE_CONFIG(L1D, READ, MISS)))
+		return "on Intel it counts the lines that enter L1, also for stores and prefetches";
+	return NULL;
 }
 
 /* The spelling to offer, if the name works here. */

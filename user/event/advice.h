@@ -3,8 +3,8 @@
 
 #include "event/catalog.h"
 
-/* A new sentence on what the event really counts, or NULL if it holds no surprise. */
-char *advice_caveat(struct catalog *catalog, const struct event *event);
+/* A phrase on what the event really counts, or NULL if it holds no surprise. */
+const char *advice_caveat(const struct catalog *catalog, const struct event *event);
 
 /* A new phrase, "; the nearest event is ...", for a generic or sysfs name; or NULL. */
 char *advice_nearest(struct catalog *catalog, const char *name);

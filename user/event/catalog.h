@@ -53,6 +53,8 @@ void catalog_visit(struct catalog *catalog, catalog_visitor *visit, void *contex
 /* A new phrase that offers the names nearest to a wrong one. */
 char *catalog_hint(struct catalog *catalog, const char *wrong);
 
+void catalog_add_vendor_event(struct catalog *catalog, const struct vendor_event *known,
+			      GPtrArray *events);
 /* Appends what the bare name stands for, if this machine has it. */
 bool catalog_try_name(struct catalog *catalog, const char *name, GPtrArray *events);
 /* For the parser. As catalog_parse, for a bare name and for what precedes the closing slash. */

@@ -1,6 +1,7 @@
 #include "event/event.h"
 
 #include "base/text.h"
+#include "event/generic.h"
 #include "event/terms.h"
 #include "sys/cpus.h"
 
@@ -68,6 +69,14 @@ bool event_is_clock(const struct event *event)
 	       event_is_software(event, PERF_COUNT_SW_TASK_CLOCK);
 }
 
+bool event_is_fault(const struct event *event)
+{
+	return event->attr.type == PERF_TYPE_BREAKPOINT ||
+	       event_is_software(event, PERF_COUNT_SW_PAGE_FAULTS) ||
+	       event_is_software(event, PERF_COUNT_SW_PAGE_FAULTS_MIN) ||
+	       event_is_software(event, PERF_COUNT_SW_PAGE_FAULTS_MAJ);
+}
+
 bool event_is_generic(const struct event *event, uint32_t type, uint32_t config)
 {
 	return !event->unsupported && event->attr.type == type &&
@@ -84,6 +93,31 @@ bool event_is_alias(const struct event *event, const char *alias)
 
 	return terms_apply(named, alias, NULL) &&
 	       (uint16_t)named->attr.config == (uint16_t)event->attr.config;
+}
+
+bool event_native_code(const struct event *event, uint64_t *config)
+{
+	if (event_is_core(event) && event->attr.type >= PERF_TYPE_RAW) {
+		*config = event->attr.config;
+		return true;
+	}
+
+	g_autoptr(GPtrArray) aliases = event->pmu ? pmu_names(event->pmu, "events") : NULL;
+	struct perf_event_attr generic;
+
+	for (guint i = 0; aliases && i < aliases->len; i++) {
+		if (!generic_find(aliases->pdata[i], &generic) ||
+		    !event_is_generic(event, generic.type, generic.config))
+			continue;
+
+		g_autoptr(event) native = event_create(event->machine, event->pmu);
+
+		if (terms_apply(native, aliases->pdata[i], NULL)) {
+			*config = native->attr.config;
+			return true;
+		}
+	}
+	return false;
 }
 
 static void describe_rate(const struct event *event, GString *text)

@@ -58,6 +58,8 @@ int event_open(struct event *event, pid_t pid, int cpu, int group_fd, unsigned l
 	       GError **error);
 /* A new phrase for profile_event.detail, true once the event was opened. */
 char *event_describe(const struct event *event);
+/* The part of such an error that does not name the event. */
+const char *event_error_cause(const struct event *event, const GError *error);
 /* Opens it, with its leader, and closes it again. As event_open, it sets errno. */
 bool event_try(struct event *event, GError **error);
 
@@ -66,7 +68,11 @@ bool event_is_core(const struct event *event);
 bool event_is_ibs(const struct event *event);
 bool event_is_software(const struct event *event, enum perf_sw_ids id);
 bool event_is_clock(const struct event *event);
+/* Page faults and breakpoints, whose samples have an address. */
+bool event_is_fault(const struct event *event);
 /* Whether it is a PERF_TYPE_HARDWARE or PERF_TYPE_HW_CACHE event with this config, on any PMU. */
 bool event_is_generic(const struct event *event, uint32_t type, uint32_t config);
 /* Whether it has the event code and unit mask of that name in its PMU's sysfs folder. */
 bool event_is_alias(const struct event *event, const char *alias);
+/* The code that the CPU is given for it. False for a generic event of which sysfs does not tell. */
+bool event_native_code(const struct event *event, uint64_t *config);

@@ -93,8 +93,9 @@ const char *libpfm_find_model(const char *name)
 	/* "skylake" is the end of "Intel Skylake", and "zen3" that of "AMD64 Fam19h Zen3". */
 	for (guint i = 0; strlen(wanted) > 3 && i < models->len; i++) {
 		g_autofree char *letters = letters_of(libpfm_model_description(models->pdata[i]));
+		g_autofree char *plural = g_strconcat(letters, "s", NULL); /* "SapphireRapid" */
 
-		if (g_str_has_suffix(letters, wanted))
+		if (g_str_has_suffix(letters, wanted) || g_str_has_suffix(plural, wanted))
 			return models->pdata[i];
 	}
 	return NULL;

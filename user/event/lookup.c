@@ -144,9 +144,9 @@ static bool try_formula(struct catalog *catalog, const char *formula, GPtrArray 
 static bool try_preset(struct catalog *catalog, const char *name, GPtrArray *events)
 {
 	const struct papi_preset *preset = papi_find(name);
-	const char *formulas = !preset					? NULL
+	const char *formulas = !preset				       ? NULL
 			       : catalog_vendor(catalog) == VENDOR_AMD ? preset->amd
-									: preset->intel;
+								       : preset->intel;
 	g_auto(GStrv) choices = g_strsplit(formulas ?: "", "|", -1);
 
 	for (char **formula = choices; *formula; formula++)
@@ -168,8 +168,8 @@ static void add_vendor_event(struct catalog *catalog, const struct vendor_code *
 			     const char *unit, GPtrArray *events)
 {
 	const struct machine *machine = catalog->machine;
-	const struct pmu *pmu = unit && machine->core_pmus->len > 1 ? machine_pmu(machine, unit)
-								    : NULL;
+	const struct pmu *pmu =
+		unit && machine->core_pmus->len > 1 ? machine_pmu(machine, unit) : NULL;
 
 	if (unit && !g_str_has_prefix(unit, "cpu"))
 		add_unsupported(catalog, events,
@@ -180,6 +180,13 @@ static void add_vendor_event(struct catalog *catalog, const struct vendor_code *
 		add_for_each_core(catalog, code, events);
 	else
 		set_code(add_event(catalog, pmu ?: pmu_of_type(machine, code->type), events), code);
+}
+
+void catalog_add_vendor_event(struct catalog *catalog, const struct vendor_event *known,
+			      GPtrArray *events)
+{
+	add_vendor_event(catalog, &known->code, known->unit, events);
+	((struct event *)events->pdata[events->len - 1])->name = g_strdup(known->name);
 }
 
 /* Takes each event whose name differs only in letter case and punctuation. */
@@ -253,9 +260,10 @@ static bool add_missing_alias(struct catalog *catalog, const char *alias, GPtrAr
 	if (obstacle.cause)
 		return add_obstructed(catalog, events, obstacle);
 	if (machine_pmu(catalog->machine, "ibs_op"))
-		return add_unsupported(catalog, events,
-				       "it is Intel's; the nearest event on AMD is ibs_op/cnt_ctl=1/, "
-				       "which 'hotmap mem' takes by itself");
+		return add_unsupported(
+			catalog, events,
+			"it is Intel's; the nearest event on AMD is ibs_op/cnt_ctl=1/, "
+			"which 'hotmap mem' takes by itself");
 	return add_unsupported(catalog, events, "it is not supported by this CPU%s", nearest ?: "");
 }
 
@@ -281,15 +289,28 @@ bool catalog_find_name(struct catalog *catalog, const char *name, GPtrArray *eve
 		return add_missing_alias(catalog, lower, events);
 
 	const char *model = catalog_model(catalog);
-	const char *cure = model || catalog->listed ? ""
-						    : " libpfm4 does not know this CPU, so give its "
-						      "vendor's JSON list with --event-list.";
+	const char *cure = model || catalog->listed
+				   ? ""
+				   : " libpfm4 does not know this CPU, so give its "
+				     "vendor's JSON list with --event-list.";
 
 	if (papi_find(name))
-		return add_unsupported(catalog, events,
-				       "no event of this CPU counts that preset; 'hotmap list PAPI' "
-				       "has the others%s%s",
-				       *cure ? "." : "", cure);
+		return add_unsupported(
+			catalog, events,
+			"no event of this CPU counts that preset; 'hotmap list PAPI' "
+			"has the others%s%s",
+			*cure ? "." : "", cure);
+
+	const char *colon = strrchr(name, ':');
+	g_autofree char *stem = colon ? g_strndup(name, colon - name) : NULL;
+	struct perf_event_attr attr;
+	uint64_t code;
+
+	if (stem && (generic_find(stem, &attr) || terms_parse_raw_code(stem, &code)))
+		return modifiers_refuse(colon + 1, error);
+	if (!*cure && !catalog->listed && g_str_has_prefix(lower, "offcore_response"))
+		cure = " libpfm4 builds these from parts, which 'hotmap list offcore' shows; "
+		       "--event-list with Intel's JSON list gives all of Intel's names.";
 
 	g_autofree char *hint = catalog_hint(catalog, name);
 	const char *stop = *cure && !g_str_has_suffix(hint, "?") ? "." : "";

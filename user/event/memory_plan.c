@@ -4,7 +4,6 @@
 #include "sys/support.h"
 
 #define INTEL_LOADS_BY_LEVEL 0xd1
-#define AMD_FIRST_ZEN_FAMILY 0x17
 /* Demand fills of the L1 data cache from local or remote DRAM. Zen has no LLC-load-misses. */
 #define AMD_DRAM_FILLS 0x4843
 
@@ -47,10 +46,7 @@ bool memory_plan_classify(struct event *event)
 		classify_core_event(event);
 	else if (event_is_clock(event))
 		event->source = SOURCE_TIMER;
-	else if (event->attr.type == PERF_TYPE_BREAKPOINT ||
-		 event_is_software(event, PERF_COUNT_SW_PAGE_FAULTS) ||
-		 event_is_software(event, PERF_COUNT_SW_PAGE_FAULTS_MIN) ||
-		 event_is_software(event, PERF_COUNT_SW_PAGE_FAULTS_MAJ))
+	else if (event_is_fault(event))
 		event->source = SOURCE_FAULTS;
 	return event->source != SOURCE_NONE;
 }
@@ -210,9 +206,10 @@ static bool plan_counters(struct planner *planner, GError **error)
 	return true;
 }
 
+/* Kernel code cannot be decoded, so its samples would all be unknown. */
 static bool plan_timer(struct planner *planner, GError **error)
 {
-	return sample(planner, "cpu-clock", "cpu-clock", error);
+	return sample(planner, "cpu-clock:u", "cpu-clock", error);
 }
 
 static bool plan_faults(struct planner *planner, GError **error)
@@ -228,11 +225,11 @@ static bool plan_fallback(struct planner *planner, const char *why, GError **err
 {
 	bool counters = planner->machine->core_pmus->len && plan_counters(planner, NULL);
 
-	if (!plan_faults(planner, error))
+	if (!plan_timer(planner, error))
 		return false;
 	g_ptr_array_insert(planner->plan->notes, 0,
 			   g_strdup_printf("Source: %s, as %s.",
-					   counters ? "counters together with faults" : "faults",
+					   counters ? "counters together with the timer" : "timer",
 					   why));
 	return true;
 }
@@ -270,13 +267,6 @@ bool memory_plan_choose(struct planner *planner, GError **error)
 	return plans[planner->request->source](planner, error);
 }
 
-/* Zen 3 leaves the bit unset, and nothing says that CPUs before Zen set it. */
-static bool ibs_reports_hitm(const struct event *event)
-{
-	return pmu_capability(event->pmu, "zen4_ibs_extensions") ||
-	       event->machine->family == AMD_FIRST_ZEN_FAMILY;
-}
-
 void memory_plan_conclude(struct planner *planner)
 {
 	struct sampling_plan *plan = planner->plan;
@@ -287,8 +277,8 @@ void memory_plan_conclude(struct planner *planner)
 		bool loads = event_is_alias(event, "mem-loads");
 
 		has_latency |= loads || event->source == SOURCE_IBS;
-		plan->reports_hitm |=
-			loads || (event->source == SOURCE_IBS && ibs_reports_hitm(event));
+		plan->reports_hitm |= loads || (event->source == SOURCE_IBS &&
+						ibs_reports_hitm(event->machine, event->pmu));
 		if (event->source == SOURCE_FAULTS && event->attr.type == PERF_TYPE_SOFTWARE)
 			planner_note(planner,
 				     "Page faults give real addresses but no cache levels: "

@@ -5,6 +5,8 @@
 #include "event/event.h"
 #include "sys/support.h"
 
+#define REFUSAL "cannot use the event "
+
 static char *phrase(struct obstacle obstacle)
 {
 	return g_strdup_printf("%s; %s", obstacle.cause, obstacle.cure);
@@ -143,10 +145,17 @@ int event_open(struct event *event, pid_t pid, int cpu, int group_fd, unsigned l
 					       ? g_strdup(event->unsupported)
 					       : explain(event, code, pid, cpu, group_fd, flags);
 
-		error_failed(error, "cannot use the event %s: %s", event->name, why);
+		error_failed(error, REFUSAL "%s: %s", event->name, why);
 	}
 	errno = code;
 	return -1;
+}
+
+const char *event_error_cause(const struct event *event, const GError *error)
+{
+	g_autofree char *start = g_strconcat(REFUSAL, event->name, ": ", NULL);
+
+	return error->message + (g_str_has_prefix(error->message, start) ? strlen(start) : 0);
 }
 
 /* Disabled, so that a trial takes no sample. */

@@ -21,12 +21,6 @@ static size_t item_length(const char *text)
 	return length;
 }
 
-static bool refuse_modifiers(const char *letters, GError **error)
-{
-	return error_usage(error, "'%s' is not a set of modifiers; use u, k, and p, pp, ppp or P",
-			   letters);
-}
-
 /* Cuts ":u" or ":k:pp" from the end of the name, and gives the letters. */
 static char *cut_modifiers(char *name)
 {
@@ -96,7 +90,7 @@ static char *parse_unmodified(struct catalog *catalog, char *item, GPtrArray *ev
 static bool apply_modifiers(const char *letters, GPtrArray *events, guint first, GError **error)
 {
 	if (*letters && !modifiers_are_valid(letters))
-		return refuse_modifiers(letters, error);
+		return modifiers_refuse(letters, error);
 	for (guint i = first; i < events->len; i++)
 		modifiers_apply(events->pdata[i], letters);
 	return true;

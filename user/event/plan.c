@@ -242,12 +242,12 @@ static bool check_memory_event(struct planner *planner, struct event *event, GEr
 
 static void note_meaning(struct planner *planner, const struct event *event)
 {
-	g_autofree char *caveat = advice_caveat(planner->catalog, event);
+	const char *caveat = advice_caveat(planner->catalog, event);
 
 	if (event->meaning)
 		planner_note(planner, "%s is %s here.", event->name, event->meaning);
 	if (caveat)
-		planner_note(planner, "%s", caveat);
+		planner_note(planner, "%s: %s.", event->name, caveat);
 }
 
 static bool plan_named_events(struct planner *planner, GError **error)
@@ -267,10 +267,11 @@ static bool plan_named_events(struct planner *planner, GError **error)
 			continue;
 		}
 		if (event->part_of_sum)
-			return error_usage(error,
-					   "%s is %s, which can be counted but not sampled; name one "
-					   "of its parts",
-					   event->name, event->meaning);
+			return error_usage(
+				error,
+				"%s is %s, which can be counted but not sampled; name one "
+				"of its parts",
+				event->name, event->meaning);
 		note_meaning(planner, event);
 		forward_to_ibs(planner, event);
 		if (request->kind == PROFILE_MEMORY && !check_memory_event(planner, event, error))

@@ -142,6 +142,12 @@ bool modifiers_are_valid(const char *letters)
 	       precise_level(letters) <= MOST_PRECISE;
 }
 
+bool modifiers_refuse(const char *letters, GError **error)
+{
+	return error_usage(error, "'%s' is not a set of modifiers; use u, k, and p, pp, ppp or P",
+			   letters);
+}
+
 static void apply_modes(struct event *event, const char *letters)
 {
 	struct perf_event_attr *attr = &event->attr;

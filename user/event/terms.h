@@ -10,6 +10,8 @@
 bool terms_apply(struct event *event, const char *terms, GError **error);
 
 bool modifiers_are_valid(const char *letters);
+/* Sets the error for letters that are not valid. */
+bool modifiers_refuse(const char *letters, GError **error);
 /* The letters must be valid. They add to those that the event has. */
 void modifiers_apply(struct event *event, const char *letters);
 

@@ -50,10 +50,8 @@ struct machine *machine_create(const char *root)
 	for (guint i = 0; i < machine->pmus->len; i++) {
 		struct pmu *pmu = machine->pmus->pdata[i];
 
-		/* The big cores, which have the raw type, come first. */
 		if (pmu->is_core)
-			g_ptr_array_insert(machine->core_pmus, pmu->type == PERF_TYPE_RAW ? 0 : -1,
-					   pmu);
+			g_ptr_array_add(machine->core_pmus, pmu);
 	}
 	read_cpu(machine);
 	return machine;

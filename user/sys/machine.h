@@ -7,6 +7,8 @@
 #include "base/cleanup.h"
 #include "sys/pmu.h"
 
+#define AMD_FIRST_ZEN_FAMILY 0x17
+
 enum vendor {
 	VENDOR_OTHER,
 	VENDOR_INTEL,
@@ -19,7 +21,7 @@ struct machine {
 	int family;
 	char *cpu_name;
 	char **cpu_flags;
-	GPtrArray *pmus;      /* struct pmu, by name */
+	GPtrArray *pmus;      /* struct pmu */
 	GPtrArray *core_pmus; /* of those, the CPU's own: none, one, or one for each kind of core */
 	/* perf_event_open of the kernel that the folders describe. */
 	int (*open_event)(struct perf_event_attr *attr, pid_t pid, int cpu, int group_fd,

@@ -76,7 +76,7 @@ GPtrArray *pmus_read(const char *devices)
 		if (pmu && pmu->cpus && pmu->cpus->len == 0)
 			pmu_destroy(pmu);
 		else if (pmu)
-			g_ptr_array_add(pmus, pmu);
+			g_ptr_array_insert(pmus, pmu->type == PERF_TYPE_RAW ? 0 : -1, pmu);
 	}
 	return pmus;
 }

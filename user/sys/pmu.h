@@ -15,7 +15,7 @@ struct pmu {
 	GArray *cpus;	/* of int: where it opens; NULL for everywhere */
 };
 
-/* Every PMU in the folder, by name. The array owns them. */
+/* Every PMU in the folder, by name, but that of the (big) cores first. The array owns them. */
 GPtrArray *pmus_read(const char *devices);
 
 /* The text of a file in the folder, stripped; NULL if it cannot be read. */

@@ -99,3 +99,10 @@ struct obstacle obstacle_to_events(const struct machine *machine, bool whole_cpu
 		};
 	return (struct obstacle){};
 }
+
+/* Zen 3 leaves the bit unset, and nothing says that CPUs before Zen set it. */
+bool ibs_reports_hitm(const struct machine *machine, const struct pmu *ibs)
+{
+	return pmu_capability(ibs, "zen4_ibs_extensions") ||
+	       machine->family == AMD_FIRST_ZEN_FAMILY;
+}

@@ -14,3 +14,6 @@ struct obstacle obstacle_to_counters(const struct machine *machine);
 struct obstacle obstacle_to_memory_sampling(const struct machine *machine);
 /* For events that follow a task of ours or, if whole_cpu, everything on a CPU. */
 struct obstacle obstacle_to_events(const struct machine *machine, bool whole_cpu, bool kernel_mode);
+
+/* Whether the absence of HITM from IBS samples proves anything. */
+bool ibs_reports_hitm(const struct machine *machine, const struct pmu *ibs);

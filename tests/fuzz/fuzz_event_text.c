@@ -1,0 +1,25 @@
+/* Any text as -e, on a machine with terms, aliases, uncore units and a libpfm4 model. */
+#include <stdlib.h>
+
+#include "event/catalog.h"
+#include "support/fake_machine.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	static struct catalog *catalog;
+	g_autofree char *text = g_strndup((const char *)data, size);
+	g_autoptr(GPtrArray) events = events_create();
+	g_autoptr(GError) error = NULL;
+
+	if (!catalog) {
+		catalog = catalog_create(fake_machine(FAKE_SKYLAKE), NULL, NULL, NULL);
+		atexit(fake_machine_destroy);
+	}
+
+	bool parsed = catalog_parse(catalog, text ?: "", events, &error);
+
+	g_assert(parsed ? events->len && !error : error != NULL);
+	for (guint i = 0; parsed && i < events->len; i++)
+		g_assert(*((struct event *)events->pdata[i])->name);
+	return 0;
+}

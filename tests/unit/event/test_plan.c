@@ -1,0 +1,290 @@
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include <stdlib.h>
+
+#include "event/generic.h"
+#include "event/plan.h"
+#include "support/fake_machine.h"
+
+#define ACCESS_FIELDS                                                                              \
+	(PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_CALLCHAIN)
+
+static const struct machine *faked;
+static struct sampling_plan *plan;
+static char *said; /* the error, or all the notes */
+
+static void make_plan(const char *text, struct sampling_request request)
+{
+	g_autoptr(GPtrArray) texts = g_ptr_array_new();
+	g_autoptr(GError) error = NULL;
+
+	if (text)
+		g_ptr_array_add(texts, (char *)text);
+	request.event_texts = texts;
+	request.machine = faked;
+	sampling_plan_destroy(plan);
+	plan = sampling_plan_create(&request, &error);
+	g_free(said);
+	if (plan)
+		g_ptr_array_add(plan->notes, NULL);
+	said = plan ? g_strjoinv("\n", (char **)plan->notes->pdata) : g_strdup(error->message);
+}
+
+#define RECORD(text, ...) make_plan(text, (struct sampling_request){ PROFILE_STACKS, __VA_ARGS__ })
+#define MEM(text, ...) make_plan(text, (struct sampling_request){ PROFILE_MEMORY, __VA_ARGS__ })
+
+static struct event *nth(guint index)
+{
+	if (!plan)
+		fail_msg("%s", said);
+	assert_true(index < plan->events->len);
+	return plan->events->pdata[index];
+}
+
+static void assert_described(guint index, const char *part)
+{
+	g_autofree char *text = event_describe(nth(index));
+
+	assert_holds(text, part);
+}
+
+static void assert_refused(const char *part)
+{
+	assert_null(plan);
+	assert_holds(said, part);
+}
+
+static void assert_pebs(const struct event *event, uint64_t config, int precise)
+{
+	assert_int_equal(event->attr.config, config);
+	assert_int_equal(event->attr.precise_ip, precise);
+	assert_int_equal(event->attr.sample_type, ACCESS_FIELDS);
+	assert_true(event->attr.wakeup_events == 1 && !event->attr.watermark && !event->attr.freq);
+	assert_true(event->source == SOURCE_PEBS && event->patched_ip);
+}
+
+static void record_takes_cycles_else_the_timer(void **state)
+{
+	faked = fake_machine(FAKE_SKYLAKE);
+	RECORD(NULL);
+	assert_string_equal(nth(0)->name, "cycles");
+	assert_true(nth(0)->attr.freq && !nth(0)->attr.sample_type && !nth(0)->patched_ip);
+	assert_described(0, "99 Hz");
+	faked = fake_machine(FAKE_ALDER_LAKE);
+	RECORD(NULL);
+	assert_int_equal(nth(1)->attr.config >> 32, FAKE_ATOM_TYPE);
+	faked = fake_machine(FAKE_NO_PMU);
+	RECORD(NULL, .period = 10);
+	assert_true(event_is_software(nth(0), PERF_COUNT_SW_CPU_CLOCK));
+	assert_described(0, "every 10,000 ns");
+	assert_holds(said, "cannot have a period of 10");
+	RECORD("cycles");
+	assert_refused("this virtual machine has no PMU; use a bare-metal machine");
+}
+
+static void the_kernels_rate_limit_is_respected(void **state)
+{
+	faked = fake_machine(FAKE_SKYLAKE);
+	fake_machine_write("proc/sys/kernel/perf_event_max_sample_rate", "50");
+	RECORD(NULL, .frequency_hz = 51);
+	assert_refused("limit of 50; give a lower -F, or raise kernel.perf_event_max_sample_rate");
+	RECORD(NULL);
+	assert_int_equal(nth(0)->attr.sample_freq, 50);
+}
+
+static void pebs_samples_loads_and_stores(void **state)
+{
+	faked = fake_machine(FAKE_SKYLAKE);
+	MEM(NULL);
+	assert_pebs(nth(0), 0x01cd, 2);
+	assert_pebs(nth(1), 0x82d0, 2);
+	assert_true(plan->reports_hitm && !nth(0)->leader && nth(1)->op == OP_STORE);
+	assert_described(0, "latency over 3 cycles (PEBS, exact IP");
+	assert_holds(said, "Source: PEBS");
+	MEM(NULL, .op = OP_LOAD, .least_latency = 30, .period = 1000);
+	assert_int_equal(plan->events->len, 1);
+	assert_int_equal(nth(0)->attr.config1, 30);
+	assert_int_equal(nth(0)->attr.sample_period, 1000);
+	MEM(NULL, .op = OP_STORE, .least_latency = 30);
+	assert_pebs(nth(0), 0x82d0, 2);
+	assert_false(plan->reports_hitm);
+	assert_holds(said, "--ldlat has no effect");
+}
+
+static void the_aux_event_leads_the_loads_of_big_cores(void **state)
+{
+	faked = fake_machine(FAKE_ALDER_LAKE);
+	MEM(NULL);
+	assert_pebs(nth(0), 0x01cd, 2);
+	assert_pebs(nth(1), 0x05d0, 2);
+	assert_pebs(nth(2), 0x02cd, 2);
+	assert_pebs(nth(3), 0x06d0, 2);
+	assert_int_equal(nth(0)->leader->attr.config, 0x8203);
+	assert_int_equal(nth(0)->leader->attr.sample_period, 0);
+	assert_true(!nth(1)->leader && !nth(2)->leader);
+	faked = fake_machine(FAKE_SAPPHIRE_RAPIDS);
+	MEM("{cpu/mem-loads-aux/,cpu/mem-loads,ldlat=64/}:ppp");
+	assert_int_equal(plan->events->len, 1);
+	assert_pebs(nth(0), 0x01cd, 2);
+	assert_holds(said, "granted precise level 2, not 3");
+}
+
+static void an_old_cpu_samples_loads_only(void **state)
+{
+	faked = fake_machine(FAKE_NEHALEM);
+	MEM(NULL);
+	assert_int_equal(plan->events->len, 1);
+	assert_pebs(nth(0), 0x100b, 1);
+	assert_holds(said, "loads only");
+	assert_described(0, "IP of the next instruction, precise level 1");
+	MEM(NULL, .source = SOURCE_PEBS, .op = OP_STORE);
+	assert_refused("no mem-stores event");
+}
+
+static void the_granted_precise_level_is_shown(void **state)
+{
+	faked = fake_machine(FAKE_SKYLAKE);
+	MEM("cpu/mem-loads/");
+	assert_holds(said, "no data unless it is precise");
+	assert_described(0, "precise level 2");
+	MEM("cpu/mem-loads/p");
+	assert_described(0, "precise level 1");
+	RECORD("cycles:P");
+	assert_described(0, "precise level 3");
+	assert_true(nth(0)->attr.sample_type == PERF_SAMPLE_CALLCHAIN && nth(0)->patched_ip);
+	faked = fake_machine(FAKE_NO_PEBS);
+	RECORD("cycles:P");
+	assert_true(!nth(0)->attr.precise_ip && !nth(0)->attr.sample_type && !nth(0)->patched_ip);
+	RECORD("cycles:p");
+	assert_refused("counters but no PEBS; leave out the p modifier");
+}
+
+static void ibs_leaves_all_filtering_to_bpf(void **state)
+{
+	faked = fake_machine(FAKE_ZEN4);
+	MEM(NULL, .least_latency = 100);
+	assert_true(nth(0)->source == SOURCE_IBS && nth(0)->per_cpu_only && plan->reports_hitm);
+	assert_int_equal(nth(0)->attr.config, 1 << 19);
+	assert_int_equal(nth(0)->attr.sample_type, ACCESS_FIELDS);
+	assert_int_equal(nth(0)->attr.sample_period % 16, 0);
+	assert_int_equal(nth(0)->least_latency, 100);
+	faked = fake_machine(FAKE_ZEN3);
+	MEM("ibs_op//u", .period = 20);
+	assert_true(nth(0)->user_only && !nth(0)->attr.exclude_kernel && !plan->reports_hitm);
+	assert_int_equal(nth(0)->attr.sample_period, 144);
+}
+
+static void precise_events_go_to_ibs_on_amd(void **state)
+{
+	faked = fake_machine(FAKE_ZEN3);
+	RECORD("cycles:p,r076:p,r0C1:up");
+	for (int i = 0; i < 3; i++) {
+		assert_int_equal(nth(i)->attr.type, FAKE_IBS_TYPE);
+		assert_int_equal(nth(i)->attr.config, i == 2 ? 1 << 19 : 0);
+		assert_int_equal(nth(i)->attr.sample_type, PERF_SAMPLE_CALLCHAIN);
+		assert_described(i, "IBS");
+	}
+	assert_holds(said, "r0C1:up is served by IBS");
+	RECORD("instructions:p");
+	assert_refused("only cycles, r076 and r0c1 are precise");
+}
+
+static void faults_have_an_address_and_keep_their_period(void **state)
+{
+	faked = fake_machine(FAKE_SKYLAKE);
+	MEM(NULL, .source = SOURCE_FAULTS);
+	assert_true(nth(0)->attr.sample_period == 1 && !nth(0)->attr.freq);
+	assert_int_equal(nth(0)->attr.sample_type, PERF_SAMPLE_ADDR);
+	assert_holds(said, "no cache levels");
+	MEM(NULL, .source = SOURCE_FAULTS, .op = OP_LOAD);
+	assert_refused("do not tell loads from stores");
+}
+
+static void counters_come_with_totals_and_the_timer(void **state)
+{
+	faked = fake_machine(FAKE_NO_PEBS);
+	MEM(NULL, .period = 5000);
+	assert_true(nth(0)->level == LEVEL_L1_MISS && nth(0)->op == OP_LOAD);
+	assert_true(nth(1)->level == LEVEL_L3_MISS && nth(1)->attr.sample_period == 5000);
+	assert_true(nth(2)->counted_only && !nth(2)->attr.sample_period && nth(3)->counted_only);
+	assert_true(nth(4)->source == SOURCE_TIMER && nth(4)->attr.freq);
+	assert_holds(said, "counters but no PEBS");
+	MEM(NULL, .source = SOURCE_COUNTERS);
+	assert_int_equal(plan->events->len, 4);
+	MEM(NULL, .source = SOURCE_PEBS);
+	assert_refused("have the hypervisor pass PEBS through");
+	faked = fake_machine(FAKE_IBS_OFF);
+	MEM(NULL);
+	assert_holds(said, "IBS is off in the firmware");
+	assert_holds(said, "enable IBS");
+	assert_true(nth(1)->attr.config == 0x4843 && nth(1)->level == LEVEL_L3_MISS);
+}
+
+static void the_timer_is_the_last_resort(void **state)
+{
+	faked = fake_machine(FAKE_NO_PMU);
+	MEM(NULL);
+	assert_true(nth(0)->source == SOURCE_TIMER && plan->events->len == 1);
+	assert_described(0, "499 Hz");
+	assert_holds(said, "Source: timer, as this virtual machine has no PMU");
+	MEM(NULL, .memory_timer_hz = 99);
+	assert_int_equal(nth(0)->attr.sample_freq, 99);
+	MEM(NULL, .source = SOURCE_COUNTERS);
+	assert_refused("no PMU");
+}
+
+static void an_event_implies_its_source(void **state)
+{
+	faked = fake_machine(FAKE_SKYLAKE);
+	MEM("minor-faults,mem:0x1000:w,cpu-clock,LLC-load-misses,mem_load_retired.l2_hit:pp");
+	assert_true(nth(0)->source == SOURCE_FAULTS && nth(1)->source == SOURCE_FAULTS);
+	assert_true(nth(2)->source == SOURCE_TIMER && nth(3)->source == SOURCE_COUNTERS);
+	assert_true(nth(4)->source == SOURCE_PEBS && nth(4)->level == LEVEL_L2);
+	MEM("cs");
+	assert_refused("says nothing about memory");
+	MEM("faults", .source = SOURCE_PEBS);
+	assert_refused("belongs to the source faults");
+	RECORD("PAPI_L1_TCM");
+	assert_refused("can be counted but not sampled");
+	RECORD("cas_count_read");
+	assert_refused("counts but cannot sample");
+}
+
+static void a_lack_of_privilege_is_named(void **state)
+{
+	faked = fake_machine(FAKE_SKYLAKE);
+	fake_machine_drop_privileges();
+	RECORD(NULL);
+	assert_refused("perf_event_paranoid is 2, so watching kernel code needs privilege; run as");
+	fake_machine_write("proc/self/status", "Name:\ttest\nCapEff:\t000000c000000000");
+	fake_machine_write("proc/sys/kernel/perf_event_paranoid", "3");
+	RECORD(NULL);
+	assert_refused("CAP_PERFMON is not enough");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(record_takes_cycles_else_the_timer),
+		cmocka_unit_test(the_kernels_rate_limit_is_respected),
+		cmocka_unit_test(pebs_samples_loads_and_stores),
+		cmocka_unit_test(the_aux_event_leads_the_loads_of_big_cores),
+		cmocka_unit_test(an_old_cpu_samples_loads_only),
+		cmocka_unit_test(the_granted_precise_level_is_shown),
+		cmocka_unit_test(ibs_leaves_all_filtering_to_bpf),
+		cmocka_unit_test(precise_events_go_to_ibs_on_amd),
+		cmocka_unit_test(faults_have_an_address_and_keep_their_period),
+		cmocka_unit_test(counters_come_with_totals_and_the_timer),
+		cmocka_unit_test(the_timer_is_the_last_resort),
+		cmocka_unit_test(an_event_implies_its_source),
+		cmocka_unit_test(a_lack_of_privilege_is_named),
+	};
+
+	atexit(fake_machine_destroy);
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
