@@ -153,6 +153,25 @@ SHARED_INLINE enum stack_end step_by_rule(struct walk_port *port, uint64_t row)
 	return STACK_GOES_ON;
 }
 
+#define RSP_ROW(offset) UNWIND_RULE(UNWIND_OFFSET, UNWIND_RSP, offset, 0, 0)
+
+/*
+ * JIT code that is about to return tells where its caller is, frame pointer or not. That covers
+ * Python's trampolines, which are just: sub $8, %rsp; call *%rcx; add $8, %rsp; ret.
+ */
+SHARED_INLINE uint64_t step_jit_row(struct walk_port *port, uint64_t row)
+{
+	uint64_t code = 0;
+
+	if (!port_read(port, port->walk.pc, &code))
+		return row;
+	if ((code & 0xff) == 0xc3 || code == 0x8348d1ff08ec8348)
+		return RSP_ROW(8);
+	if ((code & 0xffffffffff) == 0xc308c48348 || code << 8 == 0xc308c48348d1ff00)
+		return RSP_ROW(16);
+	return row;
+}
+
 /* Records the current frame, and moves to its caller. */
 SHARED_INLINE enum stack_end walk_step(struct walk_port *port)
 {
@@ -173,6 +192,8 @@ SHARED_INLINE enum stack_end walk_step(struct walk_port *port)
 	if (end != STACK_GOES_ON)
 		return end;
 
+	if (UNWIND_ROW_KIND(row) == UNWIND_FRAME_POINTER && !FRAME_IS_FILE(frame))
+		row = step_jit_row(port, row);
 	switch (UNWIND_ROW_KIND(row)) {
 	case UNWIND_NONE:
 		return STACK_NO_UNWIND_DATA;
