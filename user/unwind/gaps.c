@@ -7,6 +7,9 @@
 
 /* Instructions that may be decoded for one file: about 12 MiB of code, in a few seconds. */
 #define DECODE_BUDGET 8000000
+/* Other work is charged to that budget too, by the time that it takes. */
+#define BYTES_READ_PER_DECODE 256
+#define DECODES_PER_PIECE 16
 /* Code is followed this much at a time, which takes five times as much memory. */
 #define PIECE_BYTES MIB
 #define WINDOW_BYTES (16 * KIB)
@@ -61,6 +64,7 @@ static const uint8_t *read_code(struct gaps *gaps, const struct rows *rows, uint
 	if (offset < gaps->window_offset || offset + size > gaps->window_offset + window->len) {
 		gaps->window_offset = offset;
 		g_byte_array_set_size(window, MAX(size, MIN(WINDOW_BYTES, rows->end - address)));
+		gaps->budget -= window->len / BYTES_READ_PER_DECODE;
 		if (!binary_read(gaps->binary, offset, window->data, window->len)) {
 			g_byte_array_set_size(window, 0);
 			return NULL;
@@ -119,6 +123,7 @@ static void write_code(struct gaps *gaps, uint64_t start, uint64_t end, struct r
 			code.address = end;
 			break;
 		}
+		gaps->budget -= DECODES_PER_PIECE;
 		flow_write_rows(&code, &gaps->budget, rows);
 	}
 	rows_add(rows, code.address, RULE_NONE);
