@@ -2,12 +2,13 @@
 
 TEST_PACKAGES += g++ golang-go gzip lld musl-tools nodejs perl python3 rustc libssl3
 
-SHAPE_BUILDS := eager lld static debug_frame bare musl musl_static
+SHAPE_BUILDS := eager lld static debug_frame bare frame_pointers musl musl_static
 shape_build_eager := gcc -g -fcf-protection -Wl,-z,now -Wl,-z,ibtplt
 shape_build_lld := $(CLANG) -fuse-ld=lld
 shape_build_static := gcc -static
 shape_build_debug_frame := gcc -g -gz -fno-asynchronous-unwind-tables
 shape_build_bare := gcc -fno-asynchronous-unwind-tables
+shape_build_frame_pointers := gcc -fno-omit-frame-pointer
 shape_build_musl := musl-gcc
 shape_build_musl_static := musl-gcc -static
 
@@ -36,3 +37,8 @@ build/workloads/rust_stacks: tests/workloads/rust_stacks.rs
 	$(call quiet,RUSTC) /usr/bin/rustc -O -o $@ $<
 
 TEST_INPUTS += build/workloads/go_stacks build/workloads/rust_stacks
+
+build/workloads/old_kernel.so: tests/e2e/preload/old_kernel.c
+	$(call quiet,CC) $(CC) -D_GNU_SOURCE $(WARNINGS) -shared -fPIC $< -o $@
+
+TEST_INPUTS += build/workloads/old_kernel.so

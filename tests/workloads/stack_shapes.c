@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -254,6 +255,19 @@ FRAME static void call_assembly(void)
 	} while (time_is_left());
 }
 
+/* Through code in anonymous memory: first with a frame pointer, then as Python's trampolines do. */
+FRAME static void call_through_jit(void)
+{
+	static const char code[] = "\x55\x48\x89\xe5\x48\x89\xf9\xff\xd6\xc9\xc3"
+				   "\x48\x83\xec\x08\xff\xd1\x48\x83\xc4\x08\xc3";
+	char *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
+			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	memcpy(page, code, sizeof(code));
+	((void (*)(void (*)(void), void *))page)(spin, page + 11);
+	STAY();
+}
+
 FRAME static void *thread_main(void *unused)
 {
 	spin();
@@ -302,6 +316,7 @@ static const struct shape {
 	{ "vfork", borrow_stack },
 	{ "assembly", call_assembly },
 	{ "thread", start_thread_and_wait },
+	{ "jit", call_through_jit },
 	{ "noreturn", ends_in_call },
 };
 
