@@ -64,9 +64,11 @@ export class FilterBar {
       select.classList.toggle('active', name in NO_FILTERS && model.filters[name] !== ANY);
     }
     measure.replaceChildren(new Option('samples', 'samples'));
+    // With one period throughout, the weights of stacks would tell nothing new.
+    const period = weight[0] / samples[0];
     if (
       model.measure === 'weight' ||
-      weight.some((each, row) => each && (model.profile.memory || each !== samples[row]))
+      weight.some((each, row) => each && (model.profile.memory || each / samples[row] !== period))
     ) {
       measure.add(new Option(model.series.weighs, 'weight'));
     }
@@ -77,6 +79,7 @@ export class FilterBar {
     const all = samples.reduce((sum, each) => sum + each, 0);
     const chosen = model.total.samples;
     part('clear-filters').hidden = !part('filters').querySelector('.active');
+    part('filters').hidden = !part('filters').querySelector('label:not([hidden])');
     part('chosen').textContent =
       chosen === all ? '' : `${countText(chosen)} of ${countedText(all, 'sample')}`;
   }

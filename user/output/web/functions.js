@@ -47,12 +47,6 @@ export class FunctionTable {
     this.rows.sort((one, other) => other.total - one.total);
   }
 
-  /** The frame with the most samples of its own, or -1. */
-  hottest() {
-    if (this.rows.length === 0) return -1;
-    return this.rows.reduce((best, row) => (row.sum.amount > best.sum.amount ? row : best)).frame;
-  }
-
   /**
    * @param {number} chosen a frame
    * @param {Uint8Array | null} matches by frame, during a search

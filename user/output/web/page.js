@@ -9,7 +9,7 @@ import { HeatMap } from './heat.js';
 import { showLegend, showLevels } from './levels.js';
 import { Model } from './model.js';
 import { ObjectTable } from './objects.js';
-import { SourceView } from './source.js';
+import { SourceView, hasSource } from './source.js';
 
 /** @import { Profile } from './profile.js' */
 
@@ -31,10 +31,7 @@ function openSections(model) {
     views.push(new ObjectTable(model));
   if (open('contention', memory)) views.push(new ContentionTable(model));
   if (open('heat', addresses.length > 0)) views.push(new HeatMap(model));
-  part('functions-note').hidden = !open(
-    'source',
-    places.some(({ line, listing }) => line > 0 || listing >= 0),
-  );
+  part('functions-note').hidden = !open('source', places.some(hasSource));
   return views;
 }
 
@@ -66,8 +63,7 @@ function start(profile) {
 
   function update() {
     for (const view of [...views, flame, functions]) view.update();
-    if (!functions.rows.some(({ frame }) => frame === source.frame))
-      source.frame = functions.hottest();
+    if (!functions.rows.some(({ frame }) => frame === source.frame)) source.chooseHottest();
     source.update();
     showFunctions();
   }

@@ -13,6 +13,11 @@ import { plainTable, textColumn } from './table.js';
 /** How many rows without samples are kept on each side of one that has some. */
 const CONTEXT_ROWS = 6;
 
+/** @param {Place} place */
+export function hasSource({ line, listing }) {
+  return line > 0 || listing >= 0;
+}
+
 /** @param {Instruction | Place} code */
 function lineName({ file, line }) {
   return file && line ? `${file.slice(file.lastIndexOf('/') + 1)}:${line}` : '';
@@ -63,11 +68,21 @@ export class SourceView {
     const why =
       rows.length > 0
         ? 'The profile has no source for this function.'
-        : 'It has no samples of its own.';
+        : this.frame < 0
+          ? 'Nothing matches.'
+          : 'It has no samples of its own.';
     part('source').replaceChildren(...(tables.length > 0 ? tables : [make('p', 'hint', why)]));
     part('source-function').textContent = frames.name[this.frame] ?? '';
     part('show-instructions').hidden = !hottestFirst.some(([index]) => index >= 0);
     part('show-instructions').ariaPressed = String(this.wantsInstructions);
+  }
+
+  /** Chooses the hottest function that has something to show, if there is one. */
+  chooseHottest() {
+    const { model } = this;
+    const rows = model.rows.filter((row) => this.placeOf(row) && hasSource(this.placeOf(row)));
+    const sums = Array.from(model.sumBy(rows, (row) => model.leafOf(row)));
+    this.frame = sums.sort(([, one], [, other]) => other.amount - one.amount)[0]?.[0] ?? -1;
   }
 
   /** @param {number} row */
