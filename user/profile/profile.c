@@ -209,12 +209,35 @@ const struct data_object *profile_object(struct profile *profile, const struct d
 	return intern(profile, profile->store->objects, &copy, sizeof(copy));
 }
 
+/* Most paths go on in only one way. That one stays out of the set, whose misses are slow. */
+struct stored_stack {
+	struct stack stack;
+	const struct stack *first_callee;
+};
+
+static const struct stack *find_stack(const struct profile *profile, const struct stack *stack)
+{
+	const struct stored_stack *caller = (const struct stored_stack *)stack->caller;
+
+	if (caller && (!caller->first_callee || caller->first_callee->location == stack->location))
+		return caller->first_callee;
+	return g_hash_table_lookup(profile->store->stacks, stack);
+}
+
 const struct stack *profile_stack(struct profile *profile, const struct stack *caller,
 				  const struct location *location)
 {
-	struct stack stack = { caller, location };
+	struct stored_stack added = { { caller, location } };
+	struct stored_stack *above = (struct stored_stack *)caller;
+	const struct stack *known = find_stack(profile, &added.stack);
 
-	return intern(profile, profile->store->stacks, &stack, sizeof(stack));
+	if (known)
+		return known;
+	if (!above || above->first_callee)
+		return insert_copy(profile, profile->store->stacks, &added, sizeof(added));
+	above->first_callee =
+		memcpy(profile_allocate(profile, sizeof(added)), &added, sizeof(added));
+	return above->first_callee;
 }
 
 const struct stack *profile_find_stack(const struct profile *profile, const struct stack *caller,
@@ -223,7 +246,7 @@ const struct stack *profile_find_stack(const struct profile *profile, const stru
 	struct location location = { .module = module, .offset = offset };
 	struct stack stack = { caller, g_hash_table_lookup(profile->store->locations, &location) };
 
-	return g_hash_table_lookup(profile->store->stacks, &stack);
+	return find_stack(profile, &stack);
 }
 
 static const struct location *add_location(struct profile *profile, GHashTable *set,
