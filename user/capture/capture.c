@@ -198,7 +198,7 @@ static void read_letters(struct capture *capture)
 {
 	GQueue letters;
 
-	inbox_collect(capture->inbox, &letters);
+	capture->profile->accounting.transferred_bytes += inbox_collect(capture->inbox, &letters);
 	while (letters.length) {
 		g_autoptr(letter) letter = g_queue_pop_head(&letters);
 
@@ -295,6 +295,9 @@ static bool drain(struct capture *capture, GError **error)
 		add_overflow(capture, generation, event);
 	add_histograms(capture, generation, OP_LOAD);
 	add_histograms(capture, generation, OP_STORE);
+	accounting->transferred_bytes +=
+		drained.count * (drained.key_bytes + sizeof(*drained.values)) +
+		drained.link_count * (sizeof(*drained.link_keys) + sizeof(*drained.links));
 	accounting->taken += drained.totals.taken;
 	tally_add(accounting->lost, LOST_FILTERED, drained.totals.filtered);
 	capture->drained_samples += drained.totals.taken;

@@ -15,7 +15,7 @@ struct inbox {
 	GQueue letters;
 	size_t waiting_bytes;
 	size_t limit_bytes;
-	uint64_t received_bytes;
+	size_t received_bytes;
 	char *cgroup_root;
 	int ring_fd;
 	int arrived_fd;
@@ -119,7 +119,7 @@ int inbox_fd(const struct inbox *inbox)
 	return inbox->arrived_fd;
 }
 
-void inbox_collect(struct inbox *inbox, GQueue *letters)
+size_t inbox_collect(struct inbox *inbox, GQueue *letters)
 {
 	eventfd_t arrivals;
 
@@ -128,11 +128,10 @@ void inbox_collect(struct inbox *inbox, GQueue *letters)
 	eventfd_read(inbox->arrived_fd, &arrivals);
 	*letters = inbox->letters;
 	g_queue_init(&inbox->letters);
-	inbox->waiting_bytes = 0;
-	g_mutex_unlock(&inbox->lock);
-}
 
-uint64_t inbox_received_bytes(const struct inbox *inbox)
-{
-	return inbox->received_bytes;
+	size_t received_bytes = inbox->received_bytes;
+
+	inbox->waiting_bytes = inbox->received_bytes = 0;
+	g_mutex_unlock(&inbox->lock);
+	return received_bytes;
 }

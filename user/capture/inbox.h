@@ -26,7 +26,5 @@ void inbox_destroy(struct inbox *inbox);
 
 /* Readable when letters wait. */
 int inbox_fd(const struct inbox *inbox);
-/* Moves all that BPF has sent so far, in order, into a queue of the caller's. */
-void inbox_collect(struct inbox *inbox, GQueue *letters);
-/* How much has come through the ring. */
-uint64_t inbox_received_bytes(const struct inbox *inbox);
+/* Moves all that BPF has sent so far, in order, into a queue. Returns its size in the ring. */
+size_t inbox_collect(struct inbox *inbox, GQueue *letters);

@@ -69,6 +69,7 @@ void accounting_add(struct accounting *sum, const struct accounting *part, bool 
 	sum->taken += part->taken;
 	sum->shown += with_shown ? part->shown : 0;
 	sum->complete += part->complete;
+	sum->transferred_bytes += part->transferred_bytes;
 	tally_merge(sum->lost, part->lost);
 	tally_merge(sum->degraded, part->degraded);
 	tally_merge(sum->incomplete, part->incomplete);
@@ -100,6 +101,8 @@ json_object *accounting_to_json(const struct accounting *accounting)
 	json_object_object_add(json, "stacks", stacks);
 	json_object_object_add(json, "unnamed_locations", tally_to_json(accounting->unnamed));
 	json_object_object_add(json, "estimated_unseen", tally_to_json(accounting->unseen));
+	json_object_object_add(json, "transferred_bytes",
+			       json_object_new_uint64(accounting->transferred_bytes));
 	return json;
 }
 
@@ -122,6 +125,7 @@ void accounting_add_json(struct accounting *sum, json_object *json)
 
 	sum->taken += json_object_get_uint64(member(json, "taken"));
 	sum->complete += json_object_get_uint64(member(stacks, "complete"));
+	sum->transferred_bytes += json_object_get_uint64(member(json, "transferred_bytes"));
 	tally_add_json(sum->lost, member(json, "lost"));
 	tally_add_json(sum->degraded, member(json, "degraded"));
 	tally_add_json(sum->incomplete, member(stacks, "incomplete"));

@@ -13,7 +13,8 @@
 struct accounting {
 	uint64_t taken;
 	uint64_t shown;
-	uint64_t complete; /* shown samples whose stack has its root */
+	uint64_t complete;	    /* shown samples whose stack has its root */
+	uint64_t transferred_bytes; /* from the kernel to user space */
 	GTree *lost;
 	GTree *degraded;   /* shown with less detail than was asked for */
 	GTree *incomplete; /* shown with a stack that was cut */

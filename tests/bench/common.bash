@@ -1,0 +1,67 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2034 # the benchmarks use these variables
+# What the benchmarks of overhead share. It leaves us in a scratch folder.
+
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+HOTMAP=$ROOT/build/hotmap
+WORKLOADS=$ROOT/build/workloads
+MEASURE=$ROOT/build/bench/measure
+FLOOR=$ROOT/build/bench/floor
+RESULTS=$ROOT/build/bench
+ROUNDS=${ROUNDS:-3}
+export LC_ALL=C
+unset DEBUGINFOD_URLS
+
+((EUID == 0)) || {
+	echo "The benchmarks need root." >&2
+	exit 1
+}
+
+SCRATCH=$(mktemp -d)
+# Our own cgroup, for the tools that can only filter by one.
+CGROUP=$(findmnt -nf -t cgroup2 -o TARGET)$(sed -n 's|^0::/*|/|p' /proc/self/cgroup)
+CGROUP=$(mktemp -d "${CGROUP%/}/hotmap-bench-XXXXXX")
+missed=0
+
+empty_cgroup() {
+	echo 1 >"$CGROUP/cgroup.kill"
+	while grep -q 'populated 1' "$CGROUP/cgroup.events"; do sleep 0.05; done
+}
+
+finish() {
+	local status=$?
+	empty_cgroup
+	rmdir "$CGROUP"
+	rm -rf "$SCRATCH"
+	exit $((status ? status : missed))
+}
+trap finish EXIT
+cd "$SCRATCH" || exit
+
+# A prefix that runs a command in that cgroup.
+# shellcheck disable=SC2016
+ENTER=(/bin/sh -c 'echo $$ >"$0/cgroup.procs" && exec "$@"' "$CGROUP")
+
+calc() {
+	awk "BEGIN { printf \"${2:-%.4f}\", $1 }"
+}
+
+# Of the numbers on standard input: "MEDIAN LEAST MOST".
+spread() {
+	sort -g | awk '{ value[NR] = $1 }
+		END { print (value[int((NR + 1) / 2)] + value[int(NR / 2) + 1]) / 2, value[1], value[NR] }'
+}
+
+median() {
+	spread | cut -d ' ' -f 1
+}
+
+# target TEXT VALUE LIMIT: reports whether VALUE is at most LIMIT.
+target() {
+	local verdict=met
+	if [[ $(calc "($2 <= $3)" %d) == 0 ]]; then
+		verdict=MISSED
+		missed=1
+	fi
+	printf '%s: %s is %.3g, and may be %s\n' "$verdict" "$1" "$2" "$3"
+}
