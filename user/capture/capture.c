@@ -5,6 +5,7 @@
 #include "capture/estimate.h"
 #include "capture/event_totals.h"
 #include "capture/loader.h"
+#include "capture/objects.h"
 #include "capture/settings.h"
 #include "capture/skeleton.h"
 #include "degrade.h"
@@ -20,6 +21,7 @@ struct capture {
 	struct inbox *inbox;
 	struct taps *taps;
 	struct estimate *estimate; /* NULL unless the timer is a memory source */
+	struct objects *objects;
 	struct decoder_sources sources;
 	struct event_totals event_totals;
 	GPtrArray *finished[GENERATIONS];
@@ -65,6 +67,7 @@ static bool load(struct capture *capture, GError **error)
 	scope_configure(options->scope, bpf->obj,
 			(struct filter_config *)&bpf->rodata->filter_config);
 	return settings_apply(bpf, options, &capture->budget, error) &&
+	       objects_configure(bpf, options, &capture->budget, error) &&
 	       loader_load(bpf->skeleton, error) && scope_apply(options->scope, bpf->obj, error);
 }
 
@@ -96,6 +99,7 @@ static bool set_up(struct capture *capture, GError **error)
 		if (!capture->estimate)
 			return false;
 	}
+	capture->objects = objects_create(bpf, options, &capture->sources);
 	capture->taps = taps_open(options->plan->events, options->scope,
 				  bpf_program__fd(bpf->progs.on_sample), error);
 	return capture->taps;
@@ -120,6 +124,7 @@ struct capture *capture_create(const struct capture_options *options, GError **e
 void capture_destroy(struct capture *capture)
 {
 	g_clear_pointer(&capture->taps, taps_close);
+	g_clear_pointer(&capture->objects, objects_destroy);
 	g_clear_pointer(&capture->inbox, inbox_destroy);
 	g_clear_pointer(&capture->estimate, estimate_destroy);
 	g_clear_pointer(&capture->decoder, decoder_destroy);
@@ -185,6 +190,9 @@ static void read_letter(struct capture *capture, struct letter *letter)
 		break;
 	case NOTICE_ESTIMATE:
 		estimate_add_page(capture->estimate, sources->files, id->id);
+		break;
+	case NOTICE_OBJECT:
+		objects_serve(capture->objects, notice);
 		break;
 	case NOTICE_SITE:
 		contexts_add_site(sources->contexts, site->id, site->frames, site->depth);
@@ -327,6 +335,7 @@ struct profile *capture_take(struct capture *capture, GError **error)
 
 	event_totals_add(&capture->event_totals, capture->options.plan->events, capture->taps,
 			 capture->tables, capture->sources.event_index, profile);
+	objects_finish(capture->objects, profile);
 	decoder_finish(capture->decoder);
 	if (capture->estimate)
 		estimate_finish(capture->estimate, profile);
@@ -338,6 +347,7 @@ struct profile *capture_take(struct capture *capture, GError **error)
 
 void capture_release(struct capture *capture)
 {
+	objects_prune(capture->objects);
 	mapped_files_prune(capture->sources.files);
 	contexts_prune(capture->sources.contexts);
 }

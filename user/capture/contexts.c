@@ -29,6 +29,7 @@ struct contexts {
 	GHashTable *perf_maps;
 	GPtrArray *replaced_maps; /* the current profile may still point at them */
 	GHashTable *sites;
+	uint32_t site_round;
 };
 
 static void destroy_entry(void *item)
@@ -49,7 +50,7 @@ struct contexts *contexts_create(int announced_map_fd, uint32_t announced_entrie
 	contexts->cgroups = g_hash_table_new_full(NULL, NULL, NULL, destroy_entry);
 	contexts->perf_maps = g_hash_table_new_full(NULL, NULL, NULL, destroy_entry);
 	contexts->replaced_maps = g_ptr_array_new_with_free_func(destroy_entry);
-	contexts->sites = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+	contexts->sites = g_hash_table_new_full(NULL, NULL, NULL, destroy_entry);
 	return contexts;
 }
 
@@ -74,7 +75,7 @@ static void empty_announced(struct contexts *contexts)
 	contexts->announcements = 0;
 }
 
-static void note_announcement(struct contexts *contexts)
+void contexts_note_announcement(struct contexts *contexts)
 {
 	if (++contexts->announcements > contexts->announced_entries / 4 * 3)
 		empty_announced(contexts);
@@ -100,7 +101,7 @@ static void *use(struct contexts *contexts, GHashTable *table, uint64_t id)
 
 void contexts_add_cgroup(struct contexts *contexts, uint64_t id, char *path)
 {
-	note_announcement(contexts);
+	contexts_note_announcement(contexts);
 	if (use(contexts, contexts->cgroups, id))
 		g_free(path);
 	else if (path)
@@ -125,7 +126,7 @@ void contexts_add_jit(struct contexts *contexts, const struct jit_notice *notice
 	struct jit_process *known = use(contexts, contexts->perf_maps, pid);
 	void *replaced;
 
-	note_announcement(contexts);
+	contexts_note_announcement(contexts);
 	if (root_fd < 0 || (known && known->address_space == notice->address_space))
 		return;
 	if (g_hash_table_steal_extended(contexts->perf_maps, GSIZE_TO_POINTER(pid), NULL,
@@ -144,11 +145,13 @@ void contexts_add_jit(struct contexts *contexts, const struct jit_notice *notice
 
 void contexts_add_site(struct contexts *contexts, uint64_t id, const uint64_t *frames, size_t depth)
 {
-	note_announcement(contexts);
-	if (g_hash_table_size(contexts->sites) < MAX_SITES)
-		g_hash_table_insert(contexts->sites, GSIZE_TO_POINTER(id),
-				    g_array_append_vals(g_array_new(false, false, sizeof(*frames)),
-							frames, depth));
+	contexts_note_announcement(contexts);
+	if (contexts_site(contexts, id) || g_hash_table_size(contexts->sites) >= MAX_SITES)
+		return;
+	insert(contexts, contexts->sites, id,
+	       g_array_append_vals(g_array_new(false, false, sizeof(*frames)), frames, depth),
+	       (GDestroyNotify)g_array_unref);
+	contexts_site(contexts, id);
 }
 
 const char *contexts_cgroup(struct contexts *contexts, uint64_t id)
@@ -165,7 +168,35 @@ struct perf_map *contexts_perf_map(struct contexts *contexts, uint32_t pid)
 
 const GArray *contexts_site(struct contexts *contexts, uint64_t id)
 {
-	return g_hash_table_lookup(contexts->sites, GSIZE_TO_POINTER(id));
+	struct entry *entry = g_hash_table_lookup(contexts->sites, GSIZE_TO_POINTER(id));
+
+	if (!entry)
+		return NULL;
+	entry->used_in_round = contexts->site_round;
+	return entry->item;
+}
+
+void contexts_each_site(struct contexts *contexts, void (*visit)(const GArray *frames, void *context),
+			void *context)
+{
+	GHashTableIter each;
+	void *entry;
+
+	g_hash_table_iter_init(&each, contexts->sites);
+	while (g_hash_table_iter_next(&each, NULL, &entry))
+		visit(((struct entry *)entry)->item, context);
+}
+
+/* BPF does not announce a site twice in one of its rounds, so it outlasts two of ours. */
+static gboolean site_is_stale(void *id, void *entry, void *contexts)
+{
+	return ((struct contexts *)contexts)->site_round - ((struct entry *)entry)->used_in_round > 2;
+}
+
+void contexts_prune_sites(struct contexts *contexts)
+{
+	g_hash_table_foreach_remove(contexts->sites, site_is_stale, contexts);
+	contexts->site_round++;
 }
 
 static gboolean is_stale(void *id, void *entry, void *contexts)

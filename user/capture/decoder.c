@@ -243,7 +243,7 @@ static bool decode_key(struct decoder *decoder, const struct count_key *key,
 	decoded->grain = key->grain;
 	decoded->cpu_plus_one = key->cpu_plus_one;
 	if (key->object.kind)
-		objects_decode(decoder->sources->objects, decoder, key, decoded);
+		objects_decode(decoder, key, decoded);
 	return has_room || profile_has(decoder->profile, decoded);
 }
 

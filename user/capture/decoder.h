@@ -9,7 +9,6 @@
 struct decoder_sources {
 	struct mapped_files *files;
 	struct contexts *contexts;
-	struct objects *objects;
 	uint8_t event_index[MAX_EVENTS]; /* from BPF's numbers to the profile's */
 	bool callers;
 };

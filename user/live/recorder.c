@@ -9,6 +9,7 @@
 #include "capture/loader.h"
 #include "estimate/levels.h"
 #include "live/skid.h"
+#include "mem/naming.h"
 #include "symbol/symbolizer.h"
 #include "sys/cpus.h"
 
@@ -202,6 +203,7 @@ struct profile *recorder_take(struct recorder *recorder, GError **error)
 		profile_rekey(profile, set_node, (uint16_t[CPUS_MAX + 1]){});
 	symbolizer_name(recorder->symbolizer, profile);
 	skid_resolve(profile);
+	data_name(profile, &recorder->options.detail, recorder->symbolizer);
 	capture_release(recorder->capture);
 
 	const struct accounting *accounting = &profile->accounting;

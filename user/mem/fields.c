@@ -4,9 +4,6 @@
 #include "mem/layouts.h"
 #include "mem/places.h"
 
-/* Past this, a binary's DWARF is dropped before that of the next is read. */
-#define KEPT_BINARY_BYTES (4UL << 20)
-
 /* The work on one binary. */
 struct typing {
 	struct profile *profile;
@@ -130,8 +127,7 @@ static void name_in_binary(struct profile *profile, struct binary *binary, GPtrA
 	g_clear_pointer(&typing.layouts, layouts_finish);
 	g_clear_pointer(&typing.sources.frames, dwarf_cfi_end);
 	globals_destroy(typing.sources.globals);
-	if (binary_bytes(binary) > KEPT_BINARY_BYTES)
-		binary_trim(binary);
+	release_if_large(binary);
 }
 
 static const struct module *module_of_data(const struct sample_key *key)

@@ -5,6 +5,7 @@
 #include "mem/listings.h"
 #include "mem/places.h"
 #include "mem/site.h"
+#include "objects.h"
 #include "symbol/demangle.h"
 #include "symbol/kallsyms.h"
 #include "symbol/symbolizer.h"

@@ -6,9 +6,6 @@
 
 struct symbolizer;
 
-/* In a larger object, an offset says nothing about which field was touched. */
-#define MAX_OFFSET_OBJECT_BYTES 65536
-
 /*
  * Does what `detail` asks for, while the modules still have their binaries. A source describes a
  * sample's data by an object with no name, and this gives it one:

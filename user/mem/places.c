@@ -2,6 +2,7 @@
 
 #include "elf/symbols.h"
 
+#define KEPT_BINARY_BYTES (1UL << 20)
 #define MAX_SKID_INSTRUCTIONS 8
 
 bool data_address_of(const struct binary *binary, uint64_t offset, uint64_t *address)
@@ -114,5 +115,11 @@ const struct x86_instruction *likely_access(const struct x86_function *function,
 bool sample_skids(const struct profile *profile, const struct sample_key *key)
 {
 	return key->event < profile->events->len &&
-	       profile_event(profile, key->event)->source == SOURCE_COUNTERS;
+	       profile_event(profile, key->event)->skids;
+}
+
+void release_if_large(struct binary *binary)
+{
+	if (binary_bytes(binary) > KEPT_BINARY_BYTES)
+		binary_trim(binary);
 }

@@ -25,3 +25,6 @@ const struct x86_instruction *likely_access(const struct x86_function *function,
 					    const struct x86_instruction *sampled);
 /* Whether a sample's instruction may lie after the one that caused it. */
 bool sample_skids(const struct profile *profile, const struct sample_key *key);
+
+/* Call when done with a binary, so that the symbols and DWARF of many do not add up. */
+void release_if_large(struct binary *binary);

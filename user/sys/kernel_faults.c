@@ -57,3 +57,15 @@ bool kernel_user_reads_can_lock_up(void)
 	g_file_get_contents("/proc/version_signature", &signature, NULL, NULL);
 	return uname(&names) || kernel_version_can_lock_up(names.release, names.version, signature);
 }
+
+bool kernel_return_probes_trip_seccomp(void)
+{
+	struct utsname names;
+	struct release kernel;
+
+	if (uname(&names) || !parse_release(names.release, &kernel))
+		return true;
+	refine(&kernel, names.version, "Debian ");
+	return kernel.major == 6 && (kernel.minor == 11 || (kernel.minor == 12 && kernel.point < 14) ||
+				     (kernel.minor == 13 && kernel.point < 3));
+}

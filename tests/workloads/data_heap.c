@@ -1,0 +1,99 @@
+/*
+ * Takes a known number of page faults in small heap blocks, from each function of the allocator.
+ * Usage: data_heap [GO_FILE]   With a file, it starts when that exists.
+ *        data_heap -n COUNT    It only allocates and frees that many blocks.
+ */
+#include <err.h>
+#include <malloc.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define PAGE 4096L
+#define BLOCK (3 * PAGE)
+#define ALONE __attribute__((noinline, noclone))
+#define HELD 1000
+
+static void *checked(void *block)
+{
+	if (!block)
+		err(1, "no memory");
+	return block;
+}
+
+/* Gives back a page in the middle of the block and takes it again, that many times. */
+static ALONE void *fault_in(void *block, int count)
+{
+	char *page = (char *)block + PAGE - (uintptr_t)block % PAGE;
+
+	while (count--) {
+		madvise(page, PAGE, MADV_DONTNEED);
+		*(volatile char *)page = 1;
+	}
+	return block;
+}
+
+static ALONE void *by_malloc(void)
+{
+	return checked(malloc(BLOCK));
+}
+
+static ALONE void *by_malloc_again(void)
+{
+	return checked(malloc(BLOCK));
+}
+
+static ALONE void *by_calloc(void)
+{
+	return checked(calloc(BLOCK / 8, 8));
+}
+
+static ALONE void *by_realloc(void *block)
+{
+	return checked(realloc(block, 2 * BLOCK));
+}
+
+static ALONE void *by_aligned_alloc(void)
+{
+	return checked(aligned_alloc(64, BLOCK));
+}
+
+static ALONE void *by_posix_memalign(void)
+{
+	void *block;
+
+	return checked(posix_memalign(&block, 256, BLOCK) ? NULL : block);
+}
+
+static void churn(long count)
+{
+	static void *volatile held[HELD];
+
+	for (long i = 0; i < count; i++) {
+		free(held[i % HELD]);
+		held[i % HELD] = malloc(16 + i % 97 * 8);
+	}
+}
+
+int main(int argc, char **argv)
+{
+	if (argc == 3 && strcmp(argv[1], "-n") == 0) {
+		churn(strtol(argv[2], NULL, 10));
+		return 0;
+	}
+	while (argc == 2 && access(argv[1], F_OK) != 0)
+		usleep(10000);
+
+	void *first = fault_in(by_malloc(), 100);
+	uintptr_t address = (uintptr_t)first;
+
+	free(first);
+	if ((uintptr_t)fault_in(by_malloc_again(), 200) != address)
+		errx(1, "the block was not reused");
+	fault_in(by_realloc(fault_in(by_calloc(), 300)), 400);
+	fault_in(by_aligned_alloc(), 500);
+	fault_in(by_posix_memalign(), 600);
+	return 0;
+}
