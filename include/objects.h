@@ -7,12 +7,12 @@
 /* Each says what `id` is. */
 enum object_kind {
 	OBJECT_NONE,
-	OBJECT_VARIABLE,  /* a place in `file`: that of the byte, or of its large variable's start */
-	OBJECT_FILE,	  /* 0; `file` is no program, or the byte is in none of its segments */
-	OBJECT_SHARED,	  /* the site of anonymous memory; else 0, with `file` */
-	OBJECT_KERNEL,	  /* the address, if it is in the kernel's image or a module */
-	OBJECT_HEAP,	  /* the site, or 0 */
-	OBJECT_MAPPING,	  /* the site */
+	OBJECT_VARIABLE, /* a place in `file`: that of the byte, or of its large variable's start */
+	OBJECT_FILE,	 /* 0; `file` is no program, or the byte is in none of its segments */
+	OBJECT_SHARED,	 /* the site of anonymous memory; else 0, with `file` */
+	OBJECT_KERNEL,	 /* the address, if it is in the kernel's image or a module */
+	OBJECT_HEAP,	 /* the site, or 0 */
+	OBJECT_MAPPING,	 /* the site */
 	OBJECT_ANONYMOUS, /* the start of a large mapping that was made before the run, or 0 */
 	OBJECT_STACK,
 	OBJECT_MAIN_STACK, /* touched by another thread */
@@ -106,7 +106,7 @@ SHARED_INLINE uint32_t range_class(const struct range *range)
 
 SHARED_INLINE uint64_t range_cell(enum range_layer layer, uint32_t class, uint64_t address)
 {
-	return (uint64_t)layer << 63 | (uint64_t)class << 57 | address >> class;
+	return (uint64_t)layer << 63 | (uint64_t) class << 57 | address >> class;
 }
 
 /* The arguments of one of the allocator's functions. It is its probe's cookie. */

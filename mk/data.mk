@@ -22,3 +22,6 @@ build/fuzz/fuzz_fields.seeds: $(FIELD_FIXTURES)
 
 build/fuzz/fuzz_fields: | build/fuzz/fuzz_fields.seeds
 build/tests/unit/mem/test_fields: | $(FIELD_FIXTURES)
+
+# Functions that look alike stay apart, as each is an allocation site of its own.
+$(addprefix build/workloads/,data_heap data_pages standin_data): WORKLOAD_FLAGS += -fno-ipa-icf

@@ -223,8 +223,8 @@ int on_allocator_call(struct pt_regs *regs)
 	if (shape == CALL_FREE)
 		return 0;
 
-	struct allocation *call = bpf_task_storage_get(&allocations, bpf_get_current_task_btf(), NULL,
-						       BPF_LOCAL_STORAGE_GET_F_CREATE);
+	struct allocation *call = bpf_task_storage_get(&allocations, bpf_get_current_task_btf(),
+						       NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
 
 	/* One of the allocator's functions may call another, or jump to it. */
 	if (!call || stack_pointer <= call->stack_pointer)

@@ -33,7 +33,8 @@ SHARED_INLINE void set_offset(struct object_ref *object, const struct range *ran
  * Makes the object a variable of the file in scratch->mapping, unless that file is known to have
  * none at the place.
  */
-VERIFIED_ONCE int locate_variable(struct scratch *scratch, struct object_ref *object, uint64_t place)
+VERIFIED_ONCE int locate_variable(struct scratch *scratch, struct object_ref *object,
+				  uint64_t place)
 {
 	struct range range = {};
 
@@ -122,8 +123,9 @@ VERIFIED_ONCE int find_allocated(uint32_t layer, uint64_t address, struct range 
 SHARED_INLINE bool in_old_stack(const struct mapping *mapping, uint64_t address, uint64_t sp,
 				uint64_t thread_pointer)
 {
-	return mapping->start <= sp && sp - NEW_FRAME_BYTES <= address && address < thread_pointer &&
-	       thread_pointer < mapping->end && thread_pointer % THREAD_BLOCK_ALIGNMENT == 0;
+	return mapping->start <= sp && sp - NEW_FRAME_BYTES <= address &&
+	       address < thread_pointer && thread_pointer < mapping->end &&
+	       thread_pointer % THREAD_BLOCK_ALIGNMENT == 0;
 }
 
 /* For anonymous memory that no range explains. It uses up scratch->mapping. */
@@ -152,7 +154,8 @@ VERIFIED_ONCE int locate_untracked(struct scratch *scratch, struct object_ref *o
 		if (mm->end_data <= address && address < mm->start_brk)
 			start = mm->end_data;
 		if (follows_file(scratch, start))
-			locate_variable(scratch, object, place_in_mapping(&scratch->mapping, address));
+			locate_variable(scratch, object,
+					place_in_mapping(&scratch->mapping, address));
 	}
 	return 0;
 }
@@ -171,7 +174,8 @@ VERIFIED_ONCE int locate_thread_local(struct scratch *scratch, struct object_ref
 		    thread_pointer % THREAD_BLOCK_ALIGNMENT == 0)
 			*object = (struct object_ref){ .kind = OBJECT_THREAD_LOCAL };
 	} else if (find_mapping(scratch, task->mm->start_code) && scratch->mapping.file) {
-		locate_variable(scratch, object, PLACE_OF_THREAD_POINTER - (thread_pointer - address));
+		locate_variable(scratch, object,
+				PLACE_OF_THREAD_POINTER - (thread_pointer - address));
 	}
 	return 0;
 }

@@ -95,7 +95,8 @@ static long search_next_class(uint32_t class, struct range_search *search)
 	       search->layer == LAYER_BLOCKS;
 }
 
-VERIFIED_ONCE int range_find(uint64_t space_id, uint32_t layer, uint64_t address, struct range *found)
+VERIFIED_ONCE int range_find(uint64_t space_id, uint32_t layer, uint64_t address,
+			     struct range *found)
 {
 	struct space *space = space_of(space_id);
 

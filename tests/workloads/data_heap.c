@@ -13,7 +13,7 @@
 
 #define PAGE 4096L
 #define BLOCK (3 * PAGE)
-#define ALONE __attribute__((noinline, noclone))
+#define ALONE __attribute__((noinline))
 #define HELD 1000
 
 static void *checked(void *block)

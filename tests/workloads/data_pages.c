@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #define PAGE 4096L
-#define ALONE __attribute__((noinline, noclone))
+#define ALONE __attribute__((noinline))
 
 struct entry {
 	long key, value;

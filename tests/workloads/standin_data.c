@@ -11,7 +11,7 @@
 
 #include "../vm/standin/feed.h"
 
-#define ALONE __attribute__((noinline, noclone))
+#define ALONE __attribute__((noinline))
 #define L1_HIT 0x10268100142
 #define FROM_DRAM 0x11a68201042
 #define HITM 0x10668800842
@@ -28,7 +28,8 @@ static __thread uint32_t row_count;
 				 : "=&r"(ip), "+m"(place)                                          \
 				 :                                                                 \
 				 : "cc");                                                          \
-		rows[row_count++] = (struct standin_row){ ip, (uintptr_t) & (place), source, 200 }; \
+		rows[row_count++] =                                                                \
+			(struct standin_row){ ip, (uintptr_t) & (place), source, 200 };            \
 	} while (0)
 #define LOAD(place, source) ACCESS("cmpb $0, %1", place, source)
 #define INCREMENT(place) ACCESS("incq %1", place, STORE)

@@ -176,8 +176,8 @@ const GArray *contexts_site(struct contexts *contexts, uint64_t id)
 	return entry->item;
 }
 
-void contexts_each_site(struct contexts *contexts, void (*visit)(const GArray *frames, void *context),
-			void *context)
+void contexts_each_site(struct contexts *contexts,
+			void (*visit)(const GArray *frames, void *context), void *context)
 {
 	GHashTableIter each;
 	void *entry;
@@ -190,7 +190,8 @@ void contexts_each_site(struct contexts *contexts, void (*visit)(const GArray *f
 /* BPF does not announce a site twice in one of its rounds, so it outlasts two of ours. */
 static gboolean site_is_stale(void *id, void *entry, void *contexts)
 {
-	return ((struct contexts *)contexts)->site_round - ((struct entry *)entry)->used_in_round > 2;
+	return ((struct contexts *)contexts)->site_round - ((struct entry *)entry)->used_in_round >
+	       2;
 }
 
 void contexts_prune_sites(struct contexts *contexts)

@@ -28,8 +28,8 @@ const GArray *contexts_site(struct contexts *contexts, uint64_t id);
 /* Call between two profiles. It forgets cgroups and processes that are not sampled any more. */
 void contexts_prune(struct contexts *contexts);
 
-void contexts_each_site(struct contexts *contexts, void (*visit)(const GArray *frames, void *context),
-			void *context);
+void contexts_each_site(struct contexts *contexts,
+			void (*visit)(const GArray *frames, void *context), void *context);
 /* Drops the sites that were neither announced nor looked up over the last few calls. */
 void contexts_prune_sites(struct contexts *contexts);
 /* For any other notice that took a place in BPF's set of what it has announced. */

@@ -97,7 +97,8 @@ void heap_probes_prune(struct heap_probes *probes)
 
 		if (poll(&(struct pollfd){ process->pidfd, POLLIN }, 1, 0) > 0)
 			g_thread_pool_push(probes->remover,
-					   g_ptr_array_steal_index_fast(probes->processes, i), NULL);
+					   g_ptr_array_steal_index_fast(probes->processes, i),
+					   NULL);
 	}
 }
 
@@ -161,7 +162,8 @@ static bool visit_function(const struct symbol *symbol, void *context)
 	return true;
 }
 
-static const struct allocator *allocator_of(struct heap_probes *probes, int fd, const char *identity)
+static const struct allocator *allocator_of(struct heap_probes *probes, int fd,
+					    const char *identity)
 {
 	if (!g_hash_table_contains(probes->allocators, identity)) {
 		g_autoptr(binary) binary = binary_open(fcntl(fd, F_DUPFD_CLOEXEC, 0), "", -1, NULL);
@@ -188,9 +190,10 @@ static bool attach(struct process *process, struct bpf_program *program, int fd,
 	if (link)
 		g_ptr_array_add(process->links, link);
 	else if (errno != ESRCH)
-		notice_once("--heap cannot probe an allocator: %s; it needs root, and a kernel with "
-			    "CONFIG_UPROBE_EVENTS",
-			    g_strerror(errno));
+		notice_once(
+			"--heap cannot probe an allocator: %s; it needs root, and a kernel with "
+			"CONFIG_UPROBE_EVENTS",
+			g_strerror(errno));
 	return link;
 }
 
@@ -245,7 +248,8 @@ static void probe_mapped_files(struct heap_probes *probes, struct process *proce
 		if (!g_str_has_prefix(after, " r-x") || !strstr(after, only_with))
 			continue;
 
-		g_autofree char *link = g_strdup_printf("/proc/%d/map_files/%lx-%lx", owner, start, end);
+		g_autofree char *link =
+			g_strdup_printf("/proc/%d/map_files/%lx-%lx", owner, start, end);
 		autoclose int path_fd = open(link, O_PATH | O_CLOEXEC);
 
 		if (path_fd < 0 && errno == EPERM)

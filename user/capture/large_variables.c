@@ -60,8 +60,8 @@ static void add_gap(struct survey *survey, uint64_t end)
 		uint64_t high = MIN(end, segments[i].address + segments[i].memory_size);
 
 		if (low < high)
-			add_range(survey, low - segments[i].address + segments[i].offset, high - low,
-				  0);
+			add_range(survey, low - segments[i].address + segments[i].offset,
+				  high - low, 0);
 	}
 }
 
@@ -90,7 +90,8 @@ static void add_thread_locals(struct survey *survey, uint64_t distance)
 		if (binary_thread_local_at(survey->binary, offset, &symbol)) {
 			if (symbol.size >= LEAST_BYTES)
 				add_variable(survey, &symbol,
-					     PLACE_OF_THREAD_POINTER - distance + symbol.start, true);
+					     PLACE_OF_THREAD_POINTER - distance + symbol.start,
+					     true);
 			next = MAX(next, symbol.start + symbol.size);
 		}
 		offset = next;
@@ -100,7 +101,8 @@ static void add_thread_locals(struct survey *survey, uint64_t distance)
 GArray *large_variables_list(struct binary *binary, bool fields, struct space *space)
 {
 	g_autoptr(GArray) variables = g_array_new(false, false, sizeof(struct symbol));
-	struct survey survey = { binary, g_array_new(false, false, sizeof(struct range)), variables };
+	struct survey survey = { binary, g_array_new(false, false, sizeof(struct range)),
+				 variables };
 	size_t count;
 	const struct segment *segments = binary_segments(binary, &count);
 	uint64_t place;

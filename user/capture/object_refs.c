@@ -25,12 +25,12 @@ static struct object_ref check_guess(struct decoder *decoder, struct object_ref 
 	return (struct object_ref){ .kind = ref.otherwise };
 }
 
-void objects_decode(struct decoder *decoder, const struct count_key *key, struct sample_key *decoded)
+void objects_decode(struct decoder *decoder, const struct count_key *key,
+		    struct sample_key *decoded)
 {
 	struct object_ref ref = check_guess(decoder, key->object);
-	struct data_object object = {
-		.module = ref.file ? decoder_file_module(decoder, ref.file) : NULL
-	};
+	struct data_object object = { .module = ref.file ? decoder_file_module(decoder, ref.file)
+							 : NULL };
 	g_autofree char *name = NULL;
 
 	decoded->object_offset = ref.offset;

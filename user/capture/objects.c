@@ -27,9 +27,11 @@ struct objects {
 /* Kernels without ftrace have no fexit, and some that have it do not allow it. */
 static bool fexit_works(void)
 {
-	const struct bpf_insn nothing[] = { { BPF_ALU64 | BPF_MOV | BPF_K }, { BPF_JMP | BPF_EXIT } };
+	const struct bpf_insn nothing[] = { { BPF_ALU64 | BPF_MOV | BPF_K },
+					    { BPF_JMP | BPF_EXIT } };
 	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = BPF_TRACE_FEXIT,
-		    .attach_btf_id = libbpf_find_vmlinux_btf_id("__x64_sys_mremap", BPF_TRACE_FEXIT));
+		    .attach_btf_id =
+			    libbpf_find_vmlinux_btf_id("__x64_sys_mremap", BPF_TRACE_FEXIT));
 	autoclose int program = bpf_prog_load(BPF_PROG_TYPE_TRACING, NULL, "GPL", nothing,
 					      G_N_ELEMENTS(nothing), &options);
 	autoclose int link = program < 0 ? -1 : bpf_raw_tracepoint_open(NULL, program);
@@ -70,8 +72,9 @@ bool objects_configure(struct sampler_bpf *bpf, const struct capture_options *op
 	uint32_t ranges = CLAMP(budget->total_bytes / (heap ? 4 : 32) / ENTRY_BYTES, 64, 1 << 26);
 
 	if (options->track_heap && !names_processes(options->scope->target))
-		return error_usage(error, "--heap slows every allocation, so it is not for the whole "
-					  "machine; choose processes with -p, -G or -- COMMAND");
+		return error_usage(error,
+				   "--heap slows every allocation, so it is not for the whole "
+				   "machine; choose processes with -p, -G or -- COMMAND");
 	if (options->track_heap && !heap)
 		notice("--heap does nothing here, as no output shows data; add --by data");
 	if (!wants_objects(options))
@@ -112,7 +115,8 @@ static void attach_hooks(struct objects *objects)
 static pid_t process_of_thread(pid_t tid)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%d/status", tid), *text = NULL;
-	const char *line = g_file_get_contents(path, &text, NULL, NULL) ? strstr(text, "\nTgid:") : NULL;
+	const char *line =
+		g_file_get_contents(path, &text, NULL, NULL) ? strstr(text, "\nTgid:") : NULL;
 
 	return line ? (pid_t)strtol(line + strlen("\nTgid:"), NULL, 10) : 0;
 }
@@ -125,7 +129,8 @@ static void probe_known_processes(struct heap_probes *probes, const struct scope
 	for (guint i = 0; i < target->pids->len; i++)
 		heap_probes_add_process(probes, g_array_index(target->pids, int, i));
 	for (guint i = 0; i < target->tids->len; i++)
-		heap_probes_add_process(probes, process_of_thread(g_array_index(target->tids, int, i)));
+		heap_probes_add_process(probes,
+					process_of_thread(g_array_index(target->tids, int, i)));
 	if (target_follows_command(target))
 		heap_probes_add_command(probes, child_pid(scope->child), target->command[0]);
 }
@@ -142,8 +147,8 @@ struct objects *objects_create(struct sampler_bpf *bpf, const struct capture_opt
 	objects->pruned_at_us = g_get_monotonic_time();
 	attach_hooks(objects);
 	if (bpf->rodata->object_config.heap) {
-		objects->probes =
-			heap_probes_create(bpf->progs.on_allocator_call, bpf->progs.on_allocator_return);
+		objects->probes = heap_probes_create(bpf->progs.on_allocator_call,
+						     bpf->progs.on_allocator_return);
 		probe_known_processes(objects->probes, options->scope);
 	}
 	return objects;
@@ -187,11 +192,13 @@ static void describe_file(struct objects *objects, uint32_t id)
 	if (objects->described->len >= bpf_map__max_entries(bpf->maps.spaces) / 2)
 		forget_files(objects);
 	if (file->binary)
-		ranges = large_variables_list(file->binary, bpf->rodata->object_config.fields, &space);
+		ranges = large_variables_list(file->binary, bpf->rodata->object_config.fields,
+					      &space);
 	for (guint i = 0; ranges && i < ranges->len; i++) {
 		const struct range *range = &g_array_index(ranges, struct range, i);
 		uint32_t class = range_class(range);
-		struct range_key key = { space_id, range_cell(LAYER_MAPPINGS, class, range->start) };
+		struct range_key key = { space_id,
+					 range_cell(LAYER_MAPPINGS, class, range->start) };
 
 		bpf_map_update_elem(bpf_map__fd(bpf->maps.ranges), &key, range, BPF_ANY);
 		space.classes[LAYER_MAPPINGS] |= 1UL << class;
@@ -218,8 +225,9 @@ void objects_finish(struct objects *objects, struct profile *profile)
 	objects->reported_untracked += untracked;
 	if (!untracked)
 		return;
-	profile_add_note(profile, "Some blocks or mappings found no room, and their samples show as "
-				  "[heap] or [anonymous].");
+	profile_add_note(profile,
+			 "Some blocks or mappings found no room, and their samples show as "
+			 "[heap] or [anonymous].");
 	notice_once("only %s blocks and mappings can be followed at a time, so some have no names; "
 		    "raise --memory",
 		    COUNT_TEXT(objects->bpf->rodata->object_config.range_capacity));

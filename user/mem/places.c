@@ -114,8 +114,7 @@ const struct x86_instruction *likely_access(const struct x86_function *function,
 
 bool sample_skids(const struct profile *profile, const struct sample_key *key)
 {
-	return key->event < profile->events->len &&
-	       profile_event(profile, key->event)->skids;
+	return key->event < profile->events->len && profile_event(profile, key->event)->skids;
 }
 
 void release_if_large(struct binary *binary)

@@ -13,17 +13,22 @@ static const char *const pool_functions[] = {
 
 /* As a static program has them, and the best-known wrappers. */
 static const char *const allocator_functions[] = {
-	"malloc", "calloc", "realloc", "reallocarray", "memalign", "valloc", "aligned_alloc",
-	"posix_memalign", "strdup", "strndup", "__libc_*alloc", "__libc_memalign", "__GI_*alloc",
-	"_int_*", "_mid_memalign", "sysmalloc*", "operator new*", "xmalloc", "xcalloc", "xrealloc",
-	"g_malloc*", "g_realloc*", "__rust_*alloc*", "__rdl_*", "alloc::*", "<alloc::*", NULL,
+	"malloc",	 "calloc",	   "realloc",
+	"reallocarray",	 "memalign",	   "valloc",
+	"aligned_alloc", "posix_memalign", "strdup",
+	"strndup",	 "__libc_*alloc",  "__libc_memalign",
+	"__GI_*alloc",	 "_int_*",	   "_mid_memalign",
+	"sysmalloc*",	 "operator new*",  "xmalloc",
+	"xcalloc",	 "xrealloc",	   "g_malloc*",
+	"g_realloc*",	 "__rust_*alloc*", "__rdl_*",
+	"alloc::*",	 "<alloc::*",	   NULL,
 };
 
 /* They pass on a request that their caller made. */
 static const char *const library_functions[] = {
-	"mmap",		  "mmap64",	  "__mmap*",	  "mremap", "__mremap", "syscall",
-	"std::*",	  "<std::*",	  "__gnu_cxx::*", "core::*", "<core::*",
-	"<T as alloc::*", "hashbrown::*", NULL,
+	"mmap",	    "mmap64",	      "__mmap*",      "mremap",	      "__mremap",
+	"syscall",  "std::*",	      "<std::*",      "__gnu_cxx::*", "core::*",
+	"<core::*", "<T as alloc::*", "hashbrown::*", NULL,
 };
 
 static bool matches(const char *const *patterns, const char *text)

@@ -66,6 +66,7 @@ bool kernel_return_probes_trip_seccomp(void)
 	if (uname(&names) || !parse_release(names.release, &kernel))
 		return true;
 	refine(&kernel, names.version, "Debian ");
-	return kernel.major == 6 && (kernel.minor == 11 || (kernel.minor == 12 && kernel.point < 14) ||
-				     (kernel.minor == 13 && kernel.point < 3));
+	return kernel.major == 6 &&
+	       (kernel.minor == 11 || (kernel.minor == 12 && kernel.point < 14) ||
+		(kernel.minor == 13 && kernel.point < 3));
 }

@@ -34,7 +34,9 @@ static struct fixture fixture_open(const char *build, enum source source)
 	fixture.module =
 		profile_module(fixture.profile, &(struct module){ MODULE_FILE, .path = path,
 								  .binary = fixture.binary });
-	profile_add_event(fixture.profile, &(struct profile_event){ "loads", .source = source, .skids = source == SOURCE_COUNTERS });
+	profile_add_event(fixture.profile,
+			  &(struct profile_event){ "loads", .source = source,
+						   .skids = source == SOURCE_COUNTERS });
 	return fixture;
 }
 
