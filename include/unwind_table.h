@@ -51,6 +51,7 @@ enum unwind_kind {
 	UNWIND_SIGNAL,	      /* rsp points at a ucontext, which holds every register */
 	UNWIND_FRAME_POINTER, /* rbp points at the caller's rbp and the return address */
 	UNWIND_IN_REGISTER,   /* CFA = rsp + offset, and base holds the return address */
+	UNWIND_OLD_GO_SWITCH, /* a switch of stacks that has no frame, in Go before 1.21 */
 };
 
 /* Where the caller's rbp or rbx is. Any other value N means: at CFA - 8 * N. */

@@ -28,6 +28,12 @@
 #define UCONTEXT_RSP 160
 #define UCONTEXT_RIP 168
 
+/* Byte offsets in the structures of Go 1.18 to 1.20: g.m, m.curg, g.sched.sp and g.sched.bp. */
+#define GO_THREAD 48
+#define GO_GOROUTINE 192
+#define GO_SAVED_RSP 56
+#define GO_SAVED_RBP 104
+
 SHARED_INLINE enum stack_end step_register(struct walk_port *port, uint32_t number, uint64_t *value)
 {
 	struct walk *walk = &port->walk;
@@ -156,6 +162,25 @@ SHARED_INLINE enum stack_end step_by_rule(struct walk_port *port, uint64_t row)
 #define RSP_ROW(offset) UNWIND_RULE(UNWIND_OFFSET, UNWIND_RSP, offset, 0, 0)
 
 /*
+ * The frame pointer would skip the caller here, so go back to the stack pointer that the goroutine
+ * saved. Go code leaves r14 alone, and it leads there. The saved rbp tells whether it really did.
+ */
+SHARED_INLINE uint64_t step_to_goroutine(struct walk_port *port)
+{
+	struct walk *walk = &port->walk;
+	uint64_t at = 0, rbp = 0, saved_rbp = 0;
+
+	if (walk->interrupted || step_register(port, UNWIND_RBP, &rbp) != STACK_GOES_ON ||
+	    !port_read(port, walk->registers[UNWIND_R14] + GO_THREAD, &at) ||
+	    !port_read(port, at + GO_GOROUTINE, &at) ||
+	    !port_read(port, at + GO_SAVED_RBP, &saved_rbp) || saved_rbp != rbp ||
+	    !port_read(port, at + GO_SAVED_RSP, &at))
+		return UNWIND_RULE(UNWIND_FRAME_POINTER, 0, 0, 0, 0);
+	walk->registers[UNWIND_RSP] = at;
+	return RSP_ROW(8);
+}
+
+/*
  * JIT code that is about to return tells where its caller is, frame pointer or not. That covers
  * Python's trampolines, which are just: sub $8, %rsp; call *%rcx; add $8, %rsp; ret.
  */
@@ -194,6 +219,8 @@ SHARED_INLINE enum stack_end walk_step(struct walk_port *port)
 
 	if (UNWIND_ROW_KIND(row) == UNWIND_FRAME_POINTER && !FRAME_IS_FILE(frame))
 		row = step_jit_row(port, row);
+	else if (UNWIND_ROW_KIND(row) == UNWIND_OLD_GO_SWITCH)
+		row = step_to_goroutine(port);
 	switch (UNWIND_ROW_KIND(row)) {
 	case UNWIND_NONE:
 		return STACK_NO_UNWIND_DATA;

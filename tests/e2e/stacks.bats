@@ -183,7 +183,8 @@ while time.process_time() < 0.4: sorted(range(999), key=lambda x: str(x))'
 		'^[^;]*;runtime.goexit;(runtime.main;main.main|main.main.func1;main.worker);main.compute;main.leaf'
 	assert_share stacks ';runtime.goexit;runtime.main;main.main;main.readClock;time.Now;time.now' \
 		';time.now' 80 100
-	assert_share stacks '^[^;]*;runtime.goexit;.*;runtime.systemstack;' ';runtime.systemstack;' 90 100
+	assert_share stacks ';runtime.goexit;runtime.gcBgMarkWorker;runtime.systemstack;.*gcDrain(;|$)' \
+		';runtime.gcDrain(;|$)' 70 100
 }
 
 @test "Node shows JavaScript above and below native frames" {

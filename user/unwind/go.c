@@ -1,15 +1,18 @@
 #include "unwind/go.h"
 
+/* Functions may share their lists of stack heights, so the file's size does not bound the work. */
+#define RANGE_BUDGET 32000000
+
 /* The runtime's assembly that its flags do not describe. */
 static const struct special {
 	const char *name;
 	uint64_t rule;
+	bool only_if_frameless;
 } specials[] = {
 	/* These switch to the thread's own stack, and rbp still leads back to the goroutine's. */
-	{ "runtime.systemstack", RULE_FRAME_POINTER },
-	{ "runtime.asmcgocall", RULE_FRAME_POINTER },
-	/* These park the goroutine, which may then run elsewhere: the thread's stack starts anew.
-	 */
+	{ "runtime.systemstack", UNWIND_RULE(UNWIND_OLD_GO_SWITCH, 0, 0, 0, 0), true },
+	{ "runtime.asmcgocall", RULE_FRAME_POINTER, true },
+	/* These park the goroutine, which may then run elsewhere: a new stack starts. */
 	{ "runtime.mcall", RULE_ROOT },
 	{ "runtime.morestack", RULE_ROOT },
 	{ "runtime.sigreturn", RULE_SIGNAL },
@@ -17,8 +20,10 @@ static const struct special {
 };
 
 struct writer {
+	struct go_code *code;
 	struct rows *rows;
 	bool switches_stacks;
+	bool has_frame;
 };
 
 struct go_code go_code_find(struct binary *binary)
@@ -30,7 +35,7 @@ struct go_code go_code_find(struct binary *binary)
 	if (!count || !go_function_get(table, 0, &first) ||
 	    !go_function_get(table, count - 1, &last) || last.end <= first.start)
 		return (struct go_code){ 0 };
-	return (struct go_code){ table, first.start, last.end };
+	return (struct go_code){ table, first.start, last.end, .budget = RANGE_BUDGET };
 }
 
 static void write_range(uint64_t start, uint64_t end, int32_t sp_offset, void *context)
@@ -48,24 +53,29 @@ static void write_range(uint64_t start, uint64_t end, int32_t sp_offset, void *c
 	rows_add(writer->rows, end, RULE_NONE);
 }
 
-static void note_frame(uint64_t start, uint64_t end, int32_t sp_offset, void *has_frame)
+static void note_frame(uint64_t start, uint64_t end, int32_t sp_offset, void *context)
 {
-	*(bool *)has_frame |= sp_offset > 0;
+	struct writer *writer = context;
+
+	writer->code->budget--;
+	writer->has_frame |= sp_offset > 0;
 }
 
-static void write_function(const struct go_table *table, const struct go_function *function,
+static void write_function(struct go_code *code, const struct go_function *function,
 			   struct rows *rows)
 {
-	struct writer writer = { rows, function->flags & GO_WRITES_SP };
-	bool has_frame = false;
+	struct writer writer = { code, rows, function->flags & GO_WRITES_SP };
 
+	go_function_each_sp_offset(code->table, function, note_frame, &writer);
 	for (size_t i = 0; function->flags && i < G_N_ELEMENTS(specials); i++) {
-		if (!strcmp(function->name, specials[i].name)) {
-			/* A return address is looked up one byte earlier. */
-			rows_add(rows, function->start - (specials[i].rule == RULE_SIGNAL),
-				 specials[i].rule);
-			return;
-		}
+		const struct special *special = &specials[i];
+
+		if (strcmp(function->name, special->name) != 0 ||
+		    (special->only_if_frameless && writer.has_frame))
+			continue;
+		/* A return address is looked up one byte earlier. */
+		rows_add(rows, function->start - (special->rule == RULE_SIGNAL), special->rule);
+		return;
 	}
 	/* Go's own tracebacks end at the signal handler, but the kernel's frame leads on. */
 	if (function->flags & GO_TOP_FRAME && strcmp(function->name, "runtime.sigtramp") != 0) {
@@ -73,22 +83,20 @@ static void write_function(const struct go_table *table, const struct go_functio
 		return;
 	}
 	rows_add(rows, function->start, RULE_NONE);
-	if (writer.switches_stacks)
-		go_function_each_sp_offset(table, function, note_frame, &has_frame);
 	/* Without a frame, nothing records the old stack. Only clone keeps it, in the parent. */
-	if (!writer.switches_stacks || has_frame || !strcmp(function->name, "runtime.clone"))
-		go_function_each_sp_offset(table, function, write_range, &writer);
+	if (!writer.switches_stacks || writer.has_frame || !strcmp(function->name, "runtime.clone"))
+		go_function_each_sp_offset(code->table, function, write_range, &writer);
 }
 
 void go_code_write_rows(struct go_code *code, uint64_t end, struct rows *rows)
 {
 	struct go_function function;
 
-	for (; code->next < go_function_count(code->table) && !rows->too_large; code->next++) {
+	for (; code->next < go_function_count(code->table) && code->budget > 0; code->next++) {
 		if (!go_function_get(code->table, code->next, &function))
 			continue;
 		if (function.start >= end)
 			break;
-		write_function(code->table, &function, rows);
+		write_function(code, &function, rows);
 	}
 }

@@ -8,6 +8,7 @@ struct go_code {
 	const struct go_table *table;
 	uint64_t start, end;
 	size_t next; /* the first function that is not written yet */
+	int64_t budget;
 };
 
 /* An empty range if the binary has no Go in it. */
