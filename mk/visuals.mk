@@ -30,7 +30,7 @@ build/gen/web/%.bytes: $(WEB)/%
 
 NODE_MODULES := build/web/node_modules
 NODE_INSTALLED := build/web/installed
-TEST_PACKAGES += chromium fonts-dejavu-core tmux libxml2-utils libdevel-nytprof-perl \
+TEST_PACKAGES += chromium fonts-dejavu-core tmux bsdutils libxml2-utils libdevel-nytprof-perl \
 	$(if $(shell command -v npm),,nodejs npm)
 BENCH_PACKAGES += time
 TEST_INPUTS += $(NODE_INSTALLED) build/tests/web/make_profile

@@ -6,6 +6,8 @@ const { chromium } = require('playwright-core');
 
 /** @import { Browser, BrowserContextOptions } from 'playwright-core' */
 
+const PATIENCE_MS = 120000;
+
 function launch() {
   const executablePath =
     process.env.CHROMIUM ?? execFileSync('sh', ['-c', 'command -v chromium']).toString().trim();
@@ -13,21 +15,18 @@ function launch() {
 }
 
 /**
- * Opens a file offline. `faults` gathers what no page of ours may do: an error, which includes a
- * breach of its security policy, a dialog, or a request.
+ * An offline tab. `faults` gathers what no page of ours may do: an error, which includes a breach
+ * of its security policy, a dialog, or a request.
  * @param {Browser} browser
- * @param {string} path
  * @param {BrowserContextOptions} [options]
  */
-async function openFile(browser, path, options) {
-  const url = pathToFileURL(path).href;
-  const page = await browser.newPage({
-    viewport: { width: 1280, height: 900 },
-    offline: true,
-    ...options,
-  });
+async function openTab(browser, options) {
+  const viewport = { width: 1280, height: 900 };
+  const page = await browser.newPage({ viewport, offline: true, ...options });
   /** @type {string[]} */
   const faults = [];
+  let url = '';
+  page.setDefaultTimeout(PATIENCE_MS);
   page.on('pageerror', (error) => faults.push(String(error.stack)));
   page.on('console', (message) => message.type() === 'error' && faults.push(message.text()));
   page.on(
@@ -38,8 +37,15 @@ async function openFile(browser, path, options) {
     faults.push(`dialog: ${dialog.message()}`);
     dialog.dismiss();
   });
-  await page.goto(url);
-  return { page, faults };
+
+  /** @param {string} path */
+  async function load(path) {
+    url = pathToFileURL(path).href;
+    // The pointer of an earlier test would hover over the new page.
+    await page.mouse.move(0, 0);
+    await page.goto(url);
+  }
+  return { page, faults, load };
 }
 
-module.exports = { launch, openFile };
+module.exports = { launch, openTab };

@@ -2,7 +2,7 @@
 
 const assert = require('node:assert/strict');
 const { after, before, it } = require('node:test');
-const { launch, openFile } = require('./browser.js');
+const { launch, openTab } = require('./browser.js');
 
 /** @import { Browser, BrowserContextOptions, Page } from 'playwright-core' */
 
@@ -18,8 +18,11 @@ const FRAME_MARKUP = MARKUP.replace(';', ':');
 function browserTests() {
   /** @type {Browser} */
   let browser;
+  /** @type {Awaited<ReturnType<typeof openTab>>} A new tab costs more than most tests. */
+  let usualTab;
   before(async () => {
     browser = await launch();
+    usualTab = await openTab(browser);
   });
   after(() => browser.close());
 
@@ -31,12 +34,13 @@ function browserTests() {
    */
   function test(title, file, check, options) {
     it(title, async () => {
-      const { page, faults } = await openFile(browser, `${process.env.PICTURES}/${file}`, options);
+      const tab = options ? await openTab(browser, options) : usualTab;
       try {
-        await check(page);
+        await tab.load(`${process.env.PICTURES}/${file}`);
+        await check(tab.page);
       } finally {
-        await page.close();
-        assert.deepEqual(faults, []);
+        if (options) await tab.page.close();
+        assert.deepEqual(tab.faults.splice(0), []);
       }
     });
   }

@@ -16,7 +16,7 @@
 #define THIN_WIDTH 5	  /* a narrower frame has no room for a gap around it */
 
 /* A browser zooms this many frames without a pause. */
-#define FRAME_BUDGET 12000
+#define FRAME_BUDGET 6000
 
 static const char script[] = {
 #include "web/graph.js.bytes"
