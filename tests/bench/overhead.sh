@@ -7,7 +7,7 @@ set -euo pipefail
 
 LOADS=${LOADS:-deep compiler storm idle}
 RATES=${RATES:-99 999 4999}
-TOOLS=${TOOLS:-hotmap perf-g perf-dwarf bpftrace $(command -v profile >/dev/null && echo profile || true)}
+TOOLS=${TOOLS:-hotmap perf-g perf-dwarf bpftrace $(if command -v profile >/dev/null; then echo profile; fi)}
 TARGET_SECONDS=${TARGET_SECONDS:-15}
 WHOLE='^[^;]*;(_start|_dl_start_user|__libc_start|clone|__clone|__GI___clone|start_thread)'
 
@@ -60,18 +60,18 @@ collapse() {
 
 # Each tool appends its steps to ./cost, and leaves ./stacks and the size of what the kernel gave it.
 run_tool() {
-	local tool=$1 rate=$2 idle=$3 scope=() load=(./load)
+	local tool=$1 rate=$2 idle=$3 scope=() command=(./load)
 	# The idle processes are in our cgroup, so that is the target.
 	if ((idle)); then
 		scope=(-G "$CGROUP")
-		load=("${ENTER[@]}" ./load)
+		command=("${ENTER[@]}" ./load)
 	fi
 	case $tool in
 	alone) "$MEASURE" cost ./load ;;
 	floor) "$MEASURE" cost "$FLOOR" "$rate" ./load ;;
 	hotmap)
 		"$MEASURE" cost "$HOTMAP" record -e cpu-clock -F "$rate" "${scope[@]}" --stats stats \
-			-- "${load[@]}" >stacks
+			-- "${command[@]}" >stacks
 		jq .transferred_bytes stats >bytes
 		;;
 	perf-g | perf-dwarf)
@@ -79,7 +79,7 @@ run_tool() {
 		[[ $tool == perf-g ]] || graph=dwarf
 		((!idle)) || scope=(-a -G "${CGROUP#"$(findmnt -nf -t cgroup2 -o TARGET)"}")
 		"$MEASURE" cost perf record -q -N -e cpu-clock -F "$rate" --call-graph $graph \
-			"${scope[@]}" -o perf.data -- "${load[@]}"
+			"${scope[@]}" -o perf.data -- "${command[@]}"
 		collapse
 		stat -c %s perf.data >bytes
 		rm perf.data
