@@ -9,6 +9,7 @@
 
 #define BLANKS " \t\r"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define CUT_MARK "[truncated]"
 #define SUFFIX_LENGTH 4
 #define CHUNK_BYTES (256 * KIB)
 #define EXPECTED "folded stacks look like 'main;work 12'"
@@ -56,7 +57,7 @@ static const struct location *make_location(struct profile *profile, const char 
 					       : MODULE_UNKNOWN };
 
 	for (uint32_t i = 0; i < location.line_count; i++) {
-		if (i || module.kind)
+		if (i || kind)
 			names[i][strlen(names[i]) - SUFFIX_LENGTH] = 0;
 		lines[location.line_count - 1 - i].function = names[i];
 	}
@@ -93,7 +94,7 @@ static const struct stack *take_step(struct reader *reader, size_t depth, const 
 
 static bool read_frames(struct reader *reader, char *at, struct sample_key *key, GError **error)
 {
-	for (size_t depth = 0, frames = 0; *(at += strspn(at, ";")); depth++) {
+	for (size_t depth = 0, frames = 0; *(at += *at == ';'); depth++) {
 		char *text = at, *end = strchrnul(at, ';');
 		size_t count = 1;
 
@@ -115,9 +116,34 @@ static bool read_frames(struct reader *reader, char *at, struct sample_key *key,
 	return true;
 }
 
+/* Drops blanks around frames, and empty frames. */
+static void tidy_frames(char *text)
+{
+	if (*text != ';' && !strstr(text, ";;") && !strstr(text, "; ") && !strstr(text, " ;") &&
+	    !strchr(text, '\t'))
+		return;
+
+	g_autofree char *copy = g_strdup(text);
+	char *end = text;
+
+	*end = 0;
+	for (char *rest = copy, *frame; (frame = strsep(&rest, ";"));)
+		if (*g_strstrip(frame))
+			end = stpcpy(stpcpy(end, end > text ? ";" : ""), frame);
+}
+
+/* If something was inlined into it, it is only a function of that name. */
+static bool starts_with_cut_mark(const char *text)
+{
+	if (!g_str_has_prefix(text, CUT_MARK))
+		return false;
+	text += strlen(CUT_MARK);
+	return !*text || (*text == ';' && suffix_of(text + 1, strchrnul(text + 1, ';')) != 'i');
+}
+
 static bool read_stack(struct reader *reader, char *text, struct sample_key *key, GError **error)
 {
-	char *root = text + strspn(text, ";"), *root_end = strchrnul(root, ';');
+	char *root = text, *root_end = strchrnul(root, ';');
 	const char *comm = "[unknown]";
 
 	/* A frame with a suffix is code, so the line names no task. */
@@ -129,9 +155,8 @@ static bool read_stack(struct reader *reader, char *text, struct sample_key *key
 	if (!reader->task || strcmp(reader->task->comm, comm) != 0)
 		reader->task = profile_task(reader->profile, &(struct task){ .comm = comm });
 	key->task = reader->task;
-	key->truncated =
-		g_str_has_prefix(text, "[truncated]") && strchr(";", text[strlen("[truncated]")]);
-	return read_frames(reader, text + (key->truncated ? strlen("[truncated]") : 0), key, error);
+	key->truncated = starts_with_cut_mark(text);
+	return read_frames(reader, text + (key->truncated ? strlen(CUT_MARK) : 0), key, error);
 }
 
 /* Cuts the last word and the blanks before it off the text, and returns it; NULL if it is all. */
@@ -191,6 +216,7 @@ static bool read_line(struct reader *reader, char *line, size_t length, GError *
 		return false;
 	reader->stack_lines++;
 	reader->two_count_lines += ends_in_number(line);
+	tidy_frames(line);
 	if (!read_stack(reader, line, &key, error))
 		return false;
 	if (count)

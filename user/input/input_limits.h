@@ -8,5 +8,5 @@
 #define INPUT_MOST_RECORD_BYTES (16 * MIB)  /* a line of text, or one part of a pprof file */
 #define INPUT_MOST_PPROF_BYTES (1024 * MIB) /* uncompressed; it is held in memory */
 /* Past the first bytes, gzip may expand by this much. Real profiles expand 3 to 100 times. */
-#define INPUT_FREE_GZIP_BYTES (32 * MIB)
+#define INPUT_FREE_GZIP_BYTES (8 * MIB)
 #define INPUT_MOST_GZIP_RATIO 400

@@ -1,4 +1,4 @@
-/* The callgrind format, for KCachegrind: costs by instruction and line, and by call. */
+/* The callgrind format, for KCachegrind: costs by line and by call. */
 #include <inttypes.h>
 
 #include "output/frame.h"
@@ -22,7 +22,6 @@ struct function {
 
 struct place {
 	struct function *function;
-	uint64_t address;
 	uint64_t line;
 };
 
@@ -69,7 +68,7 @@ static guint cost_hash(const void *item)
 	const struct cost *cost = item;
 
 	return (g_direct_hash(cost->place.function) * 65599 + g_direct_hash(cost->callee)) * 65599 +
-	       cost->place.address * 31 + cost->place.line;
+	       cost->place.line;
 }
 
 static gboolean cost_equal(const void *one, const void *other)
@@ -126,7 +125,7 @@ static const struct place *places_of(struct graph *graph, const struct location 
 		places[i] = (struct place){
 			function_of(graph, location->module ? location->module->path : NULL,
 				    line.file, name->str),
-			location->address, line.line
+			line.line
 		};
 	}
 	g_hash_table_insert(graph->places, (void *)location, places);
@@ -251,9 +250,9 @@ static void print_function(struct graph *graph, const struct function *function,
 		/* Sampling does not count calls, and readers drop a call that was made 0 times. */
 		if (cost->callee) {
 			print_names(graph, cost->callee, "c", stream);
-			fprintf(stream, "calls=%" PRIu64 " 0 0\n", cost->samples);
+			fprintf(stream, "calls=%" PRIu64 " 0\n", cost->samples);
 		}
-		fprintf(stream, "0x%" PRIx64 " %" PRIu64, cost->place.address, cost->place.line);
+		fprintf(stream, "%" PRIu64, cost->place.line);
 		print_values(graph, cost->values, stream);
 	}
 }
@@ -303,7 +302,7 @@ bool callgrind_write(const struct profile *profile, const struct view *view, FIL
 	graph_init(&graph);
 	fprintf(stream,
 		"# callgrind format\nversion: 1\ncreator: hotmap " HOTMAP_VERSION "\n"
-		"desc: Profile: %s\npositions: instr line\n",
+		"desc: Profile: %s\npositions: line\n",
 		headline);
 	print_columns(&graph, profile, stream);
 

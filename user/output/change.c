@@ -6,6 +6,8 @@
 #define FALSE_ALARM_RATE 0.001
 /* Two runs never do quite the same work, and enough samples would prove even that. */
 #define LEAST_GROWTH 0.05
+/* What FALSE_ALARM_RATE comes to among a dozen comparisons. */
+#define USUAL_DEVIATIONS 4
 
 static double cell(double observed, double expected)
 {
@@ -42,4 +44,11 @@ bool change_is_real(uint64_t before, uint64_t before_total, uint64_t after, uint
 
 	return chance * fmax(comparisons, 1) < FALSE_ALARM_RATE &&
 	       fabs(log1p(change_growth(shares))) >= log1p(LEAST_GROWTH);
+}
+
+double change_least_visible(uint64_t before_total, uint64_t after_total)
+{
+	double deviation = 2 * sqrt(1.0 / fmax(before_total, 1) + 1.0 / fmax(after_total, 1));
+
+	return fmax(expm1(USUAL_DEVIATIONS * deviation), LEAST_GROWTH);
 }

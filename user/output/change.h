@@ -20,3 +20,5 @@ double change_growth(struct shares shares);
 /* Whether it is more than noise would give in any of this many comparisons, and not trivial. */
 bool change_is_real(uint64_t before, uint64_t before_total, uint64_t after, uint64_t after_total,
 		    size_t comparisons);
+/* About the least growth that so many samples can show, in something that has half of them. */
+double change_least_visible(uint64_t before_total, uint64_t after_total);

@@ -16,6 +16,8 @@
 #define RIVAL_EVIDENCE 0.6
 /* Within this share it may be the same change, seen in a caller. */
 #define CALLER_EVIDENCE 0.9
+/* Of all samples. Interrupts and other programs move less than this from run to run. */
+#define LEAST_SHIFT 0.005
 
 struct item {
 	struct change *change;
@@ -23,6 +25,7 @@ struct item {
 	struct frame_sum left[2]; /* without what was set aside */
 	uint32_t depth;		  /* the least at which a function is called */
 	bool has_callees;
+	double suspicion; /* orders those in which no change was found */
 };
 
 struct contest {
@@ -80,6 +83,16 @@ static void set_aside(struct contest *contest, const struct candidate *chosen)
 	recount(contest);
 }
 
+/* A level matters however rare it is, since one miss costs as much as a hundred hits. */
+static bool is_sizeable(const struct contest *contest, struct shares shares)
+{
+	const uint64_t *totals = contest->group->totals;
+	double expected = (double)shares.before * totals[AFTER] / MAX(totals[BEFORE], 1);
+
+	return contest->group->has_levels ||
+	       fabs(shares.after - expected) >= LEAST_SHIFT * totals[AFTER];
+}
+
 static struct candidate candidate_of(const struct contest *contest, struct item *item,
 				     bool with_callees)
 {
@@ -89,7 +102,8 @@ static struct candidate candidate_of(const struct contest *contest, struct item 
 		with_callees ? item->left[AFTER].total : item->left[AFTER].self,
 		contest->left[AFTER],
 	};
-	bool is_real = change_is_real(shares.before, shares.before_total, shares.after,
+	bool is_real = is_sizeable(contest, shares) &&
+		       change_is_real(shares.before, shares.before_total, shares.after,
 				      shares.after_total, contest->comparisons);
 
 	return (struct candidate){ item, with_callees, shares,
@@ -202,12 +216,14 @@ static void pronounce(struct contest *contest, const struct candidate *candidate
 	g_ptr_array_add(contest->group->changes, change);
 }
 
-static int compare_sizes(const void *one_item, const void *other_item)
+static int compare_suspicions(const void *one_item, const void *other_item)
 {
 	const struct item *one = one_item, *other = other_item;
 	uint64_t first = one->all[BEFORE].self + one->all[AFTER].self;
 	uint64_t second = other->all[BEFORE].self + other->all[AFTER].self;
 
+	if (one->suspicion != other->suspicion)
+		return one->suspicion < other->suspicion ? 1 : -1;
 	return (first < second) - (first > second);
 }
 
@@ -217,6 +233,41 @@ static void free_change(void *change)
 	g_free(change);
 }
 
+/* Something too small ever to be sizeable cannot raise a false alarm. */
+static size_t count_tests(const struct contest *contest, const struct item *item)
+{
+	double least = contest->group->has_levels ? 0 : LEAST_SHIFT;
+	bool self = false, total = false;
+
+	for (enum side side = BEFORE; side <= AFTER; side++) {
+		self |= item->all[side].self >= least * contest->group->totals[side];
+		total |= item->all[side].total >= least * contest->group->totals[side];
+	}
+	return self + (total && item->has_callees);
+}
+
+static void list_unchanged(struct contest *contest)
+{
+	for (guint i = 0; i < contest->items->len; i++) {
+		struct candidate rest = candidate_of(contest, item_at(contest, i), false);
+
+		if (is_sizeable(contest, rest.shares))
+			rest.item->suspicion =
+				change_evidence(rest.shares) * (grew(&rest) ? 1 : RIVAL_EVIDENCE);
+	}
+	g_array_sort(contest->items, compare_suspicions);
+	for (guint i = 0; i < contest->items->len; i++) {
+		struct item *item = item_at(contest, i);
+		struct candidate rest = candidate_of(contest, item, false);
+
+		rest.evidence = 0;
+		if (item->all[BEFORE].self || item->all[AFTER].self)
+			pronounce(contest, &rest);
+		else if (!item->change->verdict)
+			free_change(item->change);
+	}
+}
+
 static void judge(struct contest *contest)
 {
 	recount(contest);
@@ -224,7 +275,7 @@ static void judge(struct contest *contest)
 	for (guint i = 0; i < contest->items->len; i++) {
 		memcpy(item_at(contest, i)->all, item_at(contest, i)->left,
 		       sizeof(item_at(contest, i)->all));
-		contest->comparisons += 1 + item_at(contest, i)->has_callees;
+		contest->comparisons += count_tests(contest, item_at(contest, i));
 	}
 	for (int round = 1; round <= MOST_ROUNDS; round++) {
 		g_autoptr(GArray) candidates = find_candidates(contest);
@@ -236,17 +287,7 @@ static void judge(struct contest *contest)
 		pronounce(contest, choose(candidates));
 		set_aside(contest, choose(candidates));
 	}
-	g_array_sort(contest->items, compare_sizes);
-	for (guint i = 0; i < contest->items->len; i++) {
-		struct item *item = item_at(contest, i);
-		struct candidate rest = candidate_of(contest, item, false);
-
-		rest.evidence = 0;
-		if (item->all[BEFORE].self || item->all[AFTER].self)
-			pronounce(contest, &rest);
-		else if (!item->change->verdict)
-			free_change(item->change);
-	}
+	list_unchanged(contest);
 }
 
 static struct change_group *add_group(GPtrArray *groups, struct change_group group)

@@ -31,7 +31,7 @@ struct change_group {
 	bool has_levels;
 	struct by_keys by;
 	uint64_t totals[2];
-	GPtrArray *changes; /* real ones first, in the order of their evidence */
+	GPtrArray *changes; /* the real ones, and then the rest; each by falling evidence */
 };
 
 /* A new array of struct change_group. */

@@ -115,7 +115,11 @@ static void write_table(const struct diff *diff, FILE *stream)
 	if (first)
 		fprintf(stream, "Changed: %s, measured against everything else.\n", first);
 	else
-		fputs("No change beyond sampling noise.\n", stream);
+		fprintf(stream,
+			"No change beyond sampling noise. These samples would not show one under "
+			"%.0f%%.\n",
+			100 * change_least_visible(diff->profiles[BEFORE]->accounting.shown,
+						   diff->profiles[AFTER]->accounting.shown));
 	for (guint i = 0; i < diff->groups->len; i++)
 		print_group(g_ptr_array_index(diff->groups, i), stream);
 }

@@ -44,9 +44,11 @@ static uint32_t add_column(struct pprof_sink *sink, struct columns *columns, con
 /* Other tools know CPU time as "cpu". */
 static const char *weight_name(const struct profile_event *event)
 {
+	const char *const taken[] = { PPROF_SAMPLES, PPROF_LATENCY, PPROF_LATENCY_SAMPLES, NULL };
+
 	if (g_strcmp0(event->unit, "nanoseconds") == 0)
 		return "cpu";
-	return !event->name || strcmp(event->name, PPROF_SAMPLES) == 0 ? "weight" : event->name;
+	return !event->name || g_strv_contains(taken, event->name) ? "weight" : event->name;
 }
 
 static void put_columns(struct pprof_sink *sink, const struct profile *profile,
