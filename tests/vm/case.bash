@@ -33,10 +33,10 @@ standin_report() {
 	echo >/proc/standin/reset
 }
 
-# wait_for FILE: returns once FILE exists.
+# wait_for FILE: returns once FILE exists. It starts no sleep, as each exec is slow in the guest.
 wait_for() {
 	until [[ -e $1 ]]; do
-		sleep 0.05
+		read -rt 0.1 <>/run/silent || true
 	done
 }
 

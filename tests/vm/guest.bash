@@ -20,13 +20,14 @@ run_cases_once() {
 }
 
 # in_case CASE COMMAND...: for each guest of that case, checks that its script succeeded, and runs
-# COMMAND among the files that it left, with $GUEST set.
+# COMMAND among the files that it left, with $GUEST set. $only_guest narrows it to one.
 in_case() {
 	local name=$1 guests checked=0
 
 	require_guest
 	run_cases_once
 	read -ra guests < <(sed -n 's/^# guests://p' "$VM/cases/$name.sh")
+	[[ -z ${only_guest:-} ]] || guests=("$only_guest")
 	for GUEST in "${guests[@]}"; do
 		[[ " ${GUESTS:-$GUEST} " == *" $GUEST "* ]] || continue
 		if ! cd "$ROOT/build/vm/results/$GUEST/$name"; then

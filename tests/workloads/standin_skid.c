@@ -1,11 +1,11 @@
 /*
- * Has the stand-in PMU report precise IPs that are far from where its interrupts land, in a program
- * without frame pointers. Each path takes ROWS samples:
+ * Has the stand-in PMU report precise IPs away from where its interrupts land, in a program without
+ * frame pointers. Under main, sort_pair, qsort and compare, each of these takes ROWS samples:
  *
- *   main, sort_pair, qsort, compare, ...
- *     skid_in_user, wait_in_user           the IP is in touch_data; the interrupt is in user code
- *     skid_into_kernel, wait_in_kernel     the IP is in touch_data; the interrupt is in a system
- * call skid_out_of_kernel, wait_in_user     the IP is the kernel address given as the argument
+ *   skid_past_return     the IP is in touch_data, which has returned to wait_in_user
+ *   skid_into_kernel     the IP is in wait_in_kernel, which is now in a system call
+ *   skid_out_of_kernel   the IP is the kernel address given as the argument; user code is running
+ *   skid_without_trace   the IP is in long_gone, of which the stack knows nothing
  *
  * touch_data has no stack frame and the waiting functions have large ones, so unwinding from the
  * precise IP with the interrupt's stack pointer finds no true caller.
@@ -27,6 +27,11 @@ static int touch_data(void)
 	return done;
 }
 
+static int long_gone(void)
+{
+	return -done;
+}
+
 static int feed(uint64_t ip, enum standin_mode mode)
 {
 	static struct standin_row rows[ROWS];
@@ -40,6 +45,7 @@ static void wait_in_user(void)
 {
 	volatile char frame[400] = { 0 };
 
+	frame[0] = touch_data();
 	while (!done)
 		frame[0]++;
 }
@@ -52,7 +58,7 @@ static void wait_in_kernel(void)
 		frame[0] += syscall(SYS_getppid);
 }
 
-static void skid_in_user(void)
+static void skid_past_return(void)
 {
 	int fd = feed((uintptr_t)touch_data, STANDIN_IN_USER);
 
@@ -62,7 +68,7 @@ static void skid_in_user(void)
 
 static void skid_into_kernel(void)
 {
-	int fd = feed((uintptr_t)touch_data, STANDIN_IN_KERNEL);
+	int fd = feed((uintptr_t)wait_in_kernel, STANDIN_IN_KERNEL);
 
 	wait_in_kernel();
 	close(fd);
@@ -76,11 +82,20 @@ static void skid_out_of_kernel(void)
 	close(fd);
 }
 
+static void skid_without_trace(void)
+{
+	int fd = feed((uintptr_t)long_gone, STANDIN_IN_USER);
+
+	wait_in_user();
+	close(fd);
+}
+
 static int compare(const void *left, const void *right)
 {
-	skid_in_user();
+	skid_past_return();
 	skid_into_kernel();
 	skid_out_of_kernel();
+	skid_without_trace();
 	return 0;
 }
 

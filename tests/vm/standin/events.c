@@ -71,6 +71,17 @@ static const struct event_kind ibs_cycles = { "ibs-cycles", 1000 };
 static const struct event_kind ibs_ops = { "ibs-ops", 2000 };
 
 DEFINE_PER_CPU(struct cpu_events, cpu_events);
+static atomic_t event_count;
+
+bool events_exist(void)
+{
+	return atomic_read(&event_count);
+}
+
+static void event_destroy(struct perf_event *event)
+{
+	atomic_dec(&event_count);
+}
 
 static bool is_generic(const struct perf_event *event)
 {
@@ -206,8 +217,12 @@ static int event_init(struct perf_event *event)
 		error = -EOPNOTSUPP;
 	if (!error && count_in_group(event, NULL) > pmu->counters)
 		error = -EINVAL;
-	if (error)
+	if (error) {
 		event->hw.flags = TURNED_DOWN;
+	} else {
+		atomic_inc(&event_count);
+		event->destroy = event_destroy;
+	}
 	if (!event->parent && event->attr.type == asked.type)
 		ledger_note_open(event, error);
 	return error;

@@ -37,6 +37,9 @@ MODULE_PARM_DESC(burst, "most samples of one event, and most fed rows, in one in
 #define JUNK_DATA_SRC 0x10268100142ULL
 #define JUNK_ADDRESS 0x5a5a5a5a5a40ULL
 
+/* Interrupts are costly under emulation, so they are rare while nobody is watching. */
+#define IDLE_TICK_NS (10 * NSEC_PER_MSEC)
+
 struct core {
 	struct hrtimer timer;
 	unsigned long last_ip;
@@ -232,6 +235,8 @@ static void play_counters(struct core *core, struct pt_regs *interrupt)
 /* Uneven, so that ticks do not fall in step with the scheduler or a workload. */
 static ktime_t time_to_next_tick(void)
 {
+	if (!events_exist())
+		return IDLE_TICK_NS;
 	return NSEC_PER_USEC * (tick_us / 2 + get_random_u32() % (tick_us + 1));
 }
 

@@ -97,6 +97,7 @@ struct cpu_events {
 DECLARE_PER_CPU(struct cpu_events, cpu_events);
 
 void events_set_callbacks(struct pmu *pmu);
+bool events_exist(void);
 void event_update(struct perf_event *event);
 
 int interrupt_init(void);
