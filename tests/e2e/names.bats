@@ -274,6 +274,16 @@ HOSTILE=(fifo device symlink climbing-symlink garbage)
 	done
 }
 
+@test "a perf map that an earlier process left is ignored" {
+	mkdir -p root/tmp
+	cp "$PROGRAMS/jit" root
+	echo '10000000 1000 stale' >root/tmp/perf-1.map
+	touch -d '1 hour ago' root/tmp/perf-1.map
+	record -- unshare -pf chroot root /jit 100
+	assert_absent stale
+	assert_reason no-perf-map
+}
+
 @test "Node's functions are named" {
 	record_jit node --perf-basic-prof --no-logfile-per-isolate --logfile=/dev/null \
 		"$SOURCES/hot.js" 600

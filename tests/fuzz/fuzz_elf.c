@@ -18,9 +18,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (!binary)
 		return 0;
 
-	struct name_cache *cache = name_cache_create(binary);
+	struct name_cache *cache = name_cache_create(binary, 16 * MIB);
 
-	binary_limit_memory(binary, 16 * MIB);
 	/* The seeds have their code here. */
 	for (uint64_t address = 0x1000; address < 0x1280; address += 13) {
 		name_cache_get(cache, address);

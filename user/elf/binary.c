@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/auxv.h>
-#include <sys/stat.h>
 
 #include "base/quantity.h"
 #include "elf/internal.h"
@@ -24,8 +23,6 @@ static struct segment segment_of(const Elf64_Phdr *header)
 
 static struct binary *binary_from_image(struct image *image, const char *path, int root_fd)
 {
-	struct stat status;
-
 	if (!image)
 		return NULL;
 
@@ -38,8 +35,6 @@ static struct binary *binary_from_image(struct image *image, const char *path, i
 	if (root_fd >= 0 && binary->root_fd < 0)
 		g_clear_pointer(&binary->path, g_free);
 	binary->limit_bytes = DEFAULT_LIMIT_BYTES;
-	if (!fstat(image->fd, &status))
-		binary->modified = status.st_mtim;
 	binary->segments = g_array_new(false, false, sizeof(struct segment));
 	for (size_t i = 0; i < image->segment_count; i++) {
 		struct segment segment = segment_of(&image->segments[i]);
@@ -182,17 +177,8 @@ bool binary_read(struct binary *binary, uint64_t offset, void *buffer, size_t si
 
 bool binary_has_changed(struct binary *binary)
 {
-	struct stat status;
-
-	if (fstat(binary->image->fd, &status) || (uint64_t)status.st_size != binary->image->size)
-		return true;
-	if (!memcmp(&status.st_mtim, &binary->modified, sizeof(binary->modified)))
-		return false;
-
-	/* It may only have been touched. */
-	g_autofree char *build_id = image_read_build_id(binary->image);
-
-	return !build_id || g_strcmp0(build_id, binary->image->build_id);
+	return image_has_changed(binary->image) || image_has_changed(binary->debug_image) ||
+	       image_has_changed(binary->alt_image);
 }
 
 void binary_limit_memory(struct binary *binary, size_t bytes)

@@ -60,7 +60,7 @@ bool binary_offset_of(const struct binary *binary, uint64_t address, uint64_t *o
 /* False unless all size bytes at the file offset were read. */
 bool binary_read(struct binary *binary, uint64_t offset, void *buffer, size_t size);
 
-/* Whether the file was overwritten or cut since it was opened, so that reading it would mislead. */
+/* Whether it or its debug file was overwritten or cut, so that reading on would mislead. */
 bool binary_has_changed(struct binary *binary);
 
 /*

@@ -219,7 +219,8 @@ static bool download(const char *build_id, struct image **image, GError **error)
 	if (!client)
 		return error_errno(error, "cannot start a debuginfod client");
 	debuginfod_set_user_data(client, &progress);
-	debuginfod_set_progressfn(client, give_up_on_silence);
+	if (!g_getenv(DEBUGINFOD_TIMEOUT_ENV_VAR))
+		debuginfod_set_progressfn(client, give_up_on_silence);
 
 	int fd = debuginfod_find_debuginfo(client, (const unsigned char *)build_id, 0, NULL);
 

@@ -107,7 +107,7 @@ static char *build_id_in_notes(const struct image *image, uint64_t offset, uint6
 	return NULL;
 }
 
-char *image_read_build_id(const struct image *image)
+static char *read_build_id(const struct image *image)
 {
 	const Elf64_Shdr *section = image_section(image, ".note.gnu.build-id");
 	char *id = section ? build_id_in_notes(image, section->sh_offset, section->sh_size) : NULL;
@@ -119,6 +119,23 @@ char *image_read_build_id(const struct image *image)
 			id = build_id_in_notes(image, segment->p_offset, segment->p_filesz);
 	}
 	return id;
+}
+
+bool image_has_changed(const struct image *image)
+{
+	struct stat status;
+
+	if (!image)
+		return false;
+	if (fstat(image->fd, &status) || (uint64_t)status.st_size != image->size)
+		return true;
+	if (!memcmp(&status.st_mtim, &image->modified, sizeof(image->modified)))
+		return false;
+
+	/* It may only have been touched. */
+	g_autofree char *build_id = read_build_id(image);
+
+	return !build_id || g_strcmp0(build_id, image->build_id);
 }
 
 static bool check_header(const struct image *image, GError **error)
@@ -165,6 +182,7 @@ struct image *image_open(int fd, GError **error)
 		return NULL;
 	}
 	image->size = status.st_size;
+	image->modified = status.st_mtim;
 	if (!check_header(image, error))
 		return NULL;
 	elf_version(EV_CURRENT);
@@ -179,7 +197,7 @@ struct image *image_open(int fd, GError **error)
 		image->segment_count = 0;
 	image->bytes = KIB + image->segment_count * sizeof(Elf64_Phdr);
 	adopt_sections(image);
-	image->build_id = image_read_build_id(image);
+	image->build_id = read_build_id(image);
 	return g_steal_pointer(&image);
 }
 

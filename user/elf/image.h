@@ -2,6 +2,7 @@
 #pragma once
 
 #include <libelf.h>
+#include <time.h>
 
 #include "base/cleanup.h"
 #include "base/error.h"
@@ -11,8 +12,9 @@
 struct image {
 	int fd;
 	Elf *elf;
-	uint64_t size; /* when it was opened */
-	size_t bytes;  /* of memory */
+	uint64_t size; /* both as when it was opened */
+	struct timespec modified;
+	size_t bytes; /* of memory */
 	const Elf64_Ehdr *header;
 	const Elf64_Phdr *segments;
 	size_t segment_count;
@@ -29,8 +31,8 @@ DEFINE_AUTOPTR(image, image_close)
 bool image_read(const struct image *image, uint64_t offset, void *buffer, size_t size);
 /* NULL unless the file has all those bytes, and they are at most limit. */
 GBytes *image_bytes(const struct image *image, uint64_t offset, uint64_t size, size_t limit);
-/* What the file holds now. */
-char *image_read_build_id(const struct image *image);
+/* Whether it was overwritten or cut since it was opened. False for NULL. */
+bool image_has_changed(const struct image *image);
 char *build_id_text(const uint8_t *id, size_t size);
 
 const Elf64_Shdr *image_section_at(const struct image *image, size_t index);

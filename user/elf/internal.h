@@ -1,8 +1,6 @@
 /* What the parts of user/elf share. */
 #pragma once
 
-#include <time.h>
-
 #include "elf/binary.h"
 #include "elf/image.h"
 
@@ -10,7 +8,6 @@ struct binary {
 	struct image *image;
 	char *path;
 	int root_fd;
-	struct timespec modified;
 	GArray *segments; /* struct segment */
 	size_t limit_bytes;
 	bool hit_limit;

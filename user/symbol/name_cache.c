@@ -11,14 +11,17 @@ struct name_cache {
 	GHashTable *names; /* struct code_name, by its address */
 	GHashTable *strings;
 	size_t bytes;
+	size_t limit_bytes;
 	bool lacked_memory; /* then DWARF is not tried again */
 };
 
-struct name_cache *name_cache_create(struct binary *binary)
+struct name_cache *name_cache_create(struct binary *binary, size_t limit_bytes)
 {
 	struct name_cache *cache = g_new0(struct name_cache, 1);
 
 	cache->binary = binary;
+	cache->limit_bytes = limit_bytes;
+	binary_limit_memory(binary, limit_bytes);
 	cache->names = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
 	cache->strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	return cache;
@@ -81,6 +84,11 @@ static size_t describe(struct name_cache *cache, uint64_t address, struct source
 	size_t count = go ? go_source_frames(go, address, frames) : 0;
 	struct symbol symbol = { 0 };
 
+	cache->lacked_memory |= cache->bytes > cache->limit_bytes;
+	if (count && cache->bytes > cache->limit_bytes) {
+		frames[0] = (struct source_frame){ .function = frames[count - 1].function };
+		return 1;
+	}
 	if (count)
 		return count;
 	if (binary_function_at(cache->binary, address, &symbol))

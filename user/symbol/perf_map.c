@@ -11,7 +11,7 @@
 
 #define MAX_LINE_BYTES (8 * KIB)
 #define MAX_ENTRIES 1000000 /* past it, the oldest quarter is forgotten */
-#define MAX_FILE_BYTES (4096 * MIB)
+#define MAX_FILE_BYTES (1024 * MIB)
 #define MARK_BYTES 256
 
 struct entry {
@@ -80,6 +80,7 @@ void perf_map_trim(struct perf_map *map)
 {
 	g_array_unref(map->entries);
 	map->entries = g_array_new(false, false, sizeof(struct entry));
+	map->status = (struct stat){ 0 };
 	map->read_bytes = 0;
 	map->has_open_line = false;
 }
@@ -181,8 +182,7 @@ static bool has_only_grown(const struct perf_map *map, const struct stat *status
 
 static void catch_up(struct perf_map *map, const struct stat *status)
 {
-	if (map->entries->len && status->st_ino == map->status.st_ino &&
-	    status->st_size == map->status.st_size &&
+	if (status->st_ino == map->status.st_ino && status->st_size == map->status.st_size &&
 	    modified_ns(status) == modified_ns(&map->status))
 		return;
 	if (!has_only_grown(map, status))

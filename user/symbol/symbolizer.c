@@ -188,10 +188,11 @@ static void name_from_binary(struct symbolizer *symbolizer, const struct batch *
 
 	/* The binary in hand may take half of the memory, and all others the rest. */
 	shrink_to(symbolizer, symbolizer->memory_bytes / 2, holder);
-	binary_limit_memory(binary, symbolizer->memory_bytes / 2);
+	if (holder->names && name_cache_bytes(holder->names) > symbolizer->memory_bytes / 4)
+		g_clear_pointer(&holder->names, name_cache_destroy);
 	ask_servers(symbolizer, holder);
 	if (!holder->names)
-		holder->names = name_cache_create(binary);
+		holder->names = name_cache_create(binary, symbolizer->memory_bytes / 2);
 	for (size_t i = 0; i < batch->count; i++) {
 		const struct code_name *name = NULL;
 		uint64_t address;

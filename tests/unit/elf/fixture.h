@@ -77,7 +77,7 @@ static inline uint64_t address_of(const char *path, const char *symbol)
 /* "outer;inlined", or "" if there is no name. */
 static inline char *frames_at(struct binary *binary, uint64_t address)
 {
-	struct name_cache *cache = name_cache_create(binary);
+	struct name_cache *cache = name_cache_create(binary, 64UL << 20);
 	const struct code_name *name = name_cache_get(cache, address);
 	GString *text = g_string_new(NULL);
 

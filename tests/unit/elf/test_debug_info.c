@@ -59,10 +59,9 @@ static void assert_agrees_with_llvm(const char *path, size_t limit_bytes)
 		".Address + ([.Symbol[] | \" \\(.FileName | split(\"/\")[-1]):\\(.Line)\"] | add)'",
 		path, path);
 	g_auto(GStrv) lines = g_strsplit(text, "\n", 0);
-	struct name_cache *cache = name_cache_create(binary);
+	struct name_cache *cache = name_cache_create(binary, limit_bytes);
 	size_t agreed = 0, inlined = 0;
 
-	binary_limit_memory(binary, limit_bytes);
 	for (char **line = lines, *expected; *line; line++) {
 		g_autofree char *places = places_at(cache, strtoull(*line, &expected, 16));
 
@@ -110,9 +109,15 @@ static void symbols_remain_when_dwarf_does_not_fit(void **state)
 	g_autoptr(binary) libc = open_under(-1, LIBC);
 	struct symbol symbol;
 
-	binary_limit_memory(libc, 600 * KIB);
 	assert_true(binary_function_named(libc, "malloc", &symbol));
-	assert_frames(libc, symbol.start, "malloc");
+
+	struct name_cache *cache = name_cache_create(libc, 600 * KIB);
+	const struct code_name *name = name_cache_get(cache, symbol.start);
+
+	assert_string_equal(name->lines[0].function, "malloc");
+	assert_null(name->lines[0].file);
+	assert_true(name_cache_lacked_memory(cache));
+	name_cache_destroy(cache);
 	assert_null(binary_dwarf(libc));
 	assert_true(binary_hit_limit(libc));
 }

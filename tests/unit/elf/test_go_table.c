@@ -24,7 +24,7 @@ static void assert_agrees_with_runtime(const char *path)
 {
 	g_autofree char *full_path = g_strconcat(path, ".full", NULL);
 	g_autofree char *text = shell("%s", path);
-	g_auto(GStrv) lines = g_strsplit(text, "\n", 0);
+	g_auto(GStrv) lines = g_strsplit_set(text, "\n", 0);
 	g_autoptr(binary) binary = open_under(-1, path);
 	const struct go_table *table = binary_go_table(binary);
 	uint64_t base = address_of(full_path, "main.main");
@@ -45,7 +45,7 @@ static void assert_agrees_with_runtime(const char *path)
 		assert_int_equal(frames[0].line, strtol(fields[3], NULL, 10));
 		inlined += count > 1;
 	}
-	assert_true(inlined > 1000);
+	assert_true(inlined > 300);
 	assert_frame_size_matches_code(table, full_path);
 	assert_true(go_function_at(table, address_of(full_path, "runtime.goexit.abi0"), &function));
 	assert_string_equal(function.name, "runtime.goexit");

@@ -1,5 +1,5 @@
 // Spends its time in main.main > main.(*grid).sweep > main.step, which is inlined.
-// With no argument, it prints the runtime's own view of every address in its first functions.
+// With no argument, it prints the runtime's own view of addresses in the code before main.main.
 package main
 
 import (
@@ -27,7 +27,7 @@ func (g *grid) sweep() {
 // Each line has an offset from main.main, and the innermost function, file and line there.
 func describe() {
 	base := reflect.ValueOf(main).Pointer()
-	for pc := base - 300000; pc < base; pc += 7 {
+	for pc := base - 300000; pc < base; pc += 23 {
 		if function := runtime.FuncForPC(pc); function != nil {
 			if file, line := function.FileLine(pc); line > 0 {
 				fmt.Printf("%d\t%s\t%s\t%d\n", int64(pc-base), function.Name(), file, line)
