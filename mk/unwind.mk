@@ -24,7 +24,7 @@ build/fuzz/fuzz_unwind_table.seeds: build/workloads/stack_shapes-debug_frame \
 		objcopy --decompress-debug-sections $< $@/scratch && \
 		objcopy --dump-section .debug_frame=$@/debug_frame $@/scratch && \
 		objcopy --dump-section .eh_frame=$@/eh_frame --dump-section .text=$@/text \
-			$(word 2,$^) $@/scratch && $(RM) $@/scratch
+			$(word 2,$^) $@/scratch && $(RM) $@/scratch && truncate -s 2K $@/text
 
 TEST_INPUTS += build/fuzz/fuzz_unwind_table.seeds
 

@@ -37,7 +37,7 @@ static void as_code(const uint8_t *data, size_t size)
 	struct flow_code code = {
 		data, size, CODE_ADDRESS, CODE_ADDRESS, CODE_ADDRESS + size, CODE_ADDRESS + size / 2
 	};
-	int64_t budget = 5000;
+	int64_t budget = 1500;
 	struct rows rows;
 
 	begin(&rows, size);

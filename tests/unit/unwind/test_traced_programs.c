@@ -5,6 +5,7 @@
  */
 #include <elfutils/libdwfl.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -408,6 +409,15 @@ static void a_real_program_has_the_frames_that_libdw_finds(void **state)
 		}                                                                                  \
 	}
 
+/* Waking a process on another CPU would be most of a step's cost. */
+static int stay_on_one_cpu(void **state)
+{
+	cpu_set_t cpus = { 0 };
+
+	CPU_SET(sched_getcpu(), &cpus);
+	return sched_setaffinity(0, sizeof(cpus), &cpus);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -430,5 +440,5 @@ int main(void)
 		REAL("build/workloads/rust_stacks"),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, stay_on_one_cpu, NULL);
 }
