@@ -8,6 +8,8 @@ enum {
 	OPTION_OP = 0x100,
 	OPTION_FOCUS,
 	OPTION_IGNORE,
+	OPTION_SYMFS,
+	OPTION_KALLSYMS,
 };
 
 static void add_items(const char *option, const char *list, GPtrArray *items, GError **error)
@@ -76,6 +78,14 @@ static error_t parse_input(int key, char *value, struct argp_state *state)
 	case OPTION_IGNORE:
 		add_pattern("--ignore", value, &filter->ignore, &error);
 		break;
+	case OPTION_SYMFS:
+		request->options.symfs = value;
+		break;
+	case OPTION_KALLSYMS:
+		request->options.kallsyms = value;
+		if (access(value, R_OK) != 0)
+			error_errno(&error, "--kallsyms: cannot read %s", value);
+		break;
 	case ARGP_KEY_ARG:
 		g_ptr_array_add(request->paths, value);
 		break;
@@ -103,6 +113,10 @@ const struct argp input_argp = {
 			  "Only stacks with a frame that matches" },
 			{ "ignore", OPTION_IGNORE, "REGEX", 0,
 			  "Only stacks with no frame that matches" },
+			{ "symfs", OPTION_SYMFS, "DIR", 0,
+			  "Find perf.data's binaries under this folder" },
+			{ "kallsyms", OPTION_KALLSYMS, "FILE", 0,
+			  "The /proc/kallsyms of the machine where perf ran" },
 			{},
 		},
 };

@@ -10,6 +10,7 @@ static const struct {
 	bool (*recognises)(const uint8_t *head, size_t size);
 	profile_reader *read;
 } readers[] = {
+	{ perfdata_recognises, perfdata_read },
 	{ pprof_recognises, pprof_read },
 	{ folded_recognises, folded_read },
 };

@@ -12,6 +12,7 @@ struct input_options {
 	struct profile_filter filter;
 	struct detail detail; /* what the outputs will show, for formats that hold raw samples */
 	const char *symfs;    /* where such formats find their binaries */
+	const char *kallsyms; /* and their kernel's symbols */
 	int64_t since_ns;     /* wall-clock bounds on the files of a folder; 0 for none */
 	int64_t until_ns;
 };
@@ -32,10 +33,12 @@ typedef struct profile *profile_reader(FILE *stream, const char *path,
 				       const struct input_options *options, GError **error);
 
 profile_reader folded_read;
+profile_reader perfdata_read;
 profile_reader pprof_read;
 
 /* Whether a file's first bytes are those of the format. */
 bool folded_recognises(const uint8_t *head, size_t size);
+bool perfdata_recognises(const uint8_t *head, size_t size);
 bool pprof_recognises(const uint8_t *head, size_t size);
 
 /* For a format that has no accounting: all that was taken is there, and whole unless marked. */

@@ -8,8 +8,8 @@
 #include "capture/capture.h"
 #include "capture/loader.h"
 #include "estimate/levels.h"
-#include "live/skid.h"
 #include "mem/naming.h"
+#include "symbol/skid.h"
 #include "symbol/symbolizer.h"
 #include "sys/cpus.h"
 

@@ -1,6 +1,7 @@
-#include "live/skid.h"
+#include "symbol/skid.h"
 
 #include "elf/symbols.h"
+#include "unwind/bounds.h"
 
 /* How many calls, and how much code after a return, a skid is taken to cover at most. */
 #define MAX_SKID_CALLS 4
@@ -8,35 +9,45 @@
 #define CALL_OPCODE 0xe8
 #define CALL_BYTES 5
 
-static bool function_of(const struct location *location, struct symbol *function)
+/* From its symbol or, in a stripped file, from its unwind data. */
+static bool function_start(const struct location *location, uint64_t *start)
 {
 	struct binary *binary = location->module->binary;
+	struct symbol function;
+	uint64_t end;
 
-	return binary && binary_function_at(binary, location->address, function);
+	if (!binary)
+		return false;
+	if (!binary_function_at(binary, location->address, &function))
+		return unwind_function_bounds(binary, location->address, start, &end);
+	*start = function.start;
+	return true;
 }
 
-/* With no symbol, only code that is a few instructions away is taken for the same function. */
 static bool in_same_function(const struct location *precise, const struct location *later)
 {
-	if (precise->module != later->module || !precise->line_count != !later->line_count)
+	uint64_t precise_start, later_start;
+
+	if (precise->module != later->module)
 		return false;
-	if (!precise->line_count)
-		return later->offset - precise->offset + 32 < 64;
-	return precise->lines[precise->line_count - 1].function ==
-	       later->lines[later->line_count - 1].function;
+	if (precise->line_count && later->line_count)
+		return precise->lines[precise->line_count - 1].function ==
+		       later->lines[later->line_count - 1].function;
+	return function_start(precise, &precise_start) && function_start(later, &later_start) &&
+	       precise_start == later_start;
 }
 
 /* Whether a direct call to the callee's function comes shortly before the location. */
 static bool follows_call_to(const struct location *location, const struct location *callee)
 {
-	struct symbol caller_function, callee_function;
+	uint64_t caller_start, callee_start;
 	uint8_t code[MAX_SKID_BYTES];
 
-	if (location->module != callee->module || !function_of(location, &caller_function) ||
-	    !function_of(callee, &callee_function))
+	if (location->module != callee->module || !function_start(location, &caller_start) ||
+	    !function_start(callee, &callee_start))
 		return false;
 
-	size_t size = MIN(location->address - caller_function.start, sizeof(code));
+	size_t size = MIN(location->address - caller_start, sizeof(code));
 
 	if (!binary_read(location->module->binary, location->offset - size, code, size))
 		return false;
@@ -45,7 +56,7 @@ static bool follows_call_to(const struct location *location, const struct locati
 
 		memcpy(&distance, code + at + 1, sizeof(distance));
 		if (code[at] == CALL_OPCODE &&
-		    location->address - size + at + CALL_BYTES + distance == callee_function.start)
+		    location->address - size + at + CALL_BYTES + distance == callee_start)
 			return true;
 	}
 	return false;

@@ -1,0 +1,58 @@
+/* What a perf.data file says about itself: its events, and the machine that it comes from. */
+#pragma once
+
+#include <linux/perf_event.h>
+#include <stdint.h>
+
+#include "base/cursor.h"
+#include "base/error.h"
+
+#define RECORDING_MAX_EVENTS 4096
+
+/* The records that perf adds to the kernel's. */
+enum {
+	RECORD_ATTR = 64,
+	RECORD_TRACING_DATA = 66,
+	RECORD_BUILD_ID = 67,
+	RECORD_FINISHED_ROUND = 68,
+	RECORD_AUXTRACE = 71,
+	RECORD_EVENT_UPDATE = 78,
+	RECORD_FEATURE = 80,
+	RECORD_COMPRESSED = 81,
+	RECORD_COMPRESSED_SIZED = 83,
+};
+
+struct record {
+	struct perf_event_header header;
+	struct cursor body;
+};
+
+struct recorded_event {
+	struct perf_event_attr attr; /* cut or padded to the size that we know */
+	char *name;		     /* NULL if the file has none */
+};
+
+struct recording {
+	GPtrArray *events;	  /* struct recorded_event */
+	GHashTable *events_by_id; /* by the ids that samples carry */
+	GHashTable *build_ids;	  /* from a path to lower-case hex */
+	GHashTable *pmu_names;	  /* by type */
+	GHashTable *cpu_nodes;	  /* from a CPU to its NUMA node plus one */
+	char *host, *release, *cpu_id;
+	int64_t wall_clock_offset_ns; /* from a sample's time; 0 if not known */
+	bool is_directory;	      /* its samples are in other files */
+};
+
+void recording_init(struct recording *recording);
+void recording_deinit(struct recording *recording);
+
+/* `ids` holds 64-bit words. */
+bool recording_add_event(struct recording *recording, struct cursor attr, struct cursor ids,
+			 GError **error);
+/* A section of the file's trailer, by its feature number. What is not understood is skipped. */
+void recording_add_feature(struct recording *recording, uint64_t feature, struct cursor section);
+/* Takes in a record that describes the recording, as in the pipe form, and ignores any other. */
+bool recording_add_record(struct recording *recording, const struct record *record, GError **error);
+
+/* A new string, from a field of 20 bytes. */
+char *recorded_build_id(const uint8_t *bytes, size_t size);
