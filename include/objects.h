@@ -24,7 +24,10 @@ enum object_kind {
 struct object_ref {
 	uint64_t id;
 	uint64_t offset;
-	uint32_t file;
+	union {
+		uint32_t file;
+		uint32_t pages; /* with a site and an offset: the size, if it is a large one */
+	};
 	uint8_t kind;
 	/* Until its file is described, a variable is a guess. This is the kind if it was wrong. */
 	uint8_t otherwise;

@@ -52,7 +52,6 @@ struct sampler_fill {
 	uint32_t paths[GENERATIONS];
 	uint32_t drain_requested[GENERATIONS];
 	uint64_t files_seen;
-	uint64_t sites_copied;
 } __attribute__((aligned(64)));
 
 struct row_cache_entry {

@@ -25,3 +25,16 @@ build/tests/unit/mem/test_fields: | $(FIELD_FIXTURES)
 
 # Functions that look alike stay apart, as each is an allocation site of its own.
 $(addprefix build/workloads/,data_heap data_pages standin_data): WORKLOAD_FLAGS += -fno-ipa-icf
+
+DATA_WORKLOADS := $(addprefix build/workloads/,data_new data_heap_static data_pages_bare)
+TEST_INPUTS += $(DATA_WORKLOADS)
+
+build/workloads/data_new: tests/workloads/data_new.cc
+	$(call quiet,CXX) g++ -O2 -g $(WARNINGS) $< -o $@
+
+build/workloads/data_heap_static: tests/workloads/data_heap.c
+	$(call quiet,CC) $(CC) -O2 -g -fno-ipa-icf -static $< -o $@
+
+# Symbols but no DWARF, at fixed addresses.
+build/workloads/data_pages_bare: tests/workloads/data_pages.c
+	$(call quiet,CC) $(CC) -D_GNU_SOURCE -O2 -fno-pie -no-pie -fuse-ld=lld $< -pthread -o $@

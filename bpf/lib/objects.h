@@ -63,7 +63,7 @@ VERIFIED_ONCE int locate_variable(struct scratch *scratch, struct object_ref *ob
 	} else if (place >= space->segments_end) {
 		return false;
 	}
-	*object = (struct object_ref){ place, 0, file, OBJECT_VARIABLE, otherwise, true };
+	*object = (struct object_ref){ place, 0, { file }, OBJECT_VARIABLE, otherwise, true };
 	if (range_find(SPACE_OF_FILE(file), LAYER_MAPPINGS, place, &range)) {
 		object->id = range.start;
 		set_offset(object, &range, place);
@@ -187,6 +187,8 @@ SHARED_INLINE void refer_to_range(struct object_ref *object, const struct range 
 	object->id = range->site;
 	if (range->site)
 		set_offset(object, range, address);
+	if (object->has_offset && range->end - range->start > MAX_OFFSET_OBJECT_BYTES)
+		object->pages = whole_pages(range->end - range->start) / PAGE_BYTES;
 	if (range->kind == OBJECT_STACK && (sp < range->start || sp >= range->end))
 		object->kind = OBJECT_OTHER_STACK;
 }

@@ -5,6 +5,7 @@
 #include "lib/stack_copy.h"
 
 #define SITE_COPIED (1UL << 63)
+#define SKETCHED_WORDS 64
 
 /* Sets scratch->word to the id of the stack in scratch->walk, and announces a new one. */
 VERIFIED_ONCE int announce_site(struct scratch *scratch)
@@ -34,6 +35,37 @@ VERIFIED_ONCE int announce_site(struct scratch *scratch)
 	return true;
 }
 
+static long sketch_word(uint32_t index, struct loop *loop)
+{
+	struct scratch *scratch = loop->scratch;
+
+	if (!read_stack_word(scratch, scratch->registers.general[UNWIND_RSP] + index * 8UL))
+		return 1;
+	if (scratch->word >= PAGE_BYTES && find_mapping(scratch, scratch->word) &&
+	    scratch->mapping.flags & VM_EXEC)
+		scratch->copy.site = hash_step(scratch->copy.site + index, scratch->word);
+	return 0;
+}
+
+/*
+ * Sets scratch->copy.site for a stack that cannot be unwound yet, from its depth and the code
+ * addresses near its top. A program may allocate thousands of times before its tables are loaded,
+ * and each distinct stack is copied out only once.
+ */
+VERIFIED_ONCE int sketch_stack(struct scratch *scratch)
+{
+	struct loop loop = { scratch };
+
+	if (!scratch)
+		return 0;
+	scratch->copy.site = hash_step(
+		hash_step(bpf_get_current_task_btf()->mm->context.ctx_id, scratch->registers.pc),
+		scratch->registers.general[UNWIND_RSP]);
+	bpf_loop(SKETCHED_WORDS, sketch_word, &loop, 0);
+	scratch->copy.site |= SITE_COPIED;
+	return 0;
+}
+
 /* The id of the current task's user stack, or 0. The scratch comes from scratch_claim. */
 SHARED_INLINE uint64_t record_site(struct scratch *scratch)
 {
@@ -41,10 +73,11 @@ SHARED_INLINE uint64_t record_site(struct scratch *scratch)
 		return 0;
 	unwind_user_stack(scratch, SITE_MAX_FRAMES);
 	if (scratch->walk.end == STACK_TABLE_NOT_READY) {
-		scratch->copy.site = SITE_COPIED | __sync_fetch_and_add(&fill.sites_copied, 1);
+		sketch_stack(scratch);
 		scratch->copy.skipped_frames = 0;
-		if (send_stack_copy(scratch))
+		if (!announcement_due(NOTICE_SITE, scratch->copy.site) || send_stack_copy(scratch))
 			return scratch->copy.site;
+		announcement_failed(NOTICE_SITE, scratch->copy.site);
 	}
 	return announce_site(scratch) ? scratch->word : 0;
 }

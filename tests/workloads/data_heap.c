@@ -1,7 +1,7 @@
 /*
  * Takes a known number of page faults in small heap blocks, from each function of the allocator.
  * Usage: data_heap [GO_FILE]   With a file, it starts when that exists.
- *        data_heap -n COUNT    It only allocates and frees that many blocks.
+ *        data_heap -k COUNT    It only allocates that many blocks of 1 KiB.
  */
 #include <err.h>
 #include <malloc.h>
@@ -9,12 +9,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #define PAGE 4096L
 #define BLOCK (3 * PAGE)
 #define ALONE __attribute__((noinline))
-#define HELD 1000
 
 static void *checked(void *block)
 {
@@ -67,20 +67,17 @@ static ALONE void *by_posix_memalign(void)
 	return checked(posix_memalign(&block, 256, BLOCK) ? NULL : block);
 }
 
-static void churn(long count)
+static ALONE void keep(long count)
 {
-	static void *volatile held[HELD];
-
-	for (long i = 0; i < count; i++) {
-		free(held[i % HELD]);
-		held[i % HELD] = malloc(16 + i % 97 * 8);
-	}
+	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+	while (count--)
+		*(volatile char *)checked(malloc(1024)) = 1;
 }
 
 int main(int argc, char **argv)
 {
-	if (argc == 3 && strcmp(argv[1], "-n") == 0) {
-		churn(strtol(argv[2], NULL, 10));
+	if (argc == 3 && strcmp(argv[1], "-k") == 0) {
+		keep(strtol(argv[2], NULL, 10));
 		return 0;
 	}
 	while (argc == 2 && access(argv[1], F_OK) != 0)

@@ -12,8 +12,9 @@
 struct survey {
 	struct binary *binary;
 	GArray *ranges;
-	GArray *variables;	 /* struct symbol, the large ones, without their names */
-	struct globals *globals; /* NULL unless fields are wanted and there is DWARF */
+	GArray *variables; /* struct symbol, the large ones, without their names */
+	bool fields;
+	struct globals *globals; /* made on first use */
 	uint64_t named_end;	 /* the address after the last variable so far */
 };
 
@@ -27,11 +28,21 @@ static void add_range(struct survey *survey, uint64_t place, uint64_t size, uint
 		g_array_append_val(survey->ranges, range);
 }
 
+/* A smaller variable keeps its offsets, so there is no need to read DWARF this early. */
+static const struct global *find_global(struct survey *survey, const struct symbol *symbol,
+					bool thread_local)
+{
+	if (!survey->fields || symbol->size <= MAX_OFFSET_OBJECT_BYTES)
+		return NULL;
+	if (!survey->globals && binary_dwarf(survey->binary))
+		survey->globals = globals_create(binary_dwarf(survey->binary));
+	return survey->globals ? globals_at(survey->globals, symbol->start, thread_local) : NULL;
+}
+
 static void add_variable(struct survey *survey, const struct symbol *symbol, uint64_t place,
 			 bool thread_local)
 {
-	const struct global *global =
-		survey->globals ? globals_at(survey->globals, symbol->start, thread_local) : NULL;
+	const struct global *global = find_global(survey, symbol, thread_local);
 	struct type_part part = {};
 
 	if (!global || global->address != symbol->start) {
@@ -101,8 +112,8 @@ static void add_thread_locals(struct survey *survey, uint64_t distance)
 GArray *large_variables_list(struct binary *binary, bool fields, struct space *space)
 {
 	g_autoptr(GArray) variables = g_array_new(false, false, sizeof(struct symbol));
-	struct survey survey = { binary, g_array_new(false, false, sizeof(struct range)),
-				 variables };
+	struct survey survey = { binary, g_array_new(false, false, sizeof(struct range)), variables,
+				 fields };
 	size_t count;
 	const struct segment *segments = binary_segments(binary, &count);
 	uint64_t place;
@@ -113,9 +124,6 @@ GArray *large_variables_list(struct binary *binary, bool fields, struct space *s
 	space->thread_local_bytes = thread_locals_distance(binary);
 	binary_each_object(binary, visit_symbol, &survey);
 	add_gap(&survey, UINT64_MAX);
-	if (fields && (variables->len || space->thread_local_bytes >= LEAST_BYTES) &&
-	    binary_dwarf(binary))
-		survey.globals = globals_create(binary_dwarf(binary));
 	for (guint i = 0; i < variables->len; i++) {
 		const struct symbol *symbol = &g_array_index(variables, struct symbol, i);
 

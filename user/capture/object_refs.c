@@ -21,7 +21,9 @@ static struct object_ref check_guess(struct decoder *decoder, struct object_ref 
 	    is_variable(decoder_file_module(decoder, ref.file)->binary, ref.id))
 		return ref;
 	if (ref.otherwise == OBJECT_FILE)
-		return (struct object_ref){ 0, ref.id, ref.file, OBJECT_FILE, .has_offset = true };
+		return (struct object_ref){
+			0, ref.id, { ref.file }, OBJECT_FILE, .has_offset = true
+		};
 	return (struct object_ref){ .kind = ref.otherwise };
 }
 
@@ -29,10 +31,17 @@ void objects_decode(struct decoder *decoder, const struct count_key *key,
 		    struct sample_key *decoded)
 {
 	struct object_ref ref = check_guess(decoder, key->object);
-	struct data_object object = { .module = ref.file ? decoder_file_module(decoder, ref.file)
-							 : NULL };
+	bool has_site = ref.id && (ref.kind == OBJECT_SHARED || ref.kind == OBJECT_HEAP ||
+				   ref.kind == OBJECT_MAPPING);
+	struct data_object object = {};
 	g_autofree char *name = NULL;
 
+	if (has_site) {
+		object.site = decoder_site(decoder, key->pid, ref.id);
+		object.size = ref.pages * PAGE_BYTES;
+	} else if (ref.file) {
+		object.module = decoder_file_module(decoder, ref.file);
+	}
 	decoded->object_offset = ref.offset;
 	decoded->has_offset = ref.has_offset;
 	switch (ref.kind) {
@@ -46,12 +55,13 @@ void objects_decode(struct decoder *decoder, const struct count_key *key,
 		object.kind = DATA_FILE;
 		break;
 	case OBJECT_SHARED:
+		object.kind = DATA_SHARED;
+		break;
 	case OBJECT_HEAP:
+		object.kind = DATA_HEAP;
+		break;
 	case OBJECT_MAPPING:
-		object.kind = ref.kind == OBJECT_SHARED ? DATA_SHARED
-			      : ref.kind == OBJECT_HEAP ? DATA_HEAP
-							: DATA_ANONYMOUS;
-		object.site = ref.id ? decoder_site(decoder, key->pid, ref.id) : NULL;
+		object.kind = DATA_ANONYMOUS;
 		break;
 	case OBJECT_KERNEL:
 		object.kind = DATA_KERNEL;

@@ -34,7 +34,7 @@ static int open_as(uid_t owner, int root_fd, const char *path)
 	return fd;
 }
 
-char *binary_read_source(struct binary *binary, const char *path)
+char *binary_read_source(struct binary *binary, const char *path, bool *is_newer)
 {
 	struct stat program, source;
 
@@ -45,9 +45,9 @@ char *binary_read_source(struct binary *binary, const char *path)
 
 	/* Our own groups may have let us in, so the mode is checked as well. */
 	if (fd < 0 || fstat(fd, &source) || source.st_size > MAX_SOURCE_BYTES ||
-	    (source.st_uid != program.st_uid && !(source.st_mode & S_IROTH)) ||
-	    source.st_mtime > program.st_mtime)
+	    (source.st_uid != program.st_uid && !(source.st_mode & S_IROTH)))
 		return NULL;
+	*is_newer = source.st_mtime > program.st_mtime;
 
 	g_autofree char *text = g_malloc0(source.st_size + 1);
 

@@ -5,7 +5,7 @@
 
 /*
  * The text of one, or NULL. Whoever made the binary chose the path, so the file must lie under the
- * binary's root, be named like source code, be readable by the binary's owner, and be no newer
- * than the binary: the lines of an edited file would mislead.
+ * binary's root, be named like source code, and be readable by the binary's owner. `is_newer` says
+ * whether it has changed since the binary was made.
  */
-char *binary_read_source(struct binary *binary, const char *path);
+char *binary_read_source(struct binary *binary, const char *path, bool *is_newer);

@@ -4,6 +4,9 @@
 #include "mem/layouts.h"
 #include "mem/places.h"
 
+/* A separate debug file is read for one in this many of the samples. */
+#define DEBUG_FILE_SHARE 100
+
 /* The work on one binary. */
 struct typing {
 	struct profile *profile;
@@ -102,12 +105,24 @@ static void name_by_instruction(struct typing *typing, struct sample *sample)
 		sample->key.flags |= ACCESS_DOUBTFUL;
 }
 
+/* A debug package is slow to unpack, and nearly every run has a few samples in libc. */
+static bool is_worth_reading(const struct profile *profile, struct binary *binary,
+			     const GPtrArray *samples)
+{
+	uint64_t count = 0;
+
+	for (guint i = 0; i < samples->len; i++)
+		count += ((struct sample *)samples->pdata[i])->values.samples;
+	return !binary_has_changed(binary) &&
+	       (count * DEBUG_FILE_SHARE >= profile->accounting.shown || !binary_debug_elf(binary));
+}
+
 typedef void sample_namer(struct typing *typing, struct sample *sample);
 
 static void name_in_binary(struct profile *profile, struct binary *binary, GPtrArray *samples,
 			   sample_namer *name, bool with_layouts)
 {
-	Dwarf *dwarf = binary_has_changed(binary) ? NULL : binary_dwarf(binary);
+	Dwarf *dwarf = is_worth_reading(profile, binary, samples) ? binary_dwarf(binary) : NULL;
 
 	if (!dwarf)
 		return;

@@ -80,11 +80,16 @@ static void source_text_destroy(void *item)
 	g_free(source);
 }
 
-static struct source_text *source_text_read(struct binary *binary, const char *path)
+static struct source_text *source_text_read(struct profile *profile, struct binary *binary,
+					    const char *path)
 {
+	bool is_newer = false;
 	struct source_text *source = g_new0(struct source_text, 1);
-	char *rest = source->text = binary_read_source(binary, path);
+	char *rest = source->text = binary_read_source(binary, path, &is_newer);
 
+	if (is_newer)
+		profile_add_note(profile,
+				 "%s is newer than its program, so its lines may not match.", path);
 	source->lines = g_ptr_array_new();
 	if (rest && g_str_has_prefix(rest, "\xef\xbb\xbf"))
 		rest += 3;
@@ -100,7 +105,7 @@ static const char *source_line(struct profile *profile, struct binary *binary, G
 	struct source_text *source = g_hash_table_lookup(files, instruction->file);
 
 	if (!source && g_hash_table_size(files) < MAX_SOURCE_FILES) {
-		source = source_text_read(binary, instruction->file);
+		source = source_text_read(profile, binary, instruction->file);
 		g_hash_table_insert(files, (void *)instruction->file, source);
 	}
 	if (!source || instruction->line - 1 >= source->lines->len)

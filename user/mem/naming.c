@@ -151,16 +151,17 @@ static void name_object(struct naming *naming, struct sample_key *key)
 	}
 }
 
+bool sample_offset_tells_field(const struct sample_key *key)
+{
+	/* The small blocks of one site have no one size. */
+	return key->object && key->has_offset && key->object->size <= MAX_OFFSET_OBJECT_BYTES &&
+	       (key->object->size || key->object->kind == DATA_HEAP);
+}
+
 static bool shows_offset(const struct detail *detail, const struct sample_key *key)
 {
-	uint64_t size = key->object->size;
-
-	if (detail->grain == GRAIN_BYTE)
-		return true;
-	/* The blocks of one site have no one size, and a source gives offsets only in small ones.
-	 */
-	return detail->fields && !key->field && size <= MAX_OFFSET_OBJECT_BYTES &&
-	       (size || key->object->kind == DATA_HEAP);
+	return detail->grain == GRAIN_BYTE ||
+	       (detail->fields && !key->field && sample_offset_tells_field(key));
 }
 
 static bool name_sample(struct sample_key *key, void *context)

@@ -8,7 +8,7 @@
 /* Instructions that are shown on each side of one with samples. */
 #define CONTEXT 4
 /* An instruction is worth showing, or remarking on, with one in this many of the samples. */
-#define SHOWN_SHARE 500
+#define SHOWN_SHARE 100
 #define REMARKED_SHARE 50
 
 struct annotated {

@@ -3,6 +3,8 @@
 #include "profile/listing.h"
 
 #define MAX_LAYOUTS 3
+/* A struct is worth showing with one in this many of the samples. */
+#define SHOWN_SHARE 100
 /* In a longer struct, only the members with samples are shown. */
 #define MAX_MEMBERS_SHOWN 48
 
@@ -122,8 +124,13 @@ void layouts_write(const struct profile *profile, const struct view *view, FILE 
 			g_array_append_val(ranking, ranked);
 	}
 	g_array_sort(ranking, compare_layouts);
-	for (guint i = 0; i < MIN(ranking->len, MAX_LAYOUTS); i++)
-		write_layout(&g_array_index(ranking, struct ranked_layout, i), fields, stream);
+	for (guint i = 0; i < MIN(ranking->len, MAX_LAYOUTS); i++) {
+		const struct ranked_layout *ranked =
+			&g_array_index(ranking, struct ranked_layout, i);
+
+		if (ranked->counts.samples * SHOWN_SHARE >= profile->accounting.shown)
+			write_layout(ranked, fields, stream);
+	}
 	if (!g_hash_table_size(fields))
 		fputs("\nNo field has a name. That needs DWARF: build with -g, or install the "
 		      "debug "

@@ -1,12 +1,6 @@
 /* Names of variables and fields, layouts and listings, against what the fixtures' source says. */
 #include <fcntl.h>
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
 #include <sys/stat.h>
-
-#include <cmocka.h>
 
 #include "elf/source_file.h"
 #include "elf/symbols.h"
@@ -14,6 +8,7 @@
 #include "mem/places.h"
 #include "output/data_views.h"
 #include "output/writer.h"
+#include "support/test.h"
 #include "symbol/symbolizer.h"
 
 static const char *const builds[] = { "gcc-O2", "gcc-O0", "gcc-fixed", "clang-O2", "clang-O0" };
@@ -293,11 +288,12 @@ static void write_file(const char *path, mode_t mode)
 	assert_int_equal(utimensat(AT_FDCWD, path, (struct timespec[]){ { 1 }, { 1 } }, 0), 0);
 }
 
-static bool can_read(struct binary *binary, const char *path)
+static bool reads_as_current(struct binary *binary, const char *path)
 {
-	g_autofree char *text = binary_read_source(binary, path);
+	bool is_newer;
+	g_autofree char *text = binary_read_source(binary, path, &is_newer);
 
-	return text != NULL;
+	return text && !is_newer;
 }
 
 static void only_the_owners_source_is_read(void **state)
@@ -316,21 +312,21 @@ static void only_the_owners_source_is_read(void **state)
 	g_autoptr(binary) binary = binary_open(open(program, O_RDONLY), program, -1, NULL);
 
 	write_file(other, 0644);
-	assert_false(can_read(binary, other));
+	assert_false(reads_as_current(binary, other));
 	write_file(source, 0644);
-	assert_true(can_read(binary, source));
+	assert_true(reads_as_current(binary, source));
 	if (geteuid() == 0) {
 		write_file(source, 0640);
-		assert_false(can_read(binary, source));
+		assert_false(reads_as_current(binary, source));
 		write_file(source, 0644);
 		assert_int_equal(chmod(folder, 0700), 0);
-		assert_false(can_read(binary, source));
+		assert_false(reads_as_current(binary, source));
 		assert_int_equal(chmod(folder, 0755), 0);
 	}
 	assert_int_equal(
 		utimensat(AT_FDCWD, source, (struct timespec[]){ { 1 }, { time(NULL) + 9 } }, 0),
 		0);
-	assert_false(can_read(binary, source));
+	assert_false(reads_as_current(binary, source));
 	assert_int_equal(unlink(program) | unlink(source) | unlink(other) | rmdir(folder), 0);
 }
 

@@ -1,0 +1,143 @@
+#!/usr/bin/env bats
+# Names of data. The workloads take known numbers of page faults, and every fault is sampled.
+
+load helpers
+
+setup() {
+	require_root
+	cd "$BATS_TEST_TMPDIR" || return
+}
+
+teardown() {
+	stop_background
+}
+
+faults() {
+	"$HOTMAP" mem --source faults -c 1 --stats stats.json -o rows.csv "$@"
+	assert_balanced stats.json
+}
+
+# assert_rows REGEX COUNT [SLACK]: the rows whose first cell is that have so many samples. The
+# slack is for faults that the runtime adds.
+assert_rows() {
+	local sum
+	sum=$(PATTERN="^$1\$" awk -F, 'NR == 1 { while ($++column != "samples"); }
+		$1 ~ ENVIRON["PATTERN"] { sum += $column } END { print sum + 0 }' rows.csv)
+	assert_between "$sum" "$2" $(($2 + ${3:-0})) || fail "for $1 in: $(head -n 15 rows.csv)"
+}
+
+# assert_site FUNCTION KIND COUNT [SLACK]
+assert_site() {
+	assert_rows "$1( data_[a-z]+[.]cc?:[0-9]+)? [(]$2[)]" "${@:3}"
+}
+
+assert_pages() {
+	assert_rows zeroed 126
+	assert_rows filled 38
+	assert_rows table 298
+	assert_site make_records heap 900 1
+	assert_site map_first mmap 110
+	assert_site map_second mmap 130
+	assert_site map_inside mmap 50
+	assert_site map_to_grow mmap 170
+	assert_site map_for_child mmap 90
+	assert_site map_shared shared 45
+	assert_rows "$PWD/mapped [(]file[)]" 55
+	assert_rows 'helper [(]stack[)]' 78 6
+	assert_rows 'data_pages.* [(]stack[)]' 78 30
+}
+
+assert_blocks() {
+	assert_site by_malloc heap 100 5
+	assert_site by_malloc_again heap 200 5
+	assert_site by_calloc heap 300 5
+	assert_site by_realloc heap 400 8
+	assert_site by_aligned_alloc heap 500 5
+	assert_site by_posix_memalign heap 600 5
+}
+
+@test "globals, stacks, files, and mappings that are reused, cut, moved or inherited get their names" {
+	faults --by data -- "$WORKLOADS/data_pages" "$PWD/mapped"
+	assert_pages
+	assert_rows "make_records data_pages.c:$(grep -n 'malloc(1000' "$ROOT/tests/workloads/data_pages.c" | cut -d: -f1) .*" 900 1
+}
+
+@test "the same without DWARF, from another linker, at fixed addresses and below a shell" {
+	faults --by data -- sh -c "'$WORKLOADS/data_pages_bare' '$PWD/mapped'; true"
+	assert_pages
+}
+
+@test "fields come from a global's address and from the pointer into a block, also in a saved profile" {
+	faults --by field -o saved.pb.gz -- "$WORKLOADS/data_pages" "$PWD/mapped"
+	assert_rows 'struct record.hits' 900
+	assert_rows 'table[[][]].value' 200
+	assert_rows 'table[[][]].rest[[][]]' 98
+	"$HOTMAP" report --by field saved.pb.gz >table.txt
+	grep -E '^struct record: 4,096 bytes, 900 samples' table.txt
+	grep -E '^ +8 +8 +hits +long int +900 +100.0%' table.txt
+	"$HOTMAP" report --by instruction saved.pb.gz >table.txt
+	grep -A3 -F 'records[i].hits = i;' table.txt | grep -E '^ +900 +100.0% .* mov'
+}
+
+@test "where the type is unknown, a field is an offset" {
+	faults --by field -- "$WORKLOADS/data_pages_bare" "$PWD/mapped"
+	assert_rows 'zeroed' 126
+	assert_rows 'completed[+]0x0' 1 2
+}
+
+@test "a large thread-local array is named in each thread" {
+	faults --by data -- "$WORKLOADS/data_thread_local"
+	# The main thread also clears its own copy as it starts.
+	assert_rows 'scratch [(]thread-local[)]' 300 65
+}
+
+@test "a huge global and a huge block take no key for each address" {
+	faults --memory 16M --by field,data -- "$WORKLOADS/data_huge"
+	assert_rows 'slots[[][]].value' 65536 1
+	grep -E '^start\[\],main data_huge.c:[0-9]+ \(heap\),.*,65536,' rows.csv
+	jq -e '.degraded == {}' stats.json
+}
+
+@test "--heap names small blocks from each function of the allocator, and a reused one anew" {
+	faults --heap --by data -- "$WORKLOADS/data_heap"
+	assert_blocks
+}
+
+@test "without --heap, small blocks are just the heap" {
+	faults --by data -- "$WORKLOADS/data_heap"
+	assert_rows '[[]heap[]]' 2100 20
+}
+
+@test "--heap works in a static program that already runs" {
+	background "$WORKLOADS/data_heap_static" go
+	wait_until grep -q data_heap "/proc/$PID/comm"
+	faults --heap --by data -p "$PID" -- sh -c "touch go; while grep -qs '^State:.[^Z]' /proc/$PID/status; do sleep 0.05; done"
+	assert_blocks
+}
+
+@test "--heap names C++ blocks by the caller of new, and a failed new still throws" {
+	faults --heap --by data -- "$WORKLOADS/data_new"
+	assert_site by_new heap 100 5
+	assert_site by_vector heap 200 5
+}
+
+@test "--heap names all of a burst of blocks in a program's first moments" {
+	faults --heap --by data -- "$WORKLOADS/data_heap" -k 20000
+	# 20,000 blocks of 1 KiB, each with a header of 16 bytes.
+	assert_site keep heap 5070 20
+}
+
+@test "blocks that find no room are reported, and their samples stay" {
+	run -0 faults --heap --memory 600K --by data -- "$WORKLOADS/data_heap" -k 3000
+	assert_contains "$output" "some have no names; raise --memory"
+}
+
+@test "--heap refuses the whole machine" {
+	run -2 unshare --pid --fork --mount-proc "$HOTMAP" mem --source faults --heap --by data -d 0.1
+	assert_contains "$output" "choose processes with -p"
+}
+
+@test "a source with no HITM cannot tell about sharing" {
+	run -0 "$HOTMAP" mem --source faults --by cacheline -- "$WORKLOADS/data_thread_local"
+	assert_contains "$output" "Contended lines: cannot tell, as this source reports no HITM"
+}
