@@ -69,7 +69,7 @@ bool binary_has_changed(struct binary *binary);
  */
 bool binary_fetch_debug_file(struct binary *binary, GError **error);
 
-/* The most that its symbols, its DWARF or its Go table may each take from now on. */
+/* The most that its symbols and its DWARF may each take from now on. */
 void binary_limit_memory(struct binary *binary, size_t bytes);
 /* Whether that limit has kept anything out. */
 bool binary_hit_limit(const struct binary *binary);

@@ -7,12 +7,16 @@
 #include "base/cursor.h"
 #include "base/quantity.h"
 #include "elf/internal.h"
+#include "elf/section.h"
 
 #define MAGIC_1_18 0xfffffff0
 #define MAGIC_1_20 0xfffffff1
 #define PCDATA_INLINE_INDEX 2
 #define FUNCDATA_INLINE_TREE 3
 #define MAX_SEARCHED_BYTES (256 * MIB)
+#define MAX_TABLE_BYTES (256 * MIB)
+#define MAX_RECORD_BYTES (2 * KIB)
+#define MAX_RUN_BYTES 10
 #define MAX_NAME_BYTES (16 * KIB)
 /* Bounds the work for one function, whose runs of values may be shared with all others. */
 #define MAX_RUNS 262144
@@ -34,9 +38,16 @@ struct record {
 	uint32_t sp_values, file_values, line_values, pcdata_count, first_unit_file;
 };
 
+/* A large program's table has tens of megabytes, so a page is read only when it is needed. */
+struct pages {
+	struct section section;
+	size_t filled_bytes;
+	uint8_t contents[];
+};
+
 struct go_table {
 	struct binary *binary;
-	GBytes *bytes; /* NULL if there is no table */
+	struct pages *pages; /* NULL if there is no table */
 	struct cursor names, unit_files, files, values, records;
 	size_t function_count;
 	uint64_t text;
@@ -58,20 +69,45 @@ static struct cursor from(struct cursor cursor, uint64_t offset)
 	return cursor;
 }
 
-static uint32_t word_at(struct cursor words, uint64_t index)
+/* Up to `size` bytes from an offset in one of the table's parts. */
+static struct cursor fetch(const struct go_table *table, struct cursor part, uint64_t offset,
+			   size_t size)
 {
-	words = from(words, index * sizeof(uint32_t));
+	struct pages *pages = table->pages;
+	struct cursor cursor = from(part, offset);
+
+	if (cursor.failed)
+		return cursor;
+	cursor.left = MIN(cursor.left, size);
+
+	uint64_t start = cursor.at - pages->contents, end = start + cursor.left;
+	uint64_t cost = section_fill_cost(&pages->section, start, end);
+
+	if (cost && !section_fill(&pages->section, pages->contents, start, end))
+		return (struct cursor){ .failed = true };
+	pages->filled_bytes += cost;
+	return cursor;
+}
+
+static uint32_t word_at(const struct go_table *table, struct cursor words, uint64_t index)
+{
+	words = fetch(table, words, index * sizeof(uint32_t), sizeof(uint32_t));
 
 	uint32_t word = cursor_u32(&words);
 
 	return words.failed ? UINT32_MAX : word;
 }
 
-static const char *string_at(struct cursor strings, uint64_t offset)
+static const char *string_at(const struct go_table *table, struct cursor strings, uint64_t offset)
 {
-	strings = from(strings, offset);
-	strings.left = MIN(strings.left, MAX_NAME_BYTES);
-	return cursor_string(&strings);
+	const char *text = NULL;
+
+	for (size_t size = 256; !text && size <= MAX_NAME_BYTES; size *= 8) {
+		struct cursor cursor = fetch(table, strings, offset, size);
+
+		text = cursor_string(&cursor);
+	}
+	return text;
 }
 
 static bool read_at(struct binary *binary, uint64_t address, void *buffer, size_t size)
@@ -84,7 +120,7 @@ static bool read_at(struct binary *binary, uint64_t address, void *buffer, size_
 
 static bool read_details(const struct go_table *table, uint32_t offset, struct details *details)
 {
-	struct cursor cursor = from(table->records, offset);
+	struct cursor cursor = fetch(table, table->records, offset, MAX_RECORD_BYTES);
 	const void *record = cursor_take(&cursor, sizeof(details->record));
 
 	if (!record)
@@ -98,8 +134,8 @@ static bool read_details(const struct go_table *table, uint32_t offset, struct d
 	struct cursor pcdata = cursor_split(&cursor, details->record.pcdata_count * 4UL);
 	struct cursor funcdata = cursor_split(&cursor, funcdata_count * 4);
 
-	details->inline_values = word_at(pcdata, PCDATA_INLINE_INDEX);
-	details->inline_tree = word_at(funcdata, FUNCDATA_INLINE_TREE);
+	details->inline_values = word_at(table, pcdata, PCDATA_INLINE_INDEX);
+	details->inline_tree = word_at(table, funcdata, FUNCDATA_INLINE_TREE);
 	if (details->inline_values == UINT32_MAX || details->inline_tree == UINT32_MAX)
 		details->inline_values = 0;
 	return !cursor.failed;
@@ -113,18 +149,18 @@ size_t go_function_count(const struct go_table *table)
 /* The records begin with an index: for each function, its start and where its record is. */
 static uint64_t start_of(const struct go_table *table, size_t index)
 {
-	return table->text + word_at(table->records, 2 * index);
+	return table->text + word_at(table, table->records, 2 * index);
 }
 
 bool go_function_get(const struct go_table *table, size_t index, struct go_function *function)
 {
-	uint32_t record = word_at(table->records, 2 * index + 1);
+	uint32_t record = word_at(table, table->records, 2 * index + 1);
 	struct details details;
 
 	if (index >= table->function_count || !read_details(table, record, &details))
 		return false;
 	*function = (struct go_function){
-		.name = string_at(table->names, details.record.name),
+		.name = string_at(table, table->names, details.record.name),
 		.start = start_of(table, index),
 		.end = start_of(table, index + 1),
 		.flags = details.flags,
@@ -150,7 +186,8 @@ bool go_function_at(const struct go_table *table, uint64_t address, struct go_fu
 
 /* Steps through a value that changes with the address: pairs of a change and a length. */
 struct runs {
-	struct cursor cursor;
+	const struct go_table *table;
+	uint64_t offset; /* of the next, or 0 */
 	uint64_t start, end, limit;
 	int32_t value;
 	uint32_t count;
@@ -160,7 +197,8 @@ static struct runs runs_of(const struct go_table *table, const struct go_functio
 			   uint32_t offset)
 {
 	return (struct runs){
-		.cursor = offset ? from(table->values, offset) : cursor_over(NULL, 0),
+		.table = table,
+		.offset = offset,
 		.end = function->start,
 		.limit = function->end,
 		.value = -1,
@@ -169,15 +207,15 @@ static struct runs runs_of(const struct go_table *table, const struct go_functio
 
 static bool next_run(struct runs *runs)
 {
-	runs->cursor.left = MIN(runs->cursor.left, 10UL * MAX_RUNS);
+	struct cursor cursor = fetch(runs->table, runs->table->values, runs->offset, MAX_RUN_BYTES);
+	uint32_t change = cursor_uleb128(&cursor);
+	uint32_t length = cursor_uleb128(&cursor);
 
-	uint32_t change = cursor_uleb128(&runs->cursor);
-	uint32_t length = cursor_uleb128(&runs->cursor);
-
-	if ((!change && runs->count) || runs->cursor.failed || !length ||
+	if (!runs->offset || (!change && runs->count) || cursor.failed || !length ||
 	    runs->end >= runs->limit || ++runs->count > MAX_RUNS)
 		return false;
 	runs->value = (int32_t)(runs->value + (-(change & 1) ^ (change >> 1)));
+	runs->offset = cursor.at - runs->table->values.at;
 	runs->start = runs->end;
 	runs->end = MIN(runs->start + length, runs->limit);
 	return true;
@@ -221,10 +259,11 @@ static const char *read_inlined_call(const struct go_table *table,
 	*call = function->start + fields[1];
 
 	/* A name starts where another ends. */
-	const char *before = fields[0] ? string_at(table->names, fields[0] - 1) : NULL;
+	const char *before = fields[0] ? string_at(table, table->names, fields[0] - 1) : NULL;
 
-	return before && !*before && *call < function->end ? string_at(table->names, fields[0])
-							   : NULL;
+	return before && !*before && *call < function->end
+		       ? string_at(table, table->names, fields[0])
+		       : NULL;
 }
 
 size_t go_source_frames(const struct go_table *table, uint64_t address,
@@ -253,8 +292,8 @@ size_t go_source_frames(const struct go_table *table, uint64_t address,
 		frames[count] = (struct source_frame){ .function = name ?: function.name };
 		/* In a call that could not be read, the line would be another function's. */
 		if (file >= 0 && line > 0 && (is_inlined || call < 0)) {
-			frames[count].file =
-				string_at(table->files, word_at(table->unit_files, unit_file));
+			frames[count].file = string_at(
+				table, table->files, word_at(table, table->unit_files, unit_file));
 			frames[count].line = line;
 		}
 	}
@@ -296,8 +335,7 @@ static void find_function_data(struct go_table *table, const struct module_data 
 static struct cursor part_of(const struct go_table *table, const struct module_data *module,
 			     struct slice slice, size_t element_size)
 {
-	struct cursor all =
-		cursor_over(g_bytes_get_data(table->bytes, NULL), g_bytes_get_size(table->bytes));
+	struct cursor all = cursor_over(table->pages->contents, table->pages->section.size);
 	struct cursor part = from(all, slice.address - module->header);
 
 	part.left = MIN(part.left, slice.length * element_size);
@@ -309,12 +347,13 @@ static void load_table(struct go_table *table, const struct module_data *module)
 	uint64_t size = module->records.address + module->records.length - module->header;
 	uint64_t offset;
 
-	if (size > table->binary->image->size || !binary_affords(table->binary, size) ||
-	    !binary_offset_of(table->binary, module->header, &offset))
+	if (size > MAX_TABLE_BYTES || !binary_offset_of(table->binary, module->header, &offset))
 		return;
-	table->bytes = image_bytes(table->binary->image, offset, size, size);
-	if (!table->bytes)
+	table->pages = g_try_malloc0(sizeof(*table->pages) + size);
+	if (!table->pages)
 		return;
+	table->pages->section =
+		(struct section){ table->binary->image, .offset = offset, .size = size };
 	table->names = part_of(table, module, module->names, 1);
 	table->unit_files = part_of(table, module, module->unit_files, sizeof(uint32_t));
 	table->files = part_of(table, module, module->files, 1);
@@ -372,17 +411,19 @@ struct go_table *binary_go_table(struct binary *binary)
 			search_section(binary->go_table,
 				       image_section(binary->image, ".noptrdata"));
 	}
-	return binary->go_table->bytes ? binary->go_table : NULL;
+	return binary->go_table->pages ? binary->go_table : NULL;
 }
 
 size_t go_table_bytes(const struct go_table *table)
 {
-	return table && table->bytes ? g_bytes_get_size(table->bytes) : 0;
+	return table && table->pages ? table->pages->filled_bytes : 0;
 }
 
 void go_table_destroy(struct go_table *table)
 {
-	if (table)
-		g_bytes_unref(table->bytes);
+	if (table && table->pages) {
+		section_deinit(&table->pages->section);
+		g_free(table->pages);
+	}
 	g_free(table);
 }

@@ -29,15 +29,6 @@ bool image_read(const struct image *image, uint64_t offset, void *buffer, size_t
 	return true;
 }
 
-GBytes *image_bytes(const struct image *image, uint64_t offset, uint64_t size, size_t limit)
-{
-	g_autofree void *data = size <= MIN(limit, image->size) ? g_try_malloc(size) : NULL;
-
-	if (!data || !image_read(image, offset, data, size))
-		return NULL;
-	return g_bytes_new_take(g_steal_pointer(&data), size);
-}
-
 const Elf64_Shdr *image_section_at(const struct image *image, size_t index)
 {
 	return index < image->section_count ? elf64_getshdr(elf_getscn(image->elf, index)) : NULL;

@@ -29,8 +29,6 @@ void image_close(struct image *image);
 DEFINE_AUTOPTR(image, image_close)
 
 bool image_read(const struct image *image, uint64_t offset, void *buffer, size_t size);
-/* NULL unless the file has all those bytes, and they are at most limit. */
-GBytes *image_bytes(const struct image *image, uint64_t offset, uint64_t size, size_t limit);
 /* Whether it was overwritten or cut since it was opened. False for NULL. */
 bool image_has_changed(const struct image *image);
 char *build_id_text(const uint8_t *id, size_t size);

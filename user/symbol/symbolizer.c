@@ -6,7 +6,8 @@
 #include "symbol/name_cache.h"
 #include "symbol/perf_map.h"
 
-#define SERVER_REST_US (300 * G_USEC_PER_SEC)
+/* Longer than libdebuginfod remembers a download that was given up as a missing file. */
+#define SERVER_REST_US (900L * G_USEC_PER_SEC)
 
 /* docs/names.md explains each. */
 #define UNNAMED_NO_MAPPING "no-mapping"
@@ -26,6 +27,7 @@ struct holder {
 	struct binary *binary;
 	struct perf_map *perf_map;
 	struct name_cache *names;
+	bool is_large; /* half of the memory was not enough for it */
 	GList link;
 };
 
@@ -181,29 +183,55 @@ static void ask_servers(struct symbolizer *symbolizer, struct holder *holder)
 		g_clear_pointer(&holder->names, name_cache_destroy);
 }
 
+/* The binary in hand may take half of the memory, or nearly all if it must; others keep the rest.
+ */
+static void make_room(struct symbolizer *symbolizer, struct holder *holder)
+{
+	size_t others_bytes = symbolizer->memory_bytes / (holder->is_large ? 8 : 2);
+	size_t own_bytes = symbolizer->memory_bytes - others_bytes;
+
+	shrink_to(symbolizer, others_bytes, holder);
+	if (holder->names && name_cache_bytes(holder->names) > symbolizer->memory_bytes / 4)
+		g_clear_pointer(&holder->names, name_cache_destroy);
+	if (!holder->names)
+		holder->names = name_cache_create(holder->binary, own_bytes);
+	binary_limit_memory(holder->binary, own_bytes);
+}
+
+static const struct code_name *look_up(struct symbolizer *symbolizer, struct holder *holder,
+				       uint64_t address)
+{
+	const struct code_name *name = name_cache_get(holder->names, address);
+
+	if (holder->is_large || !name_cache_lacked_memory(holder->names))
+		return name;
+	holder->is_large = true;
+	g_clear_pointer(&holder->names, name_cache_destroy);
+	binary_trim(holder->binary);
+	make_room(symbolizer, holder);
+	return name_cache_get(holder->names, address);
+}
+
 static void name_from_binary(struct symbolizer *symbolizer, const struct batch *batch)
 {
 	struct binary *binary = batch->module->binary;
 	struct holder *holder = use(symbolizer, binary, NULL);
 
-	/* The binary in hand may take half of the memory, and all others the rest. */
-	shrink_to(symbolizer, symbolizer->memory_bytes / 2, holder);
-	if (holder->names && name_cache_bytes(holder->names) > symbolizer->memory_bytes / 4)
-		g_clear_pointer(&holder->names, name_cache_destroy);
 	ask_servers(symbolizer, holder);
-	if (!holder->names)
-		holder->names = name_cache_create(binary, symbolizer->memory_bytes / 2);
+	make_room(symbolizer, holder);
 	for (size_t i = 0; i < batch->count; i++) {
 		const struct code_name *name = NULL;
 		uint64_t address;
 
 		if (binary_address_of(binary, batch->locations[i]->offset, &address))
-			name = name_cache_get(holder->names, address);
+			name = look_up(symbolizer, holder, address);
 		if (name)
 			profile_name_location(batch->profile, batch->locations[i], address,
 					      name->lines, name->line_count);
 		count_unnamed(batch, UNNAMED_NO_SYMBOL, !name || !name->line_count);
 	}
+	/* For those who read its types next. */
+	binary_limit_memory(binary, symbolizer->memory_bytes);
 	if (name_cache_lacked_memory(holder->names))
 		notice_once(
 			"%s: its debug information does not fit in memory, so some names, lines "

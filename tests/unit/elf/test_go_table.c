@@ -32,6 +32,7 @@ static void assert_agrees_with_runtime(const char *path)
 	size_t inlined = 0;
 
 	assert_non_null(table);
+	assert_in_range(binary_bytes(binary), 1, 200000);
 	for (char **line = lines; *line; line++) {
 		g_auto(GStrv) fields = g_strsplit(*line, "\t", 0);
 		struct source_frame frames[MAX_SOURCE_FRAMES];

@@ -86,12 +86,25 @@ static void memory_is_bounded_and_names_outlive_tables(void **state)
 	binary_close(copies[0]);
 }
 
+/* This function is late in libc's compressed DWARF, of which half the memory holds too little. */
+static void a_large_binary_gets_more_room(void **state)
+{
+	g_autoptr(symbolizer) symbolizer = create(16 * MIB);
+	g_autoptr(binary) libc = open_under(-1, LIBC);
+	struct symbol symbol;
+
+	assert_true(binary_function_named(libc, "getnameinfo", &symbol));
+	assert_outcome(symbolizer, libc, symbol.start, "getnameinfo");
+	assert_in_range(binary_bytes(libc), 16 * MIB / 2, 16 * MIB);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(what_has_no_name_has_a_reason),
 		test_in_folder(a_file_that_changed_names_nothing),
 		cmocka_unit_test(memory_is_bounded_and_names_outlive_tables),
+		cmocka_unit_test(a_large_binary_gets_more_room),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
