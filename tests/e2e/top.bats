@@ -113,11 +113,12 @@ assert_restored() {
 
 @test "top --mem names data live, and -d ends it" {
 	require_root
-	start_top --mem --source faults -i 0.2 -- "$WORKLOADS/memory" gups 16384 0.1
+	start_top --mem --source timer -i 0.2 --window 100 -- "$WORKLOADS/memory" gups 16384 0.5
 	wait_until shows 'target ended'
 	type_keys BTab
 	wait_until shows '\[Data\]'
-	first_row_is '[0-9]% .*[a-z]'
+	shows 'Levels are estimates'
+	first_row_is 'array memory\.c:[0-9]+ \(mmap\)$'
 	type_keys q
 	assert_restored 0
 

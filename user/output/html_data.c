@@ -94,7 +94,7 @@ int catalog_index(struct catalog *catalog, enum by_key by, const struct sample_k
 	g_autoptr(GString) text = g_string_new(NULL);
 
 	if (!row_key_append(by, key, text))
-		g_string_assign(text, "[unknown]");
+		g_string_assign(text, key->op == OP_NONE ? "[no access]" : "[unknown]");
 
 	int index = catalog_find(catalog, text->str);
 

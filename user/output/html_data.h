@@ -26,7 +26,7 @@ struct page_data {
 	GPtrArray *places; /* struct location */
 };
 
-/* The sample's text under a key, "[unknown]" if it has none; added to the catalog if it is new. */
+/* Of the sample's text under a key, or of words for having none. A new one is added. */
 int catalog_index(struct catalog *catalog, enum by_key by, const struct sample_key *key);
 /* NO_INDEX if the text is not in it. */
 int catalog_find(const struct catalog *catalog, const char *text);

@@ -29,15 +29,6 @@ GArray *html_series(const struct profile *profile)
 	return series;
 }
 
-static const char *what_weights_measure(const struct profile_event *event)
-{
-	if (source_is_estimate(event->source) || g_strcmp0(event->unit, "nanoseconds") == 0)
-		return "time";
-	if (event->source == SOURCE_FAULTS)
-		return "faults";
-	return event->source == SOURCE_PEBS || event->source == SOURCE_IBS ? "accesses" : "events";
-}
-
 static void add_series(const struct profile *profile, json_object *root)
 {
 	g_autoptr(GArray) firsts = html_series(profile);
@@ -50,7 +41,7 @@ static void add_series(const struct profile *profile, json_object *root)
 		json_object *series = push_object(list);
 
 		put_text(series, "name", name);
-		put_text(series, "weighs", what_weights_measure(event));
+		put_text(series, "weighs", weight_name(event));
 		put_flag(series, "estimate", source_is_estimate(event->source));
 	}
 }

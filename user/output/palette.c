@@ -51,6 +51,15 @@ struct swatch palette_stripe(int stripe)
 				     : (struct swatch){ level_names[level], level_colors[level] };
 }
 
+const char *weight_name(const struct profile_event *event)
+{
+	if (source_is_estimate(event->source) || g_strcmp0(event->unit, "nanoseconds") == 0)
+		return "time";
+	if (event->source == SOURCE_FAULTS)
+		return "faults";
+	return event->source == SOURCE_PEBS || event->source == SOURCE_IBS ? "accesses" : "events";
+}
+
 uint32_t palette_blend(uint32_t from, uint32_t to, double position)
 {
 	uint32_t color = 0;

@@ -1,7 +1,7 @@
 /*
- * The colours of the SVG and the page, as 0xRRGGBB. Dark text is readable on all of them, and those
- * that often meet differ in lightness or along the blue-yellow axis, which red-green colour
- * blindness keeps.
+ * The colours and legends of the pictures. Colours are 0xRRGGBB. Dark text is readable on all of
+ * them, and those that often meet differ in lightness or along the blue-yellow axis, which
+ * red-green colour blindness keeps.
  */
 #pragma once
 
@@ -22,6 +22,9 @@ int palette_stripe_of(const struct sample_key *key);
 int palette_stripe_of_level(enum level level);
 /* Blue is near the core, yellow the last cache, orange memory, and purple another core's cache. */
 struct swatch palette_stripe(int stripe);
+
+/* What the event's weights measure: "time", "accesses", "faults" or "events". */
+const char *weight_name(const struct profile_event *event);
 
 /* A shade of its kind's colour, the same for one name in every graph. */
 uint32_t palette_frame_color(const struct frame *frame);

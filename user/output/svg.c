@@ -1,6 +1,7 @@
 #include "output/svg.h"
 
 #include "base/text.h"
+#include "output/rows.h"
 #include "output/summary.h"
 #include "output/svg_graph.h"
 
@@ -61,20 +62,32 @@ static float *find_shares(const struct profile *profile, const struct call_tree 
 	return shares;
 }
 
+static const char *memory_title(const struct profile *profile)
+{
+	uint32_t sources = 0;
+
+	for (guint i = 0; i < profile->samples->len; i++)
+		sources |= 1U << event_or_default(profile, profile_sample(profile, i)->key.event)
+					 ->source;
+	if (sources == 1U << SOURCE_TIMER)
+		return "Time, by the estimated level of the data that it waits for";
+	if (sources & 1U << SOURCE_TIMER)
+		return "Samples of several events, by level; those of the timer are estimates";
+	if (sources == 1U << SOURCE_FAULTS)
+		return "Page faults";
+	return "Memory accesses, by the level that served them";
+}
+
 static void color_by_level(const struct profile *profile, struct painter *painter,
 			   struct svg_graph *graph, GPtrArray *texts)
 {
-	bool is_estimate = false;
 	uint32_t used = 0;
 
-	for (guint i = 0; i < profile->events->len; i++)
-		is_estimate |= source_is_estimate(profile_event(profile, i)->source);
 	for (guint i = 0; i < profile->samples->len; i++)
 		used |= 1U << palette_stripe_of(&profile_sample(profile, i)->key);
 	graph->paint = paint_by_level;
 	graph->is_striped = true;
-	graph->title = is_estimate ? "Time, by the estimated level of the data that it waits for"
-				   : "Memory accesses, by the level that served them";
+	graph->title = memory_title(profile);
 	for (int stripe = 0; stripe < STRIPE_COUNT; stripe++) {
 		float *shares =
 			used & 1U << stripe ? find_shares(profile, painter->tree, stripe) : NULL;

@@ -70,7 +70,7 @@ static const char *key_of(struct walk *walk, enum list_kind kind, const struct s
 	if (kind == LIST_LEVELS)
 		g_string_printf(walk->key, "%s %s", level_names[key->level], op_names[key->op]);
 	else if (!row_key_append(kind == LIST_PROCESSES ? BY_PROCESS : BY_DATA, key, walk->key))
-		g_string_assign(walk->key, "[unknown]");
+		g_string_assign(walk->key, key->op == OP_NONE ? "[no access]" : "[unknown]");
 	return walk->key->str;
 }
 

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "output/level_totals.h"
+#include "output/palette.h"
 #include "output/summary.h"
 #include "output/text_table.h"
 
@@ -226,7 +227,8 @@ static char *choice_line(const struct browser *browser)
 		g_string_append(line, "Levels are estimates. Shares of time");
 	else
 		g_string_append_printf(line, "Shares of %s",
-				       profile->kind == PROFILE_MEMORY ? "accesses" : "samples");
+				       profile->kind == PROFILE_MEMORY ? weight_name(event)
+								       : "samples");
 	if (browser_next_series(browser) != browser->query.series) {
 		g_autofree char *name = series_name(profile, browser->query.series);
 

@@ -63,7 +63,7 @@ export class FunctionTable {
       ...(hasModules
         ? [textColumn('Module', 'muted', (/** @type {FunctionRow} */ row) => row.module)]
         : []),
-      countColumn('Samples', ({ sum }) => sum.samples, 'In the function itself'),
+      countColumn('Samples', ({ sum }) => sum.samples || NaN, 'In the function itself'),
       shareColumn(
         'Self',
         ({ sum }) => sum.amount,

@@ -16,7 +16,7 @@ const LEAST_BAND_PIXELS = 40;
 const ALL_BANDS_PIXELS = 320;
 const LEAST_SLICE_PIXELS = 4;
 const LINE_BYTES = 64n;
-/** Samples with no named object are parted by these bits of their addresses. */
+/** One name can cover places that are far apart. Each 4 GiB of addresses gets its own band. */
 const REGION_SHIFT = 32n;
 /** From few to many. Lightness alone tells them apart, and the most stands out from the page. */
 const RAMP = ['#fde3a7', '#fbae4f', '#ee6f35', '#c4394f', '#7f1f6b', '#350f5c'];

@@ -11,6 +11,14 @@ import { SortedTable, countColumn, plainTable, shareColumn, textColumn } from '.
 /** @import { Column } from './table.js' */
 /** @typedef {{ object: number, name: string, size: number, sum: Sum }} ObjectRow */
 
+/** @type {Column<ObjectRow>} */
+const SIZE_COLUMN = {
+  title: 'Size',
+  kind: 'number',
+  show: ({ size }) => (size ? bytesText(size) : ''),
+  order: ({ size }) => size,
+};
+
 /**
  * @template {{ sum: Sum }} Row
  * @param {Model} model
@@ -86,12 +94,7 @@ export class ObjectTable {
     /** @type {Column<ObjectRow>[]} */
     const columns = [
       { title: 'Object', kind: 'wide code', show: link, order: ({ name }) => name },
-      {
-        title: 'Size',
-        kind: 'number',
-        show: ({ size }) => (size ? bytesText(size) : ''),
-        order: ({ size }) => size,
-      },
+      ...(profile.objects.some(({ size }) => size) ? [SIZE_COLUMN] : []),
       ...sumColumns(model, model.sum(rows)),
     ];
     const objects = Array.from(sums, ([object, sum]) => ({

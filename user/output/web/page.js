@@ -27,7 +27,12 @@ function openSections(model) {
   };
   const views = [new FilterBar(model), { update: () => showLegend(model) }];
   if (open('levels', memory)) views.push({ update: () => showLevels(model) });
-  if (open('objects', memory && objects.some(({ name }) => name !== '[unknown]')))
+  if (
+    open(
+      'objects',
+      memory && objects.some(({ name }) => !['[unknown]', '[no access]'].includes(name)),
+    )
+  )
     views.push(new ObjectTable(model));
   if (open('contention', memory)) views.push(new ContentionTable(model));
   if (open('heat', addresses.length > 0)) views.push(new HeatMap(model));
