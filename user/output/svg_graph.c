@@ -229,7 +229,7 @@ static int write_caption(const char *caption, int y, FILE *stream)
 /* Returns its height. */
 static int write_heading(const struct svg_graph *graph, FILE *stream)
 {
-	int x = PICTURE_WIDTH, y = TITLE_HEIGHT;
+	int y = TITLE_HEIGHT;
 
 	fprintf(stream,
 		"<text class=\"heading\" x=\"%d\" y=\"%d\" font-family=\"system-ui, sans-serif\" "
@@ -239,14 +239,22 @@ static int write_heading(const struct svg_graph *graph, FILE *stream)
 	fputs("</text>\n", stream);
 	for (guint i = 0; i < graph->captions->len; i++)
 		y = write_caption(g_ptr_array_index(graph->captions, i), y, stream);
+	return y + MARGIN;
+}
+
+/* It lies under the root, where the reader of a tall graph starts. Returns where it ends. */
+static int write_legend(const GArray *legend, int y, FILE *stream)
+{
+	int x = PICTURE_WIDTH;
+
 	fputs("<g id=\"legend\">\n", stream);
-	for (guint i = 0; i < graph->legend->len; i++) {
-		const struct swatch *swatch = &g_array_index(graph->legend, struct swatch, i);
+	for (guint i = 0; i < legend->len; i++) {
+		const struct swatch *swatch = &g_array_index(legend, struct swatch, i);
 		int width = 17 + (int)((text_width(swatch->name) + 2) * COLUMN_WIDTH);
 
 		if (x + width > PICTURE_WIDTH) {
 			x = MARGIN;
-			y += LINE_HEIGHT + 4;
+			y += LINE_HEIGHT + 2;
 		}
 		fprintf(stream,
 			"<rect x=\"%d\" y=\"%d\" width=\"12\" height=\"12\" rx=\"3\" "
@@ -256,7 +264,7 @@ static int write_heading(const struct svg_graph *graph, FILE *stream)
 		x += width;
 	}
 	fputs("</g>\n", stream);
-	return y + MARGIN;
+	return y + 2;
 }
 
 static void write_controls(int y, FILE *stream)
@@ -275,21 +283,22 @@ static void write_controls(int y, FILE *stream)
 void svg_graph_write(const struct svg_graph *graph, FILE *stream)
 {
 	struct drawing drawing = { graph, stream, least_total_to_draw(graph->tree) };
-	g_autofree char *heading = NULL;
-	size_t heading_size;
-	/* The picture's height comes first, and depends on the heading's. */
-	FILE *aside = open_memstream(&heading, &heading_size);
+	g_autofree char *texts = NULL;
+	size_t texts_size;
+	/* The picture's height comes first, and depends on how its texts wrap. */
+	FILE *aside = open_memstream(&texts, &texts_size);
 
 	if (!aside)
 		g_error("out of memory");
 
-	int frames_y = write_heading(graph, aside);
-
-	fclose(aside);
 	drawing.top_depth = top_depth(graph->tree, drawing.least_total);
 
+	int frames_y = write_heading(graph, aside);
 	int frames_height = (drawing.top_depth + 1) * FRAME_HEIGHT;
-	int height = frames_y + frames_height + CONTROLS_HEIGHT;
+	int controls_y = write_legend(graph->legend, frames_y + frames_height, aside);
+	int height = controls_y + CONTROLS_HEIGHT;
+
+	fclose(aside);
 
 	fprintf(stream,
 		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
@@ -299,10 +308,10 @@ void svg_graph_write(const struct svg_graph *graph, FILE *stream)
 		"<style><![CDATA[\n%s]]></style>\n"
 		"<rect id=\"page\" width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n%s"
 		"<svg id=\"frames\" x=\"1%%\" y=\"%d\" width=\"98%%\" height=\"%d\">\n",
-		PICTURE_WIDTH, height, PICTURE_WIDTH, height, style, heading, frames_y,
+		PICTURE_WIDTH, height, PICTURE_WIDTH, height, style, texts, frames_y,
 		frames_height);
 	write_frames(&drawing);
 	fputs("</svg>\n", stream);
-	write_controls(frames_y + frames_height, stream);
+	write_controls(controls_y, stream);
 	fprintf(stream, "<script><![CDATA[\n'use strict';\n%s]]></script>\n</svg>\n", script);
 }

@@ -17,7 +17,7 @@ export class FunctionTable {
 
   /**
    * @param {Model} model
-   * @param {(frame: number) => void} onChoose
+   * @param {((frame: number) => void) | null} onChoose null if there is nothing more to see
    */
   constructor(model, onChoose) {
     this.model = model;
@@ -52,16 +52,16 @@ export class FunctionTable {
    * @param {Uint8Array | null} matches by frame, during a search
    */
   show(chosen, matches) {
-    const { model } = this;
+    const { model, onChoose } = this;
     const { total, measureName } = model;
     const link = (/** @type {FunctionRow} */ { frame, name }) =>
-      toggle(`function ${frame}`, frame === chosen, () => this.onChoose(frame), name);
+      onChoose ? toggle(`function ${frame}`, frame === chosen, () => onChoose(frame), name) : name;
     const hasModules = this.rows.some(({ module }) => module);
     /** @type {Column<FunctionRow>[]} */
     const columns = [
       { title: 'Function', kind: 'wide code', show: link, order: ({ name }) => name },
       ...(hasModules
-        ? [textColumn('Module', 'muted', (/** @type {FunctionRow} */ row) => row.module)]
+        ? [textColumn('Module', 'muted minor', (/** @type {FunctionRow} */ row) => row.module)]
         : []),
       countColumn('Samples', ({ sum }) => sum.samples || NaN, 'In the function itself'),
       shareColumn(

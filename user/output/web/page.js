@@ -52,11 +52,7 @@ function start(profile) {
   const views = openSections(model);
   const source = new SourceView(model);
   const flame = new FlameGraph(model, chooseFunction);
-  const functions = new FunctionTable(model, (frame) => {
-    chooseFunction(frame);
-    part('source-heading').focus({ preventScroll: true });
-    part('source-section').scrollIntoView({ block: 'nearest' });
-  });
+  const functions = new FunctionTable(model, part('source-section').hidden ? null : goToSource);
   const showFunctions = () => functions.show(source.frame, flame.matches);
 
   /** @param {number} frame */
@@ -64,6 +60,13 @@ function start(profile) {
     source.frame = frame;
     source.update();
     keepingFocus(showFunctions);
+  }
+
+  /** @param {number} frame */
+  function goToSource(frame) {
+    chooseFunction(frame);
+    part('source-heading').focus({ preventScroll: true });
+    part('source-section').scrollIntoView({ block: 'nearest' });
   }
 
   function update() {

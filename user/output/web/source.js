@@ -35,7 +35,7 @@ function withoutColdRuns(rows) {
       .slice(Math.max(0, at - CONTEXT_ROWS), at + CONTEXT_ROWS + 1)
       .some(({ sum }) => sum.samples),
   );
-  const gap = { where: '⋮', text: '', sum: new Sum(), style: '' };
+  const gap = { where: '', text: '⋮', sum: new Sum(), style: '' };
   return rows.flatMap((row, at) => {
     if (isWarm[at]) return [row];
     return isWarm[at - 1] === false ? [] : [gap];
@@ -72,8 +72,15 @@ export class SourceView {
           ? 'Nothing matches.'
           : 'It has no samples of its own.';
     part('source').replaceChildren(...(tables.length > 0 ? tables : [make('p', 'hint', why)]));
+    for (const scroller of part('source').querySelectorAll('.scroller')) {
+      const hottest = scroller.querySelector('.chosen');
+      if (hottest instanceof HTMLElement)
+        scroller.scrollTop = hottest.offsetTop - scroller.clientHeight / 2;
+    }
     part('source-function').textContent = frames.name[this.frame] ?? '';
-    part('show-instructions').hidden = !hottestFirst.some(([index]) => index >= 0);
+    part('show-instructions').hidden = !hottestFirst.some(([index]) =>
+      listings[index]?.instructions.some(({ source }) => source),
+    );
     part('show-instructions').ariaPressed = String(this.wantsInstructions);
   }
 
@@ -115,7 +122,15 @@ export class SourceView {
       textColumn(title, 'wide code', ({ text }) => text),
       ...sumColumns(this.model, this.model.total),
     ];
-    return plainTable(columns, withoutColdRuns(rows), ({ style }) => style);
+    const most = rows.reduce((all, { sum }) => Math.max(all, sum.amount), 0);
+    const hottest = rows.find(({ sum }) => sum.amount === most);
+    const table = plainTable(
+      rows.some(({ where }) => where) ? columns : columns.slice(1),
+      withoutColdRuns(rows),
+      (row) => (row === hottest ? `${row.style} chosen` : row.style),
+    );
+    table.tabIndex = 0;
+    return table;
   }
 
   /**
@@ -196,7 +211,7 @@ export class SourceView {
         where: '',
         text: `${each.address}  ${each.text}${blame}`,
         sum: sums.get(at) ?? new Sum(),
-        style: 'instruction',
+        style: lineName(each) ? 'instruction' : '',
       };
       if (!lineName(each) || (at > 0 && lineKey(instructions[at - 1]) === lineKey(each)))
         return [own];

@@ -77,7 +77,7 @@ function tableCell(column, row) {
  */
 export function plainTable(columns, rows, classOf = () => '') {
   const headings = columns.map(({ title, help, axis, kind }) => {
-    const heading = make('th', /number|share/.test(kind) ? 'number' : '', title, axis ?? '');
+    const heading = make('th', kind.replace(/wide|muted|code/g, ''), title, axis ?? '');
     heading.scope = 'col';
     if (help) heading.title = help;
     return heading;
