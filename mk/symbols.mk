@@ -17,6 +17,7 @@ NAMES_INPUTS += $(NAMES)/conda/bin/python3.12 $(NAMES)/shapes-go-current
 endif
 
 TEST_INPUTS += $(NAMES_INPUTS) build/fuzz/fuzz_elf.seeds
+BENCH_INPUTS += $(NAMES)/aliases-lazy
 .PHONY: names-inputs
 names-inputs: $(NAMES_INPUTS)
 

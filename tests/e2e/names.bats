@@ -168,8 +168,9 @@ HOSTILE=(fifo device symlink climbing-symlink garbage)
 	for kind in fifo device symlink garbage; do
 		rm -f app
 		cp "$PROGRAMS/nested-bfd" app
-		record_script "kill -STOP \$PPID; trap 'kill -CONT \$PPID' EXIT; ./app 100
-			plant $kind app \$PROGRAMS/nested-decoy"
+		record_script "kill -STOP \$PPID; trap 'kill -CONT \$PPID' EXIT
+			while grep -qv ') T ' /proc/\$PPID/task/*/stat; do sleep 0.01; done
+			./app 100; plant $kind app \$PROGRAMS/nested-decoy"
 		assert_mostly ';\[app\]' app
 		assert_absent decoy_
 		assert_reason file-gone
