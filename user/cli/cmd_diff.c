@@ -81,19 +81,15 @@ static char *only_series(const struct profile *profile, const char *path, GError
 		return NULL;
 	}
 
-	uint8_t series = event_series(profile, profile_sample(profile, 0)->key.event);
+	uint8_t series, other;
 
-	for (guint i = 1; i < profile->samples->len; i++) {
-		uint8_t other = event_series(profile, profile_sample(profile, i)->key.event);
-
-		if (other != series) {
-			error_usage(error,
-				    "%s has samples of several events, such as %s and %s; choose "
-				    "one with -e",
-				    path, profile_event(profile, series)->name,
-				    profile_event(profile, other)->name);
-			return NULL;
-		}
+	if (series_find_two(profile, &series, &other)) {
+		error_usage(
+			error,
+			"%s has samples of several events, such as %s and %s; choose one with -e",
+			path, profile_event(profile, series)->name,
+			profile_event(profile, other)->name);
+		return NULL;
 	}
 	return series_name(profile, series);
 }

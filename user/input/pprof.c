@@ -10,6 +10,11 @@ struct mapping {
 	uint64_t bias; /* from an offset to its address */
 };
 
+struct place {
+	const struct location *location;
+	size_t name_bytes;
+};
+
 struct value_type {
 	const char *name;
 	const char *unit;
@@ -92,20 +97,32 @@ static bool read_location(struct pprof_file *file, const void *part, GError **er
 				(struct source_line){ function->function, function->file,
 						      CLAMP(line->line, 0, UINT32_MAX) };
 	}
-	add_by_id(file, file->locations, message->id,
-		  message->no_stack ? NULL : profile_named_location(file->profile, &location));
+
+	struct place place = {
+		message->no_stack ? NULL : profile_named_location(file->profile, &location),
+		location.module->path && !location.line_count ? strlen(location.module->path) : 0
+	};
+
+	for (uint32_t i = 0; i < location.line_count; i++)
+		place.name_bytes += strlen(lines[i].function);
+	add_by_id(file, file->locations, message->id, keep(file, &place, sizeof(place)));
 	return true;
 }
 
 static bool read_stack(struct pprof_file *file, const uint64_t *ids, size_t count,
 		       const struct stack **stack, GError **error)
 {
-	for (size_t frames = 0; count-- > 0;) {
-		const struct location *location =
-			pprof_file_find(file, file->locations, ids[count]);
+	for (size_t frames = 0, name_bytes = 0; count-- > 0;) {
+		const struct place *place = pprof_file_find(file, file->locations, ids[count]);
+		const struct location *location = place ? place->location : NULL;
 
 		if (!location)
 			continue;
+		if ((name_bytes += place->name_bytes) > INPUT_MOST_RECORD_BYTES)
+			return error_failed(
+				error,
+				"a stack whose names take more than %lu MiB, which is the limit",
+				INPUT_MOST_RECORD_BYTES / MIB);
 		if ((frames += MAX(location->line_count, 1)) > INPUT_MOST_FRAMES)
 			return error_failed(error,
 					    "a stack of more than %s frames, which is the limit",

@@ -2,6 +2,9 @@
 #include "input/pprof_file.h"
 #include "profile/listing.h"
 
+/* Far more than a run makes; merging compares each with all the others. */
+#define MOST_NOTES 1000
+
 bool pprof_read_header(struct pprof_file *file, const void *part, GError **error)
 {
 	const Pprof__Header *header = part;
@@ -29,7 +32,7 @@ bool pprof_read_header(struct pprof_file *file, const void *part, GError **error
 	profile->reports_hitm = header->reports_hitm;
 	for (size_t i = 0; i < header->n_only_level; i++)
 		profile->only_levels |= 1U << PPROF_ENUM(level_names, header->only_level[i]);
-	for (size_t i = 0; i < header->n_note; i++)
+	for (size_t i = 0; i < MIN(header->n_note, MOST_NOTES); i++)
 		g_ptr_array_add(profile->notes, (void *)profile_string(profile, header->note[i]));
 	for (size_t i = 0; i + 1 < header->n_label; i += 2)
 		profile_set_label(profile, header->label[i], header->label[i + 1]);

@@ -21,8 +21,8 @@ struct pprof_file {
 	GPtrArray *objects;
 	GHashTable *mappings;  /* by id, as the next two */
 	GHashTable *functions; /* struct source_line */
-	GHashTable *locations; /* NULL stands for "no stack" */
-	GHashTable *labels;    /* an interned name to its enum pprof_label, plus one */
+	GHashTable *locations;
+	GHashTable *labels; /* an interned name to its enum pprof_label, plus one */
 	GArray *value_types;
 
 	/* Which of a sample's values hold what, or NO_VALUE. */
@@ -38,12 +38,12 @@ struct pprof_file {
 typedef bool pprof_visitor(struct pprof_file *file, const void *part, GError **error);
 
 /* Visits each part in the Profile's field of this name. */
-bool pprof_file_visit(struct pprof_file *file, const char *field, pprof_visitor *visit,
+bool pprof_file_visit(struct pprof_file *file, const char *name, pprof_visitor *visit,
 		      GError **error);
 /* Checks the framing, and fills file->strings. */
 bool pprof_file_index(struct pprof_file *file, GError **error);
-/* The last value of a numeric field of the Profile, or 0. */
-int64_t pprof_file_number(const struct pprof_file *file, const char *field);
+/* The last value of the Profile's numeric field of this name, or 0. */
+int64_t pprof_file_number(const struct pprof_file *file, const char *name);
 
 /* These give NULL for 0, and set is_damaged for what is not there. */
 const char *pprof_file_string(struct pprof_file *file, int64_t index);

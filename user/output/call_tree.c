@@ -10,6 +10,7 @@
 struct edge {
 	uint32_t parent;
 	uint32_t frame;
+	uint32_t first_child; /* most nodes have no other, and then need no entry in `children` */
 };
 
 /* A location on the path that was placed last, and the node that it led to. */
@@ -61,13 +62,19 @@ static uint32_t intern_frame(struct builder *builder, enum frame_kind kind, bool
 static uint32_t child_of(struct builder *builder, uint32_t parent, uint32_t frame)
 {
 	void *packed = GSIZE_TO_POINTER((uint64_t)parent << 32 | frame);
-	uint32_t child = GPOINTER_TO_UINT(g_hash_table_lookup(builder->children, packed));
+	struct edge *edges = (struct edge *)builder->edges->data;
+	uint32_t child = edges[parent].first_child;
 
-	if (!child) {
-		child = builder->edges->len;
-		g_array_append_vals(builder->edges, &(struct edge){ parent, frame }, 1);
+	if (child && edges[child].frame != frame)
+		child = GPOINTER_TO_UINT(g_hash_table_lookup(builder->children, packed));
+	if (child)
+		return child;
+	child = builder->edges->len;
+	if (edges[parent].first_child)
 		g_hash_table_insert(builder->children, packed, GUINT_TO_POINTER(child));
-	}
+	else
+		edges[parent].first_child = child;
+	g_array_append_vals(builder->edges, &(struct edge){ parent, frame }, 1);
 	return child;
 }
 

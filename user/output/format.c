@@ -4,7 +4,12 @@
 #include "output/svg.h"
 
 static const struct format formats[] = {
-	{ "folded", { ".folded" }, folded_write, .appends = true, .has_stacks = true },
+	{ "folded",
+	  { ".folded" },
+	  folded_write,
+	  .sums_events = true,
+	  .appends = true,
+	  .has_stacks = true },
 	{ "table", {}, table_write, .appends = true, .has_rows = true },
 	{ "csv", { ".csv" }, csv_write, .appends = true, .has_rows = true },
 	{ "json", { ".json", ".jsonl" }, json_write, .appends = true, .has_rows = true },
@@ -14,7 +19,7 @@ static const struct format formats[] = {
 	  .is_binary = true,
 	  .has_stacks = true,
 	  .has_all = true },
-	{ "svg", { ".svg" }, svg_write, .has_stacks = true },
+	{ "svg", { ".svg" }, svg_write, .sums_events = true, .has_stacks = true },
 	{ "html", { ".html", ".htm" }, html_write, .has_stacks = true, .has_all = true },
 	{ "callgrind", { ".callgrind" }, callgrind_write, .has_stacks = true },
 };

@@ -8,11 +8,12 @@ struct format {
 	const char *name;
 	const char *endings[3]; /* of the file names that imply it */
 	profile_writer *write;
-	bool appends;	 /* intervals can follow one another in a stream */
-	bool is_binary;	 /* not for a terminal */
-	bool has_stacks; /* so it needs whole ones */
-	bool has_rows;	 /* so it can show every key of --by */
-	bool has_all;	 /* whoever reads it chooses the view, so it needs every detail */
+	bool appends;	  /* intervals can follow one another in a stream */
+	bool is_binary;	  /* not for a terminal */
+	bool has_stacks;  /* so it needs whole ones */
+	bool sums_events; /* its counts do not tell them apart */
+	bool has_rows;	  /* so it can show every key of --by */
+	bool has_all;	  /* whoever reads it chooses the view, so it needs every detail */
 };
 
 /* NULL, with a usage error that lists the formats, if there is none of this name. */

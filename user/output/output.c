@@ -1,7 +1,9 @@
 #include "output/output.h"
 
+#include "base/notice.h"
 #include "base/whole_file.h"
 #include "output/format.h"
+#include "output/rows.h"
 #include "profile/merge.h"
 
 #define NUMBER_MARK "%n"
@@ -252,12 +254,25 @@ bool outputs_write_records(struct outputs *outputs, records_writer *write, const
 	return write_all(outputs, write, context, false, error);
 }
 
+static void warn_of_mixed_events(const struct profile *profile, const char *format)
+{
+	uint8_t one, other;
+
+	if (format_by_name(format, NULL)->sums_events && series_find_two(profile, &one, &other))
+		notice_once("-f %s adds up the samples of %s and %s; to see one event, save the "
+			    "run with "
+			    "-o NAME.pb.gz and use 'hotmap report -e EVENT'",
+			    format, profile_event(profile, one)->name,
+			    profile_event(profile, other)->name);
+}
+
 static bool write_profile(const char *format, const struct view *view, FILE *stream,
 			  const void *context, GError **error)
 {
 	const struct profile *profile = context;
 	struct view own = *view;
 
+	warn_of_mixed_events(profile, format);
 	own.levels = profile->only_levels;
 	return format_by_name(format, NULL)->write(profile, &own, stream, error);
 }

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "mem/naming.h"
 #include "output/frame.h"
 
 static bool append_text(GString *text, const char *addition)
@@ -32,7 +33,7 @@ static bool append_field(GString *text, const struct sample_key *key)
 		return true;
 	if (!key->object || !append_text(text, key->object->name))
 		return false;
-	append_number(text, key->has_offset, "+0x%" PRIx64, key->object_offset);
+	append_number(text, sample_offset_tells_field(key), "+0x%" PRIx64, key->object_offset);
 	return true;
 }
 
@@ -109,6 +110,18 @@ char *series_name(const struct profile *profile, uint8_t series)
 		if (event_series(profile, i) == series && !profile_event(profile, i)->counted_only)
 			g_string_append_printf(name, "+%s", profile_event(profile, i)->name);
 	return g_string_free(name, false);
+}
+
+bool series_find_two(const struct profile *profile, uint8_t *one, uint8_t *other)
+{
+	for (guint i = 0; i < profile->samples->len; i++) {
+		*other = event_series(profile, profile_sample(profile, i)->key.event);
+		if (!i)
+			*one = *other;
+		else if (*other != *one)
+			return true;
+	}
+	return false;
 }
 
 static void choose_keys(struct rows *rows, const struct by_keys *by)

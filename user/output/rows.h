@@ -50,3 +50,5 @@ uint8_t event_series(const struct profile *profile, uint8_t event);
 const struct profile_event *event_or_default(const struct profile *profile, uint8_t event);
 /* A new text: the names of the series' events, joined by '+'. */
 char *series_name(const struct profile *profile, uint8_t series);
+/* Whether the samples are of several series; `one` is set if there is any sample. */
+bool series_find_two(const struct profile *profile, uint8_t *one, uint8_t *other);

@@ -292,6 +292,8 @@ bool profile_merge(struct profile *sum, const struct profile *part,
 		return error_failed(error,
 				    "a profile of stacks and one of memory accesses cannot be "
 				    "merged; give them to separate commands");
+	if (sum->accounting.shown > INT64_MAX - part->accounting.shown)
+		return error_failed(error, "together the counts add up to more than 2^63");
 	if (!filter)
 		filter = &everything;
 

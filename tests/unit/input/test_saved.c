@@ -153,6 +153,22 @@ static void depth_has_a_limit(void **state)
 	assert_refused(saved->str, saved->len, "more than 16,384 frames");
 }
 
+/* A few bytes could otherwise stand for a line of many gigabytes. */
+static void repeated_names_have_a_limit(void **state)
+{
+	g_autoptr(profile) profile = profile_create(PROFILE_STACKS);
+	g_autofree char *name = g_strnfill(1 << 20, 'x');
+	struct sample_key key = { .stack = test_stack(profile, name) };
+
+	for (int depth = 1; depth <= 16; depth++)
+		key.stack = profile_stack(profile, key.stack, key.stack->location);
+	profile_add(profile, &key, &(struct sample_values){ 1, 1 });
+
+	g_autoptr(GString) saved = test_render(pprof_write, profile, (struct view){});
+
+	assert_refused(saved->str, saved->len, "names take more than 16 MiB");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -162,6 +178,7 @@ int main(void)
 		cmocka_unit_test(a_cut_or_damaged_file_is_refused),
 		cmocka_unit_test(bad_parts_are_named),
 		cmocka_unit_test(depth_has_a_limit),
+		cmocka_unit_test(repeated_names_have_a_limit),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
