@@ -49,13 +49,12 @@ record() {
 @test "what cannot be compared is refused" {
 	printf 'app;a 1\n' >stacks.folded
 	printf 'app;a;[L1] 1\n' >memory.folded
-	: >empty.folded
 	run -2 "$HOTMAP" diff stacks.folded
 	assert_contains "$output" 'name two profiles'
 	run -1 "$HOTMAP" diff stacks.folded memory.folded
 	assert_contains "$output" 'make both with the same command'
-	run -1 "$HOTMAP" diff stacks.folded empty.folded
-	assert_contains "$output" 'empty.folded has no samples'
+	run -1 "$HOTMAP" diff stacks.folded stacks.folded -p other
+	assert_contains "$output" 'stacks.folded has no samples that pass the filters'
 	run -2 "$HOTMAP" diff stacks.folded stacks.folded -o diff.html
 	assert_contains "$output" 'table, csv, json, svg'
 	run -2 "$HOTMAP" diff stacks.folded stacks.folded --fail-over lots

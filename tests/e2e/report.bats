@@ -55,7 +55,8 @@ refused() {
 @test "intervals are appended, numbered, and kept in a saved profile" {
 	require_root
 	"$HOTMAP" mem --source faults -i 0.1 --by function,data,page -o live.csv -o live.json \
-		-o part%n.folded -o live.pb.gz --stats stats.json -- "$WORKLOADS/three_jobs" 400 100
+		-o part%n.folded -o live.pb.gz --stats stats.json \
+		-- timeout 60 sh -c 'until [ -f part3.folded ]; do sleep 0.05; done'
 	[[ $(grep -c '^time,function,data,page,op,level,samples,' live.csv) == 1 ]]
 	parts=(part*.folded)
 	assert_between "${#parts[@]}" 3 1000
@@ -129,7 +130,7 @@ refused() {
 	report one.folded -o three.pb.gz
 	run -0 report one.folded two.gz <(gunzip <three.pb.gz) - < <(cat two.gz two.gz)
 	[[ $output == $'app;a 2\napp;b 94' ]]
-	run -0 report "$MEMORY" "$MEMORY" --by level
+	run -0 report /dev/null "$MEMORY" "$MEMORY" --by level
 	assert_contains "$output" '2.5 s · 2,140 samples, 6 lost'
 	[[ $output =~ DRAM\ +200\ +10.0%\ +200\ /\ +992 ]]
 }
@@ -175,6 +176,7 @@ refused() {
 	refused 1 'bad.folded: line 3:' ok.folded bad.folded -o out.csv -o new.svg
 	[[ $(<out.csv) == earlier && ! -e new.svg ]]
 	refused 1 'missing: cannot open it: No such file' missing
+	refused 1 'the input is empty' /dev/null
 	refused 1 'it is a program or library' "$HOTMAP"
 	refused 1 'cannot be merged' ok.folded "$MEMORY"
 	refused 1 'cannot write no/such.csv' ok.folded -o no/such.csv

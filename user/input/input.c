@@ -85,6 +85,9 @@ static bool add_file(struct profile **sum, const char *path, const struct input_
 
 	if (!part)
 		return false;
+	/* Folded text without a stack says nothing, not even of which kind it is. */
+	if (profile_is_blank(part))
+		return true;
 	if (!*sum && profile_filter_keeps_all(&options->filter)) {
 		*sum = g_steal_pointer(&part);
 		return true;
@@ -106,7 +109,11 @@ struct profile *input_read(const char *const *paths, const struct input_options 
 			return NULL;
 		}
 	}
-	return sum ? g_steal_pointer(&sum) : profile_create(PROFILE_STACKS);
+	if (!sum)
+		error_failed(
+			error,
+			"the input is empty; the run that wrote it failed, or took no samples");
+	return g_steal_pointer(&sum);
 }
 
 void input_account_for_all(struct profile *profile)

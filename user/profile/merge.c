@@ -267,18 +267,18 @@ static void copy_label(void *name, void *value, void *sum)
 	profile_set_label(sum, name, value);
 }
 
-static bool is_blank(const struct profile *profile)
+bool profile_is_blank(const struct profile *profile)
 {
 	return !profile->samples->len && !profile->windows->len && !profile->events->len;
 }
 
 static void merge_facts(struct profile *sum, const struct profile *part)
 {
-	if (is_blank(sum))
+	if (profile_is_blank(sum))
 		g_hash_table_foreach(part->labels, copy_label, sum);
 	else
 		g_hash_table_foreach_remove(sum->labels, label_differs, part->labels);
-	sum->reports_hitm = part->reports_hitm && (sum->reports_hitm || is_blank(sum));
+	sum->reports_hitm = part->reports_hitm && (sum->reports_hitm || profile_is_blank(sum));
 	for (guint i = 0; i < part->notes->len; i++)
 		profile_add_note(sum, "%s", (const char *)g_ptr_array_index(part->notes, i));
 }

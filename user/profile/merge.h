@@ -12,6 +12,9 @@
 bool profile_merge(struct profile *sum, const struct profile *part,
 		   const struct profile_filter *filter, GError **error);
 
+/* Whether it has no samples, events or windows. */
+bool profile_is_blank(const struct profile *profile);
+
 /* Replaces its windows by one that spans them, so that equal samples of different times merge. */
 void profile_join_windows(struct profile *profile);
 /* From the first known start to the last end of the struct windows; zeros if there is none. */

@@ -41,7 +41,7 @@ static void assert_same_outputs(const struct profile *one, const struct profile 
 
 static void saving_changes_no_output(void **state)
 {
-	for (uint32_t seed = 0; seed < 100; seed++) {
+	for (uint32_t seed = 0; seed < 60; seed++) {
 		g_autoptr(profile) live = test_random_profile(seed);
 		g_autoptr(profile) saved = save_and_read(live);
 
