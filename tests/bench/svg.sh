@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/../.."
 
 FLAMEGRAPH=/usr/share/perl5/Devel/NYTProf/flamegraph.pl
-STACKS=100000
+STACKS=${STACKS:-100000}
 ROUNDS=${ROUNDS:-3}
 work=$(mktemp -d)
 trap 'rm -r "$work"' EXIT

@@ -10,6 +10,7 @@
 
 #define INTERVALS 10
 #define LOAD_PERIOD 1000
+#define STORE_PERIOD 90000
 #define CODE_START 0x1100
 
 #define MARKUP "</script><img src=x onerror=alert(1)>]]><!--&amp;\"'\033[31m\377"
@@ -115,6 +116,7 @@ static void add_access(struct profile *profile, const struct access *access)
 		.grain = GRAIN_BYTE,
 	};
 	uint64_t samples = access->samples / 100;
+	uint64_t period = access->op == OP_STORE ? STORE_PERIOD : LOAD_PERIOD;
 
 	for (uint32_t step = 0; step < 100; step++) {
 		/* From a quarter less than the mean to a quarter more. */
@@ -125,8 +127,8 @@ static void add_access(struct profile *profile, const struct access *access)
 		key.address =
 			access->address + address_at_grain(access->span * step / 100, GRAIN_LINE);
 		profile_add(profile, &key,
-			    &(struct sample_values){ samples, samples * LOAD_PERIOD,
-						     samples * cycles, cycles ? samples : 0 });
+			    &(struct sample_values){ samples, samples * period, samples * cycles,
+						     cycles ? samples : 0 });
 		if (cycles)
 			profile_histogram(profile, key.op, key.level)[latency_bucket(cycles)] +=
 				samples;

@@ -216,11 +216,11 @@ describe('the page of a memory profile', () => {
       await flameColor(page, 0.1, 0),
       await styleOf(page, '#legend [aria-pressed=true] .swatch', 'backgroundColor'),
     );
-    assert.equal(await clickFrame(page, 0.1, 3), 'report: 500 samples, 25.0% of accesses');
+    assert.equal(await clickFrame(page, 0.1, 3), 'report: 500 samples, 25.0% of samples');
     assert.equal(await page.locator('#heat-labels > *').count(), 1);
     assert.equal((await namesOf(page, '#levels')).length, 8);
     await page.click('#clear-filters');
-    assert.equal(await page.textContent('#flame-status'), 'report: 500 samples, 4.5% of accesses');
+    assert.equal(await page.textContent('#flame-status'), 'report: 500 samples, 4.5% of samples');
   });
 
   test('follows the choice of an object, a process or a measure', 'shop.html', async (page) => {
@@ -237,8 +237,11 @@ describe('the page of a memory profile', () => {
     await page.click('#objects button:has-text("items")');
     await page.selectOption('#filter-process', { label: 'backup-200' });
     assert.deepEqual(await namesOf(page, '#functions'), ['match', 'compress', 'main']);
+    await page.selectOption('#measure', 'weight');
+    // 200 stores of a period 90 times that of the 3,800 loads.
+    assert.match((await rowsOf(page, '#functions'))[0], /^compress \| shop \| 500 \| 83.9% \|/);
     await page.selectOption('#measure', 'latency');
-    // 300 loads of 48 cycles, beside 3,000 of 6 and 500 of 16; the cycles of each are rounded.
+    // 300 loads of 48 cycles, beside 3,000 of 6 and 500 of 16.
     assert.match(
       (await rowsOf(page, '#functions'))[1],
       /^compress \| shop \| 500 \| 35.6% \| 100.0% \|/,
@@ -274,7 +277,7 @@ describe('the page of a memory profile', () => {
     await press(page, 'ArrowDown', 'ArrowLeft', 'ArrowDown', 'ArrowDown', 'Enter');
     assert.equal(
       await page.textContent('#flame-status'),
-      'compress: 4,000 samples, 36.4% of accesses',
+      'compress: 4,000 samples, 36.4% of samples',
     );
     assert.equal(await page.textContent('#source-function'), 'compress');
     await press(page, 'Escape');

@@ -136,6 +136,8 @@ static void add_access(struct page_data *data, json_object *accesses,
 		g_autofree char *name = g_path_get_basename(line->str);
 
 		g_string_append_printf(code, " at %s", name);
+	} else if (row_key_append(BY_INSTRUCTION, &key, line)) {
+		g_string_append_printf(code, " at %s", line->str);
 	}
 	put_number(access, "offset", from->offset);
 	put_number(access, "process", catalog_index(&data->processes, BY_PROCESS, &key));

@@ -151,6 +151,7 @@ void html_overview_add(struct page_data *data, const struct view *view)
 	put_text(root, "summary", headline);
 	put_text(root, "accounting", accounting);
 	put_flag(root, "memory", profile->kind == PROFILE_MEMORY);
+	put_text(root, "measure", weights_compare(profile) ? "weight" : "samples");
 	put_flag(root, "reportsHitm", profile->reports_hitm);
 	for (guint i = 0; i < profile->notes->len; i++)
 		json_object_array_add(notes,

@@ -1,6 +1,7 @@
 #include "top/list.h"
 
 #include "output/level_totals.h"
+#include "output/palette.h"
 #include "profile/merge.h"
 
 /* Finds the entries that each sample belongs to. */
@@ -221,10 +222,11 @@ struct list *list_create(const struct profile *profile, const struct call_tree *
 {
 	struct walk walk = walk_begin(profile, tree, query);
 
+	walk.list->by_weight = weights_compare(profile);
 	for (guint index = 0; index < profile->samples->len; index++) {
 		const struct sample *sample = profile_sample(profile, index);
-		uint64_t amount = profile->kind == PROFILE_MEMORY ? sample->values.weight
-								  : sample->values.samples;
+		uint64_t amount =
+			walk.list->by_weight ? sample->values.weight : sample->values.samples;
 
 		if (!find_entries(&walk, index))
 			continue;

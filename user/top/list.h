@@ -25,7 +25,6 @@ struct list_query {
 	const GArray *steps; /* struct list_step; only the samples of all of them count */
 };
 
-/* Amounts are samples, or in a memory profile their weights, as in the tables. */
 struct list_entry {
 	char *key; /* the same in every profile */
 	char *name;
@@ -43,6 +42,7 @@ struct list_entry {
 struct list {
 	GPtrArray *entries; /* struct list_entry */
 	struct list_entry all;
+	bool by_weight; /* the entries' amounts are weights, not samples */
 };
 
 /* `tree` is the profile's, with default options. */

@@ -227,8 +227,7 @@ static char *choice_line(const struct browser *browser)
 		g_string_append(line, "Levels are estimates. Shares of time");
 	else
 		g_string_append_printf(line, "Shares of %s",
-				       profile->kind == PROFILE_MEMORY ? weight_name(event)
-								       : "samples");
+				       browser->list->by_weight ? weight_name(event) : "samples");
 	if (browser_next_series(browser) != browser->query.series) {
 		g_autofree char *name = series_name(profile, browser->query.series);
 

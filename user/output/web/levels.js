@@ -147,16 +147,13 @@ function histogramColumn({ latencyFloors, levels }, histograms) {
 
 /**
  * Of the loads that reached a cache, the share served beyond it.
- * @param {Model} model
- * @param {number[]} rows
+ * @param {Profile} profile
+ * @param {Map<number, Sum>} sums by level
  * @returns {Column<{ level: number }>}
  */
-function missedColumn(model, rows) {
-  const { levels, rows: columns } = model.profile;
-  const weights = levels.map(() => 0);
-  for (const row of rows) weights[columns.level[row]] += columns.weight[row];
+function missedColumn({ levels }, sums) {
   const weigh = (/** @type {number[]} */ some) =>
-    some.reduce((sum, level) => sum + weights[level], 0);
+    some.reduce((sum, level) => sum + (sums.get(level)?.weight ?? 0), 0);
   const show = (/** @type {{ level: number }} */ { level }) => {
     const { reachedBy, missedBy } = levels[level];
     return weigh(reachedBy) ? percentText(weigh(missedBy), weigh(reachedBy)) : '';
@@ -187,14 +184,13 @@ function levelTable(model, op, rows) {
   const columns = [
     { title: 'Level', kind: '', show: ({ level }) => levelButton(model, level, `op ${op}`) },
     countColumn('Samples', ({ sum }) => sum.samples),
-    shareColumn(`Share of ${model.measureName}`, ({ sum }) => sum.amount, whole.amount),
+    shareColumn(`Share of ${model.series.weighs}`, ({ sum }) => sum.weight, whole.weight),
   ];
   const hasCaches = Array.from(sums.keys()).some(
     (level) => profile.levels[level].reachedBy.length > 0,
   );
-  if (profile.ops[op] === 'load' && hasCaches) columns.push(missedColumn(model, rows));
-  if (whole.timed)
-    columns.push(...latencyColumns(whole).slice(0, model.measure === 'latency' ? 1 : 2));
+  if (profile.ops[op] === 'load' && hasCaches) columns.push(missedColumn(profile, sums));
+  if (whole.timed) columns.push(...latencyColumns(whole));
   if (histograms.length > 0) {
     columns.push(
       { title: 'p50 / p99', kind: 'number', show: percentiles },

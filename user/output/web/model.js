@@ -9,6 +9,7 @@ export const ANY = -1;
 /** What some rows add up to. */
 export class Sum {
   samples = 0;
+  weight = 0;
   latency = 0;
   timed = 0;
   /** In the chosen measure, like `byLevel`. */
@@ -50,7 +51,7 @@ export class Model {
     /** @type {Record<FilterName, number>} */
     this.filters = { process: ANY, series: 0, op: ANY, level: ANY, object: ANY, interval: ANY };
     /** @type {Measure} */
-    this.measure = profile.memory && profile.rows.weight.some(Boolean) ? 'weight' : 'samples';
+    this.measure = profile.measure;
     this.hasLatency = profile.rows.timed.some(Boolean);
     /** The rows that pass all filters. */
     this.rows = this.rowsIgnoring();
@@ -107,9 +108,10 @@ export class Model {
    * @param {number} row
    */
   add(sum, row) {
-    const { samples, latency, timed, level } = this.profile.rows;
+    const { samples, weight, latency, timed, level } = this.profile.rows;
     const amount = this.amounts[row];
     sum.samples += samples[row];
+    sum.weight += weight[row];
     sum.latency += latency[row];
     sum.timed += timed[row];
     sum.amount += amount;

@@ -116,6 +116,8 @@ export interface Profile {
   accounting: string;
   notes: string[];
   memory: boolean;
+  /** What shares are of at first. */
+  measure: 'samples' | 'weight';
   reportsHitm: boolean;
   levels: Level[];
   ops: string[];
