@@ -35,7 +35,7 @@ judge() {
 	}" || status=1
 }
 
-tests/web/random-stacks $STACKS >"$work/small.folded"
+tests/web/random-stacks "$STACKS" >"$work/small.folded"
 tests/web/random-stacks $((10 * STACKS)) >"$work/large.folded"
 for ((round = 0; round < ROUNDS; round++)); do
 	measure flamegraph.pl perl $FLAMEGRAPH "$work/small.folded"
@@ -62,6 +62,6 @@ mv "$work/html.out" "$work/page.html"
 NODE_PATH=build/web/node_modules node tests/web/time_page.js "$work/page.html" >"$work/actions"
 while read -r action milliseconds; do
 	[[ $action == open ]] && limit=3000 || limit=1000
-	judge "page of $STACKS stacks, $action" "$milliseconds" ms '<=' $limit
+	judge "page of $STACKS stacks, $action" "$milliseconds" ms '<=' "$limit"
 done <"$work/actions"
 exit $status
