@@ -10,7 +10,7 @@ enum side {
 };
 
 enum verdict {
-	VERDICT_SAME, /* as far as the samples can tell */
+	VERDICT_NOISE, /* the samples cannot tell it from no change */
 	VERDICT_GREW,
 	VERDICT_SHRANK,
 };

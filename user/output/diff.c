@@ -10,7 +10,7 @@
 const char *const diff_formats[] = { "table", "csv", "json", "svg", NULL };
 
 static const char *const verdict_names[] = {
-	[VERDICT_SAME] = "same",
+	[VERDICT_NOISE] = "noise",
 	[VERDICT_GREW] = "grew",
 	[VERDICT_SHRANK] = "shrank",
 };
@@ -84,10 +84,11 @@ static void print_group(const struct change_group *group, FILE *stream)
 		else
 			rest += change->samples[BEFORE] + change->samples[AFTER];
 	}
-	fputs(group->op == OP_LOAD    ? "\nLoads:\n"
-	      : group->op == OP_STORE ? "\nStores:\n"
-				      : "\n",
-	      stream);
+	fprintf(stream, "\n%s: %s before, %s after\n",
+		group->op == OP_LOAD	? "Loads"
+		: group->op == OP_STORE ? "Stores"
+					: "Samples",
+		COUNT_TEXT(group->totals[BEFORE]), COUNT_TEXT(group->totals[AFTER]));
 	text_table_print(table, stream);
 	table_print_rest(group->changes->len - shown, rest, stream);
 }

@@ -205,7 +205,7 @@ static void print_rows(const GArray *sections, const struct by_keys *by, bool is
 			separator = " and ";
 		}
 		fputs(":\n", stream);
-		row_table_write(section, by, is_default ? TABLE_DEFAULT_ROWS : TABLE_MOST_ROWS,
+		row_table_write(section, by, is_default ? TABLE_DEFAULT_ROWS : table_row_limit(by),
 				stream);
 	}
 }

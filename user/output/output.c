@@ -259,9 +259,8 @@ static void warn_of_mixed_events(const struct profile *profile, const char *form
 	uint8_t one, other;
 
 	if (format_by_name(format, NULL)->sums_events && series_find_two(profile, &one, &other))
-		notice_once("-f %s adds up the samples of %s and %s; to see one event, save the "
-			    "run with "
-			    "-o NAME.pb.gz and use 'hotmap report -e EVENT'",
+		notice_once("-f %s adds up the samples of %s and %s; 'hotmap report FILE -e EVENT' "
+			    "shows one event of a saved run",
 			    format, profile_event(profile, one)->name,
 			    profile_event(profile, other)->name);
 }

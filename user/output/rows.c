@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "mem/naming.h"
 #include "output/frame.h"
 
 static bool append_text(GString *text, const char *addition)
@@ -32,7 +33,7 @@ static bool append_field(GString *text, const struct sample_key *key)
 		return true;
 	if (!key->object || !append_text(text, key->object->name))
 		return false;
-	append_number(text, key->has_offset, "+0x%" PRIx64, key->object_offset);
+	append_number(text, sample_offset_tells_field(key), "+0x%" PRIx64, key->object_offset);
 	return true;
 }
 

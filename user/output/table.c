@@ -13,6 +13,14 @@ static const char *const key_titles[BY_COUNT] = {
 	[BY_PAGE] = "Page",
 };
 
+guint table_row_limit(const struct by_keys *by)
+{
+	bool has_view = by_keys_has(by, BY_CACHELINE) || by_keys_has(by, BY_LINE) ||
+			by_keys_has(by, BY_INSTRUCTION) || by_keys_has(by, BY_FIELD);
+
+	return has_view ? TABLE_ROWS_BEFORE_VIEW : TABLE_MOST_ROWS;
+}
+
 void table_key_columns(struct text_table *table, const struct by_keys *by)
 {
 	for (unsigned int i = 0; i < by->count; i++)
@@ -36,6 +44,7 @@ static void print_functions(const struct function_list *list, const struct funct
 			    guint count, uint64_t samples, FILE *stream)
 {
 	g_autoptr(text_table) table = text_table_create();
+	guint shown = MIN(count, table_row_limit(&list->rows->by));
 	uint64_t rest = samples;
 
 	text_table_column(table, "Self", COLUMN_NUMBER);
@@ -44,7 +53,7 @@ static void print_functions(const struct function_list *list, const struct funct
 	text_table_column(table, "Share", COLUMN_NUMBER);
 	table_key_columns(table, &list->rows->by);
 	text_table_column(table, "Function", COLUMN_TEXT);
-	for (guint i = 0; i < MIN(count, TABLE_MOST_ROWS); i++) {
+	for (guint i = 0; i < shown; i++) {
 		text_table_count(table, entries[i].self);
 		text_table_share(table, entries[i].self, samples);
 		text_table_add(table, list->by_place ? "" : COUNT_TEXT(entries[i].total));
@@ -54,7 +63,7 @@ static void print_functions(const struct function_list *list, const struct funct
 		rest -= entries[i].self;
 	}
 	text_table_print(table, stream);
-	table_print_rest(count - MIN(count, TABLE_MOST_ROWS), rest, stream);
+	table_print_rest(count - shown, rest, stream);
 }
 
 static void stack_table_write(const struct profile *profile, const struct view *view, FILE *stream)

@@ -7,6 +7,7 @@
 
 #define TABLE_DEFAULT_ROWS 15
 #define TABLE_MOST_ROWS 50
+#define TABLE_ROWS_BEFORE_VIEW 10
 
 /* The samples whose shares add up to 100%: one op, or ANY_ACCESS, of one series. */
 struct section {
@@ -41,6 +42,8 @@ static inline bool section_has_levels(const struct section *section)
 	       section->totals.all.values.samples;
 }
 
+/* How many rows to show: few if a view follows that they would bury. */
+guint table_row_limit(const struct by_keys *by);
 void table_key_columns(struct text_table *table, const struct by_keys *by);
 void table_key_cells(struct text_table *table, const struct rows *rows, const struct row *row);
 /* Says how many rows were left out, if any. */
