@@ -45,7 +45,7 @@ $(NODE_INSTALLED): tests/web/package.json tests/web/package-lock.json
 lint-web: export NODE_PATH := $(CURDIR)/$(NODE_MODULES)
 lint-web: $(NODE_INSTALLED)
 	@$(NODE_MODULES)/.bin/tsc --project tests/web/tsconfig.json
-	@$(NODE_MODULES)/.bin/eslint --config tests/web/eslint.config.js --max-warnings 0 $(WEB) tests/web
+	@$(NODE_MODULES)/.bin/eslint --config tests/web/eslint.config.js --max-warnings 0 $(WEB) tests
 	@$(NODE_MODULES)/.bin/stylelint --config tests/web/stylelint.json \
 		--config-basedir build/web '$(WEB)/*.css'
 	@$(NODE_MODULES)/.bin/prettier --config tests/web/prettier.json --log-level warn --check \

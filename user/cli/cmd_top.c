@@ -58,12 +58,13 @@ static error_t parse_top(int key, char *value, struct argp_state *state)
 static const struct argp top_argp = {
 	.parser = parse_top,
 	.args_doc = "[-- COMMAND [ARG...]]",
-	.doc = "Show the hot functions live, refreshed each second (-i); with --mem, also the "
-	       "cache "
-	       "levels and the data.\v"
-	       "Keys: Tab changes the list, Enter opens a row (a function's callers), Esc goes "
-	       "back, "
-	       "s sorts, / filters, p pauses, w saves, e changes the event, q quits.",
+	.doc = "Show the hot functions live, refreshed each second; with --mem, also the cache "
+	       "levels and the data. Tab changes the list, Enter opens a row (the callers of a "
+	       "function), Esc goes back, s sorts, / filters, p pauses, w saves, and q quits."
+	       "\vExamples:\n"
+	       "  hotmap top\n"
+	       "  hotmap top --mem -p 4121\n"
+	       "  hotmap top --input saved.pb.gz",
 	.options =
 		(const struct argp_option[]){
 			{ "mem", OPTION_MEM, NULL, 0, "Sample memory accesses instead of stacks" },
