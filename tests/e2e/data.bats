@@ -103,6 +103,18 @@ assert_blocks() {
 	assert_blocks
 }
 
+@test "--heap follows a child process" {
+	faults --heap --by data -- sh -c "'$WORKLOADS/data_heap' -w; true"
+	assert_blocks
+}
+
+@test "the mappings of processes that have ended make room for new ones" {
+	# Each leaves 7 behind, and there is room for 409 at a time.
+	run -0 faults --memory 2M --by data -c 20 -- \
+		sh -c "for i in \$(seq 90); do '$WORKLOADS/data_pages' mapped; done"
+	[[ $output != *"have no names"* ]]
+}
+
 @test "without --heap, small blocks are just the heap" {
 	faults --by data -- "$WORKLOADS/data_heap"
 	assert_rows '[[]heap[]]' 2100 20
@@ -140,4 +152,14 @@ assert_blocks() {
 @test "a source with no HITM cannot tell about sharing" {
 	run -0 "$HOTMAP" mem --source faults --by cacheline -- "$WORKLOADS/data_thread_local"
 	assert_contains "$output" "Contended lines: cannot tell, as this source reports no HITM"
+}
+
+@test "a real recording's contended lines are a lock beside private counters, and a lock alone" {
+	require_recordings
+	"$HOTMAP" report --by cacheline "$SHARED/recordings/coffeelake-contended.data" >table.txt
+	run grep '^Line ' table.txt
+	[[ ${#lines[@]} == 2 ]]
+	assert_contains "${lines[0]}" "0x643765f2a280: false and true sharing"
+	assert_contains "${lines[1]}" "0x643765f2a380: true sharing"
+	grep -A1 '^Line 0x643765f2a280' table.txt | grep ' 295 HITM'
 }

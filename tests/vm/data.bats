@@ -12,6 +12,7 @@ check_names() {
 table,table[].key,150
 table,table[].value,300
 per_thread (thread-local),per_thread,40
+init_task (kernel),init_task (kernel)+0x10,3
 first_block,struct entry.spare,110
 second_block,struct node.next,120"
 }
@@ -36,9 +37,9 @@ section() {
 
 check_sharing() {
 	cat lines.txt
-	section 'false sharing' | grep -E '0x00 +counters.produced +counters +50 +100 +0 +producer-[0-9]+ +count standin_data.c'
-	section 'false sharing' | grep -E '0x08 +counters.consumed +counters +0 +0 +100 +consumer-[0-9]+ +count standin_data.c'
-	section 'true sharing' | grep -E '0x00 +total +total +100 +200 +0 +producer-[0-9]+, consumer-[0-9]+'
+	section 'false sharing' | grep -E '0x00 +counters.produced +50 +100 +0 +producer-[0-9]+ +count standin_data.c'
+	section 'false sharing' | grep -E '0x08 +counters.consumed +0 +0 +100 +consumer-[0-9]+ +count standin_data.c'
+	section 'true sharing' | grep -E '0x00 +total +100 +200 +0 +producer-[0-9]+, consumer-[0-9]+'
 	assert_same "$(grep -c '^Line 0x' lines.txt)" 2
 	assert_same "$(query lines "select sum(samples) from shown where data = 'padded'")" 400
 }

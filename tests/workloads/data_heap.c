@@ -1,10 +1,11 @@
 /*
  * Takes a known number of page faults in small heap blocks, from each function of the allocator.
- * Usage: data_heap [GO_FILE]   With a file, it starts when that exists.
+ * Usage: data_heap [FILE|-w]   It starts once the file exists, or its allocator is probed.
  *        data_heap -k COUNT    It only allocates that many blocks of 1 KiB.
  */
 #include <err.h>
 #include <malloc.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,6 +14,7 @@
 #include <unistd.h>
 
 #define PAGE 4096L
+#define BREAKPOINT 0xcc
 #define BLOCK (3 * PAGE)
 #define ALONE __attribute__((noinline))
 
@@ -74,14 +76,23 @@ static ALONE void keep(long count)
 		*(volatile char *)checked(malloc(1024)) = 1;
 }
 
+static bool may_start(const char *sign)
+{
+	/* valloc is the last to get its breakpoint. */
+	if (strcmp(sign, "-w") == 0)
+		return *(volatile uint8_t *)valloc == BREAKPOINT;
+	return access(sign, F_OK) == 0;
+}
+
 int main(int argc, char **argv)
 {
 	if (argc == 3 && strcmp(argv[1], "-k") == 0) {
 		keep(strtol(argv[2], NULL, 10));
 		return 0;
 	}
-	while (argc == 2 && access(argv[1], F_OK) != 0)
-		usleep(10000);
+	for (int tries = 0; argc == 2 && !may_start(argv[1]); tries++)
+		if (usleep(10000) || tries == 6000)
+			errx(1, "waited in vain");
 
 	void *first = fault_in(by_malloc(), 100);
 	uintptr_t address = (uintptr_t)first;

@@ -26,7 +26,6 @@ struct threads {
 struct line_use {
 	struct threads users[CACHE_LINE_BYTES];
 	struct threads writers[CACHE_LINE_BYTES];
-	struct threads all_writers;
 	unsigned int offset_count;
 	bool offsets_overlap; /* some offset has two users */
 };
@@ -117,36 +116,51 @@ static struct line_use line_use_of(const struct contended_line *line)
 		use.offset_count += !users->count;
 		threads_add(users, access->task->tid);
 		use.offsets_overlap |= users->count > 1;
-		if (access->counts.writes) {
+		if (access->counts.writes)
 			threads_add(&use.writers[access->offset], access->task->tid);
-			threads_add(&use.all_writers, access->task->tid);
-		}
 	}
 	return use;
 }
 
-/* Why this access found its line modified in another core's cache. */
-static enum sharing explain(const struct line_use *use, const struct line_access *access)
+/*
+ * Why this access found its line modified in another core's cache. `used` has a bit for each offset
+ * that its thread uses.
+ */
+static enum sharing explain(const struct line_use *use, const struct line_access *access,
+			    uint64_t used)
 {
 	uint32_t tid = access->task->tid;
+	uint64_t written = 0;
 
-	if (threads_hold_other(&use->writers[access->offset], tid) || use->offset_count == 1)
+	for (unsigned int offset = 0; offset < CACHE_LINE_BYTES; offset++)
+		written |= (uint64_t)threads_hold_other(&use->writers[offset], tid) << offset;
+	if (written >> access->offset & 1 || use->offset_count == 1)
 		return SHARING_TRUE;
-	if (!threads_hold_other(&use->users[access->offset], tid))
+	if (!threads_hold_other(&use->users[access->offset], tid) || written & ~used)
 		return SHARING_FALSE;
-	/* Others use this offset too, but were seen to write only elsewhere. */
-	if (threads_hold_other(&use->all_writers, tid))
-		return SHARING_FALSE;
-	return SHARING_UNKNOWN;
+	/* All that others write here, this thread needs, as with the members of a lock. */
+	return written ? SHARING_TRUE : SHARING_UNKNOWN;
 }
 
 static void judge_hitm(struct contended_line *line)
 {
+	g_autoptr(GHashTable) used = g_hash_table_new(NULL, NULL);
 	struct line_use use = line_use_of(line);
 	uint64_t hitm[SHARING_COUNT] = {};
 
-	for (guint i = 0; i < line->accesses->len; i++)
-		hitm[explain(&use, access_at(line, i))] += access_at(line, i)->counts.hitm;
+	for (guint i = 0; i < line->accesses->len; i++) {
+		void *tid = GUINT_TO_POINTER(access_at(line, i)->task->tid);
+		uint64_t offsets = GPOINTER_TO_SIZE(g_hash_table_lookup(used, tid));
+
+		g_hash_table_insert(used, tid,
+				    GSIZE_TO_POINTER(offsets | 1UL << access_at(line, i)->offset));
+	}
+	for (guint i = 0; i < line->accesses->len; i++) {
+		const struct line_access *access = access_at(line, i);
+		void *offsets = g_hash_table_lookup(used, GUINT_TO_POINTER(access->task->tid));
+
+		hitm[explain(&use, access, GPOINTER_TO_SIZE(offsets))] += access->counts.hitm;
+	}
 
 	bool is_false = hitm[SHARING_FALSE] * NAMED_SHARE >= line->counts.hitm;
 	bool is_true = hitm[SHARING_TRUE] * NAMED_SHARE >= line->counts.hitm;

@@ -98,7 +98,7 @@ static struct source_text *source_text_read(struct profile *profile, struct bina
 	return source;
 }
 
-/* The line without its indentation, or NULL. `files` holds those that were read, by path. */
+/* The line, or NULL. `files` holds those that were read, by path. */
 static const char *source_line(struct profile *profile, struct binary *binary, GHashTable *files,
 			       const struct listing_instruction *instruction)
 {
@@ -111,10 +111,11 @@ static const char *source_line(struct profile *profile, struct binary *binary, G
 	if (!source || instruction->line - 1 >= source->lines->len)
 		return NULL;
 
-	g_autofree char *text =
-		g_strndup(g_ptr_array_index(source->lines, instruction->line - 1), MAX_LINE_BYTES);
+	const char *line = g_ptr_array_index(source->lines, instruction->line - 1);
+	g_autoptr(GString) text = g_string_new_len(line, strnlen(line, MAX_LINE_BYTES));
 
-	return profile_string(profile, g_strdelimit(g_strstrip(text), "\t", ' '));
+	g_string_replace(text, "\t", "    ", 0);
+	return profile_string(profile, g_strchomp(text->str));
 }
 
 static void add_listing(struct profile *profile, const struct hot_function *hot)

@@ -137,8 +137,9 @@ static void add_instructions(struct text_table *table, const struct annotated *a
 		if (instruction->line &&
 		    (!i || in_gap || !on_same_line(instruction, instruction - 1))) {
 			g_autofree char *place = place_text(instruction);
+			const char *source = instruction->source ? instruction->source : "";
 
-			add_row(table, annotated, NULL, place, instruction->source, NULL);
+			add_row(table, annotated, NULL, place, source + strspn(source, " "), NULL);
 		}
 		left_out = (struct level_counts){};
 		in_gap = false;

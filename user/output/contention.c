@@ -6,7 +6,7 @@
 
 #define MAX_LINES 10
 #define MAX_ROWS 24
-#define MAX_THREADS_NAMED 3
+#define MAX_THREADS_NAMED 2
 
 /* The accesses at one offset by one line of code, from any thread. */
 struct offset_row {
@@ -108,7 +108,23 @@ static int compare_offsets(const void *one, const void *other)
 	       (int)((const struct offset_row *)other)->first->offset;
 }
 
-static void write_offsets(const struct contended_line *line, FILE *stream)
+static const char *data_of(const struct line_access *access)
+{
+	return access->object && access->object->name ? access->object->name : "";
+}
+
+/* The name of the one object that the line is in, or NULL. */
+static const char *sole_data_of(const struct contended_line *line)
+{
+	const struct line_access *accesses = (void *)line->accesses->data;
+
+	for (guint i = 1; i < line->accesses->len; i++)
+		if (!g_str_equal(data_of(&accesses[i]), data_of(accesses)))
+			return NULL;
+	return *data_of(accesses) ? data_of(accesses) : NULL;
+}
+
+static void write_offsets(const struct contended_line *line, bool with_data, FILE *stream)
 {
 	g_autoptr(text_table) table = text_table_create();
 	g_autoptr(GArray) rows = rows_of(line);
@@ -131,7 +147,7 @@ static void write_offsets(const struct contended_line *line, FILE *stream)
 
 		text_table_printf(table, "0x%02x", row->first->offset);
 		text_table_add(table, row->first->field ? row->first->field : "");
-		text_table_add(table, row->first->object ? row->first->object->name : "");
+		text_table_add(table, with_data ? data_of(row->first) : "");
 		text_table_add(table, line->counts.hitm ? COUNT_TEXT(row->counts.hitm) : "");
 		text_table_count(table, row->counts.reads);
 		text_table_count(table, row->counts.writes);
@@ -145,14 +161,18 @@ static void write_offsets(const struct contended_line *line, FILE *stream)
 
 static void write_line(const struct contended_line *line, FILE *stream)
 {
+	const char *data = sole_data_of(line);
+
 	fprintf(stream, "\nLine 0x%lx: %s (%s)\n  ", line->address, sharing_names[line->sharing],
 		line->reason);
+	if (data)
+		fprintf(stream, "In %s: ", data);
 	if (line->counts.hitm)
 		fprintf(stream, "%s HITM, ", COUNT_TEXT(line->counts.hitm));
 	fprintf(stream, "%s reads, %s writes, %u thread%s\n", COUNT_TEXT(line->counts.reads),
 		COUNT_TEXT(line->counts.writes), line->thread_count,
 		line->thread_count == 1 ? "" : "s");
-	write_offsets(line, stream);
+	write_offsets(line, !data, stream);
 }
 
 static bool has_hitm(const struct profile *profile)

@@ -63,6 +63,12 @@ static void one_offset_is_true_sharing(void **state)
 		       { 2, LINE + 8, 'H' });
 }
 
+static void the_members_of_a_lock_are_true_sharing(void **state)
+{
+	assert_verdict("true sharing", { 1, LINE, 'W' }, { 2, LINE, 'W' }, { 1, LINE + 16, 'H' },
+		       { 2, LINE + 16, 'H' });
+}
+
 static void a_lock_beside_private_counters_is_both(void **state)
 {
 	assert_verdict("false and true sharing", { 1, LINE, 'H' }, { 2, LINE + 8, 'H' },
@@ -117,6 +123,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(different_offsets_are_false_sharing),
 		cmocka_unit_test(one_offset_is_true_sharing),
+		cmocka_unit_test(the_members_of_a_lock_are_true_sharing),
 		cmocka_unit_test(a_lock_beside_private_counters_is_both),
 		cmocka_unit_test(too_little_evidence_cannot_tell),
 		cmocka_unit_test(lines_without_hitm_are_not_reported),
