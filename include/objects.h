@@ -17,7 +17,7 @@ enum object_kind {
 	OBJECT_STACK,
 	OBJECT_MAIN_STACK, /* touched by another thread */
 	OBJECT_OTHER_STACK,
-	OBJECT_THREAD_LOCAL, /* a library's variables, or the thread's control block */
+	OBJECT_THREAD_LOCAL, /* no known variable, or the thread's control block */
 };
 
 /* Part of a map key, so all of it is set. All zeros is no object. */
@@ -69,11 +69,26 @@ enum range_layer {
 	LAYERS,
 };
 
+/* What the loader has put into a library's GOT that leads to its thread-local variables. */
+enum thread_local_clue {
+	CLUE_NONE,
+	CLUE_MODULE, /* its index in each thread's table of blocks */
+	CLUE_OFFSET, /* one variable's offset from the thread pointer */
+};
+
+struct library_thread_locals {
+	uint64_t clue_place; /* as if the file were mapped whole, along with its code */
+	uint64_t variable;   /* for CLUE_OFFSET: that variable's offset in the block */
+	uint32_t block_bytes;
+	uint32_t clue;
+};
+
 struct space {
 	uint64_t classes[LAYERS]; /* a bit for each that has been used */
 	uint64_t range_count;
 	uint64_t segments_end;	     /* of a file: the place after its last loaded byte */
 	uint64_t thread_local_bytes; /* of a file */
+	struct library_thread_locals library;
 };
 
 struct range_key {

@@ -26,7 +26,8 @@ build/tests/unit/mem/test_fields: | $(FIELD_FIXTURES)
 # Functions that look alike stay apart, as each is an allocation site of its own.
 $(addprefix build/workloads/,data_heap data_pages standin_data): WORKLOAD_FLAGS += -fno-ipa-icf
 
-DATA_WORKLOADS := $(addprefix build/workloads/,data_new data_heap_static data_pages_bare)
+DATA_WORKLOADS := $(addprefix build/workloads/,data_new data_heap_static data_pages_bare \
+	data_thread_local_global-dynamic data_thread_local_initial-exec)
 TEST_INPUTS += $(DATA_WORKLOADS)
 
 build/workloads/data_new: tests/workloads/data_new.cc
@@ -38,3 +39,8 @@ build/workloads/data_heap_static: tests/workloads/data_heap.c
 # Symbols but no DWARF, at fixed addresses.
 build/workloads/data_pages_bare: tests/workloads/data_pages.c
 	$(call quiet,CC) $(CC) -D_GNU_SOURCE -O2 -fno-pie -no-pie -fuse-ld=lld $< -pthread -o $@
+
+# All of it, main too, in a library.
+build/workloads/data_thread_local_%: tests/workloads/data_thread_local.c
+	$(call quiet,CC) $(CC) -O2 -g -shared -fPIC -ftls-model=$* $< -o $@.so && \
+		$(CC) $(abspath $@.so) -o $@

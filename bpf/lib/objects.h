@@ -15,6 +15,8 @@
 #define LIBRARY_THREAD_LOCAL_BYTES 1024
 #define THREAD_BLOCK_BYTES 2304
 #define THREAD_BLOCK_ALIGNMENT 64
+#define BLOCK_TABLE_OFFSET 8
+#define BLOCK_TABLE_ENTRY_BYTES 16
 
 /* An offset is kept where it takes no key of its own, or where it may tell the field. */
 SHARED_INLINE void set_offset(struct object_ref *object, const struct range *range, uint64_t place)
@@ -29,6 +31,17 @@ SHARED_INLINE void set_offset(struct object_ref *object, const struct range *ran
 		object_drop_offset(object);
 }
 
+SHARED_INLINE void refer_to_variable(struct object_ref *object, uint32_t file, uint64_t place)
+{
+	struct range range = {};
+
+	*object = (struct object_ref){ place, 0, { file }, OBJECT_VARIABLE, .has_offset = true };
+	if (range_find(SPACE_OF_FILE(file), LAYER_MAPPINGS, place, &range)) {
+		object->id = range.start;
+		set_offset(object, &range, place);
+	}
+}
+
 /*
  * Makes the object a variable of the file in scratch->mapping, unless that file is known to have
  * none at the place.
@@ -36,8 +49,6 @@ SHARED_INLINE void set_offset(struct object_ref *object, const struct range *ran
 VERIFIED_ONCE int locate_variable(struct scratch *scratch, struct object_ref *object,
 				  uint64_t place)
 {
-	struct range range = {};
-
 	if (!scratch || !object || !identify_file(scratch))
 		return false;
 
@@ -63,12 +74,48 @@ VERIFIED_ONCE int locate_variable(struct scratch *scratch, struct object_ref *ob
 	} else if (place >= space->segments_end) {
 		return false;
 	}
-	*object = (struct object_ref){ place, 0, { file }, OBJECT_VARIABLE, otherwise, true };
-	if (range_find(SPACE_OF_FILE(file), LAYER_MAPPINGS, place, &range)) {
-		object->id = range.start;
-		set_offset(object, &range, place);
-	}
+	refer_to_variable(object, file, place);
+	object->otherwise = otherwise;
 	return true;
+}
+
+/* Where the thread's block of a library's variables starts, or 0. `base` is the file's offset 0. */
+SHARED_INLINE uint64_t library_block(const struct library_thread_locals *library, uint64_t base)
+{
+	uint64_t thread_pointer = bpf_get_current_task_btf()->thread.fsbase, clue, word;
+
+	if (library->clue == CLUE_NONE || thread_pointer % THREAD_BLOCK_ALIGNMENT ||
+	    bpf_probe_read_user(&clue, 8, (void *)(base + library->clue_place)) != 0 || !clue)
+		return 0;
+	if (library->clue == CLUE_OFFSET)
+		return thread_pointer + clue - library->variable;
+	if (bpf_probe_read_user(&word, 8, (void *)(thread_pointer + BLOCK_TABLE_OFFSET)) != 0 ||
+	    bpf_probe_read_user(&word, 8, (void *)(word + clue * BLOCK_TABLE_ENTRY_BYTES)) != 0)
+		return 0;
+	return word;
+}
+
+/* Refines the object if it is a thread-local variable of the library whose code was sampled. */
+VERIFIED_ONCE int locate_library_thread_local(struct scratch *scratch, struct sample *sample)
+{
+	if (!scratch || !sample || !config.may_read_user ||
+	    !code_holds(&scratch->code, sample->ip) || !FRAME_IS_FILE(sample->key.leaf))
+		return 0;
+
+	const struct code_mapping *code = &scratch->code.mapping;
+	uint32_t file = code->file_id;
+	struct space *space = space_of(SPACE_OF_FILE(file));
+
+	if (!space)
+		return request_once(REQUEST_DESCRIBE_FILE, file, SPACE_OF_FILE(file));
+
+	uint64_t block = library_block(&space->library, code->start - code->file_offset);
+	uint64_t offset = sample->key.address - block;
+
+	if (block && offset < space->library.block_bytes)
+		refer_to_variable(&sample->key.object, file,
+				  PLACE_OF_THREAD_POINTER - space->thread_local_bytes + offset);
+	return 0;
 }
 
 SHARED_INLINE uint64_t place_in_mapping(const struct mapping *mapping, uint64_t address)
@@ -248,6 +295,9 @@ SHARED_INLINE void locate_object(struct scratch *scratch, struct sample *sample)
 	if ((int64_t)address <= 0)
 		return;
 	locate_in_process(scratch, object, address);
+	/* Until the program is described, its own variables are guessed over the libraries'. */
+	if (object->kind != OBJECT_VARIABLE || object->otherwise != OBJECT_NONE)
+		locate_library_thread_local(scratch, sample);
 
 	struct allocation *call = allocation_under_way();
 

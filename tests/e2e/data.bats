@@ -91,6 +91,13 @@ assert_blocks() {
 	assert_rows 'scratch [(]thread-local[)]' 300 65
 }
 
+@test "so is a library's, whichever way its code finds it" {
+	for model in global-dynamic initial-exec; do
+		faults --by data -- "$WORKLOADS/data_thread_local_$model"
+		assert_rows 'scratch [(]thread-local[)]' 300
+	done
+}
+
 @test "a huge global and a huge block take no key for each address" {
 	faults --memory 16M --by field,data -- "$WORKLOADS/data_huge"
 	assert_rows 'slots[[][]].value' 65536 1

@@ -1,10 +1,12 @@
 /* Takes 150 page faults in a large thread-local array in each of two threads. */
 #include <pthread.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #define PAGE 4096L
 
 static __thread _Alignas(PAGE) char scratch[64 * PAGE];
+static _Alignas(PAGE) char untouched[PAGE];
 
 static void *work(void *unused)
 {
@@ -21,6 +23,9 @@ int main(void)
 {
 	pthread_t thread;
 
+	/* A profiler gets a sample in this file, and a moment to read it. */
+	*(volatile char *)untouched = 1;
+	sleep(1);
 	pthread_create(&thread, NULL, work, NULL);
 	pthread_join(thread, NULL);
 	work(NULL);

@@ -1,5 +1,6 @@
 #include "capture/large_variables.h"
 
+#include "capture/library_thread_locals.h"
 #include "elf/debug_info.h"
 #include "elf/symbols.h"
 #include "mem/places.h"
@@ -122,6 +123,7 @@ GArray *large_variables_list(struct binary *binary, bool fields, struct space *s
 		space->segments_end =
 			MAX(space->segments_end, segments[i].offset + segments[i].memory_size);
 	space->thread_local_bytes = thread_locals_distance(binary);
+	space->library = library_thread_locals_find(binary);
 	binary_each_object(binary, visit_symbol, &survey);
 	add_gap(&survey, UINT64_MAX);
 	for (guint i = 0; i < variables->len; i++) {

@@ -7,6 +7,6 @@
 /*
  * A new array of struct range, by their places in the file: large variables, and large stretches
  * with no symbol. With `fields`, it has the arrays in a variable instead, with their strides.
- * It also sets the extents in `space`.
+ * It also sets what `space` says of a file.
  */
 GArray *large_variables_list(struct binary *binary, bool fields, struct space *space);
