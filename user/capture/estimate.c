@@ -14,7 +14,14 @@
 /* Probes stand for later samples too, until they are about twice this old. */
 #define PROBES_KEPT_US (2L * G_USEC_PER_SEC)
 /* Recipes that have filled their room are forgotten, but no more often than this. */
-#define RECIPES_KEPT_US (10L * G_USEC_PER_SEC)
+#define RECIPES_KEPT_US (60L * G_USEC_PER_SEC)
+/*
+ * A page takes a millisecond or two to decode. Past this many, as in a compiler, a page must show
+ * that it is warm first.
+ */
+#define EAGER_PAGES 128
+#define WARM_SAMPLES 3
+#define MAX_COLD_PAGES 16384
 /* A slow moment, as when the CPU is taken away, can spoil a calibration. */
 #define CALIBRATION_TRIES 3
 
@@ -25,7 +32,8 @@ struct estimate {
 	size_t frame_data_bytes;
 
 	struct recipe_book *book;
-	GHashTable *pages; /* the frames of those that BPF has */
+	GHashTable *pages;	/* the frames of those that BPF has */
+	GHashTable *cold_pages; /* how often each of the others was sampled */
 	int64_t book_opened_us;
 
 	struct probe_scale scale;
@@ -114,6 +122,7 @@ struct estimate *estimate_create(struct sampler_bpf *bpf, const struct capture_o
 		.grain = options->detail.grain,
 		.frame_data_bytes = budget->unwind_table_bytes,
 		.pages = g_hash_table_new(NULL, NULL),
+		.cold_pages = g_hash_table_new(NULL, NULL),
 		.log = log,
 		.log_emptied_us = g_get_monotonic_time(),
 	};
@@ -131,6 +140,7 @@ void estimate_destroy(struct estimate *estimate)
 	verdicts_destroy(estimate->earlier);
 	recipe_book_destroy(estimate->book);
 	g_hash_table_unref(estimate->pages);
+	g_hash_table_unref(estimate->cold_pages);
 	g_free(estimate);
 }
 
@@ -149,6 +159,18 @@ static bool send_recipes(struct estimate *estimate, uint32_t first)
 					      recipes, &count, NULL) == 0;
 }
 
+static bool is_worth_decoding(struct estimate *estimate, void *frame)
+{
+	size_t samples = GPOINTER_TO_SIZE(g_hash_table_lookup(estimate->cold_pages, frame)) + 1;
+
+	if (g_hash_table_size(estimate->pages) < EAGER_PAGES || samples >= WARM_SAMPLES)
+		return true;
+	if (g_hash_table_size(estimate->cold_pages) == MAX_COLD_PAGES)
+		g_hash_table_remove_all(estimate->cold_pages);
+	g_hash_table_insert(estimate->cold_pages, frame, GSIZE_TO_POINTER(samples));
+	return false;
+}
+
 void estimate_add_page(struct estimate *estimate, struct mapped_files *files, uint64_t frame)
 {
 	const struct bpf_map *pages = estimate->bpf->maps.recipe_pages;
@@ -158,6 +180,7 @@ void estimate_add_page(struct estimate *estimate, struct mapped_files *files, ui
 	bool has_room = true;
 
 	if (!file || estimate->control->recipes_full ||
+	    !is_worth_decoding(estimate, GSIZE_TO_POINTER(frame)) ||
 	    !g_hash_table_add(estimate->pages, GSIZE_TO_POINTER(frame)))
 		return;
 	if (file->binary && !binary_has_changed(file->binary))

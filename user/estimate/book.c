@@ -78,6 +78,25 @@ static struct x86_code *code_of(struct recipe_book *book, uint32_t file_id, stru
 	return code;
 }
 
+/* Writes the part of the function that lies in the page. False if the book is full. */
+static bool write_function(struct recipe_book *book, const struct x86_function *function,
+			   uint64_t page_address, struct recipe_page *page)
+{
+	bool whole = true;
+
+	for (size_t i = 0; i < function->count; i++) {
+		uint64_t at = function->instructions[i].address - page_address;
+
+		if (at < PAGE_BYTES) {
+			struct recipe recipe = x86_blame(function, &function->instructions[i]);
+
+			page->ids[at] = id_of(book, &recipe);
+			whole &= page->ids[at] != RECIPE_ID_UNKNOWN;
+		}
+	}
+	return whole;
+}
+
 bool recipe_book_write_page(struct recipe_book *book, uint32_t file_id, struct binary *binary,
 			    uint64_t offset, struct recipe_page *page)
 {
@@ -98,17 +117,8 @@ bool recipe_book_write_page(struct recipe_book *book, uint32_t file_id, struct b
 			continue;
 		}
 		decoded_bytes += function->size;
-		for (; at < PAGE_BYTES && address - function->address < function->size;
-		     at++, address++) {
-			const struct x86_instruction *sampled = x86_function_at(function, address);
-
-			if (sampled) {
-				struct recipe recipe = x86_blame(function, sampled);
-
-				page->ids[at] = id_of(book, &recipe);
-				whole &= page->ids[at] != RECIPE_ID_UNKNOWN;
-			}
-		}
+		whole &= write_function(book, function, address - at, page);
+		at += MIN(function->address + function->size - address, PAGE_BYTES);
 	}
 	return whole;
 }

@@ -6,6 +6,8 @@
 #include "elf/symbols.h"
 #include "unwind/sources.h"
 
+#define MAX_ALIGNMENT 64
+
 struct x86_code {
 	GArray *described; /* struct cfi_function, by address; NULL if there is no .eh_frame */
 	struct x86_function *last;
@@ -39,21 +41,37 @@ static int compare_with_range(const void *key, const void *element)
 	return address < function->start ? -1 : address - function->start >= function->size;
 }
 
+static const struct cfi_function *described_at(const struct x86_code *code, uint64_t address)
+{
+	if (!code->described || !code->described->len)
+		return NULL;
+	return bsearch(&address, code->described->data, code->described->len,
+		       sizeof(struct cfi_function), compare_with_range);
+}
+
+/* Whether the address is in the few bytes that align the next function. */
+static bool is_padding(const struct x86_code *code, uint64_t address)
+{
+	for (uint64_t alignment = 2; alignment <= MAX_ALIGNMENT; alignment *= 2)
+		if (described_at(code, (address | (alignment - 1)) + 1))
+			return true;
+	return false;
+}
+
 /* Unwind data comes first, as it survives stripping and is quicker to load than symbols. */
 static bool find_bounds(const struct x86_code *code, struct binary *binary, uint64_t address,
 			struct symbol *bounds)
 {
-	const struct cfi_function *described = NULL;
+	const struct cfi_function *described = described_at(code, address);
 	const struct go_table *go_table;
 	struct go_function go;
 
-	if (code->described && code->described->len)
-		described = bsearch(&address, code->described->data, code->described->len,
-				    sizeof(*described), compare_with_range);
 	if (described) {
 		*bounds = (struct symbol){ .start = described->start, .size = described->size };
 		return true;
 	}
+	if (is_padding(code, address))
+		return false;
 	go_table = binary_go_table(binary);
 	if (go_table && go_function_at(go_table, address, &go)) {
 		*bounds = (struct symbol){ .start = go.start, .size = go.end - go.start };
