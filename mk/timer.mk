@@ -1,14 +1,20 @@
 # Memory answers from the timer: the workloads whose truth is known, by both compilers.
 
 TEST_PACKAGES += valgrind
+BENCH_PACKAGES += sqlite3
 
 # cachegrind 3.19 cannot read clang's DWARF 5.
 build/workloads/memory-clang: tests/workloads/memory.c
 	$(call quiet,CC) $(CLANG) $(WARNINGS) $(WORKLOAD_FLAGS) -gdwarf-4 $< -o $@
 
+# For the guest, where reading libc's debug information takes many seconds.
+build/workloads/memory-static: tests/workloads/memory.c
+	$(call quiet,CC) $(CC) $(WARNINGS) $(WORKLOAD_FLAGS) -static $< -o $@
+
 # Compiled code, for the fuzzer to start from.
 build/fuzz/fuzz_x86.seeds/workloads: build/workloads/memory-clang
 	$(call quiet,SEED) objcopy -O binary -j .text $< $@
 
-TEST_INPUTS += build/workloads/memory-clang build/fuzz/fuzz_x86.seeds/workloads
+TEST_INPUTS += build/workloads/memory-clang build/workloads/memory-static \
+	build/fuzz/fuzz_x86.seeds/workloads
 BENCH_INPUTS += build/workloads/memory-clang

@@ -3,7 +3,7 @@
 # benchmark share it. It needs HOTMAP and WORKLOADS, and leaves files in the current folder.
 
 # cachegrind gets a small last-level cache, and workloads that are as much smaller.
-SMALL_CACHE=--LL=262144,8,64
+SIMULATED_CACHE=262144,8,64
 SMALL_KIB=2048
 
 workload_by() {
@@ -20,7 +20,7 @@ estimate() {
 }
 
 # rows NAME AWK: runs the program on each row of NAME.csv. It can use samples, op, level, name (the
-# function's), line, instruction, dso, and array: the one that the workload said the page is in.
+# function's), line, instruction, dso, source, locked, and array: the one that the page is in.
 rows() {
 	awk -F, -v ranges="$1.out" '
 		function wide(hex) { return sprintf("%20s", hex) }
@@ -36,6 +36,7 @@ rows() {
 		{
 			samples = $at["samples"]; op = $at["op"]; level = $at["level"]; dso = $at["dso"]
 			name = $at["function"]; instruction = $at["instruction"]
+			source = $at["source"]; locked = $at["locked"]
 			line = $at["line"]; sub(/.*\//, "", line)
 			array = ""
 			for (each in from)
@@ -63,7 +64,7 @@ top_for_dram() {
 
 # cachegrind_top_lines COMMAND...: the two lines with the most last-level data misses.
 cachegrind_top_lines() {
-	valgrind --tool=cachegrind --cache-sim=yes "$SMALL_CACHE" --cachegrind-out-file=cachegrind.out \
+	valgrind --tool=cachegrind --cache-sim=yes --LL="$SIMULATED_CACHE" --cachegrind-out-file=cachegrind.out \
 		--log-file=cachegrind.log "$@" >/dev/null
 	awk '/^events:/ { for (i = 2; i <= NF; i++) at[$i] = i }
 		/^fl=/ { file = $0; sub(/^fl=(.*\/)?/, "", file) }
@@ -78,7 +79,7 @@ workload_top_lines() {
 # The same for instructions, as "FILE:ADDRESS", for programs that have no line table. callgrind
 # has cachegrind's simulator, and can count by instruction.
 cachegrind_top_instructions() {
-	valgrind --tool=callgrind --cache-sim=yes "$SMALL_CACHE" --dump-instr=yes --dump-line=no \
+	valgrind --tool=callgrind --cache-sim=yes --LL="$SIMULATED_CACHE" --dump-instr=yes --dump-line=no \
 		--compress-pos=no --compress-strings=no --callgrind-out-file=callgrind.out \
 		--log-file=callgrind.log "$@" >/dev/null
 	awk '/^events:/ { for (i = 2; i <= NF; i++) at[$i] = i }

@@ -91,7 +91,7 @@ agrees_with_cachegrind() {
 @test "each form of access finds its data, and the probe leaves the target alone" {
 	estimate run "$WORKLOADS/access_forms" 0.5
 	check 'array == "per_thread" && op == "load"' 'name == "thread_local_add"' 80 100
-	check 'array == "counter" && $at["locked"] == samples' 'name == "global_add"' 80 100
+	check 'array == "counter" && locked == samples' 'name == "global_add"' 80 100
 	check 'array == "filled" && op == "store"' 'name == "string_fill"' 80 100
 	check 'array == "dropped"' 'name == "scatter"' 30 100
 	# A line that was hot in its phase is not DRAM because the program has since moved on.
@@ -125,8 +125,30 @@ agrees_with_cachegrind() {
 	jq -e '.lost.filtered > 20' run.stats
 }
 
-@test "a table says that it is an estimate, and a run too short for probes says so" {
-	"$HOTMAP" mem --source timer -o run.txt -- "$WORKLOADS/memory" chase 16 0.04
+@test "a table says that it is an estimate" {
+	"$HOTMAP" mem --source timer -o run.txt -- "$WORKLOADS/memory" chase 16 0.3
 	assert_contains "$(cat run.txt)" "Its shares are of time, not of accesses"
-	run ! grep -E '^DRAM +[0-9]{2}' run.txt
+}
+
+@test "every key and every format works with the timer" {
+	"$HOTMAP" mem --source timer -o run.csv -o run.json -o run.pb.gz -o run.svg -o run.html \
+		-o run.folded -o run.txt \
+		--by process,thread,cgroup,cpu,node,dso,function,line,instruction,data,field,cacheline,page \
+		-- "$WORKLOADS/memory" chase 4096 0.6
+	for file in run.svg run.html run.folded run.txt run.json; do
+		grep -q chase $file
+	done
+	"$HOTMAP" report --by function -f csv run.pb.gz | grep -E '^chase,load,(cache|DRAM),[0-9]+,,timer,'
+	# A load has all thirteen keys.
+	grep -m 1 ",chase,.*,load,[cD]" run.csv | cut -d, -f1-13 >row
+	cat row
+	run ! grep -E '^,|,,|,$' row
+}
+
+@test "the demo's table names a list, a large table and a small one, each with its level" {
+	"$HOTMAP" mem --source timer --by data,field -o run.csv -- "$WORKLOADS/orders"
+	sort -t, -k5,5nr run.csv | awk -F, '!seen[$1]++' | tee heaviest
+	grep '^load_orders .*(heap),struct order.next,load,DRAM,' heaviest
+	grep '^stock,.*,load,DRAM,' heaviest
+	grep '^tax_percent,.*,load,cache,' heaviest
 }

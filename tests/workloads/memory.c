@@ -2,8 +2,8 @@
  * memory KIND KIB SECONDS: access patterns whose truth is known, over about KIB of data, for
  * SECONDS of CPU time after the set-up. KIB is a power of two.
  *
- * It prints "NAME START END" for each array, then "round_ns N", the time that a round took. The
- * function that does the work is called KIND, and a comment marks the line that waits.
+ * It prints "NAME START END" for each array, then "round_ns N", the wall time that a round took.
+ * The function that does the work is called KIND.
  */
 #include <stdbool.h>
 #include <stdint.h>
@@ -74,7 +74,7 @@ static struct node *ring(const char *name, size_t size)
 static KERNEL struct node *chase(struct node *node, long steps)
 {
 	while (steps--)
-		node = node->next; /* waits: chase */
+		node = node->next;
 	return node;
 }
 
@@ -105,7 +105,7 @@ static KERNEL uint64_t gups(uint64_t *table, size_t mask, uint64_t x)
 {
 	for (int i = 0; i < STEPS; i++) {
 		x = x << 1 ^ ((int64_t)x < 0 ? 7 : 0);
-		table[x & mask] ^= x; /* waits: gups */
+		table[x & mask] ^= x;
 	}
 	return x;
 }
@@ -124,7 +124,7 @@ static KERNEL void stream(double *restrict a, const double *restrict b, const do
 			  size_t count)
 {
 	for (size_t i = 0; i < count; i++)
-		a[i] = b[i] + 3.0 * c[i]; /* waits: stream */
+		a[i] = b[i] + 3.0 * c[i];
 }
 
 static void stream_start(void)
@@ -151,7 +151,7 @@ static KERNEL uint64_t hash(struct entry **buckets, size_t count, uint64_t x)
 		uint64_t key = (x = shuffle(x)) & (count * 4 - 1);
 		struct entry *entry = buckets[bucket_of(key, count)];
 
-		while (entry->key != key) /* waits: hash */
+		while (entry->key != key)
 			entry = entry->next;
 		x += entry->value;
 	}
@@ -186,7 +186,7 @@ static KERNEL size_t dijkstra(const uint64_t *dist, const bool *visited, size_t 
 	for (size_t v = 0; v < count; v++) {
 		if (visited[v])
 			continue;
-		if (dist[v] < least) { /* waits: dijkstra */
+		if (dist[v] < least) {
 			least = dist[v];
 			nearest = v;
 		}
@@ -215,7 +215,7 @@ static KERNEL void naive(const double *a, const double *b, double *c, size_t n)
 		double sum = 0;
 
 		for (size_t k = 0; k < n; k++)
-			sum += a[k] * b[k * n + j]; /* waits: naive */
+			sum += a[k] * b[k * n + j];
 		c[j] = sum;
 	}
 }
@@ -293,7 +293,8 @@ static double seconds_of(clockid_t clock)
 /* Reading the CPU clock is a system call, so it is done only every few milliseconds. */
 static void run(const struct kind *kind, double seconds)
 {
-	double start = seconds_of(CLOCK_THREAD_CPUTIME_ID), spent;
+	double start = seconds_of(CLOCK_THREAD_CPUTIME_ID);
+	double wall_start = seconds_of(CLOCK_MONOTONIC);
 	long rounds = 0;
 
 	do {
@@ -301,10 +302,10 @@ static void run(const struct kind *kind, double seconds)
 
 		for (; seconds_of(CLOCK_MONOTONIC) < pause; rounds++)
 			kind->round();
-		spent = seconds_of(CLOCK_THREAD_CPUTIME_ID) - start;
-	} while (spent < seconds);
+	} while (seconds_of(CLOCK_THREAD_CPUTIME_ID) - start < seconds);
 	sink = state;
-	printf("round_ns %.0f\n", spent * 1e9 / (double)rounds);
+	printf("round_ns %.0f\n",
+	       (seconds_of(CLOCK_MONOTONIC) - wall_start) * 1e9 / (double)rounds);
 }
 
 int main(int argc, char **argv)

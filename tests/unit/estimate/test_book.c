@@ -4,16 +4,13 @@
  */
 #include <dlfcn.h>
 #include <fcntl.h>
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/time.h>
 #include <sys/user.h>
 #include <sys/wait.h>
 
-#include <cmocka.h>
+#include "support/test.h"
 #include <lzma.h>
 #include <zlib.h>
 #include <zstd.h>

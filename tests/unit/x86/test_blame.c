@@ -1,10 +1,7 @@
 /* Runs snippets on the CPU, stops them where a timer sample would land, and follows the recipe. */
-#include <setjmp.h>
 #include <signal.h>
-#include <stdarg.h>
-#include <stddef.h>
 
-#include <cmocka.h>
+#include "support/test.h"
 
 #include "x86/blame.h"
 
