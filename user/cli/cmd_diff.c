@@ -46,7 +46,11 @@ static const struct argp diff_argp = {
 	.parser = parse_diff,
 	.args_doc = "BEFORE AFTER",
 	.doc = "Show what changed between two profiles, beyond sampling noise. "
-	       "The formats are table, csv, json and svg.",
+	       "The formats are table, csv, json and svg."
+	       "\vExamples:\n"
+	       "  hotmap diff before.pb.gz after.pb.gz\n"
+	       "  hotmap diff before.pb.gz after.pb.gz -o diff.svg\n"
+	       "  hotmap diff before.pb.gz after.pb.gz --fail-over 10",
 	.options =
 		(const struct argp_option[]){
 			{ "fail-over", OPTION_FAIL_OVER, "PERCENT", 0,
