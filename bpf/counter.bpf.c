@@ -72,15 +72,27 @@ SHARED_INLINE void add_to(void *table, struct charge *charge, uint32_t slot,
 	sum->names = charge->first.names;
 }
 
+SHARED_INLINE bool read_counter(uint32_t slot, struct reading *now)
+{
+	uint32_t index = slot * counter_config.possible_cpus + bpf_get_smp_processor_id();
+
+	if (counter_config.reads_times)
+		return !bpf_perf_event_read_value(&counters, index, (void *)now, sizeof(*now));
+	now->count = bpf_perf_event_read(&counters, index);
+	now->enabled_ns = now->running_ns = bpf_ktime_get_ns();
+	return (int64_t)now->count >= 0;
+}
+
 static long charge_slot(uint32_t slot, struct charge *charge)
 {
 	uint32_t index = slot;
 	struct reading *last = bpf_map_lookup_elem(&last_readings, &index);
 	struct reading now;
 
-	index = slot * counter_config.possible_cpus + bpf_get_smp_processor_id();
-	if (!last || bpf_perf_event_read_value(&counters, index, (void *)&now, sizeof(now)))
+	if (!last || !read_counter(slot, &now))
 		return 0;
+	if (!counter_config.reads_times && !last->enabled_ns)
+		last->enabled_ns = last->running_ns = now.enabled_ns - 1;
 
 	struct reading gain = { now.count - last->count, now.enabled_ns - last->enabled_ns,
 				now.running_ns - last->running_ns };

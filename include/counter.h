@@ -48,6 +48,7 @@ struct counter_config {
 	uint8_t by_thread;
 	uint8_t by_cgroup;
 	uint8_t by_cpu;
+	uint32_t reads_times; /* else each reading claims that it ran all the time */
 };
 
 _Static_assert(sizeof(struct sum_key) == 32, "a key has no padding");

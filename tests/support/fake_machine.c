@@ -1,15 +1,11 @@
 #include "support/fake_machine.h"
 
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stdint.h>
-
-#include <cmocka.h>
 #include <fcntl.h>
 #include <ftw.h>
 #include <linux/capability.h>
 
 #include "event/generic.h"
+#include "support/test.h"
 
 #define DEVICES "sys/bus/event_source/devices/"
 #define CACHES "sys/devices/system/cpu/cpu0/cache/"

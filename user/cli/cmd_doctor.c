@@ -167,7 +167,7 @@ static bool selftest(struct outputs *outputs, GError **error)
 			"the levels came out right at only %u of %u sizes; try again on "
 			"an idle machine, and if it stays so, do not trust them here",
 			right, trials->len);
-	notice("the levels came out right at all %u sizes", trials->len);
+	notice("the levels came out right at each of the %u sizes", trials->len);
 	return true;
 }
 

@@ -143,7 +143,7 @@ static void share_time_among_cores(const struct counters *counters, const struct
 			       : gains[i].running_ns;
 }
 
-static struct reading take_gain(struct meter *meter)
+struct reading meter_take_gain(struct meter *meter)
 {
 	struct reading now, last = meter->last;
 
@@ -171,7 +171,7 @@ void meters_read(GArray *meters, bool only_uncore, bool by_cpu, bool by_any_key,
 		if (only_uncore && !uncore)
 			continue;
 
-		struct reading gain = take_gain(meter);
+		struct reading gain = meter_take_gain(meter);
 
 		follows_tasks |= meter->cpu < 0;
 		reading_add(meter->cpu < 0 ? &of_tasks[meter->event]

@@ -26,6 +26,8 @@ struct meter {
 GArray *meters_open(struct counters *counters, enum placement placement, const GArray *places,
 		    GError **error);
 void meters_start(const GArray *meters);
+/* What it gained since the last call. */
+struct reading meter_take_gain(struct meter *meter);
 /* Adds what they gained since the last call; only the uncore events, if BPF sums the others. */
 void meters_read(GArray *meters, bool only_uncore, bool by_cpu, bool by_any_key,
 		 struct sheet *sheet);

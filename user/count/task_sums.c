@@ -17,6 +17,8 @@ struct task_sums {
 	struct counter_bpf *skeleton;
 	GArray *slots; /* of guint: the event that each holds */
 	GArray *cpus;
+	const struct counters *counters;
+	GArray *meters;
 	char *cgroup_root;
 	bool uses_odd;
 };
@@ -34,7 +36,8 @@ static bool is_of_tasks(const struct counters *counters, const struct meter *met
 	return !event_is_uncore(counters->events->pdata[meter->event]);
 }
 
-static void configure(struct task_sums *sums, const struct scope *scope, const struct by_keys *by)
+static void configure(struct task_sums *sums, const struct scope *scope, const struct by_keys *by,
+		      bool reads_times)
 {
 	struct counter_bpf *skeleton = sums->skeleton;
 	uint32_t slots = MAX(sums->slots->len, 1), cpus = libbpf_num_possible_cpus();
@@ -48,6 +51,7 @@ static void configure(struct task_sums *sums, const struct scope *scope, const s
 		.by_thread = by_keys_has(by, BY_THREAD),
 		.by_cgroup = by_keys_has(by, BY_CGROUP),
 		.by_cpu = by_keys_has(by, BY_CPU),
+		.reads_times = reads_times,
 	};
 	bpf_map__set_max_entries(skeleton->maps.counters, slots * cpus);
 	bpf_map__set_max_entries(skeleton->maps.last_readings, slots);
@@ -103,13 +107,32 @@ static bool attach(struct counter_bpf *skeleton, GError **error)
 	       error_errno(error, "cannot attach BPF to the scheduler's tracepoints");
 }
 
-struct task_sums *task_sums_create(const struct counters *counters, const GArray *meters,
+/* Some stable kernels, such as 6.12.122, refuse the helper that reads a counter with its times. */
+static bool load(struct task_sums *sums, const struct scope *scope, const struct by_keys *by,
+		 GError **error)
+{
+	for (bool reads_times = true;; reads_times = false) {
+		counter_bpf__destroy(sums->skeleton);
+		sums->skeleton = counter_bpf__open();
+		if (!sums->skeleton)
+			return error_errno(error, "cannot open the BPF programs that count");
+		configure(sums, scope, by, reads_times);
+		if (!reads_times)
+			return loader_load(sums->skeleton->skeleton, error);
+		if (counter_bpf__load(sums->skeleton) == 0)
+			return true;
+	}
+}
+
+struct task_sums *task_sums_create(const struct counters *counters, GArray *meters,
 				   struct scope *scope, const struct by_keys *by, GError **error)
 {
 	g_autoptr(task_sums) sums = g_new0(struct task_sums, 1);
 
 	sums->slots = g_array_new(false, false, sizeof(guint));
 	sums->cpus = cpus_create();
+	sums->counters = counters;
+	sums->meters = meters;
 	sums->cgroup_root = by_keys_has(by, BY_CGROUP) ? cgroup_mount_point() : NULL;
 	for (guint i = 0; i < meters->len; i++) {
 		const struct meter *meter = &g_array_index(meters, struct meter, i);
@@ -120,14 +143,7 @@ struct task_sums *task_sums_create(const struct counters *counters, const GArray
 		if (!cpus_contain(sums->cpus, meter->cpu))
 			g_array_append_val(sums->cpus, meter->cpu);
 	}
-	sums->skeleton = counter_bpf__open();
-	if (!sums->skeleton) {
-		error_errno(error, "cannot open the BPF programs that count");
-		return NULL;
-	}
-	configure(sums, scope, by);
-	if (!loader_load(sums->skeleton->skeleton, error) ||
-	    !hand_over_meters(sums, counters, meters, error) ||
+	if (!load(sums, scope, by, error) || !hand_over_meters(sums, counters, meters, error) ||
 	    !add_overflow_rows(sums, false, error) || !add_overflow_rows(sums, true, error) ||
 	    !attach(sums->skeleton, error) || !scope_apply(scope, sums->skeleton->obj, error))
 		return NULL;
@@ -160,15 +176,40 @@ static bool turn_cpu(const struct task_sums *sums, int cpu, GError **error)
 	return errno == ENXIO || error_errno(error, "cannot collect the counts of CPU %d", cpu);
 }
 
-static void add_sum(const struct task_sums *sums, const struct sum_key *key, const struct sum *sum,
-		    struct sheet *sheet)
+/* What each event gained on all CPUs, if BPF cannot tell how long it ran for each task. */
+static struct reading *read_overall(const struct task_sums *sums)
 {
+	if (sums->skeleton->rodata->counter_config.reads_times)
+		return NULL;
+
+	struct reading *overall = g_new0(struct reading, sums->counters->events->len);
+
+	for (guint i = 0; i < sums->meters->len; i++) {
+		struct meter *meter = &g_array_index(sums->meters, struct meter, i);
+
+		if (is_of_tasks(sums->counters, meter)) {
+			struct reading gain = meter_take_gain(meter);
+
+			reading_add(&overall[meter->event], &gain);
+		}
+	}
+	return overall;
+}
+
+static void add_sum(const struct task_sums *sums, const struct sum_key *key, struct sum *sum,
+		    const struct reading *overall, struct sheet *sheet)
+{
+	guint event = g_array_index(sums->slots, guint, key->slot);
+
+	if (overall && overall[event].running_ns < overall[event].enabled_ns)
+		sum->reading.running_ns = (long double)sum->reading.enabled_ns *
+					  overall[event].running_ns / overall[event].enabled_ns;
 	if (!sum->reading.enabled_ns)
 		return;
 
 	struct sheet_row *row = sheet_row(sheet, &key->row);
 
-	reading_add(&row->readings[g_array_index(sums->slots, guint, key->slot)], &sum->reading);
+	reading_add(&row->readings[event], &sum->reading);
 	row->names = sum->names;
 	if (row->key.cgroup_id && !row->cgroup)
 		row->cgroup = (sums->cgroup_root
@@ -181,6 +222,7 @@ static bool empty_table(const struct task_sums *sums, bool odd, struct sheet *sh
 {
 	g_autofree struct sum_key *keys = g_new(struct sum_key, BATCH);
 	g_autofree struct sum *values = g_new(struct sum, BATCH);
+	g_autofree struct reading *overall = read_overall(sums);
 	uint32_t position;
 
 	for (void *from = NULL;; from = &position) {
@@ -191,7 +233,7 @@ static bool empty_table(const struct task_sums *sums, bool odd, struct sheet *sh
 		if (result < 0 && result != -ENOENT)
 			return error_errno(error, "cannot read the table of counts");
 		for (uint32_t i = 0; i < count; i++)
-			add_sum(sums, &keys[i], &values[i], sheet);
+			add_sum(sums, &keys[i], &values[i], overall, sheet);
 		if (result < 0)
 			return add_overflow_rows(sums, odd, error);
 	}

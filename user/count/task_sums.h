@@ -8,7 +8,7 @@
 struct task_sums;
 
 /* The meters are on CPUs, and not yet started. They and the scope must outlive the result. */
-struct task_sums *task_sums_create(const struct counters *counters, const GArray *meters,
+struct task_sums *task_sums_create(const struct counters *counters, GArray *meters,
 				   struct scope *scope, const struct by_keys *by, GError **error);
 void task_sums_destroy(struct task_sums *sums);
 DEFINE_AUTOPTR(task_sums, task_sums_destroy)

@@ -229,18 +229,24 @@ static bool try_libpfm(struct catalog *catalog, const char *name, GPtrArray *eve
 
 	if (!model || names_other_model(catalog, name))
 		return false;
-	if (libpfm_encode(model, name, &code) == LIBPFM_FOUND) {
-		add_vendor_event(catalog, &code, NULL, events);
-		return true;
-	}
 
-	g_autofree char *spelling = libpfm_respell(model, name);
+	bool exact;
+	g_autofree char *spelling = libpfm_respell(model, name, &exact);
+	/* Where both know a name, a dot asks for perf's meaning and a colon for libpfm4's. */
+	bool as_typed = !(spelling && exact && strchr(name, '.')) &&
+			libpfm_encode(model, name, &code) == LIBPFM_FOUND;
 
-	if (!spelling)
+	if (!as_typed && !spelling)
 		return try_folded(catalog, catalog_model_events(catalog), name, events);
-	libpfm_encode(model, spelling, &code);
+	if (!as_typed && !exact)
+		return add_unsupported(catalog, events,
+				       "libpfm4 lacks it, and has %s, whose bits may differ; use "
+				       "that, or Intel's JSON list with --event-list",
+				       spelling);
+	if (!as_typed)
+		libpfm_encode(model, spelling, &code);
 	add_vendor_event(catalog, &code, NULL, events);
-	set_meaning(events, first, spelling);
+	set_meaning(events, first, as_typed ? NULL : spelling);
 	return true;
 }
 

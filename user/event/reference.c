@@ -54,7 +54,7 @@ static char *encode(const struct catalog *catalog, const struct event *event)
 		return g_strdup_printf("%s/config=%#lx,config1=%#llx/", pmu, config, attr->config1);
 	if (g_str_equal(pmu, "cpu"))
 		return g_strdup_printf("r%04lx", config);
-	return g_strdup_printf("%s/config=%#lx/", pmu, config);
+	return g_strdup_printf("%s/config=0x%lx/", pmu, config);
 }
 
 static char *find_problem(struct catalog *catalog, struct event *event)
@@ -89,6 +89,20 @@ static char *describe(struct catalog *catalog, const struct event *event, const 
 	return g_string_free(text, false);
 }
 
+static const struct vendor_event *vendor_event_of(struct catalog *catalog,
+						  const struct event *event)
+{
+	const GPtrArray *known = catalog->listed ?: catalog_model_events(catalog);
+
+	for (guint i = 0; event->attr.type == PERF_TYPE_RAW && i < known->len; i++) {
+		const struct vendor_event *vendor = known->pdata[i];
+
+		if (vendor->code.config == (event->attr.config & ~CONTROL_BITS))
+			return vendor;
+	}
+	return NULL;
+}
+
 static void add_facts(struct search *search, const struct catalog_entry *entry, struct event *event)
 {
 	struct event_facts *facts = g_new0(struct event_facts, 1);
@@ -108,6 +122,9 @@ static void add_facts(struct search *search, const struct catalog_entry *entry, 
 			(event_is_generic(event, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES) ||
 			 event_is_generic(event, PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS));
 
+	/* A name such as a preset's has the properties of the vendor's event behind it. */
+	if (!vendor && is_raw(event) && !samples_memory && !event->part_of_sum)
+		vendor = vendor_event_of(search->catalog, event);
 	facts->gives_address =
 		vendor ? vendor->gives_address : samples_memory || event_is_fault(event);
 	facts->can_be_precise =
@@ -192,17 +209,6 @@ static void find_by_code(struct search *search, const char *pattern)
 	search->matches = code_matches;
 	if (!event->unsupported)
 		catalog_visit(search->catalog, consider, search);
-	if (search->found->len == 1)
-		return;
-
-	struct event_facts *typed = search->found->pdata[0];
-
-	for (guint i = 1; i < search->found->len; i++) {
-		const struct event_facts *named = search->found->pdata[i];
-
-		typed->can_be_precise |= named->can_be_precise;
-		typed->gives_address |= named->gives_address;
-	}
 }
 
 GPtrArray *reference_find(struct catalog *catalog, const char *pattern, GError **error)

@@ -32,11 +32,18 @@ static const struct synonym responses[] = {
 	{ "any_response", "ANY_RESPONSE" },
 	{ "l3_hit_any_snoop l3_hit_any_response llc_hit_any_response", "L3_HIT:SNP_ANY" },
 	{ "l3_hit_snoop_hitm l3_hit_hitm_other_core llc_hit_hitm_other_core", "L3_HIT:SNP_HITM" },
-	{ "l3_miss_any_snoop l3_miss_any_response llc_miss_any_response", "L3_MISS:SNP_ANY" },
 	{ "l3_miss_local_dram llc_miss_local_dram", "L3_MISS_LOCAL:SNP_MISS:SNP_NO_FWD" },
 	{ "l3_miss_local_dram_any_snoop", "L3_MISS_LOCAL:SNP_ANY" },
+};
+
+/* libpfm4's masks for these lack some of the suppliers that Intel's have. */
+static const struct synonym near_responses[] = {
+	{ "l3_miss_any_snoop l3_miss_any_response llc_miss_any_response", "L3_MISS:SNP_ANY" },
 	{ "l3_miss_remote_dram llc_miss_remote_dram", "L3_MISS_REMOTE:SNP_MISS:SNP_NO_FWD" },
 };
+
+/* On these, `responses` gives the very bits of Intel's lists. */
+static const char *const exact_models[] = { "hsw_ep", "bdw", "bdw_ep", "skx", NULL };
 
 /* The first of the spellings that the model takes after the prefix, with that prefix. */
 static char *first_valid(const char *model, const char *prefix, const char *spellings)
@@ -75,7 +82,7 @@ static char **match(const char *pattern, const char *text)
 	return g_regex_match(regex, text, 0, &groups) ? g_match_info_fetch_all(groups) : NULL;
 }
 
-static char *respell_offcore(const char *model, const char *name)
+static char *respell_offcore(const char *model, const char *name, bool *exact)
 {
 	g_auto(GStrv) parts = match("^offcore_response(_[01])?_(?:request=)?(.+?)_(?:response=)?"
 				    "((?:l3|llc)_(?:hit|miss)_.+|any_response)$",
@@ -84,11 +91,18 @@ static char *respell_offcore(const char *model, const char *name)
 	if (!parts)
 		return NULL;
 
-	g_autofree char *event = g_strdup_printf("OFFCORE_RESPONSE%s:", *parts[1] ? parts[1] : "_0");
+	g_autofree char *event =
+		g_strdup_printf("OFFCORE_RESPONSE%s:", *parts[1] ? parts[1] : "_0");
 	g_autofree char *request = RESPELL(model, event, requests, parts[2]);
 	g_autofree char *prefix = g_strconcat(request ? request : "", ":", NULL);
 
-	return request ? RESPELL(model, prefix, responses, parts[3]) : NULL;
+	if (!request)
+		return NULL;
+
+	char *spelling = RESPELL(model, prefix, responses, parts[3]);
+
+	*exact = spelling && g_strv_contains(exact_models, model);
+	return spelling ?: RESPELL(model, prefix, near_responses, parts[3]);
 }
 
 static char *respell_latency(const char *model, const char *name)
@@ -107,19 +121,20 @@ static char *respell_latency(const char *model, const char *name)
 /* Intel's formulas and ocperf write ":c1:e1" for ":c=1:e=1". */
 static char *respell_modifiers(const char *model, const char *name)
 {
-	g_autoptr(GRegex) regex = g_regex_new(":([cei])([0-9]+)(?=:|$)",
-					      G_REGEX_RAW | G_REGEX_CASELESS, 0, NULL);
+	g_autoptr(GRegex) regex =
+		g_regex_new(":([cei])([0-9]+)(?=:|$)", G_REGEX_RAW | G_REGEX_CASELESS, 0, NULL);
 	g_autofree char *spelling = g_regex_replace(regex, name, -1, 0, ":\\1=\\2", 0, NULL);
 
 	return g_str_equal(spelling, name) ? NULL : first_valid(model, "", spelling);
 }
 
-char *libpfm_respell(const char *model, const char *name)
+char *libpfm_respell(const char *model, const char *name, bool *exact)
 {
 	g_autofree char *folded = name_fold(name);
 
+	*exact = true;
 	return RESPELL(model, "", whole_names, folded)	?:
-		       respell_offcore(model, folded)	?:
+		       respell_offcore(model, folded, exact)	?:
 		       respell_latency(model, folded)	?:
 							  respell_modifiers(model, name);
 }

@@ -61,5 +61,6 @@ enum libpfm_result libpfm_encode(const char *model, const char *name, struct ven
 /*
  * libpfm4's spelling of a name as only Intel and perf write it, such as an offcore request with a
  * response, or a latency threshold. NULL if it is no such name, or the model lacks a part of it.
+ * Unless it is exact, its bits may differ from Intel's.
  */
-char *libpfm_respell(const char *model, const char *name);
+char *libpfm_respell(const char *model, const char *name, bool *exact);

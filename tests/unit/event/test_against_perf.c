@@ -1,15 +1,9 @@
 /* Our attributes against those that the real perf builds for the same text and folders. */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
 #include <stdlib.h>
 
 #include "event/catalog.h"
 #include "support/fake_machine.h"
+#include "support/test.h"
 
 /* The value that perf printed in an attribute's block; it leaves out zeros. */
 static uint64_t printed(const char *block, const char *field)
@@ -125,7 +119,7 @@ static void vendor_names(void **state)
 	COMPARE_ALL(FAKE_BROADWELL, "GenuineIntel-6-4F-1", "mem_uops_retired.all_stores",
 		    "offcore_response.all_data_rd.llc_miss.local_dram");
 	COMPARE_ALL(FAKE_SAPPHIRE_RAPIDS, "GenuineIntel-6-8F-4", "ocr.demand_data_rd.l3_miss",
-		    "cpu/mem-loads-aux/");
+		    "cpu/mem-loads-aux/", "inst_retired.any", "cpu_clk_unhalted.thread");
 }
 
 static void amd_terms(void **state)

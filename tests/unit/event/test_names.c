@@ -1,10 +1,3 @@
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
 #include <stdlib.h>
 
 #include "event/advice.h"
@@ -12,6 +5,7 @@
 #include "event/papi.h"
 #include "event/reference.h"
 #include "support/fake_machine.h"
+#include "support/test.h"
 
 static struct catalog *current;
 static GPtrArray *events;
@@ -232,6 +226,8 @@ static void offcore_events_in_each_spelling(void **state)
 	assert_int_equal(nth(1)->attr.config, 0x01bb);
 	assert_int_equal(nth(0)->group, nth(1)->group);
 	assert_refused("OFFCORE_RESPONSE:request=ALL_DATA_RD:response=L9", "--event-list");
+	assert_holds(parse("offcore_response.demand_rfo.llc_miss.any_response")->unsupported,
+		     "has OFFCORE_RESPONSE_0:DMND_RFO:L3_MISS:SNP_ANY, whose bits may differ");
 	use(FAKE_NEHALEM, NULL);
 	assert_int_equal(parse("OFFCORE_RESPONSE_0:ANY_DATA_RD:LOCAL_DRAM")->attr.config1, 0x4011);
 }

@@ -1,15 +1,9 @@
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
 #include <stdlib.h>
 
 #include "event/generic.h"
 #include "event/plan.h"
 #include "support/fake_machine.h"
+#include "support/test.h"
 
 #define ACCESS_FIELDS                                                                              \
 	(PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_CALLCHAIN)

@@ -1,14 +1,8 @@
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
 #include <stdlib.h>
 
 #include "event/catalog.h"
 #include "support/fake_machine.h"
+#include "support/test.h"
 
 /* Made-up events in the shape of Intel's lists. */
 static const char intel_list[] =
