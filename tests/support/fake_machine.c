@@ -29,10 +29,9 @@ void fake_machine_write(const char *path, const char *text)
 	g_autofree char *line = g_strconcat(text ?: "", "\n", NULL);
 
 	g_mkdir_with_parents(folder, 0755);
+	unlink(full);
 	if (text)
 		g_file_set_contents_full(full, line, -1, G_FILE_SET_CONTENTS_NONE, 0644, NULL);
-	else
-		unlink(full);
 }
 
 /* `files` is "PATH TEXT", again and again, with spaces between. */

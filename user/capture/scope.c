@@ -182,11 +182,19 @@ static struct bpf_map *id_map(struct bpf_object *object, bool of_threads)
 	return bpf_object__find_map_by_name(object, of_threads ? "filter_tids" : "filter_pids");
 }
 
+uint32_t scope_pid_namespace(void)
+{
+	struct stat namespace;
+
+	if (stat("/proc/self/ns/pid", &namespace) < 0 || namespace.st_ino == INITIAL_PID_NAMESPACE)
+		return 0;
+	return namespace.st_ino;
+}
+
 void scope_configure(const struct scope *scope, struct bpf_object *object,
 		     struct filter_config *config)
 {
 	const struct target *target = scope->target;
-	struct stat namespace;
 
 	*config = (struct filter_config){
 		.cgroup_count = scope->cgroup_fds->len,
@@ -195,9 +203,8 @@ void scope_configure(const struct scope *scope, struct bpf_object *object,
 		.by_cpu = target->cpus->len > 0,
 		.by_command = target_follows_command(target),
 		.idle = target->idle,
+		.pid_namespace = scope_pid_namespace(),
 	};
-	if (stat("/proc/self/ns/pid", &namespace) == 0 && namespace.st_ino != INITIAL_PID_NAMESPACE)
-		config->pid_namespace = namespace.st_ino;
 	for (guint i = 0; i < target->cpus->len; i++) {
 		int cpu = g_array_index(target->cpus, int, i);
 

@@ -30,6 +30,9 @@ struct scope *scope_create(const struct target *target, bool command_output_to_s
 void scope_destroy(struct scope *scope);
 DEFINE_AUTOPTR(scope, scope_destroy)
 
+/* The inode of our PID namespace; 0 for the initial one, which sees every process. */
+uint32_t scope_pid_namespace(void);
+
 void scope_configure(const struct scope *scope, struct bpf_object *object,
 		     struct filter_config *config);
 bool scope_apply(struct scope *scope, struct bpf_object *object, GError **error);

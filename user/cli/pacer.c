@@ -35,15 +35,12 @@ void pacer_start(struct pacer *pacer, const struct schedule *schedule)
 		schedule->interval_ns ? pacer->start_ns + schedule->interval_ns : INT64_MAX;
 }
 
-/* After a stall the next interval is a long one, not a burst of empty ones. */
-static void pass_intervals(struct pacer *pacer)
-{
-	while (pacer->interval_end_ns <= now_ns())
-		pacer->interval_end_ns += pacer->interval_ns;
-}
-
 enum pace pacer_wait(struct pacer *pacer, int fd)
 {
+	/* After a stall the next interval is a long one, not a burst of empty ones. */
+	while (pacer->interval_ended && pacer->interval_end_ns <= now_ns())
+		pacer->interval_end_ns += pacer->interval_ns;
+
 	struct pollfd watched[] = { { fd, POLLIN }, { pacer->signal_fd, POLLIN } };
 	int64_t wait_ns = MIN(pacer->end_ns, pacer->interval_end_ns) - now_ns();
 
@@ -51,10 +48,8 @@ enum pace pacer_wait(struct pacer *pacer, int fd)
 	      &(struct timespec){ .tv_nsec = CLAMP(wait_ns, 0, NS_PER_SECOND - 1) }, NULL);
 	if (watched[1].revents || now_ns() >= pacer->end_ns)
 		return PACE_STOP;
-	if (now_ns() < pacer->interval_end_ns)
-		return PACE_SERVE;
-	pass_intervals(pacer);
-	return PACE_INTERVAL;
+	pacer->interval_ended = now_ns() >= pacer->interval_end_ns;
+	return pacer->interval_ended ? PACE_INTERVAL : PACE_SERVE;
 }
 
 int64_t pacer_elapsed_ns(const struct pacer *pacer)

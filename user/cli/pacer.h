@@ -9,6 +9,7 @@ struct pacer {
 	int64_t end_ns;
 	int64_t interval_ns;
 	int64_t interval_end_ns;
+	bool interval_ended;
 };
 
 enum pace {

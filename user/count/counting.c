@@ -1,13 +1,9 @@
 #include "count/counting.h"
 
-#include <sys/stat.h>
-
 #include "base/notice.h"
 #include "capture/loader.h"
 #include "count/task_sums.h"
 #include "sys/cpus.h"
-
-#define INITIAL_PID_NAMESPACE 0xeffffffcU
 
 struct counting {
 	struct counters *counters;
@@ -20,14 +16,6 @@ struct counting {
 	int64_t since_us;
 };
 
-static bool sees_every_process(void)
-{
-	struct stat namespace;
-
-	return stat("/proc/self/ns/pid", &namespace) < 0 ||
-	       namespace.st_ino == INITIAL_PID_NAMESPACE;
-}
-
 static unsigned int kinds_of_task(const struct target *target)
 {
 	return !!target->pids->len + !!target->tids->len + target_follows_command(target);
@@ -38,7 +26,7 @@ static bool needs_bpf(const struct target *target, const struct by_keys *by)
 	if (target->cgroups->len || by->count > by_keys_has(by, BY_CPU))
 		return true;
 	if (!kinds_of_task(target))
-		return !sees_every_process();
+		return scope_pid_namespace();
 	return kinds_of_task(target) > 1 || target->cpus->len || by->count;
 }
 

@@ -8,6 +8,7 @@
 #include "event/catalog.h"
 #include "event/plan.h"
 #include "profile/names.h"
+#include "sys/kernel_faults.h"
 #include "sys/support.h"
 
 #define OLDEST_KERNEL "6.1"
@@ -68,10 +69,16 @@ static struct event *try_event(struct examination *exam, const char *text, uint6
 static void check_kernel(struct examination *exam)
 {
 	g_autofree char *release = machine_read(exam->machine, "proc/sys/kernel/osrelease");
+	g_autofree char *version = machine_read(exam->machine, "proc/sys/kernel/version");
+	g_autofree char *signature = machine_read(exam->machine, "proc/version_signature");
 
 	if (release && strverscmp(release, OLDEST_KERNEL) < 0)
 		report(exam, HEALTH_BROKEN, "use Linux " OLDEST_KERNEL " or later",
 		       "Linux %s is too old", release);
+	else if (release && kernel_version_can_lock_up(release, version ?: "", signature))
+		report(exam, HEALTH_LIMITED, "use Linux 6.1.36, 6.3.10, 6.4 or later",
+		       "Linux %s can lock up when BPF reads user memory, so hotmap does not",
+		       release);
 	else
 		report(exam, HEALTH_GOOD, NULL, "Linux %s", release ?: "of unknown release");
 }

@@ -19,17 +19,19 @@ char *name_fold(const char *name)
 
 /*
  * Edit distance, in which a swap is one edit. Letters that were left out are cheap, as people
- * shorten long names more often than they add to them.
+ * shorten long names more often than they add to them. It gives up once past `most`.
  */
-static unsigned int edit_cost(const char *typed, const char *name)
+static unsigned int edit_cost(const char *typed, const char *name, unsigned int most)
 {
 	size_t rows = MIN(strlen(typed), MOST_LETTERS), columns = MIN(strlen(name), MOST_LETTERS);
 	unsigned short cost[MOST_LETTERS + 1][MOST_LETTERS + 1];
 
+	if ((rows > columns ? (rows - columns) * EDIT : columns - rows) > most)
+		return most + 1;
 	for (size_t j = 0; j <= columns; j++)
 		cost[0][j] = j;
 	for (size_t i = 1; i <= rows; i++) {
-		cost[i][0] = i * EDIT;
+		unsigned int least = cost[i][0] = i * EDIT;
 		for (size_t j = 1; j <= columns; j++) {
 			int best = cost[i - 1][j - 1] + (typed[i - 1] == name[j - 1] ? 0 : EDIT);
 
@@ -38,7 +40,10 @@ static unsigned int edit_cost(const char *typed, const char *name)
 			    typed[i - 2] == name[j - 1])
 				best = MIN(best, cost[i - 2][j - 2] + EDIT);
 			cost[i][j] = best;
+			least = MIN(least, cost[i][j]);
 		}
+		if (least > most)
+			return least;
 	}
 	return cost[rows][columns];
 }
@@ -57,10 +62,12 @@ char *nearest_hint(const char *wrong, const GPtrArray *names)
 
 	for (guint i = 0; i < names->len; i++) {
 		g_autofree char *name = name_fold(names->pdata[i]);
-		struct candidate candidate = { names->pdata[i], edit_cost(typed, name) };
+		struct candidate candidate = { names->pdata[i], edit_cost(typed, name, most_cost) };
 
-		if (candidate.cost <= most_cost)
-			g_array_append_val(near, candidate);
+		if (candidate.cost > most_cost)
+			continue;
+		g_array_append_val(near, candidate);
+		most_cost = MIN(most_cost, candidate.cost + EDIT);
 	}
 	if (near->len == 0)
 		return g_strdup("'hotmap list' has the names");

@@ -55,7 +55,7 @@ static void each_setting_has_its_cure(void **state)
 		  HEALTH_GOOD, "allows profiling" },
 		{ "proc/sys/kernel/osrelease", "5.15.0-91", "kernel", HEALTH_BROKEN,
 		  "6.1 or later" },
-		{ "proc/sys/kernel/osrelease", "6.1.0-13-amd64", "kernel", HEALTH_GOOD, "6.1.0" },
+		{ "proc/sys/kernel/osrelease", "6.1.35", "kernel", HEALTH_LIMITED, "can lock up" },
 		{ "proc/sys/kernel/osrelease", "10.0", "kernel", HEALTH_GOOD, "10.0" },
 		{ "proc/sys/kernel/kptr_restrict", "2", "kernel names", HEALTH_LIMITED, "sysctl" },
 		{ "proc/sys/kernel/perf_event_max_sample_rate", "750", "sample rate",

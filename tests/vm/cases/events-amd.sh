@@ -6,6 +6,5 @@ for kind in amd-counters ibs-zen3 ibs; do
 	standin "$kind"
 	hotmap doctor -o "$kind.json"
 done
-standin_report doctor
 hotmap record -e cycles:p,r076:p,r0C1:p -a -d 0.3 --idle -o stacks.folded 2>record.txt
 standin_report record

@@ -6,17 +6,13 @@ as_nobody() {
 	setpriv --reuid 65534 --regid 65534 --clear-groups /proc/self/fd/9 "$@" 9<"$(command -v hotmap)"
 }
 
-standin hybrid
-hotmap doctor -o hybrid.json
-# shellcheck disable=SC2016 # The inner shell expands it.
-spin='i=0; while [ $i -lt 5000 ]; do i=$((i + 1)); done'
-hotmap stat -e task-clock,cycles,cpu_atom/cycles/ -o command.json -- \
-	hotmap stat -e task-clock,cycles --by cpu -o cpus.json -- \
-	sh -c "taskset -c 0 sh -c '$spin'; taskset -c 1 sh -c '$spin'"
+on_both=(sh -c 'taskset -c 0 known_counts 1; taskset -c 1 known_counts 1')
 
-standin intel counters=2
-hotmap stat --by process -e task-clock,cycles,instructions,branches,branch-misses \
-	-o multiplexed.json -- sh -c "$spin; $spin"
+standin hybrid counters=2
+hotmap doctor -o hybrid.json
+hotmap stat -e task-clock,cycles,cpu_atom/cycles/ -o command.json -- "${on_both[@]}"
+hotmap stat -e task-clock,cycles,instructions,branches,branch-misses --by cpu -o cpus.json -- \
+	"${on_both[@]}"
 
 echo 2 >/proc/sys/kernel/perf_event_paranoid
 as_nobody stat -f json -e cycles,page-faults -- true >user.json
