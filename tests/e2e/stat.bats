@@ -21,10 +21,10 @@ perf_count() {
 
 # Leaves a workload waiting as $PID. The command in RELEASE lets it work, and ends when it is done.
 hold_workload() {
-	mkfifo go done
-	background "$KNOWN" "$1" go done
+	mkfifo go finished
+	background "$KNOWN" "$1" go finished
 	wait_until grep -q ^10000000 "/proc/$PID/maps"
-	RELEASE=(sh -c ': >go; : <done')
+	RELEASE=(sh -c ': >go; : <finished')
 }
 
 @test "stat agrees with perf within 1% on the same run of four threads, also when BPF sums" {
