@@ -6,6 +6,8 @@
 #define INTEL_LOAD_LATENCY 0x01cd
 #define AMD_CYCLES 0x76
 #define AMD_RETIRED_OPS 0xc1
+#define ZEN3_DRAM_FILLS "DATA_CACHE_FILLS_FROM_SYSTEM:MEM_IO_LCL:MEM_IO_RMT"
+#define ZEN4_DRAM_FILLS "DATA_CACHE_FILLS_FROM_SYSTEM:DRAM_IO_NEAR:DRAM_IO_FAR"
 
 /* Each substitute counts what the text says. The first that this CPU has is offered. */
 static const struct {
@@ -13,7 +15,7 @@ static const struct {
 	struct {
 		const char *name;
 		const char *counts;
-	} choices[2];
+	} choices[3];
 } substitutes[] = {
 	{ "mem-loads", { { "PAPI_LD_INS", "all loads" }, { "L1-dcache-loads", "all loads" } } },
 	{ "mem-stores",
@@ -29,8 +31,11 @@ static const struct {
 	{ "LLC-loads", { { "PAPI_L2_DCM", "the data requests that missed L2" } } },
 	{ "LLC-load-misses",
 	  { { "PAPI_L3_LDM", "the retired loads that missed L3" },
-	    { "DEMAND_DATA_CACHE_FILLS_FROM_SYSTEM:MEM_IO_LCL:MEM_IO_RMT",
-	      "demand fills from DRAM" } } },
+	    { "DEMAND_" ZEN3_DRAM_FILLS, "demand fills from DRAM" },
+	    { "DEMAND_" ZEN4_DRAM_FILLS, "demand fills from DRAM" } } },
+	{ "PAPI_L3_TCM",
+	  { { "ANY_" ZEN3_DRAM_FILLS, "the fills of L1 from DRAM" },
+	    { "ANY_" ZEN4_DRAM_FILLS, "the fills of L1 from DRAM" } } },
 	{ "dTLB-store-misses", { { "PAPI_TLB_DM", "the misses of loads and stores together" } } },
 	{ "stalled-cycles-frontend",
 	  { { "IDQ_UOPS_NOT_DELIVERED:CYCLES_0_UOPS_DELIV_CORE",

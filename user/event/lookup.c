@@ -273,16 +273,50 @@ static bool add_missing_alias(struct catalog *catalog, const char *alias, GPtrAr
 	return add_unsupported(catalog, events, "it is not supported by this CPU%s", nearest ?: "");
 }
 
-/* The newest model that has the name, or NULL. */
-static const char *other_model(const char *name)
+static bool some_model_has(const char *name)
 {
 	g_autoptr(GPtrArray) models = libpfm_models();
 	struct vendor_code code;
 
 	for (guint i = models->len; i-- > 0;)
 		if (libpfm_encode(models->pdata[i], name, &code) == LIBPFM_FOUND)
-			return models->pdata[i];
-	return NULL;
+			return true;
+	return false;
+}
+
+/* A sentence on where more vendor names come from, or an empty one. */
+static const char *more_names(struct catalog *catalog, const char *lower_name)
+{
+	if (catalog->listed)
+		return "";
+	if (!catalog_model(catalog))
+		return " libpfm4 does not know this CPU, so give its vendor's JSON list with "
+		       "--event-list.";
+	if (g_str_has_prefix(lower_name, "offcore_response"))
+		return " libpfm4 builds these from parts, which 'hotmap list offcore' shows; "
+		       "--event-list with Intel's JSON list gives all of Intel's names.";
+	return "";
+}
+
+static bool add_missing_preset(struct catalog *catalog, const char *name, GPtrArray *events)
+{
+	g_autofree char *nearest = advice_nearest(catalog, name);
+
+	return add_unsupported(catalog, events, "no event of this CPU counts that preset%s.%s",
+			       nearest ?: "; 'hotmap list PAPI' has the others",
+			       more_names(catalog, ""));
+}
+
+/* What follows the last colon, if a generic name or a raw code precedes it. */
+static const char *stray_modifiers(const char *name)
+{
+	const char *colon = strrchr(name, ':');
+	g_autofree char *stem = colon ? g_strndup(name, colon - name) : NULL;
+	struct perf_event_attr attr;
+	uint64_t code;
+
+	return stem && (generic_find(stem, &attr) || terms_parse_raw_code(stem, &code)) ? colon + 1
+											: NULL;
 }
 
 bool catalog_find_name(struct catalog *catalog, const char *name, GPtrArray *events, GError **error)
@@ -293,39 +327,20 @@ bool catalog_find_name(struct catalog *catalog, const char *name, GPtrArray *eve
 		return true;
 	if (g_strv_contains(memory_aliases, lower))
 		return add_missing_alias(catalog, lower, events);
-
-	const char *model = catalog_model(catalog);
-	const char *cure = model || catalog->listed
-				   ? ""
-				   : " libpfm4 does not know this CPU, so give its "
-				     "vendor's JSON list with --event-list.";
-
 	if (papi_find(name))
-		return add_unsupported(
-			catalog, events,
-			"no event of this CPU counts that preset; 'hotmap list PAPI' "
-			"has the others%s%s",
-			*cure ? "." : "", cure);
-
-	const char *colon = strrchr(name, ':');
-	g_autofree char *stem = colon ? g_strndup(name, colon - name) : NULL;
-	struct perf_event_attr attr;
-	uint64_t code;
-
-	if (stem && (generic_find(stem, &attr) || terms_parse_raw_code(stem, &code)))
-		return modifiers_refuse(colon + 1, error);
-	if (!*cure && !catalog->listed && g_str_has_prefix(lower, "offcore_response"))
-		cure = " libpfm4 builds these from parts, which 'hotmap list offcore' shows; "
-		       "--event-list with Intel's JSON list gives all of Intel's names.";
+		return add_missing_preset(catalog, papi_find(name)->name, events);
+	if (stray_modifiers(name))
+		return modifiers_refuse(stray_modifiers(name), error);
 
 	g_autofree char *hint = catalog_hint(catalog, name);
-	const char *stop = *cure && !g_str_has_suffix(hint, "?") ? "." : "";
+	const char *more = more_names(catalog, lower);
+	const char *stop = *more && !g_str_has_suffix(hint, "?") ? "." : "";
 
-	if (other_model(name))
+	if (some_model_has(name))
 		return add_unsupported(catalog, events,
 				       "it is an event of other CPUs, not of this one (%s); %s%s%s",
-				       model ?: "model unknown", hint, stop, cure);
-	return error_usage(error, "there is no such event; %s%s%s", hint, stop, cure);
+				       catalog_model(catalog) ?: "model unknown", hint, stop, more);
+	return error_usage(error, "there is no such event; %s%s%s", hint, stop, more);
 }
 
 /* "cpu" means every kind of core, and "imc" or "uncore_imc" means uncore_imc_0 and the rest. */

@@ -171,7 +171,8 @@ static void presets_are_formulas(void **state)
 			    "L1D:REPLACEMENT + L2_RQSTS:ALL_CODE_RD");
 	use(FAKE_ZEN3, "zen3");
 	assert_int_equal(parse("PAPI_L2_DCM")->attr.config, 0x0864);
-	assert_holds(parse("PAPI_L3_TCM")->unsupported, "no event of this CPU counts that preset");
+	assert_holds(parse("PAPI_L3_TCM")->unsupported,
+		     "the nearest event is ANY_DATA_CACHE_FILLS");
 }
 
 static void every_preset_works_on_recent_cpus(void **state)
