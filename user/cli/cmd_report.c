@@ -34,7 +34,11 @@ static const struct argp report_argp = {
 	.parser = parse_report,
 	.args_doc = "FILE...",
 	.doc = "Show saved profiles, perf.data or folded stacks, merged, in any format. "
-	       "'-' is standard input.",
+	       "'-' is standard input."
+	       "\vExamples:\n"
+	       "  hotmap report run.pb.gz -o flame.svg\n"
+	       "  hotmap report run.pb.gz --level DRAM --by data\n"
+	       "  hotmap report perf.data -p nginx -f table",
 	.options =
 		(const struct argp_option[]){
 			{ "intervals", OPTION_INTERVALS, NULL, 0,
