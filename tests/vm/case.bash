@@ -15,6 +15,15 @@ standin() {
 		$(</run/standin-addresses) "kind=$1" "${@:2}"
 }
 
+# standin_with_levels [PARAMETER=VALUE...]: PEBS or IBS, to suit the guest's vendor.
+standin_with_levels() {
+	if [[ $GUEST == *-amd ]]; then
+		standin ibs "$@"
+	else
+		standin intel "$@"
+	fi
+}
+
 standin_remove() {
 	local tries=100
 

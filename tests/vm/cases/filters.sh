@@ -3,7 +3,7 @@
 # --ldlat, --op and --level. PEBS applies the first two itself; on IBS all three are BPF's work.
 
 make_rows "${GUEST#*-}" >rows.csv
-if [[ $GUEST == *-amd ]]; then standin ibs; else standin intel; fi
+standin_with_levels
 
 profile slow-loads mem --by level --op load --ldlat 101 -o slow-loads.csv -- standin_feed rows.csv
 profile stores mem --by level --op store -o stores.csv -- standin_feed rows.csv

@@ -3,7 +3,7 @@
 # Both CPUs emit rows, each for another cache line, while tables are tiny or drained often.
 
 make_rows "${GUEST#*-}" 10 >rows.csv
-if [[ $GUEST == *-amd ]]; then standin ibs burst=16; else standin intel burst=16; fi
+standin_with_levels burst=16
 feed='taskset -c 0 standin_feed rows.csv & taskset -c 1 standin_feed rows.csv; wait'
 
 profile tiny mem --memory 1M --by cacheline -o tiny.csv -- sh -c "$feed"
