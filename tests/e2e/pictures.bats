@@ -17,14 +17,13 @@ setup_file() {
 	printf 'app;%s\n' 'slower 2000' 'steady 5000' 'removed 3000' >before.folded
 	printf 'app;%s\n' 'slower 12000' 'steady 15100' 'added 2900' >after.folded
 	echo "app;$(seq -s ';' -f 'f%g' 2000) 7" >deep.folded
-	echo 'app;main 0' >empty.folded
 	"$ROOT/tests/web/random-stacks" 10000 >many.folded
 
 	local name
-	for name in stacks deep empty many; do
+	for name in stacks deep many; do
 		"$HOTMAP" report $name.folded -o $name.svg -o $name.html
 	done
-	for name in shop names; do
+	for name in shop names empty; do
 		"$ROOT/build/tests/web/make_profile" $name $name.svg $name.html
 	done
 	"$HOTMAP" diff before.folded after.folded -o diff.svg

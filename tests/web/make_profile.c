@@ -4,6 +4,7 @@
  *
  * shop:  a memory profile of two processes over ten intervals; see `accesses` for its figures.
  * names: the same, with a name that is markup in every place that holds one.
+ * empty: a profile of stacks without a sample.
  */
 #include "output/output.h"
 #include "profile/listing.h"
@@ -205,9 +206,10 @@ int main(int argc, char **argv)
 	for (int i = 2; i < argc; i++)
 		g_ptr_array_add(paths, argv[i]);
 
-	g_autoptr(profile) profile = make_shop();
+	g_autoptr(profile) profile =
+		strcmp(argv[1], "empty") == 0 ? profile_create(PROFILE_STACKS) : make_shop();
 	g_autoptr(outputs) outputs =
-		outputs_open(&(struct output_request){ .paths = paths }, PROFILE_MEMORY, &error);
+		outputs_open(&(struct output_request){ .paths = paths }, profile->kind, &error);
 
 	if (outputs && outputs_write(outputs, profile, &error) && outputs_finish(outputs, &error))
 		return 0;
