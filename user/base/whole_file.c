@@ -14,6 +14,7 @@ struct whole_file {
 	char *temporary; /* its name until then, on a file system that needs one */
 	int fd;
 	bool regular;
+	bool must_be_new;
 	FILE *stream;
 	char *part;
 	size_t part_size;
@@ -74,7 +75,7 @@ static bool open_target(struct whole_file *file, const char *path)
 	return file->stream;
 }
 
-struct whole_file *whole_file_open(const char *path, GError **error)
+static struct whole_file *open_file(const char *path, bool must_be_new, GError **error)
 {
 	g_autoptr(whole_file) file = g_new0(struct whole_file, 1);
 
@@ -82,13 +83,24 @@ struct whole_file *whole_file_open(const char *path, GError **error)
 		path = NULL;
 	file->fd = -1;
 	file->name = g_strdup(path ? path : "standard output");
-	if (!open_target(file, path)) {
+	file->must_be_new = must_be_new;
+	if (must_be_new ? !open_unnamed(file, NULL) : !open_target(file, path)) {
 		error_failed(error,
 			     "cannot write %s: %s; name a file in a folder that you can write to",
 			     file->name, g_strerror(errno));
 		return NULL;
 	}
 	return g_steal_pointer(&file);
+}
+
+struct whole_file *whole_file_open(const char *path, GError **error)
+{
+	return open_file(path, false, error);
+}
+
+struct whole_file *whole_file_open_new(const char *path, GError **error)
+{
+	return open_file(path, true, error);
 }
 
 FILE *whole_file_stream(struct whole_file *file)
@@ -106,7 +118,7 @@ static bool give_name(struct whole_file *file)
 	if (!file->temporary) {
 		if (linkat(AT_FDCWD, unnamed, AT_FDCWD, file->path, AT_SYMLINK_FOLLOW) == 0)
 			return true;
-		if (errno != EEXIST)
+		if (errno != EEXIST || file->must_be_new)
 			return false;
 
 		g_autofree char *directory = g_path_get_dirname(file->path);

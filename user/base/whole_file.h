@@ -13,6 +13,8 @@ struct whole_file;
  * "-" is standard output; that, a pipe or a device gets each part when it is committed.
  */
 struct whole_file *whole_file_open(const char *path, GError **error);
+/* Never follows a link there, and never replaces a file: the commit fails instead. */
+struct whole_file *whole_file_open_new(const char *path, GError **error);
 /* Where to write. Errors are reported by the commit. */
 FILE *whole_file_stream(struct whole_file *file);
 /*

@@ -3,6 +3,13 @@
 /* A virtual CPU's clock runs on while the CPU does not, so a small gap means nothing. */
 #define LEAST_MISSING_SHARE 0.05
 
+/* An event of one kind of core is not running while its thread is on the other. */
+static double multiplexing_factor(const struct event *event, struct tap_reading reading)
+{
+	return reading.running_ns && !event->cpus ? (double)reading.enabled_ns / reading.running_ns
+						  : 1;
+}
+
 /*
  * The kernel skips the program, uncounted, when it throttles an event and during any map syscall.
  * The counter runs on, so the periods that the program saw then add up to less than its count.
@@ -20,38 +27,48 @@ static double missing_share(const struct event *event, struct tap_reading readin
 	return missing / seen.weight;
 }
 
+static struct event_total estimate(const struct event *event, struct tap_reading reading,
+				   struct event_seen seen)
+{
+	double factor = multiplexing_factor(event, reading);
+
+	if (event->counted_only || !seen.weight)
+		return (struct event_total){ .count =
+						     event->counted_only * reading.count * factor };
+	return (struct event_total){
+		/* The counter also ran for tasks outside the target. */
+		.count = event->source == SOURCE_COUNTERS
+				 ? reading.count * factor * seen.taken / seen.samples
+				 : 0,
+		.multiplexed = factor > 1 + LEAST_MISSING_SHARE ? seen.taken * (factor - 1) : 0,
+		.skipped = seen.taken * missing_share(event, reading, seen),
+	};
+}
+
+static uint64_t increase(uint64_t *reported, uint64_t now)
+{
+	uint64_t more = now - MIN(now, *reported);
+
+	*reported += more;
+	return more;
+}
+
 void event_totals_add(struct event_totals *totals, const GPtrArray *events, const struct taps *taps,
 		      const struct count_tables *tables, const uint8_t *event_index,
 		      struct profile *profile)
 {
+	GTree *unseen = profile->accounting.unseen;
+
 	for (guint i = 0; i < events->len; i++) {
-		const struct event *event = events->pdata[i];
-		struct tap_reading reading = taps_read(taps, i), before = totals->readings[i];
-		struct event_seen seen = count_tables_seen(tables, i), earlier = totals->seen[i];
+		struct tap_reading reading = taps_read(taps, i);
+		struct event_total now =
+			estimate(events->pdata[i], reading, count_tables_seen(tables, i));
+		struct event_total *reported = &totals->reported[i];
 
-		totals->readings[i] = reading;
-		totals->seen[i] = seen;
-		reading.count -= before.count;
-		reading.enabled_ns -= before.enabled_ns;
-		reading.running_ns -= before.running_ns;
-		seen = (struct event_seen){ seen.weight - earlier.weight,
-					    seen.samples - earlier.samples,
-					    seen.taken - earlier.taken };
-
-		/* An event of one kind of core is not running while its thread is on the other. */
-		double scale = reading.running_ns && !event->cpus
-				       ? (double)reading.enabled_ns / reading.running_ns
-				       : 1;
-
-		if (event->counted_only)
-			g_array_index(profile->events, struct profile_event, event_index[i])
-				.count += reading.count * scale;
-		if (!seen.weight)
-			continue;
-		if (scale > 1 + LEAST_MISSING_SHARE)
-			tally_add(profile->accounting.unseen, "multiplexing",
-				  seen.taken * (scale - 1));
-		tally_add(profile->accounting.unseen, "throttled-or-busy",
-			  seen.taken * missing_share(event, reading, seen));
+		g_array_index(profile->events, struct profile_event, event_index[i]).count +=
+			increase(&reported->count, now.count);
+		tally_add(unseen, "multiplexing",
+			  increase(&reported->multiplexed, now.multiplexed));
+		tally_add(unseen, "throttled-or-busy", increase(&reported->skipped, now.skipped));
 	}
 }

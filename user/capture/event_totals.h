@@ -5,10 +5,15 @@
 #include "capture/taps.h"
 #include "profile/profile.h"
 
-/* The readings at the end of the last window; zeroed at first. */
+struct event_total {
+	uint64_t count;
+	uint64_t multiplexed; /* these two are samples */
+	uint64_t skipped;
+};
+
+/* Each is estimated over the whole run, and a window gets its increase. Zeroed at first. */
 struct event_totals {
-	struct tap_reading readings[MAX_EVENTS];
-	struct event_seen seen[MAX_EVENTS];
+	struct event_total reported[MAX_EVENTS];
 };
 
 /* event_index leads from the array's events to the profile's. */

@@ -143,6 +143,7 @@ struct scope *scope_create(const struct target *target, bool command_output_to_s
 
 	scope->target = target;
 	scope->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	scope->objects = g_ptr_array_new();
 	scope->links = g_ptr_array_new_with_free_func(destroy_link);
 	scope->cgroup_fds = g_array_new(false, false, sizeof(int));
 	g_array_set_clear_func(scope->cgroup_fds, (GDestroyNotify)close_fd);
@@ -168,6 +169,7 @@ void scope_destroy(struct scope *scope)
 	if (!scope)
 		return;
 	g_ptr_array_unref(scope->links);
+	g_ptr_array_unref(scope->objects);
 	g_array_unref(scope->watched);
 	g_array_unref(scope->cgroup_fds);
 	child_destroy(scope->child);
@@ -224,23 +226,23 @@ static bool put(struct bpf_map *map, uint32_t key, uint32_t value, GError **erro
 	       error_errno(error, "cannot tell BPF the target (%s)", bpf_map__name(map));
 }
 
-static bool follow_command(struct scope *scope, GError **error)
+static bool follow_command(struct scope *scope, struct bpf_object *object, GError **error)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(follow_programs); i++) {
 		struct bpf_link *link = bpf_program__attach(
-			bpf_object__find_program_by_name(scope->object, follow_programs[i]));
+			bpf_object__find_program_by_name(object, follow_programs[i]));
 
 		if (!link)
 			return error_errno(error, "cannot follow the command's children");
 		g_ptr_array_add(scope->links, link);
 	}
-	return put(bpf_object__find_map_by_name(scope->object, "filter_followed"),
-		   child_fd(scope->child), FOLLOW_FROM_EXEC, error);
+	return put(bpf_object__find_map_by_name(object, "filter_followed"), child_fd(scope->child),
+		   FOLLOW_FROM_EXEC, error);
 }
 
 bool scope_apply(struct scope *scope, struct bpf_object *object, GError **error)
 {
-	scope->object = object;
+	g_ptr_array_add(scope->objects, object);
 	for (guint i = 0; i < scope->watched->len; i++) {
 		struct watched *watched = &g_array_index(scope->watched, struct watched, i);
 
@@ -251,7 +253,7 @@ bool scope_apply(struct scope *scope, struct bpf_object *object, GError **error)
 		if (!put(bpf_object__find_map_by_name(object, "filter_cgroups"), i,
 			 g_array_index(scope->cgroup_fds, int, i), error))
 			return false;
-	return !target_follows_command(scope->target) || follow_command(scope, error);
+	return !target_follows_command(scope->target) || follow_command(scope, object, error);
 }
 
 static void add_threads_of(int pid, GHashTable *tids)
@@ -310,8 +312,8 @@ bool scope_has_ended(struct scope *scope)
 			continue;
 		}
 		/* Its id may be given to another task. */
-		if (scope->object)
-			bpf_map__delete_elem(id_map(scope->object, watched->is_thread),
+		for (guint j = 0; j < scope->objects->len; j++)
+			bpf_map__delete_elem(id_map(scope->objects->pdata[j], watched->is_thread),
 					     &watched->id, sizeof(watched->id), 0);
 		g_array_remove_index_fast(scope->watched, i);
 	}

@@ -17,7 +17,7 @@ struct scope {
 	/* The rest is private. */
 	GArray *watched;
 	int epoll_fd;
-	struct bpf_object *object;
+	GPtrArray *objects; /* those that it was applied to */
 	GPtrArray *links;
 };
 

@@ -1,7 +1,6 @@
-#include "base/notice.h"
-#include "base/whole_file.h"
 #include "cli/input_options.h"
 #include "cli/options.h"
+#include "cli/stats.h"
 #include "profile/merge.h"
 
 enum {
@@ -59,16 +58,6 @@ static bool write_window(const struct profile *window, void *outputs, GError **e
 	return outputs_write(outputs, window, error);
 }
 
-static bool write_stats(struct whole_file *file, const struct accounting *accounting,
-			GError **error)
-{
-	json_object *json = accounting_to_json(accounting);
-
-	fprintf(whole_file_stream(file), "%s\n", json_object_to_json_string(json));
-	json_object_put(json);
-	return whole_file_commit(file, error);
-}
-
 static bool report(struct report_options *options, GError **error)
 {
 	struct input_options *reading = &options->input.options;
@@ -78,14 +67,14 @@ static bool report(struct report_options *options, GError **error)
 		return error_usage(error, "name a file to show, or '-' for standard input");
 
 	g_autoptr(outputs) outputs = outputs_open(&options->output, PROFILE_MEMORY, error);
-	g_autoptr(whole_file) stats =
-		outputs && options->stats_path ? whole_file_open(options->stats_path, error) : NULL;
+	g_autoptr(whole_file) stats = NULL;
 
-	if (!outputs || (options->stats_path && !stats))
+	if (!outputs || !stats_open(options->stats_path, &stats, error))
 		return false;
 	reading->filter.levels = options->output.levels;
 	reading->detail = outputs_detail(outputs);
 	reading->detail.callers = true;
+	reading->keep_windows = options->output.intervals;
 
 	g_autoptr(profile) profile = input_read(paths, reading, error);
 
@@ -95,11 +84,7 @@ static bool report(struct report_options *options, GError **error)
 		      : outputs_write(outputs, profile, error)) ||
 	    !outputs_finish(outputs, error))
 		return false;
-
-	g_autofree char *summary = accounting_summary(&profile->accounting);
-
-	notice("%s", summary);
-	return !stats || write_stats(stats, &profile->accounting, error);
+	return stats_report(&profile->accounting, stats, error);
 }
 
 static int run_report(int argc, char **argv, GError **error)

@@ -8,6 +8,8 @@ enum {
 	OPTION_OP = 0x100,
 	OPTION_FOCUS,
 	OPTION_IGNORE,
+	OPTION_SINCE,
+	OPTION_UNTIL,
 	OPTION_SYMFS,
 	OPTION_KALLSYMS,
 };
@@ -78,6 +80,12 @@ static error_t parse_input(int key, char *value, struct argp_state *state)
 	case OPTION_IGNORE:
 		add_pattern("--ignore", value, &filter->ignore, &error);
 		break;
+	case OPTION_SINCE:
+		time_parse("--since", value, &request->options.times.since_ns, &error);
+		break;
+	case OPTION_UNTIL:
+		time_parse("--until", value, &request->options.times.until_ns, &error);
+		break;
 	case OPTION_SYMFS:
 		request->options.symfs = value;
 		break;
@@ -113,6 +121,9 @@ const struct argp input_argp = {
 			  "Only stacks with a frame that matches" },
 			{ "ignore", OPTION_IGNORE, "REGEX", 0,
 			  "Only stacks with no frame that matches" },
+			{ "since", OPTION_SINCE, "TIME", 0,
+			  "Only files from then on, as 10m or 2026-12-25T14:00" },
+			{ "until", OPTION_UNTIL, "TIME", 0, "Only files up to then" },
 			{ "symfs", OPTION_SYMFS, "DIR", 0,
 			  "Find perf.data's binaries under this folder" },
 			{ "kallsyms", OPTION_KALLSYMS, "FILE", 0,

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "input/folder.h"
 #include "input/source.h"
 #include "profile/merge.h"
 
@@ -14,6 +15,9 @@ static const struct {
 	{ pprof_recognises, pprof_read },
 	{ folded_recognises, folded_read },
 };
+
+/* Equal samples of different windows are kept apart, up to this many windows. */
+#define MOST_SEPARATE_WINDOWS 512
 
 #define KNOWN_FORMATS "a saved profile (pprof), folded stacks or perf.data"
 
@@ -86,7 +90,8 @@ static bool add_file(struct profile **sum, const char *path, const struct input_
 	if (!part)
 		return false;
 	/* Folded text without a stack says nothing, not even of which kind it is. */
-	if (profile_is_blank(part))
+	if (profile_is_blank(part) ||
+	    !time_range_holds(options->times, windows_span(part->windows)))
 		return true;
 	if (!*sum && profile_filter_keeps_all(&options->filter)) {
 		*sum = g_steal_pointer(&part);
@@ -97,22 +102,53 @@ static bool add_file(struct profile **sum, const char *path, const struct input_
 	return profile_merge(*sum, part, &options->filter, error);
 }
 
+static bool add_folder(struct profile **sum, const struct folder *folder,
+		       const struct input_options *options, GError **error)
+{
+	struct input_options of_folder = *options;
+
+	of_folder.times = folder->times;
+	for (guint i = 0; i < folder->paths->len; i++) {
+		const char *path = folder->paths->pdata[i];
+
+		/* A running agent may have pruned it since. */
+		if (access(path, F_OK) == 0 && !add_file(sum, path, &of_folder, error)) {
+			g_prefix_error(error, "%s: ", strrchr(path, '/') + 1);
+			return false;
+		}
+		if (*sum && folder->paths->len > MOST_SEPARATE_WINDOWS && !options->keep_windows &&
+		    (i % 64 == 63 || i + 1 == folder->paths->len))
+			profile_join_windows(*sum);
+	}
+	return true;
+}
+
+static bool add_path(struct profile **sum, const char *path, const struct input_options *options,
+		     GError **error)
+{
+	g_autoptr(folder) folder = NULL;
+
+	if (!folder_list(path, options->times, &folder, error))
+		return false;
+	return folder ? add_folder(sum, folder, options, error)
+		      : add_file(sum, path, options, error);
+}
+
 struct profile *input_read(const char *const *paths, const struct input_options *options,
 			   GError **error)
 {
 	g_autoptr(profile) sum = NULL;
 
 	for (; *paths; paths++) {
-		if (!add_file(&sum, *paths, options, error)) {
+		if (!add_path(&sum, *paths, options, error)) {
 			g_prefix_error(error,
 				       "%s: ", strcmp(*paths, "-") ? *paths : "standard input");
 			return NULL;
 		}
 	}
 	if (!sum)
-		error_failed(
-			error,
-			"the input is empty; the run that wrote it failed, or took no samples");
+		error_failed(error, "the input is empty: its run failed or took no samples, or you "
+				    "should widen --since and --until");
 	return g_steal_pointer(&sum);
 }
 

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "input/time_range.h"
 #include "profile/detail.h"
 #include "profile/filter.h"
 
@@ -13,11 +14,14 @@ struct input_options {
 	struct detail detail; /* what the outputs will show, for formats that hold raw samples */
 	const char *symfs;    /* where such formats find their binaries */
 	const char *kallsyms; /* and their kernel's symbols */
-	int64_t since_ns;     /* wall-clock bounds on the files of a folder; 0 for none */
-	int64_t until_ns;
+	struct time_range times;
+	bool keep_windows; /* however many there are; else those of a long range are joined */
 };
 
-/* Reads, filters and merges the paths, up to a NULL. "-" is standard input. */
+/*
+ * Reads, filters and merges the paths, up to a NULL. "-" is standard input. A folder stands for its
+ * *.pb.gz files, and FOLDER@SINCE..UNTIL for those of that time.
+ */
 struct profile *input_read(const char *const *paths, const struct input_options *options,
 			   GError **error);
 /* One file of any format, unfiltered. Takes over the stream. */

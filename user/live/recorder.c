@@ -74,7 +74,10 @@ struct recorder *recorder_create(const struct recorder_options *options, GError 
 	recorder->epoll_fd = recorder->tick_fd = -1;
 	if (!loader_check(error))
 		return NULL;
-	recorder->scope = scope_create(options->target, options->command_output_to_stderr, error);
+	recorder->scope =
+		options->companion_of
+			? options->companion_of->scope
+			: scope_create(options->target, options->command_output_to_stderr, error);
 	if (!recorder->scope)
 		return NULL;
 	recorder->plan = sampling_plan_create(&options->sampling, error);
@@ -96,7 +99,8 @@ bool recorder_start(struct recorder *recorder, GError **error)
 		notice("%s", (const char *)notes->pdata[i]);
 	recorder->window_start_us = g_get_real_time();
 	capture_start(recorder->capture);
-	return !recorder->scope->child || child_release(recorder->scope->child, error);
+	return !recorder->scope->child || recorder->options.companion_of ||
+	       child_release(recorder->scope->child, error);
 }
 
 void recorder_destroy(struct recorder *recorder)
@@ -106,7 +110,8 @@ void recorder_destroy(struct recorder *recorder)
 	g_clear_pointer(&recorder->symbolizer, symbolizer_destroy);
 	g_clear_pointer(&recorder->capture, capture_destroy);
 	g_clear_pointer(&recorder->plan, sampling_plan_destroy);
-	scope_destroy(recorder->scope);
+	if (!recorder->options.companion_of)
+		scope_destroy(recorder->scope);
 	close_fd(&recorder->tick_fd);
 	close_fd(&recorder->epoll_fd);
 	g_free(recorder);

@@ -17,6 +17,8 @@ struct recorder_options {
 	uint32_t levels; /* a mask of 1 << enum level; 0 for all */
 	uint64_t memory_bytes;
 	bool command_output_to_stderr;
+	/* Another recorder of the same target, which starts the command and outlives this one. */
+	struct recorder *companion_of;
 };
 
 struct recorder;

@@ -3,6 +3,7 @@
 #include "output/rows.h"
 #include "output/summary.h"
 #include "output/writer.h"
+#include "profile/cgroup_labels.h"
 #include "profile/listing.h"
 
 /* Samples, a weight for each event, latency, and the samples that had one. */
@@ -21,6 +22,8 @@ struct labels {
 	Pprof__Label items[LABEL_COUNT];
 	Pprof__Label *pointers[LABEL_COUNT];
 	size_t count;
+	const char *cgroup; /* the last sample's, and what it says */
+	struct cgroup_labels owner;
 };
 
 static Pprof__ValueType value_type(struct pprof_sink *sink, const char *name, const char *unit)
@@ -251,6 +254,19 @@ static void label_number(struct labels *labels, enum pprof_label name, bool know
 		PPROF_SET(*label, num_unit, label->key);
 }
 
+static void label_cgroup(struct labels *labels, const char *cgroup)
+{
+	const struct cgroup_labels *owner = &labels->owner;
+
+	if (cgroup != labels->cgroup)
+		labels->owner = cgroup_labels_of(cgroup);
+	labels->cgroup = cgroup;
+	label_text(labels, LABEL_CGROUP, cgroup);
+	label_text(labels, LABEL_UNIT, *owner->unit ? owner->unit : NULL);
+	label_text(labels, LABEL_CONTAINER_ID, *owner->container_id ? owner->container_id : NULL);
+	label_text(labels, LABEL_POD_UID, *owner->pod_uid ? owner->pod_uid : NULL);
+}
+
 static void label_sample(struct labels *labels, const struct profile *profile,
 			 const struct sample_key *key)
 {
@@ -259,7 +275,7 @@ static void label_sample(struct labels *labels, const struct profile *profile,
 	labels->count = 0;
 	label_text(labels, LABEL_PROCESS, key->task->process);
 	label_text(labels, LABEL_THREAD, key->task->comm);
-	label_text(labels, LABEL_CGROUP, key->task->cgroup);
+	label_cgroup(labels, key->task->cgroup);
 	label_text(labels, LABEL_EVENT,
 		   profile->events->len > 1 ? event_or_default(profile, key->event)->name : NULL);
 	label_text(labels, LABEL_OP, is_memory || key->op ? op_names[key->op] : NULL);

@@ -25,3 +25,6 @@ profile_writer csv_write;
 profile_writer json_write;
 profile_writer pprof_write;
 profile_writer callgrind_write;
+
+/* What the writer gives in the default view, in memory. */
+GBytes *profile_write_bytes(profile_writer *write, const struct profile *profile, GError **error);

@@ -9,7 +9,7 @@ static int compare_reasons(const void *one, const void *other, void *unused)
 	return strcmp(one, other);
 }
 
-static GTree *tally_create(void)
+GTree *tally_create(void)
 {
 	return g_tree_new_full(compare_reasons, NULL, g_free, NULL);
 }

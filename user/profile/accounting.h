@@ -33,6 +33,7 @@ void accounting_add_json(struct accounting *sum, json_object *json);
 /* A new one-line summary, such as "48,211 samples taken: 48,211 shown, 0 lost". */
 char *accounting_summary(const struct accounting *accounting);
 
+GTree *tally_create(void);
 /* The reason is copied. A count of zero adds no entry. */
 void tally_add(GTree *tally, const char *reason, uint64_t count);
 uint64_t tally_get(GTree *tally, const char *reason);

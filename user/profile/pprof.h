@@ -14,6 +14,9 @@ enum pprof_label {
 	LABEL_PROCESS,
 	LABEL_THREAD,
 	LABEL_CGROUP,
+	LABEL_UNIT, /* this and the next two follow from the cgroup, and are not read back */
+	LABEL_CONTAINER_ID,
+	LABEL_POD_UID,
 	LABEL_EVENT,
 	LABEL_OP,
 	LABEL_LEVEL,

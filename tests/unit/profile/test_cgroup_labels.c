@@ -1,0 +1,38 @@
+#include "profile/cgroup_labels.h"
+#include "support/test.h"
+
+#define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
+#define POD "5d1c7b0e-3f2a-4c6d-9e8f-0a1b2c3d4e5f"
+
+static void paths_of_each_runtime_give_their_labels(void **state)
+{
+	static const char *const known[][4] = {
+		{ "/", "", "", "" },
+		{ "/system.slice/nginx.service", "nginx.service", "", "" },
+		{ "/user.slice/user@1000.service/app.slice/run-1.scope", "run-1.scope", "", "" },
+		{ "/system.slice/docker-" ID ".scope", "", ID, "" },
+		{ "/docker/" ID, "", ID, "" },
+		{ "/machine.slice/libpod-" ID ".scope/container", "", ID, "" },
+		{ "/kubepods/burstable/pod" POD "/" ID, "", ID, POD },
+		{ "/kubepods.slice/kubepods-pod5d1c7b0e_3f2a_4c6d_9e8f_0a1b2c3d4e5f.slice/crio-" ID
+		  ".scope",
+		  "", ID, POD },
+		{ "/podcasts/" ID "0", "", "", "" },
+	};
+
+	for (size_t i = 0; i < sizeof(known) / sizeof(*known); i++) {
+		struct cgroup_labels labels = cgroup_labels_of(known[i][0]);
+
+		assert_string_equal(labels.unit, known[i][1]);
+		assert_string_equal(labels.container_id, known[i][2]);
+		assert_string_equal(labels.pod_uid, known[i][3]);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = { cmocka_unit_test(
+		paths_of_each_runtime_give_their_labels) };
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

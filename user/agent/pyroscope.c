@@ -1,0 +1,166 @@
+#include "agent/pyroscope.h"
+
+#include "base/cursor.h"
+#include "base/quantity.h"
+#include "base/text.h"
+#include "output/writer.h"
+#include "profile/merge.h"
+
+#define MAX_SAMPLES 16000
+/* A profile may have 4 MiB, but one above the rate limit's burst of 2 MiB is refused for ever. */
+#define MAX_UNCOMPRESSED_BYTES (3 * MIB / 2)
+#define MAX_PARTS 256
+#define MAX_VALUE_BYTES 1024
+#define QUERY_SYNTAX "{},="
+
+static const char *const own_labels[] = { "process", "thread",	       "cgroup", "unit",
+					  "pod_uid", "container_id",   "op",	 "level",
+					  "event",   "hotmap_version", NULL };
+
+bool pyroscope_check_label(const char *name, const char *value, GError **error)
+{
+	if (!g_regex_match_simple("^(?!__)[A-Za-z_][A-Za-z0-9_]{0,127}\\z", name, 0, 0))
+		return error_usage(error,
+				   "--label: '%s' is not a label's name; use letters, digits "
+				   "and _, and start with a letter",
+				   name);
+	if (g_strv_contains(own_labels, name))
+		return error_usage(error, "--label: hotmap sets '%s' itself; choose another name",
+				   name);
+	if (!*value || strlen(value) > MAX_VALUE_BYTES || strpbrk(value, QUERY_SYNTAX) ||
+	    !text_is_printable(value))
+		return error_usage(error,
+				   "--label %s needs a value of up to %d bytes of text, with none "
+				   "of " QUERY_SYNTAX,
+				   name, MAX_VALUE_BYTES);
+	return true;
+}
+
+/* Each text label of a sample starts a series there, so only those with few values stay. */
+static bool keep_coarse_labels(struct sample_key *key, void *profile)
+{
+	const struct task *task = key->task;
+
+	*key = (struct sample_key){
+		.task = profile_task(
+			profile, &(struct task){ .comm = task->process, .cgroup = task->cgroup }),
+		.stack = key->stack,
+		.event = key->event,
+		.op = key->op,
+		.level = key->level,
+		.truncated = key->truncated,
+	};
+	return true;
+}
+
+/* A value's name may have no dash, and one with "cpu" in it makes this a profile of CPU time. */
+static void rename_events(struct profile *profile)
+{
+	for (guint i = 0; i < profile->events->len; i++) {
+		struct profile_event *event =
+			&g_array_index(profile->events, struct profile_event, i);
+		g_autofree char *name = NULL;
+
+		if (profile->kind == PROFILE_MEMORY) {
+			name = g_strdup_printf("mem_%s_%u", source_names[event->source], i + 1);
+			event->unit = profile_string(profile, "count");
+		} else {
+			name = g_strconcat(g_strcmp0(event->name, "cycles") ? "" : "cpu_",
+					   event->name, NULL);
+			g_strcanon(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS, '_');
+		}
+		event->name = profile_string(profile, name);
+	}
+}
+
+static struct profile *read_coarse(struct store *store, const char *name, GError **error)
+{
+	struct profile *profile = store_read(store, name, error);
+
+	if (!profile)
+		return NULL;
+	g_ptr_array_set_size(profile->listings, 0);
+	g_ptr_array_set_size(profile->layouts, 0);
+	profile_rekey(profile, keep_coarse_labels, profile);
+	rename_events(profile);
+	return profile;
+}
+
+static char *query_of(const struct profile *profile)
+{
+	g_autoptr(GList) names =
+		g_list_sort(g_hash_table_get_keys(profile->labels), (GCompareFunc)strcmp);
+	g_autoptr(GString) series =
+		g_string_new(profile->kind == PROFILE_MEMORY ? "hotmap.memory{" : "hotmap{");
+	struct window window = windows_span(profile->windows);
+
+	for (GList *name = names; name; name = name->next) {
+		g_autofree char *value = g_strdup(g_hash_table_lookup(profile->labels, name->data));
+
+		g_string_append_printf(series, "%s=%s%s", (char *)name->data,
+				       g_strdelimit(value, QUERY_SYNTAX, '_'),
+				       name->next ? "," : "");
+	}
+	g_string_append_c(series, '}');
+
+	g_autofree char *escaped = g_uri_escape_string(series->str, NULL, false);
+
+	return g_strdup_printf("name=%s&from=%ld&until=%ld&format=pprof&spyName=hotmap", escaped,
+			       window.start_ns / NS_PER_SECOND,
+			       (window.start_ns + window.duration_ns) / NS_PER_SECOND);
+}
+
+/* gzip ends with it. */
+static uint32_t uncompressed_size(GBytes *body)
+{
+	struct cursor cursor = cursor_over(g_bytes_get_data(body, NULL), g_bytes_get_size(body));
+
+	cursor_take(&cursor, cursor.left - sizeof(uint32_t));
+	return cursor_u32(&cursor);
+}
+
+/* Adds the samples from `first` on, in halves if they do not fit one request. */
+static bool add_bodies(struct upload *upload, const struct profile *profile, guint first,
+		       guint count, GError **error)
+{
+	struct profile part = *profile;
+	g_autoptr(GPtrArray) samples = part.samples = g_ptr_array_new();
+	g_autoptr(GBytes) body = NULL;
+
+	if (count <= MAX_SAMPLES) {
+		for (guint i = 0; i < count; i++)
+			g_ptr_array_add(samples, profile->samples->pdata[first + i]);
+		body = profile_write_bytes(pprof_write, &part, error);
+		if (!body)
+			return false;
+	}
+	if (!body || (uncompressed_size(body) > MAX_UNCOMPRESSED_BYTES && count > 1))
+		return add_bodies(upload, profile, first, count / 2, error) &&
+		       add_bodies(upload, profile, first + count / 2, count - count / 2, error);
+	g_ptr_array_add(upload->bodies, g_steal_pointer(&body));
+	return upload->bodies->len <= MAX_PARTS ||
+	       error_failed(error, "it needs over %d requests; shorten -i", MAX_PARTS);
+}
+
+struct upload *upload_prepare(struct store *store, const char *name, GError **error)
+{
+	g_autoptr(profile) profile = read_coarse(store, name, error);
+
+	if (!profile)
+		return NULL;
+
+	g_autoptr(upload) upload = g_new(struct upload, 1);
+
+	upload->query = query_of(profile);
+	upload->bodies = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+	if (profile->samples->len && !add_bodies(upload, profile, 0, profile->samples->len, error))
+		return NULL;
+	return g_steal_pointer(&upload);
+}
+
+void upload_destroy(struct upload *upload)
+{
+	g_ptr_array_unref(upload->bodies);
+	g_free(upload->query);
+	g_free(upload);
+}

@@ -1,0 +1,137 @@
+#include "agent/routes.h"
+
+#include <microhttpd.h>
+
+#include "base/quantity.h"
+#include "base/text.h"
+#include "output/html.h"
+#include "profile/merge.h"
+
+#define DEFAULT_SECONDS "30"
+#define MAX_SECONDS 600
+#define DEFAULT_SINCE "10m"
+#define MAX_PAGE_BYTES (32 * MIB)
+/* More windows than this lose their separate times, which only the heat map shows. */
+#define MAX_PAGE_WINDOWS 120
+
+struct reply reply_text(unsigned int status, const char *text)
+{
+	g_autofree char *printable = text_printable(text);
+	char *line = g_strconcat(printable, "\n", NULL);
+
+	return (struct reply){ status, "text/plain; charset=utf-8",
+			       g_bytes_new_take(line, strlen(line)) };
+}
+
+static struct reply reply_with(profile_writer *write, const char *type,
+			       const struct profile *profile)
+{
+	g_autoptr(GError) error = NULL;
+	GBytes *body = profile_write_bytes(write, profile, &error);
+
+	return body ? (struct reply){ MHD_HTTP_OK, type, body }
+		    : reply_text(MHD_HTTP_INTERNAL_SERVER_ERROR, error->message);
+}
+
+static const char *argument_or(const struct request *request, const char *name, const char *absent)
+{
+	const char *value = request->argument(request, name);
+
+	return value ? value : absent;
+}
+
+/* -1 on failure. */
+static int requested_kind(const struct routes *routes, const struct request *request,
+			  GError **error)
+{
+	int kind = NAME_INDEX(profile_kind_names, argument_or(request, "profile", "stacks"));
+
+	if (kind >= 0 && routes->stores[kind])
+		return kind;
+	error_usage(error, "profile is stacks or, if the agent runs with --mem, memory");
+	return -1;
+}
+
+static struct reply answer_profile(struct routes *routes, const struct request *request)
+{
+	g_autoptr(GError) error = NULL;
+	int kind = requested_kind(routes, request, &error);
+	uint64_t seconds;
+
+	if (kind < 0 ||
+	    !quantity_parse_count("seconds", argument_or(request, "seconds", DEFAULT_SECONDS), 1,
+				  MAX_SECONDS, &seconds, &error))
+		return reply_text(MHD_HTTP_BAD_REQUEST, error->message);
+
+	g_autoptr(profile) profile = orders_await(routes->orders, kind, seconds * NS_PER_SECOND);
+
+	if (!profile)
+		return reply_text(MHD_HTTP_SERVICE_UNAVAILABLE,
+				  "too many profiles are being taken; try again later");
+	return reply_with(pprof_write, "application/octet-stream", profile);
+}
+
+static struct reply render_page(struct routes *routes, enum profile_kind kind,
+				struct time_range range)
+{
+	g_autoptr(GPtrArray) names = store_list(routes->stores[kind], range, false);
+	g_autoptr(profile) sum = profile_create(kind);
+
+	for (guint i = 0; i < names->len; i++) {
+		g_autoptr(profile) window = store_read(routes->stores[kind], names->pdata[i], NULL);
+
+		if (!window || !profile_merge(sum, window, NULL, NULL))
+			profile_add_note(sum, "Some windows of this range could not be read.");
+		if (names->len > MAX_PAGE_WINDOWS && i % 16 == 15)
+			profile_join_windows(sum);
+		if (profile_bytes(sum) > MAX_PAGE_BYTES)
+			return reply_text(
+				MHD_HTTP_BAD_REQUEST,
+				"this range holds too much for the agent; ask for a shorter "
+				"one, as /?since=2m, or run 'hotmap report' on its folder");
+	}
+	if (!names->len)
+		profile_add_note(sum, "No finished window lies in this range.");
+	profile_add_note(sum, "For another time, open /?since=2h&until=1h%s.",
+			 routes->stores[PROFILE_MEMORY] ? "; for memory, add &profile=memory" : "");
+	return reply_with(html_write, "text/html; charset=utf-8", sum);
+}
+
+static struct reply answer_page(struct routes *routes, const struct request *request)
+{
+	g_autoptr(GError) error = NULL;
+	int kind = requested_kind(routes, request, &error);
+	struct time_range range;
+
+	if (kind < 0 ||
+	    !time_parse("since", argument_or(request, "since", DEFAULT_SINCE), &range.since_ns,
+			&error) ||
+	    !time_parse("until", argument_or(request, "until", "now"), &range.until_ns, &error))
+		return reply_text(MHD_HTTP_BAD_REQUEST, error->message);
+	if (!g_mutex_trylock(&routes->page_lock))
+		return reply_text(MHD_HTTP_SERVICE_UNAVAILABLE,
+				  "another page is being made; try again");
+
+	struct reply reply = render_page(routes, kind, range);
+
+	g_mutex_unlock(&routes->page_lock);
+	return reply;
+}
+
+struct reply routes_answer(struct routes *routes, const struct request *request)
+{
+	if (strcmp(request->path, "/healthz") == 0)
+		return g_get_monotonic_time() <
+				       __atomic_load_n(&routes->healthy_until_us, __ATOMIC_RELAXED)
+			       ? reply_text(MHD_HTTP_OK, "ok")
+			       : reply_text(MHD_HTTP_SERVICE_UNAVAILABLE, "sampling has stalled");
+	if (strcmp(request->path, "/metrics") == 0)
+		return (struct reply){ MHD_HTTP_OK, "text/plain; version=0.0.4; charset=utf-8",
+				       metrics_render(routes->metrics) };
+	if (strcmp(request->path, "/debug/pprof/profile") == 0)
+		return answer_profile(routes, request);
+	if (strcmp(request->path, "/") == 0)
+		return answer_page(routes, request);
+	return reply_text(MHD_HTTP_NOT_FOUND,
+			  "the paths are /, /metrics, /healthz and /debug/pprof/profile");
+}

@@ -1,0 +1,261 @@
+/*
+ * An empty NAME.unsent beside a window says that it has not been pushed. It is made first and
+ * removed last, so a crash can make us send a window twice, but never forget one.
+ */
+#include "agent/store.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include "base/quantity.h"
+#include "base/whole_file.h"
+#include "input/input.h"
+#include "output/writer.h"
+#include "profile/merge.h"
+
+#define UNSENT_SUFFIX ".unsent"
+#define KEPT_IN_MEMORY_BYTES (4 * MIB)
+
+struct stored_window {
+	struct window window;
+	uint64_t size;
+	bool unsent;
+	GBytes *bytes; /* if there is no folder */
+};
+
+struct store {
+	struct store_options options;
+	char *folder;
+	int folder_fd;
+	GMutex lock;
+	GTree *windows; /* by name, and so by time */
+	struct store_status status;
+};
+
+static void destroy_window(void *item)
+{
+	g_bytes_unref(((struct stored_window *)item)->bytes);
+	g_free(item);
+}
+
+static int compare_names(const void *one, const void *other, void *unused)
+{
+	return strcmp(one, other);
+}
+
+static void remove_marker(struct store *store, const char *name)
+{
+	g_autofree char *marker = g_strconcat(name, UNSENT_SUFFIX, NULL);
+
+	if (store->folder)
+		unlinkat(store->folder_fd, marker, 0);
+}
+
+static void forget(struct store *store, const char *name)
+{
+	const struct stored_window *stored = g_tree_lookup(store->windows, name);
+
+	if (!stored)
+		return;
+	store->status.bytes -= stored->size;
+	store->status.unsent -= stored->unsent;
+	g_tree_remove(store->windows, name);
+}
+
+static void insert(struct store *store, const char *name, struct stored_window stored)
+{
+	forget(store, name);
+	store->status.bytes += stored.size;
+	store->status.unsent += stored.unsent;
+	g_tree_insert(store->windows, g_strdup(name), g_memdup2(&stored, sizeof(stored)));
+}
+
+/* The latest window stays, however large. */
+static void prune(struct store *store)
+{
+	int64_t oldest_ns = g_get_real_time() * 1000 - store->options.keep_ns;
+
+	for (GTreeNode *node; (node = g_tree_node_first(store->windows));) {
+		const struct stored_window *stored = g_tree_node_value(node);
+		const char *name = g_tree_node_key(node);
+		bool too_old = stored->window.start_ns < oldest_ns - stored->window.duration_ns;
+
+		if (!too_old && (store->status.bytes <= store->options.keep_bytes ||
+				 g_tree_nnodes(store->windows) == 1))
+			break;
+		if (store->folder)
+			unlinkat(store->folder_fd, name, 0);
+		if (stored->unsent)
+			remove_marker(store, name);
+		store->status.pruned_unsent += stored->unsent && store->options.tracks_sending;
+		forget(store, name);
+	}
+}
+
+static bool is_our_file(const struct store *store, const char *name, struct stat *status)
+{
+	return fstatat(store->folder_fd, name, status, AT_SYMLINK_NOFOLLOW) == 0 &&
+	       S_ISREG(status->st_mode) && status->st_uid == geteuid();
+}
+
+static void load_entry(struct store *store, const char *entry)
+{
+	bool is_marker = g_str_has_suffix(entry, UNSENT_SUFFIX);
+	g_autofree char *name = g_strndup(entry, strlen(entry) - is_marker * strlen(UNSENT_SUFFIX));
+	g_autofree char *marker = g_strconcat(name, UNSENT_SUFFIX, NULL);
+	struct stored_window stored = {};
+	struct stat status;
+
+	if (!window_of_file_name(name, &stored.window))
+		return;
+	stored.unsent = is_our_file(store, marker, &status);
+	if (is_our_file(store, name, &status)) {
+		stored.size = status.st_size;
+		insert(store, name, stored);
+	} else if (stored.unsent) {
+		remove_marker(store, name);
+	}
+}
+
+static bool open_folder(struct store *store, GError **error)
+{
+	/* Profiles show what runs on the machine, so a new folder is private. */
+	if (g_mkdir_with_parents(store->folder, 0700) == 0 && access(store->folder, W_OK) == 0)
+		store->folder_fd = open(store->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (store->folder_fd < 0)
+		return error_failed(error,
+				    "cannot keep profiles in %s: %s; give --dir a folder that "
+				    "you can write to",
+				    store->folder, g_strerror(errno));
+	if (flock(store->folder_fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
+		return error_failed(error,
+				    "another agent keeps its profiles in %s; give each a --dir "
+				    "of its own",
+				    store->folder);
+
+	g_autoptr(GDir) entries = g_dir_open(store->folder, 0, error);
+
+	for (const char *entry; entries && (entry = g_dir_read_name(entries));)
+		load_entry(store, entry);
+	prune(store);
+	return entries;
+}
+
+struct store *store_open(const struct store_options *options, GError **error)
+{
+	struct store *store = g_new0(struct store, 1);
+
+	store->options = *options;
+	store->folder = g_strdup(options->folder);
+	store->folder_fd = -1;
+	store->windows = g_tree_new_full(compare_names, NULL, g_free, destroy_window);
+	if (!store->folder)
+		store->options.keep_bytes = MIN(options->keep_bytes, KEPT_IN_MEMORY_BYTES);
+	else if (!open_folder(store, error))
+		g_clear_pointer(&store, store_close);
+	return store;
+}
+
+void store_close(struct store *store)
+{
+	g_tree_unref(store->windows);
+	close_fd(&store->folder_fd);
+	g_free(store->folder);
+	g_free(store);
+}
+
+static bool write_file(struct store *store, const char *name, GBytes *bytes, GError **error)
+{
+	g_autofree char *marker = g_strconcat(name, UNSENT_SUFFIX, NULL);
+	g_autofree char *path = g_build_filename(store->folder, name, NULL);
+
+	if (store->options.tracks_sending &&
+	    mknodat(store->folder_fd, marker, S_IFREG | 0600, 0) < 0)
+		return error_errno(error, "cannot write to %s", store->folder);
+
+	g_autoptr(whole_file) file = whole_file_open_new(path, error);
+
+	if (file)
+		fwrite(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), 1,
+		       whole_file_stream(file));
+	if (file && whole_file_commit(file, error))
+		return true;
+	remove_marker(store, name);
+	return false;
+}
+
+bool store_add(struct store *store, const struct profile *profile, GError **error)
+{
+	struct stored_window stored = { windows_span(profile->windows),
+					.unsent = store->options.tracks_sending };
+	g_autofree char *name = window_file_name(stored.window);
+	g_autoptr(GBytes) bytes = profile_write_bytes(pprof_write, profile, error);
+	bool saved = bytes && (!store->folder || write_file(store, name, bytes, error));
+	g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&store->lock);
+
+	if (saved) {
+		stored.size = g_bytes_get_size(bytes);
+		stored.bytes = store->folder ? NULL : g_steal_pointer(&bytes);
+		insert(store, name, stored);
+	}
+	prune(store);
+	return saved;
+}
+
+struct store_status store_status(struct store *store)
+{
+	g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&store->lock);
+
+	return store->status;
+}
+
+GPtrArray *store_list(struct store *store, struct time_range range, bool only_unsent)
+{
+	g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&store->lock);
+	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+
+	for (GTreeNode *node = g_tree_node_first(store->windows); node;
+	     node = g_tree_node_next(node)) {
+		const struct stored_window *stored = g_tree_node_value(node);
+
+		if (time_range_holds(range, stored->window) && (stored->unsent || !only_unsent))
+			g_ptr_array_add(names, g_strdup(g_tree_node_key(node)));
+	}
+	return names;
+}
+
+static GBytes *bytes_in_memory(struct store *store, const char *name)
+{
+	g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&store->lock);
+	const struct stored_window *stored = g_tree_lookup(store->windows, name);
+
+	return stored && stored->bytes ? g_bytes_ref(stored->bytes) : NULL;
+}
+
+struct profile *store_read(struct store *store, const char *name, GError **error)
+{
+	g_autoptr(GBytes) bytes = bytes_in_memory(store, name);
+	FILE *file = bytes ? fmemopen((void *)g_bytes_get_data(bytes, NULL),
+				      g_bytes_get_size(bytes), "r")
+			   : fdopen(openat(store->folder_fd, name,
+					   O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC),
+				    "r");
+
+	if (file)
+		return input_read_stream(file, name, &(struct input_options){}, error);
+	error_failed(error, "%s is no longer kept", name);
+	return NULL;
+}
+
+void store_mark_sent(struct store *store, const char *name)
+{
+	g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&store->lock);
+	struct stored_window *stored = g_tree_lookup(store->windows, name);
+
+	if (!stored || !stored->unsent)
+		return;
+	stored->unsent = false;
+	store->status.unsent--;
+	remove_marker(store, name);
+}

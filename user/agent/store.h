@@ -1,0 +1,34 @@
+/* The saved windows of one kind of profile: in a folder, or else the latest in memory. Thread-safe.
+ */
+#pragma once
+
+#include "input/time_range.h"
+
+struct store_options {
+	const char *folder; /* made if it is not there; or NULL */
+	int64_t keep_ns;
+	uint64_t keep_bytes;
+	bool tracks_sending; /* a window counts as unsent until store_mark_sent, across restarts */
+};
+
+struct store_status {
+	uint64_t bytes;
+	uint64_t unsent;
+	uint64_t pruned_unsent; /* since the start */
+};
+
+struct store;
+
+/* Refuses a folder that cannot be written, or that another agent has. */
+struct store *store_open(const struct store_options *options, GError **error);
+void store_close(struct store *store);
+
+/* Saves a profile of one window, whole or not at all, and prunes. */
+bool store_add(struct store *store, const struct profile *profile, GError **error);
+struct store_status store_status(struct store *store);
+
+/* A new array of the names of windows, oldest first. */
+GPtrArray *store_list(struct store *store, struct time_range range, bool only_unsent);
+/* Fails if the window was pruned meanwhile. */
+struct profile *store_read(struct store *store, const char *name, GError **error);
+void store_mark_sent(struct store *store, const char *name);

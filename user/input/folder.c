@@ -1,0 +1,65 @@
+#include "input/folder.h"
+
+/* Either end may be left out. */
+static bool parse_range(const char *text, struct time_range *times, GError **error)
+{
+	g_auto(GStrv) ends = g_strsplit(text, "..", 2);
+
+	if (g_strv_length(ends) != 2)
+		return error_usage(error,
+				   "write a folder's time as @SINCE..UNTIL, such as @20m..10m");
+	return (!*ends[0] || time_parse("its start", ends[0], &times->since_ns, error)) &&
+	       (!*ends[1] || time_parse("its end", ends[1], &times->until_ns, error));
+}
+
+static int compare_paths(const void *one, const void *other)
+{
+	return strcmp(*(char *const *)one, *(char *const *)other);
+}
+
+static bool add_entries(struct folder *folder, const char *path, GError **error)
+{
+	g_autoptr(GDir) entries = g_dir_open(path, 0, error);
+	struct window window;
+	bool any = false;
+
+	if (!entries)
+		return false;
+	for (const char *name; (name = g_dir_read_name(entries));) {
+		g_autofree char *file = g_build_filename(path, name, NULL);
+
+		if (!g_str_has_suffix(name, ".pb.gz") || !g_file_test(file, G_FILE_TEST_IS_REGULAR))
+			continue;
+		any = true;
+		if (!window_of_file_name(name, &window) || time_range_holds(folder->times, window))
+			g_ptr_array_add(folder->paths, g_steal_pointer(&file));
+	}
+	g_ptr_array_sort(folder->paths, compare_paths);
+	return any ||
+	       error_failed(error,
+			    "this folder has no .pb.gz files; name the agent's --dir, or a file");
+}
+
+bool folder_list(const char *path, struct time_range times, struct folder **folder, GError **error)
+{
+	const char *range = g_file_test(path, G_FILE_TEST_EXISTS) ? NULL : strrchr(path, '@');
+	g_autofree char *name = range ? g_strndup(path, range - path) : g_strdup(path);
+
+	*folder = NULL;
+	if (!g_file_test(name, G_FILE_TEST_IS_DIR))
+		return true;
+	if (range && !parse_range(range + 1, &times, error))
+		return false;
+	if (times.until_ns && times.until_ns <= times.since_ns)
+		return error_usage(error, "the time ends before it starts; 10 to 5 minutes ago is "
+					  "--since 10m --until 5m");
+	*folder = g_new(struct folder, 1);
+	**folder = (struct folder){ g_ptr_array_new_with_free_func(g_free), times };
+	return add_entries(*folder, name, error);
+}
+
+void folder_destroy(struct folder *folder)
+{
+	g_ptr_array_unref(folder->paths);
+	g_free(folder);
+}

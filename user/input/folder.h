@@ -1,0 +1,14 @@
+/* A folder of saved profiles, such as the agent keeps, as an input. */
+#pragma once
+
+#include "input/time_range.h"
+
+struct folder {
+	GPtrArray *paths; /* by name; one whose name gives a time outside `times` is left out */
+	struct time_range times;
+};
+
+/* Reads FOLDER or FOLDER@SINCE..UNTIL. For any other path it succeeds, and gives no folder. */
+bool folder_list(const char *path, struct time_range times, struct folder **folder, GError **error);
+void folder_destroy(struct folder *folder);
+DEFINE_AUTOPTR(folder, folder_destroy)
