@@ -27,7 +27,7 @@ hold_workload() {
 	RELEASE=(sh -c ': >go; : <finished')
 }
 
-@test "stat agrees with perf within 1% on the same run of four threads, also when BPF sums" {
+@test "stat agrees with perf within 1% on the same run of four threads, and BPF's sums nearly" {
 	local events=task-clock,page-faults,minor-faults:u,context-switches event
 
 	hold_workload 4
@@ -37,11 +37,13 @@ hold_workload() {
 	for event in ${events//,/ }; do
 		assert_near "$(count direct.json "$event")" "$(perf_count "$event")" 1
 	done
-	for event in page-faults minor-faults:u context-switches; do
+	for event in page-faults minor-faults:u; do
 		assert_near "$(count summed.json "$event")" "$(perf_count "$event")" 1
 	done
-	# BPF also charges a task with the kernel's work of switching to it.
-	assert_near "$(count summed.json task-clock)" "$(perf_count task-clock)" 5
+	# BPF also charges a task with the switches to it, and with the end of its exit.
+	for event in task-clock context-switches; do
+		assert_near "$(count summed.json "$event")" "$(perf_count "$event")" 5
+	done
 }
 
 @test "stat follows a command and its descendants, as perf does" {

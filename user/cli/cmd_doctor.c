@@ -35,7 +35,11 @@ static const struct argp argp = {
 			{},
 		},
 	.doc = "Say what works on this machine, why not more, and the cure. It changes nothing, "
-	       "and needs no privilege.",
+	       "and needs no privilege.\v"
+	       "Examples:\n"
+	       "  hotmap doctor\n"
+	       "  hotmap doctor -f json\n"
+	       "  hotmap doctor --selftest",
 	.children = (const struct argp_child[]){ { &records_argp }, {} },
 };
 

@@ -40,9 +40,13 @@ static void classify_core_event(struct event *event)
 
 bool memory_plan_classify(struct event *event)
 {
-	if (event->pmu && g_str_equal(event->pmu->name, "ibs_op"))
+	if (event->pmu && g_str_equal(event->pmu->name, "ibs_op")) {
 		event->source = SOURCE_IBS;
-	else if (event_is_core(event))
+		/* Linux 6.1 gives no data source at all for an op that is no memory access. */
+		event->op = OP_NONE;
+		return true;
+	}
+	if (event_is_core(event))
 		classify_core_event(event);
 	else if (event_is_clock(event))
 		event->source = SOURCE_TIMER;

@@ -167,6 +167,7 @@ static void ibs_leaves_all_filtering_to_bpf(void **state)
 	assert_int_equal(nth(0)->attr.sample_type, ACCESS_FIELDS);
 	assert_int_equal(nth(0)->attr.sample_period % 16, 0);
 	assert_int_equal(nth(0)->least_latency, 100);
+	assert_int_equal(nth(0)->op, OP_NONE);
 	faked = fake_machine(FAKE_ZEN3);
 	MEM("ibs_op//u", .period = 20);
 	assert_true(nth(0)->user_only && !nth(0)->attr.exclude_kernel && !plan->reports_hitm);
