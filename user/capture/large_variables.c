@@ -15,6 +15,7 @@ struct survey {
 	GArray *ranges;
 	GArray *variables; /* struct symbol, the large ones, without their names */
 	bool fields;
+	struct allowance allowance;
 	struct globals *globals; /* made on first use */
 	uint64_t named_end;	 /* the address after the last variable so far */
 };

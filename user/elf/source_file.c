@@ -1,9 +1,11 @@
 #include "elf/source_file.h"
 
+#include <linux/capability.h>
 #include <sys/fsuid.h>
 #include <sys/stat.h>
 
 #include "elf/safe_open.h"
+#include "sys/machine.h"
 
 #define MAX_SOURCE_BYTES (16L << 20)
 #define NO_GROUP 65534
@@ -22,30 +24,42 @@ static bool is_named_like_source(const char *path)
 	return false;
 }
 
-/* Only root can change these ids. They are this thread's, and take root's overrides with them. */
-static int open_as(uid_t owner, int root_fd, const char *path)
+/*
+ * Only root can change these ids. They are this thread's, and take root's overrides with them.
+ * Anyone else stays who they are, and may hold a capability that lets them into any folder.
+ */
+static int open_as(uid_t owner, int root_fd, const char *path, bool *became_owner)
 {
 	gid_t our_group = setfsgid(NO_GROUP);
 	uid_t our_user = setfsuid(owner);
 	int fd = safe_open(root_fd, path);
 
-	setfsuid(our_user);
+	*became_owner = (uid_t)setfsuid(our_user) == owner && our_user == 0;
 	setfsgid(our_group);
 	return fd;
+}
+
+static bool overrides_permissions(void)
+{
+	return machine_grants(machine_host(), CAP_DAC_READ_SEARCH) ||
+	       machine_grants(machine_host(), CAP_DAC_OVERRIDE);
 }
 
 char *binary_read_source(struct binary *binary, const char *path, bool *is_newer)
 {
 	struct stat program, source;
+	bool became_owner;
 
 	if (path[0] != '/' || !is_named_like_source(path) || fstat(binary_fd(binary), &program))
 		return NULL;
 
-	autoclose int fd = open_as(program.st_uid, binary_root_fd(binary), path);
+	autoclose int fd = open_as(program.st_uid, binary_root_fd(binary), path, &became_owner);
 
 	/* Our own groups may have let us in, so the mode is checked as well. */
 	if (fd < 0 || fstat(fd, &source) || source.st_size > MAX_SOURCE_BYTES ||
 	    (source.st_uid != program.st_uid && !(source.st_mode & S_IROTH)))
+		return NULL;
+	if (source.st_uid != program.st_uid && !became_owner && overrides_permissions())
 		return NULL;
 	*is_newer = source.st_mtime > program.st_mtime;
 

@@ -1,6 +1,7 @@
 #include "mem/fields.h"
 
 #include "elf/debug_info.h"
+#include "elf/symbols.h"
 #include "mem/layouts.h"
 #include "mem/places.h"
 
@@ -62,6 +63,7 @@ static void leave_function(struct typing *typing)
 
 static bool enter_function(struct typing *typing, const struct location *location)
 {
+	struct symbol symbol;
 	Dwarf_Die unit;
 
 	if (typing->function &&
@@ -74,6 +76,9 @@ static bool enter_function(struct typing *typing, const struct location *locatio
 	if (!typing->function)
 		return false;
 	typing->sources.function = typing->function;
+	typing->sources.is_cold_part =
+		binary_function_at(typing->binary, location->address, &symbol) &&
+		strstr(symbol.name, ".cold");
 	typing->sources.locals = locals_read(&unit, location->address);
 	typing->pointers = pointers_follow(&typing->sources);
 	return true;
@@ -131,16 +136,20 @@ static void name_in_binary(struct profile *profile, struct binary *binary, GPtrA
 		.profile = profile,
 		.binary = binary,
 		.layouts = with_layouts ? layouts_create(profile) : NULL,
+		.sources.allowance = allowance_begin(),
 		.sources.globals = globals_create(dwarf),
-		.sources.frames = dwarf_getcfi_elf(binary_elf(binary)),
 		.sources.fixed_addresses = elf64_getehdr(binary_elf(binary))->e_type == ET_EXEC,
 	};
 
-	for (guint i = 0; i < samples->len; i++)
+	for (guint i = 0; i < samples->len && !allowance_is_spent(typing.sources.allowance); i++)
 		name(&typing, g_ptr_array_index(samples, i));
+	if (allowance_is_spent(typing.sources.allowance))
+		profile_add_note(
+			profile,
+			"Some fields have no names, as a binary's types took over %d s to read.",
+			ALLOWANCE_SECONDS);
 	leave_function(&typing);
 	g_clear_pointer(&typing.layouts, layouts_finish);
-	g_clear_pointer(&typing.sources.frames, dwarf_cfi_end);
 	globals_destroy(typing.sources.globals);
 	release_if_large(binary);
 }

@@ -1,12 +1,9 @@
 #include "mem/pointers.h"
 
-#include <dwarf.h>
-
+#include "x86/frame_depth.h"
 #include "x86/move.h"
 
 #define REGISTERS 16
-#define FRAME_POINTER 6
-#define STACK_POINTER 7
 /* rbx, rbp, rsp and r12 to r15. */
 #define KEPT_BY_CALLS 0xf0c8
 #define LEAST_FIXED_ADDRESS 65536
@@ -38,6 +35,7 @@ struct pointers {
 	struct state *declared; /* before each instruction, by DWARF alone */
 	struct state *flowing;	/* the same, by what leads to it */
 	bool *reached;
+	struct x86_frame_depth *depths; /* NULL if they are not known */
 	long steps_left;
 };
 
@@ -183,34 +181,18 @@ static struct value register_value(const struct pointers *pointers, size_t index
 			    pointers->declared[index].registers[number]);
 }
 
-/* What is added to the register to make the frame's canonical address, if it is made from that. */
-static bool frame_distance(const struct pointers *pointers, uint64_t address, uint8_t base,
-			   int64_t *distance)
-{
-	g_autofree Dwarf_Frame *frame = NULL;
-	Dwarf_Op *ops;
-	size_t count;
-
-	if (!pointers->sources.frames ||
-	    dwarf_cfi_addrframe(pointers->sources.frames, address, &frame) != 0 ||
-	    dwarf_frame_cfa(frame, &ops, &count) != 0 || count != 1 || ops->atom != DW_OP_bregx ||
-	    ops->number != base)
-		return false;
-	*distance = (int32_t)ops->number2;
-	return true;
-}
-
-static struct value stack_address(struct pointers *pointers, uint64_t address,
+static struct value stack_address(struct pointers *pointers, size_t index,
 				  const struct x86_access *access)
 {
 	GArray *locals = pointers->sources.locals;
-	int64_t distance = 0;
-	bool has_frame = frame_distance(pointers, address, access->base, &distance);
+	uint64_t address = pointers->sources.function->instructions[index].address;
+	int64_t distance =
+		pointers->depths ? x86_depth_of(pointers->depths[index], access->base) : 0;
 
 	pointers->steps_left -= locals->len / 16;
 	for (guint i = 0; i < locals->len; i++) {
 		struct local *local = &g_array_index(locals, struct local, i);
-		bool from_frame = local->base == LOCAL_BASE_FRAME && has_frame;
+		bool from_frame = local->base == LOCAL_BASE_FRAME && distance;
 
 		if (!local->in_memory || address < local->low || address >= local->high ||
 		    (local->base != access->base && !from_frame))
@@ -263,9 +245,9 @@ static struct value operand_sum(struct pointers *pointers, size_t index,
 	    offset != (int32_t)offset)
 		return (struct value){};
 	value.offset = offset;
-	if (!value.target && (access->base == FRAME_POINTER || access->base == STACK_POINTER)) {
-		struct value local = stack_address(
-			pointers, pointers->sources.function->instructions[index].address, access);
+	if (!value.target &&
+	    (access->base == X86_FRAME_POINTER || access->base == X86_STACK_POINTER)) {
+		struct value local = stack_address(pointers, index, access);
 
 		value = local.target ? local : value;
 	}
@@ -317,7 +299,7 @@ static struct state state_after(struct pointers *pointers, size_t index)
 	for (uint8_t number = 0; number < REGISTERS; number++)
 		if (!(lost & X86_REGISTER_BIT(number)))
 			state.registers[number] = register_value(pointers, index, number);
-	if (x86_move_decode(function, instruction, &move) && move.target != STACK_POINTER)
+	if (x86_move_decode(function, instruction, &move) && move.target != X86_STACK_POINTER)
 		state.registers[move.target] = moved_value(pointers, index, &move);
 	return state;
 }
@@ -354,6 +336,8 @@ static void flow_from(struct pointers *pointers, const struct x86_instruction *s
 			x86_function_at(function, instruction->target);
 		struct state state = state_after(pointers, index);
 
+		if (allowance_is_spent(pointers->sources.allowance))
+			pointers->steps_left = 0;
 		if (target && instruction->flow != X86_FLOW_CALL)
 			flow_into(pointers, target, &state, &pending);
 		if (index + 1 < function->count && instruction->flow != X86_FLOW_JUMP &&
@@ -369,8 +353,8 @@ static void declare_local(struct pointers *pointers, const struct local *local)
 		x86_function_at(function, MAX(local->low, function->address));
 
 	/* stack_address finds those that lie in the frame. */
-	if (!first || local->base >= REGISTERS || local->base == STACK_POINTER ||
-	    (local->base == FRAME_POINTER && local->in_memory))
+	if (!first || local->base >= REGISTERS || local->base == X86_STACK_POINTER ||
+	    (local->base == X86_FRAME_POINTER && local->in_memory))
 		return;
 
 	struct value value = local->in_memory
@@ -401,7 +385,8 @@ struct pointers *pointers_follow(const struct pointer_sources *sources)
 	pointers->declared = g_new0(struct state, function->count);
 	pointers->flowing = g_new0(struct state, function->count);
 	pointers->reached = g_new0(bool, function->count);
-	for (guint i = 0; i < sources->locals->len; i++)
+	pointers->depths = sources->is_cold_part ? NULL : x86_frame_depths(function);
+	for (guint i = 0; i < sources->locals->len && !allowance_is_spent(sources->allowance); i++)
 		declare_local(pointers, &g_array_index(sources->locals, struct local, i));
 	/* What the entry does not lead to is reached by a jump table or an exception. */
 	for (size_t i = 0; i < function->count; i++)
@@ -418,6 +403,7 @@ void pointers_destroy(struct pointers *pointers)
 	g_free(pointers->declared);
 	g_free(pointers->flowing);
 	g_free(pointers->reached);
+	g_free(pointers->depths);
 	g_free(pointers);
 }
 

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "mem/allowance.h"
 #include "mem/variables.h"
 #include "x86/function.h"
 
@@ -19,7 +20,8 @@ struct pointer_sources {
 	const struct x86_function *function;
 	GArray *locals; /* struct local */
 	struct globals *globals;
-	Dwarf_CFI *frames;    /* or NULL */
+	struct allowance allowance;
+	bool is_cold_part;    /* the code is jumped to from a function that has made its frame */
 	bool fixed_addresses; /* the file is not position-independent */
 };
 

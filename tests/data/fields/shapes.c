@@ -117,6 +117,33 @@ KEPT long read_untyped(void *block)
 	return ((long *)block)[2];
 }
 
+/* The cases are reached through a table, and the struct lies in the frame. */
+KEPT long switch_in_frame(int choice)
+{
+	volatile entry local;
+
+	__asm__ volatile("" : : "r"(&local) : "rbx", "memory");
+
+	switch (choice) {
+	case 0:
+		local.key = 3;
+		break;
+	case 1:
+		local.key = 7;
+		break;
+	case 2:
+		local.spare = 11;
+		break;
+	case 3:
+		local.spare = 13;
+		break;
+	case 4:
+		local.key = 19;
+		break;
+	}
+	return choice;
+}
+
 KEPT long *count_calls(void)
 {
 	static long calls[2];

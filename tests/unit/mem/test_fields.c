@@ -119,6 +119,7 @@ static void instructions_get_their_fields(void **state)
 		{ "read_union", "struct owner.{whole|real}" },
 		{ "read_tail", "struct owner.tail[]" },
 		{ "read_inner", "struct owner.inner[].key" },
+		{ "switch_in_frame", "local.key, local.spare" },
 		{ "read_container", "" },
 		{ "read_untyped", "" },
 	};
