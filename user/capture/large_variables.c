@@ -3,6 +3,7 @@
 #include "capture/library_thread_locals.h"
 #include "elf/debug_info.h"
 #include "elf/symbols.h"
+#include "mem/allowance.h"
 #include "mem/places.h"
 #include "mem/variables.h"
 
@@ -54,7 +55,9 @@ static void add_variable(struct survey *survey, const struct symbol *symbol, uin
 
 	Dwarf_Die type = global->variable.type;
 
-	for (int i = 0; i < MAX_PARTS && part.next < global->size; i++) {
+	for (int i = 0;
+	     i < MAX_PARTS && part.next < global->size && !allowance_is_spent(survey->allowance);
+	     i++) {
 		type_find_part(&type, part.next, NULL, &part);
 		if (!part.in_array)
 			continue;
@@ -115,7 +118,7 @@ GArray *large_variables_list(struct binary *binary, bool fields, struct space *s
 {
 	g_autoptr(GArray) variables = g_array_new(false, false, sizeof(struct symbol));
 	struct survey survey = { binary, g_array_new(false, false, sizeof(struct range)), variables,
-				 fields };
+				 fields, allowance_begin() };
 	size_t count;
 	const struct segment *segments = binary_segments(binary, &count);
 	uint64_t place;
