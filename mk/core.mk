@@ -7,3 +7,10 @@ build/bench/%: tests/bench/tools/%.c
 
 BENCH_INPUTS += build/bench/floor build/bench/measure
 TEST_INPUTS += build/bench/measure
+
+.PHONY: lint-go
+LINT_TARGETS += lint-go
+lint-go:
+	@! gofmt -l tests | grep .
+	@for file in $$(find tests -name '*.go'); do \
+		GO111MODULE=off GOPATH=/usr/share/gocode GOCACHE=$(CURDIR)/build/go-cache go vet $$file || exit; done
