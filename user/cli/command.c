@@ -4,16 +4,13 @@
 
 #include "base/notice.h"
 
-#define COMMANDS(each)                                                                             \
-	each(record) each(mem) each(report) each(diff) each(stat) each(list) each(doctor)          \
-		each(top) each(agent)
+extern const struct command record_command, mem_command, report_command, diff_command, stat_command,
+	list_command, doctor_command, top_command, agent_command;
 
-#define DECLARE(name) extern const struct command name##_command __attribute__((weak));
-#define ADDRESS(name) &name##_command,
-
-COMMANDS(DECLARE)
-
-const struct command *const commands[] = { COMMANDS(ADDRESS) NULL };
+const struct command *const commands[] = {
+	&record_command, &mem_command,	  &report_command, &diff_command,  &stat_command,
+	&list_command,	 &doctor_command, &top_command,	   &agent_command, NULL,
+};
 
 void command_parse(const struct argp *argp, int argc, char **argv, void *input)
 {

@@ -7,20 +7,17 @@
 
 const char *argp_program_version = "hotmap " HOTMAP_VERSION;
 
-#define SLOTS 9
-
 static void print_help(FILE *stream)
 {
 	fputs("Usage: hotmap COMMAND [OPTION...]\n"
 	      "Shows which code is hot, and which data it waits for.\n\nCommands:\n",
 	      stream);
-	for (int i = 0; i < SLOTS; i++)
-		if (commands[i])
-			fprintf(stream, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
+	for (const struct command *const *command = commands; *command; command++)
+		fprintf(stream, "  %-8s %s\n", (*command)->name, (*command)->summary);
 	fputs("\nExamples:\n"
 	      "  hotmap record -o flame.svg -- make    a flame graph of a build\n"
 	      "  hotmap mem -p 4121 -d 10              the data that a process waits for\n"
-	      "\n'hotmap COMMAND --help' has the options of each.\n",
+	      "\n'hotmap help COMMAND' has the options and examples of each.\n",
 	      stream);
 }
 
@@ -39,6 +36,20 @@ static int run(const struct command *command, int argc, char **argv)
 	return error->domain == HOTMAP_ERROR ? error->code : HOTMAP_ERROR_FAILED;
 }
 
+static int run_named(int argc, char **argv)
+{
+	for (const struct command *const *command = commands; *command; command++)
+		if (strcmp(argv[0], (*command)->name) == 0)
+			return run(*command, argc, argv);
+	notice("'%s' is not a command; 'hotmap --help' lists them", argv[0]);
+	return HOTMAP_ERROR_USAGE;
+}
+
+static bool asks_for_help(const char *word)
+{
+	return g_strv_contains((const char *[]){ "--help", "-h", "-?", "help", NULL }, word);
+}
+
 int main(int argc, char **argv)
 {
 	/* Only the character set follows the user's locale: numbers are for scripts too. */
@@ -47,7 +58,9 @@ int main(int argc, char **argv)
 		print_help(stderr);
 		return HOTMAP_ERROR_USAGE;
 	}
-	if (g_strv_contains((const char *[]){ "--help", "-h", "-?", "help", NULL }, argv[1])) {
+	if (asks_for_help(argv[1])) {
+		if (argc > 2 && !asks_for_help(argv[2]))
+			return run_named(2, (char *[]){ argv[2], "--help", NULL });
 		print_help(stdout);
 		return 0;
 	}
@@ -55,9 +68,5 @@ int main(int argc, char **argv)
 		puts(argp_program_version);
 		return 0;
 	}
-	for (int i = 0; i < SLOTS; i++)
-		if (commands[i] && strcmp(argv[1], commands[i]->name) == 0)
-			return run(commands[i], argc - 1, argv + 1);
-	notice("'%s' is not a command; 'hotmap --help' lists them", argv[1]);
-	return HOTMAP_ERROR_USAGE;
+	return run_named(argc - 1, argv + 1);
 }
