@@ -1,0 +1,8 @@
+# An example; no test builds it. After `make deb` on Debian 12, from the top of the source:
+#   docker build -t hotmap:local -f packaging/kubernetes/Dockerfile build
+FROM debian:bookworm-slim
+COPY hotmap_*_amd64.deb /tmp/
+RUN apt-get update && \
+    apt-get install -y --no-install-recommends ca-certificates /tmp/hotmap_*.deb && \
+    rm -rf /var/lib/apt/lists/* /tmp/hotmap_*.deb
+ENTRYPOINT ["hotmap"]
