@@ -141,9 +141,10 @@ clean:
 
 # --- Linters. A stamp under build/lint records that a file passed.
 
-C_FILES = $(shell find bpf include tests user vmlinux -name node_modules -prune -o -name '*.[ch]' -print)
+C_FILES = $(shell find bpf include packaging tests user vmlinux -name node_modules -prune -o \
+	-name '*.[ch]' -print)
 SHELL_FILES = $(shell grep -rlE '^.!.*\b(bash|sh|bats)$$|^. shellcheck shell=' --exclude-dir=node_modules \
-	.ci scripts tests $(wildcard packaging))
+	.ci scripts tests packaging)
 TIDY_FILES = $(filter-out $(TIDY_EXCLUDED),$(filter %.c,$(C_FILES)))
 CHANGED_FILES = $(shell git diff --name-only --diff-filter=d @{upstream}; git ls-files -o --exclude-standard)
 
