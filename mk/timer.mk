@@ -13,7 +13,7 @@ build/workloads/memory-static: tests/workloads/memory.c
 
 # Compiled code, for the fuzzer to start from.
 build/fuzz/fuzz_x86.seeds/workloads: build/workloads/memory-clang
-	$(call quiet,SEED) objcopy -O binary -j .text $< $@
+	$(call quiet,SEED) objcopy -O binary -j .text $< $@ && split -b 256 $@ $@- && : >$@
 
 TEST_INPUTS += build/workloads/memory-clang build/workloads/memory-static \
 	build/fuzz/fuzz_x86.seeds/workloads

@@ -152,3 +152,11 @@ agrees_with_cachegrind() {
 	grep '^stock,.*,load,DRAM,' heaviest
 	grep '^tax_percent,.*,load,cache,' heaviest
 }
+
+@test "with little memory, the timer still accounts for every sample and finds the level" {
+	"$HOTMAP" mem --source timer --memory 2M --by function -o run.csv --stats run.stats -- \
+		"$WORKLOADS/memory" chase $LARGE_KIB 1
+	assert_balanced run.stats
+	sed -n 2p run.csv
+	assert_between "$(awk -F, '$1 == "chase" && $3 == "DRAM" { print $4 }' run.csv)" 250 1000
+}

@@ -7,9 +7,10 @@
 #define KEPT_FILES 16
 
 struct recipe_book {
-	GPtrArray *recipes; /* GBytes, by id from RECIPE_ID_FIRST */
-	GHashTable *ids;    /* of each of those */
-	GHashTable *files;  /* file id to struct x86_code */
+	GPtrArray *recipes;	  /* GBytes, by id from RECIPE_ID_FIRST */
+	GHashTable *ids;	  /* of each of those */
+	GHashTable *files;	  /* file id to struct x86_code */
+	struct x86_code *current; /* of those, the only one that holds a decoded function */
 	uint32_t capacity;
 	size_t limit_bytes;
 };
@@ -69,13 +70,15 @@ static struct x86_code *code_of(struct recipe_book *book, uint32_t file_id, stru
 {
 	struct x86_code *code = g_hash_table_lookup(book->files, GUINT_TO_POINTER(file_id));
 
+	if (book->current && book->current != code)
+		x86_code_rest(book->current);
 	if (code)
-		return code;
+		return book->current = code;
 	if (g_hash_table_size(book->files) == KEPT_FILES)
 		g_hash_table_remove_all(book->files);
 	code = x86_code_create(binary, book->limit_bytes);
 	g_hash_table_insert(book->files, GUINT_TO_POINTER(file_id), code);
-	return code;
+	return book->current = code;
 }
 
 /* Writes the part of the function that lies in the page. False if the book is full. */

@@ -100,3 +100,8 @@ const struct x86_function *x86_code_function_at(struct x86_code *code, struct bi
 	code->last = x86_function_decode(bytes, bounds.size, bounds.start);
 	return code->last;
 }
+
+void x86_code_rest(struct x86_code *code)
+{
+	g_clear_pointer(&code->last, x86_function_destroy);
+}

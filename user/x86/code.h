@@ -14,3 +14,5 @@ DEFINE_AUTOPTR(x86_code, x86_code_destroy)
 /* The function that holds the address, valid until the next call; NULL if no start is known. */
 const struct x86_function *x86_code_function_at(struct x86_code *code, struct binary *binary,
 						uint64_t address);
+/* Frees that function, which is otherwise kept in case it is asked for again. */
+void x86_code_rest(struct x86_code *code);

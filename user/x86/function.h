@@ -8,7 +8,7 @@
 #include "x86/access.h"
 
 /* Longer functions are not decoded. */
-#define X86_MAX_FUNCTION_BYTES (1024UL * 1024)
+#define X86_MAX_FUNCTION_BYTES (256UL * 1024)
 
 struct x86_function {
 	uint64_t address;
