@@ -11,8 +11,9 @@
 
 /* A sample looks at this many slots of the queue, from a random one on. */
 #define PROBE_QUEUE_LOOKS 8
-/* After this many delays, another process may take the slot. */
-#define PROBE_PATIENCE 8
+/* After this many delays, another instruction may run the probe; or another process drop it. */
+#define DELAYS_FOR_OWN_INSTRUCTION 3
+#define DELAYS_FOR_OWN_PROCESS 8
 
 /* For each CPU, so that a line in its private caches is looked for there. */
 struct {
@@ -90,11 +91,16 @@ VERIFIED_ONCE int claim_on_slot(uint32_t index, uint64_t now, uint32_t instructi
 	struct waiting_probe *slot = bpf_map_lookup_elem(&probe_queue, &index);
 	uint64_t delay_ns = estimate_control.delay_ns;
 
-	if (!config.estimates || !slot || now - slot->sampled_ns < delay_ns)
+	if (!config.estimates || !slot)
 		return CLAIM_NONE;
-	if (slot->address_space == bpf_get_current_task_btf()->mm->context.ctx_id)
-		return slot->probe.instruction == instruction ? CLAIM_IN_PHASE : CLAIM_DUE;
-	return now - slot->sampled_ns > delay_ns * PROBE_PATIENCE ? CLAIM_ABANDONED : CLAIM_NONE;
+
+	uint64_t delays = (now - slot->sampled_ns) / delay_ns;
+
+	if (slot->address_space != bpf_get_current_task_btf()->mm->context.ctx_id)
+		return delays >= DELAYS_FOR_OWN_PROCESS ? CLAIM_ABANDONED : CLAIM_NONE;
+	if (slot->probe.instruction == instruction)
+		return delays ? CLAIM_IN_PHASE : CLAIM_NONE;
+	return delays >= DELAYS_FOR_OWN_INSTRUCTION ? CLAIM_DUE : CLAIM_NONE;
 }
 
 /* Queues the sample's address, if it can in the place of one whose probe is due. */

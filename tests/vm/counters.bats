@@ -14,6 +14,17 @@ check_samples() {
 	assert_share counters.folded '^memory-static;.*main;.*compute.*;\[L1-miss\]$' '\[L1-miss\]$' 20 100
 }
 
+miss_rate() {
+	awk -v event="$1" '$1 == event && $3 ~ /%$/ { print $3 + 0 }' counters.txt
+}
+
+# Of the stand-in's loads, 10% miss L1; of its last-level loads, 25% miss.
+check_miss_rates() {
+	cat counters.txt
+	assert_between "$(miss_rate L1-dcache-load-misses)" 7 13
+	assert_between "$(miss_rate LLC-load-misses)" 12 38
+}
+
 check_best_source() {
 	assert_contains "$(cat best.err)" "Source: counters together with the timer"
 	assert_balanced best.stats.json
@@ -30,6 +41,10 @@ check_no_invented_level() {
 
 @test "--source counters shows each miss sample under its level and its stack" {
 	in_case counters check_samples
+}
+
+@test "--source counters gives the miss rates of the counters" {
+	in_case counters check_miss_rates
 }
 
 @test "without PEBS, mem takes counters together with the timer, which finds addresses" {

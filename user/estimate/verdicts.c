@@ -10,7 +10,7 @@
  * Once a program has moved on, even its hottest lines drift to DRAM. So an instruction that has
  * this many probes from moments when it was running uses no others.
  */
-#define ENOUGH_IN_PHASE 8
+#define ENOUGH_IN_PHASE 4
 
 struct entry {
 	uint64_t owner; /* the process and the instruction */
