@@ -34,7 +34,7 @@ build/workloads/data_new: tests/workloads/data_new.cc
 	$(call quiet,CXX) g++ -O2 -g $(WARNINGS) $< -o $@
 
 build/workloads/data_heap_static: tests/workloads/data_heap.c
-	$(call quiet,CC) $(CC) -O2 -g -fno-ipa-icf -static $< -o $@
+	$(call quiet,CC) $(CC) -D_GNU_SOURCE -O2 -g -fno-ipa-icf -static $< -o $@
 
 # Symbols but no DWARF, at fixed addresses.
 build/workloads/data_pages_bare: tests/workloads/data_pages.c
@@ -44,3 +44,8 @@ build/workloads/data_pages_bare: tests/workloads/data_pages.c
 build/workloads/data_thread_local_%: tests/workloads/data_thread_local.c
 	$(call quiet,CC) $(CC) -O2 -g -shared -fPIC -ftls-model=$* $< -o $@.so && \
 		$(CC) $(abspath $@.so) -o $@
+
+TEST_INPUTS += build/workloads/orders
+
+build/workloads/orders: docs/examples/orders.c
+	$(call quiet,CC) $(CC) -O2 -g $(WARNINGS) $< -o $@

@@ -47,12 +47,13 @@ static __attribute__((noinline)) long open_value(const struct order *orders, lon
 	return sum;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+	long queries = argc > 1 ? strtol(argv[1], NULL, 10) : 200;
 	struct order *orders = load_orders();
 	long total = 0;
 
-	for (long least_price = 0; orders && least_price < 200; least_price++)
+	for (long least_price = 0; orders && least_price < queries; least_price++)
 		total += open_value(orders, least_price);
 	printf("%ld\n", total);
 	return !orders;

@@ -21,7 +21,7 @@ compare() {
 	rm "$2.alone" "$2.watched"
 }
 
-compare "malloc and free, with --heap" malloc 200000 --heap
-compare "malloc and free, without" malloc 20000000
-compare "mmap and munmap of 1 MiB" mmap 100000
-compare "another system call" getppid 3000000
+compare "malloc and free, with --heap" malloc 100000 --heap
+compare "malloc and free, without" malloc 10000000
+compare "mmap and munmap of 1 MiB" mmap 50000
+compare "another system call" getppid 1000000

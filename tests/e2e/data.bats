@@ -36,6 +36,7 @@ assert_pages() {
 	assert_rows filled 38
 	assert_rows table 298
 	assert_site make_records heap 900 1
+	assert_rows '[[]heap[]]' 28 8
 	assert_site map_first mmap 110
 	assert_site map_second mmap 130
 	assert_site map_inside mmap 50
@@ -169,4 +170,12 @@ assert_blocks() {
 	assert_contains "${lines[0]}" "0x643765f2a280: false and true sharing"
 	assert_contains "${lines[1]}" "0x643765f2a380: true sharing"
 	grep -A1 '^Line 0x643765f2a280' table.txt | grep ' 295 HITM'
+}
+
+@test "the walkthrough's program shows its block and its hot fields from the timer alone" {
+	"$HOTMAP" mem --source timer --by data,field -o rows.csv -- "$WORKLOADS/orders" 40
+	share=$(awk -F, 'NR > 1 && $3 != "none" { all += $5 }
+		/^load_orders orders.c:30 \(heap\),struct order.(is_open|price|quantity),/ { named += $5 }
+		END { print 100 * named / all }' rows.csv)
+	assert_between "$share" 85 100
 }

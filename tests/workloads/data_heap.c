@@ -3,7 +3,9 @@
  * Usage: data_heap [FILE|-w]   It starts once the file exists, or its allocator is probed.
  *        data_heap -k COUNT    It only allocates that many blocks of 1 KiB.
  */
+#include <dlfcn.h>
 #include <err.h>
+#include <fcntl.h>
 #include <malloc.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -14,7 +16,6 @@
 #include <unistd.h>
 
 #define PAGE 4096L
-#define BREAKPOINT 0xcc
 #define BLOCK (3 * PAGE)
 #define ALONE __attribute__((noinline))
 
@@ -76,12 +77,22 @@ static ALONE void keep(long count)
 		*(volatile char *)checked(malloc(1024)) = 1;
 }
 
+/* valloc is the last to get its breakpoint, which makes its code differ from libc's file. */
+static bool is_probed(void)
+{
+	Dl_info libc;
+	char bytes[32];
+	int fd = dladdr(valloc, &libc) ? open(libc.dli_fname, O_RDONLY) : -1;
+
+	if (pread(fd, bytes, sizeof(bytes), (char *)valloc - (char *)libc.dli_fbase) < 0)
+		err(1, "cannot read libc");
+	close(fd);
+	return memcmp(bytes, (const char *)valloc, sizeof(bytes)) != 0;
+}
+
 static bool may_start(const char *sign)
 {
-	/* valloc is the last to get its breakpoint. */
-	if (strcmp(sign, "-w") == 0)
-		return *(volatile uint8_t *)valloc == BREAKPOINT;
-	return access(sign, F_OK) == 0;
+	return strcmp(sign, "-w") == 0 ? is_probed() : access(sign, F_OK) == 0;
 }
 
 int main(int argc, char **argv)

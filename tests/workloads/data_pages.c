@@ -97,6 +97,13 @@ static ALONE void *use_stack(void *name)
 	return NULL;
 }
 
+/* The allocator maps a pool for this thread's small blocks, which is no one caller's. */
+static ALONE void *use_pool(void *name)
+{
+	touch(checked(malloc(30 * PAGE)), 28);
+	return use_stack(name);
+}
+
 static void use_mappings(void)
 {
 	char *first = map_first();
@@ -142,7 +149,7 @@ int main(int argc, char **argv)
 	use_mappings();
 	touch(MAP(NULL, 64, MAP_PRIVATE, fd), 55);
 	use_stack(NULL);
-	pthread_create(&thread, NULL, use_stack, "helper");
+	pthread_create(&thread, NULL, use_pool, "helper");
 	pthread_join(thread, NULL);
 	use_child();
 	return 0;

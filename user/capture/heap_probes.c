@@ -10,10 +10,12 @@
 #include "elf/symbols.h"
 #include "objects.h"
 #include "sys/kernel_faults.h"
+#include "x86/access.h"
 
 /* The kernel takes a while to remove each probe, so those of ended processes count too. */
 #define MAX_PROCESSES 64
 #define MAX_KNOWN_FILES 4096
+#define MAX_SKIPPED 3
 
 /*
  * C++'s new and delete call these. They are not probed themselves: a probe on a function's return
@@ -152,13 +154,41 @@ struct allocator_search {
 	struct allocator found;
 };
 
+/*
+ * The kernel plays a probed push or branch itself, but runs any other instruction with a second,
+ * costly trap. So the probe moves past a first instruction that changes no register, such as
+ * endbr64 or free's test for NULL, if one of those follows.
+ */
+static uint64_t cheapest_place(struct binary *binary, uint64_t offset)
+{
+	struct x86_instruction instruction;
+	uint8_t bytes[X86_MAX_LENGTH];
+	uint64_t place = offset;
+
+	for (int i = 0; i < MAX_SKIPPED && binary_read(binary, place, bytes, sizeof(bytes)) &&
+			x86_decode(bytes, sizeof(bytes), place, &instruction);
+	     i++, place += instruction.length) {
+		bool pushes = instruction.access_count == 1 && instruction.accesses[0].implicit &&
+			      instruction.accesses[0].op == OP_STORE;
+
+		if (instruction.flow == X86_FLOW_BRANCH ||
+		    (pushes && instruction.flow == X86_FLOW_NEXT))
+			return place;
+		if (instruction.flow != X86_FLOW_NEXT || instruction.writes)
+			break;
+	}
+	return offset;
+}
+
 static bool visit_function(const struct symbol *symbol, void *context)
 {
 	struct allocator_search *search = context;
+	uint64_t offset;
 
 	for (size_t i = 0; i < FUNCTIONS && !symbol->is_stub && !symbol->is_resolver; i++)
-		if (g_str_equal(symbol->name, functions[i].name))
-			binary_offset_of(search->binary, symbol->start, &search->found.offsets[i]);
+		if (g_str_equal(symbol->name, functions[i].name) &&
+		    binary_offset_of(search->binary, symbol->start, &offset))
+			search->found.offsets[i] = cheapest_place(search->binary, offset);
 	return true;
 }
 
