@@ -15,7 +15,7 @@ BUILD_PACKAGES := gcc libc6-dev make pkg-config clang bpftool libbpf-dev libelf-
 DEMO_PACKAGES := xz-utils
 TEST_PACKAGES := bats libcmocka-dev libclang-rt-dev jq linux-perf util-linux procps
 LINT_PACKAGES := clang-format clang-tidy shellcheck git
-BENCH_PACKAGES := linux-perf bpftrace g++
+BENCH_PACKAGES := linux-perf bpftrace g++ gnuplot-nox
 
 LIBRARIES := libbpf libelf libdw libdebuginfod glib-2.0 json-c libprotobuf-c zlib libzstd liblzma \
 	libcurl libmicrohttpd ncursesw

@@ -199,6 +199,7 @@ report_fixed_cost
 for load in $LOADS; do
 	run_load "$load"
 done
+[[ $LOADS != *deep* ]] || gnuplot -c "$ROOT/tests/bench/tools/plot.gp" "$RESULTS"/overhead.{csv,svg}
 check_ratio deep floor 1.5
 check_ratio deep perf-dwarf 0.125
 check_ratio compiler perf-dwarf 0.25
