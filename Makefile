@@ -13,7 +13,7 @@ BUILD_PACKAGES := gcc libc6-dev make pkg-config clang bpftool libbpf-dev libelf-
 	liblzma-dev libcurl4-gnutls-dev libmicrohttpd-dev libiberty-dev libdebuginfod-dev \
 	libzydis-dev libpfm4-dev libncurses-dev
 DEMO_PACKAGES := xz-utils
-TEST_PACKAGES := bats libcmocka-dev libclang-rt-dev jq linux-perf util-linux procps
+TEST_PACKAGES := bats lld libcmocka-dev libclang-rt-dev jq linux-perf util-linux procps
 LINT_PACKAGES := clang-format clang-tidy shellcheck git
 BENCH_PACKAGES := linux-perf bpftrace g++ gnuplot-nox
 
@@ -31,6 +31,7 @@ USER_FLAGS := -std=gnu11 -D_GNU_SOURCE -DHOTMAP_VERSION='"$(VERSION)"' -Iuser -I
 BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -D__TARGET_ARCH_x86 -Ibpf -Iinclude \
 	-Ivmlinux/$(ARCH) -fdebug-prefix-map=$(CURDIR)=. $(WARNINGS)
 SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
+TEST_LDLIBS := -lcmocka -fuse-ld=lld # several times as fast, which counts for 80 programs
 
 quiet = $(if $(V),,@printf '  %-9s %s\n' $(1) $@;) mkdir -p $(@D);
 
@@ -91,13 +92,13 @@ build/sanitized/libhotmap.a: $(addprefix build/sanitized/obj/,$(LIBRARY_OBJECTS)
 	$(call quiet,AR) $(RM) $@ && $(AR) rcsT $@ $^
 
 build/tests/%: build/obj/tests/%.o build/libhotmap.a
-	$(call quiet,LINK) $(CC) $(CFLAGS) $(LDFLAGS) $^ $(LDLIBS) -lcmocka -o $@
+	$(call quiet,LINK) $(CC) $(CFLAGS) $(LDFLAGS) $^ $(LDLIBS) $(TEST_LDLIBS) -o $@
 
 build/sanitized/tests/%: build/sanitized/obj/tests/%.o build/sanitized/libhotmap.a
-	$(call quiet,LINK) $(CLANG) $(SANITIZE) $^ $(LDLIBS) -lcmocka -o $@
+	$(call quiet,LINK) $(CLANG) $(SANITIZE) $^ $(LDLIBS) $(TEST_LDLIBS) -o $@
 
 build/fuzz/%: build/sanitized/obj/tests/fuzz/%.o build/sanitized/libhotmap.a
-	$(call quiet,LINK) $(CLANG) $(SANITIZE) -fsanitize=fuzzer $^ $(LDLIBS) -lcmocka -o $@
+	$(call quiet,LINK) $(CLANG) $(SANITIZE) -fsanitize=fuzzer $^ $(LDLIBS) $(TEST_LDLIBS) -o $@
 
 build/workloads/%: tests/workloads/%.c
 	$(call quiet,CC) $(CC) -D_GNU_SOURCE $(WARNINGS) $(WORKLOAD_FLAGS) -MMD -MP $< -pthread -lm -o $@

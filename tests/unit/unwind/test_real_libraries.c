@@ -146,7 +146,7 @@ static bool contradicts(uint64_t found, uint64_t truth)
 		return true;
 	if (UNWIND_ROW_BASE(found) != UNWIND_ROW_BASE(truth))
 		return UNWIND_ROW_BASE(found) == UNWIND_RBP
-			       ? UNWIND_ROW_OFFSET(found) != 8L * UNWIND_ROW_RBP_SLOT(truth)
+			       ? UNWIND_ROW_OFFSET(found) != 8 * (int64_t)UNWIND_ROW_RBP_SLOT(truth)
 			       : UNWIND_ROW_BASE(truth) == UNWIND_RBP &&
 					 UNWIND_ROW_OFFSET(found) == 8;
 	return UNWIND_ROW_OFFSET(found) != UNWIND_ROW_OFFSET(truth);
