@@ -330,3 +330,26 @@ received() {
 	rm "$filler"
 	wait_until metric_reaches 'windows_total.outcome="saved"' $(($(metric 'windows_total.outcome="saved"') + 2))
 }
+
+@test "a folder that is deleted or moved away is made again, and still pruned" {
+	start_agent --dir kept -i 0.1 --keep-size 2 --mem --source faults
+	next_window
+	mv kept moved
+	next_window 4
+	rm -r kept/mem || rm -r kept/mem
+	next_window 8
+	stop_agent
+	[[ $(find kept -maxdepth 1 -type f | wc -l) == 1 && $(find kept/mem -type f | wc -l) == 1 ]]
+}
+
+@test "a push to loopback never goes through a proxy" {
+	mkdir proxy
+	background "$CONSUMERS/pyroscope_mock" proxy 2>/dev/null
+	wait_until test -s proxy/url
+	start_receiver
+	echo user:password >credentials
+	http_proxy=$(cat proxy/url) no_proxy='' NO_PROXY='' "$HOTMAP" agent -e page-faults -c 1 \
+		--push "$RECEIVER" --push-credentials credentials -- "$WORKLOADS/touch_pages" 100
+	[[ ! -s proxy/requests ]]
+	received 'length > 0'
+}

@@ -21,7 +21,7 @@ struct agent {
 	struct server *server;
 	struct pusher *pusher;
 	GThreadPool *saver; /* one thread, so that a slow disk does not hold up sampling */
-	bool saving_fails;
+	bool saving_fails[PROFILE_KINDS];
 	int epoll_fd;
 };
 
@@ -32,9 +32,9 @@ static void save_window(void *item, void *context)
 	g_autoptr(GError) error = NULL;
 	bool saved = store_add(agent->routes.stores[window->kind], window, &error);
 
-	if (!saved && !agent->saving_fails)
+	if (!saved && !agent->saving_fails[window->kind])
 		notice("%s; windows are lost, and counted, until that passes", error->message);
-	agent->saving_fails = !saved;
+	agent->saving_fails[window->kind] = !saved;
 	metrics_count_window(agent->routes.metrics, saved ? "saved" : "write-failed");
 	if (agent->pusher)
 		pusher_wake(agent->pusher);

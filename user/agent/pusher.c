@@ -83,6 +83,9 @@ static bool set_endpoint(struct pusher *pusher, const struct push_options *optio
 		return error_usage(error,
 				   "--push-credentials would cross the network in the clear; "
 				   "use an https:// URL");
+	/* A proxy from the environment would take this, and the credentials, off the machine. */
+	if (host_is_loopback(host))
+		curl_easy_setopt(pusher->curl, CURLOPT_PROXY, "");
 
 	g_autoptr(GString) endpoint = g_string_new(options->url);
 

@@ -120,22 +120,32 @@ static void load_entry(struct store *store, const char *entry)
 
 static bool open_folder(struct store *store, GError **error)
 {
+	autoclose int fd = -1;
+
 	/* Profiles show what runs on the machine, so a new folder is private. */
 	if (g_mkdir_with_parents(store->folder, 0700) == 0 && access(store->folder, W_OK) == 0)
-		store->folder_fd = open(store->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (store->folder_fd < 0)
+		fd = open(store->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (fd < 0)
 		return error_failed(error,
 				    "cannot keep profiles in %s: %s; give --dir a folder that "
 				    "you can write to",
 				    store->folder, g_strerror(errno));
-	if (flock(store->folder_fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
+	if (flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
 		return error_failed(error,
 				    "another agent keeps its profiles in %s; give each a --dir "
 				    "of its own",
 				    store->folder);
 
+	g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&store->lock);
 	g_autoptr(GDir) entries = g_dir_open(store->folder, 0, error);
 
+	/* Readers use the descriptor without the lock, so it keeps its number. */
+	if (store->folder_fd < 0)
+		store->folder_fd = g_steal_fd(&fd);
+	else
+		dup3(fd, store->folder_fd, O_CLOEXEC);
+	g_tree_remove_all(store->windows);
+	store->status.bytes = store->status.unsent = 0;
 	for (const char *entry; entries && (entry = g_dir_read_name(entries));)
 		load_entry(store, entry);
 	prune(store);
@@ -165,11 +175,22 @@ void store_close(struct store *store)
 	g_free(store);
 }
 
+/* False once someone has deleted it, or moved it away. */
+static bool folder_is_in_place(const struct store *store)
+{
+	struct stat held, named;
+
+	return fstat(store->folder_fd, &held) == 0 && stat(store->folder, &named) == 0 &&
+	       held.st_dev == named.st_dev && held.st_ino == named.st_ino;
+}
+
 static bool write_file(struct store *store, const char *name, GBytes *bytes, GError **error)
 {
 	g_autofree char *marker = g_strconcat(name, UNSENT_SUFFIX, NULL);
 	g_autofree char *path = g_build_filename(store->folder, name, NULL);
 
+	if (!folder_is_in_place(store) && !open_folder(store, error))
+		return false;
 	if (store->options.tracks_sending &&
 	    mknodat(store->folder_fd, marker, S_IFREG | 0600, 0) < 0)
 		return error_errno(error, "cannot write to %s", store->folder);
