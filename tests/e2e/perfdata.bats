@@ -172,3 +172,27 @@ tally() {
 	run -1 "$HOTMAP" report perf.data
 	assert_contains "$output" "or perf.data"
 }
+
+@test "-e finds an event without its modifiers, and a filter that cannot match is refused" {
+	require_recordings
+	local group=$RECORDINGS/group-with-loss.data
+	"$HOTMAP" report -e instructions "$group" >out
+	assert_equal "$(samples out)" 80
+	"$HOTMAP" report -e mem-loads -f folded "$RECORDINGS/coffeelake-fixed.data" >out
+	assert_equal "$(samples out)" 23
+	run -2 "$HOTMAP" report -e cycle "$group"
+	assert_contains "$output" "cycles:pp"
+	run -2 "$HOTMAP" report --op load "$group"
+	assert_contains "$output" "for memory profiles"
+	run -0 "$HOTMAP" report -p nobody "$group"
+	assert_contains "$output" "no sample passed the filters"
+}
+
+@test "the view that was asked for leads the table, and a table names the way to all its rows" {
+	require_recordings
+	"$HOTMAP" report --by cacheline "$RECORDINGS/coffeelake-contended.data" >table
+	assert_contains "$(head -n 6 table)" "Line 0x643765f2a280"
+	record -e page-faults -d -c 1 -o perf.data -- "$WORKLOADS/touch_pages" 100
+	run -0 "$HOTMAP" report perf.data
+	assert_contains "$output" "--by function,data -f csv has them all"
+}

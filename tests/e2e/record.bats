@@ -158,3 +158,13 @@ assert_flame_graph_draws() {
 	iconv -f UTF-8 -t UTF-8 out >/dev/null
 	assert_flame_graph_draws out
 }
+
+@test "perf's -g, and ids as pidof and pgrep print them, are taken" {
+	local ids=()
+	while ((${#ids[@]} < 3)); do
+		background sleep 60
+		ids+=("$PID")
+	done
+	run -0 "$HOTMAP" record -g -d 0.05 -f table -p "${ids[0]} ${ids[1]}"$'\n'"${ids[2]}"
+	assert_contains "$output" "${ids[2]}"
+}

@@ -188,3 +188,23 @@ refused() {
 	refused 2 '--by data is for memory profiles' ok.folded --by data
 	refused 2 '--focus: ' ok.folded --focus '('
 }
+
+@test "no output replaces an input, or another output" {
+	cp "$MEMORY" run.pb.gz
+	ln -s run.pb.gz link
+	run -2 "$HOTMAP" report run.pb.gz -o link
+	assert_contains "$output" "is being read"
+	run -2 "$HOTMAP" report run.pb.gz --stats run.pb.gz
+	run -2 "$HOTMAP" diff "$MEMORY" run.pb.gz -f csv -o ./run.pb.gz
+	cmp run.pb.gz "$MEMORY"
+	run -2 "$HOTMAP" report run.pb.gz -o out.json --stats ./out.json
+	assert_contains "$output" "both name"
+	report run.pb.gz -o /dev/null --stats /dev/null
+}
+
+@test "a name that promises a format that we do not write gets a notice" {
+	run -0 "$HOTMAP" report "$MEMORY" -o flame.png
+	assert_contains "$output" "flame.png gets plain text"
+	run -0 "$HOTMAP" report "$MEMORY" -o run.pb.gz -o table.txt
+	[[ $output != *"plain text"* ]]
+}

@@ -195,3 +195,19 @@ void whole_file_close(struct whole_file *file)
 	g_free(file->name);
 	g_free(file);
 }
+
+bool whole_file_same(const char *one, const char *other)
+{
+	struct stat first, second;
+
+	if (strcmp(one, "-") == 0 || strcmp(other, "-") == 0)
+		return false;
+	if (stat(one, &first) == 0 && stat(other, &second) == 0)
+		return S_ISREG(first.st_mode) && first.st_dev == second.st_dev &&
+		       first.st_ino == second.st_ino;
+
+	g_autofree char *absolute = g_canonicalize_filename(one, NULL);
+	g_autofree char *other_absolute = g_canonicalize_filename(other, NULL);
+
+	return strcmp(absolute, other_absolute) == 0;
+}

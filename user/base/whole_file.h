@@ -25,3 +25,6 @@ bool whole_file_commit(struct whole_file *file, GError **error);
 /* Drops what was not committed. */
 void whole_file_close(struct whole_file *file);
 DEFINE_AUTOPTR(whole_file, whole_file_close)
+
+/* Whether both name one regular file, present or to come. "-" and devices are never the same. */
+bool whole_file_same(const char *one, const char *other);

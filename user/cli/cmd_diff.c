@@ -144,6 +144,8 @@ static bool compare(struct diff_options *options, GError **error)
 
 	if (g_strv_length((char **)paths) != 2)
 		return error_usage(error, "name two profiles: hotmap diff BEFORE AFTER");
+	if (!input_request_check(&options->input, &options->output, NULL, error))
+		return false;
 
 	g_autoptr(outputs) outputs = outputs_open_records(&options->output, diff_formats, error);
 

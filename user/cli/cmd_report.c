@@ -58,6 +58,25 @@ static bool write_window(const struct profile *window, void *outputs, GError **e
 	return outputs_write(outputs, window, error);
 }
 
+/* A filter that cannot match is a mistake, unlike one that happens not to. */
+static bool check_filter(const struct profile *profile, const struct profile_filter *filter,
+			 GError **error)
+{
+	g_autoptr(GString) known = g_string_new(NULL);
+	g_autoptr(sample_sieve) sieve = sample_sieve_create(filter, profile);
+	bool found = !filter->events->len;
+
+	if (filter->op && profile->kind != PROFILE_MEMORY)
+		return error_usage(error, "--op is for memory profiles; 'hotmap mem' makes them");
+	for (guint i = 0; i < profile->events->len; i++) {
+		found |= sample_sieve_passes_event(sieve, i);
+		g_string_append_printf(known, "%s%s", i ? ", " : "",
+				       profile_event(profile, i)->name);
+	}
+	return found || error_usage(error, "-e: the input has no samples of that event; it has %s",
+				    known->len ? known->str : "none with a name");
+}
+
 static bool report(struct report_options *options, GError **error)
 {
 	struct input_options *reading = &options->input.options;
@@ -65,6 +84,9 @@ static bool report(struct report_options *options, GError **error)
 
 	if (!*paths)
 		return error_usage(error, "name a file to show, or '-' for standard input");
+	if (!input_request_check(&options->input, &options->output, options->stats_path, error) ||
+	    !output_request_check(&options->output, options->stats_path, error))
+		return false;
 
 	g_autoptr(outputs) outputs = outputs_open(&options->output, PROFILE_MEMORY, error);
 	g_autoptr(whole_file) stats = NULL;
@@ -78,7 +100,7 @@ static bool report(struct report_options *options, GError **error)
 
 	g_autoptr(profile) profile = input_read(paths, reading, error);
 
-	if (!profile ||
+	if (!profile || !check_filter(profile, &reading->filter, error) ||
 	    !(options->output.intervals
 		      ? profile_for_each_window(profile, write_window, outputs, error)
 		      : outputs_write(outputs, profile, error)) ||

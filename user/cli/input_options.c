@@ -1,5 +1,6 @@
 #include "cli/input_options.h"
 
+#include "base/whole_file.h"
 #include "profile/names.h"
 
 #define USUAL_CGROUP_ROOT "/sys/fs/cgroup"
@@ -93,6 +94,10 @@ static error_t parse_input(int key, char *value, struct argp_state *state)
 		request->options.kallsyms = value;
 		if (access(value, R_OK) != 0)
 			error_errno(&error, "--kallsyms: cannot read %s", value);
+		else if (g_file_test(value, G_FILE_TEST_IS_DIR))
+			error_usage(&error,
+				    "--kallsyms: %s is a folder; name a copy of /proc/kallsyms",
+				    value);
 		break;
 	case ARGP_KEY_ARG:
 		g_ptr_array_add(request->paths, value);
@@ -154,4 +159,24 @@ void input_request_deinit(struct input_request *request)
 	g_ptr_array_unref(filter->events);
 	g_clear_pointer(&filter->focus, g_regex_unref);
 	g_clear_pointer(&filter->ignore, g_regex_unref);
+}
+
+static bool spares_inputs(const struct input_request *request, const char *path, GError **error)
+{
+	for (char **input = (char **)request->paths->pdata; path && *input; input++)
+		if (whole_file_same(*input, path))
+			return error_usage(
+				error,
+				"%s is being read, and would be replaced; write to another file",
+				path);
+	return true;
+}
+
+bool input_request_check(const struct input_request *request, const struct output_request *output,
+			 const char *stats_path, GError **error)
+{
+	for (guint i = 0; i < output->paths->len; i++)
+		if (!spares_inputs(request, output->paths->pdata[i], error))
+			return false;
+	return spares_inputs(request, stats_path, error);
 }

@@ -3,6 +3,7 @@
 
 #include "cli/command.h"
 #include "input/input.h"
+#include "output/output.h"
 
 struct input_request {
 	struct input_options options;
@@ -14,3 +15,6 @@ extern const struct argp input_argp;
 
 void input_request_init(struct input_request *request);
 void input_request_deinit(struct input_request *request);
+/* Refuses to write over an input. `stats_path` may be NULL. */
+bool input_request_check(const struct input_request *request, const struct output_request *output,
+			 const char *stats_path, GError **error);

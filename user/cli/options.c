@@ -2,7 +2,10 @@
 
 #include <limits.h>
 
+#include "base/notice.h"
 #include "base/quantity.h"
+#include "base/whole_file.h"
+#include "output/format.h"
 #include "sys/cpus.h"
 
 enum {
@@ -45,9 +48,12 @@ static char **split_list(const char *list)
 	return *list ? g_strsplit(list, ",", -1) : g_strdupv((char *[]){ "", NULL });
 }
 
+/* pidof parts its ids with spaces, and pgrep with newlines. */
 static void parse_ids(const char *option, const char *list, GArray *ids, GError **error)
 {
-	g_auto(GStrv) items = split_list(list);
+	g_autoptr(GRegex) gap = g_regex_new("(?<=\\d)\\s+(?=\\d)", G_REGEX_RAW, 0, NULL);
+	g_autofree char *with_commas = g_regex_replace_literal(gap, list, -1, 0, ",", 0, NULL);
+	g_auto(GStrv) items = split_list(with_commas);
 	uint64_t id;
 
 	for (char **item = items; *item; item++) {
@@ -123,6 +129,8 @@ static error_t parse_sampling(int key, char *value, struct argp_state *state)
 	case 'c':
 		quantity_parse_count("-c", value, 1, 1UL << 47, &sampling->period, &error);
 		break;
+	case 'g':
+		break;
 	case 'U':
 		options->user_stacks_only = true;
 		break;
@@ -158,6 +166,8 @@ const struct argp sampling_argp = {
 			  "A vendor's JSON event list, for CPUs newer than libpfm4" },
 			{ "freq", 'F', "HZ", 0, "Take this many samples a second on each CPU" },
 			{ "count", 'c', "PERIOD", 0, "Take a sample every PERIOD events" },
+			{ "callers", 'g', NULL, 0,
+			  "Ignored; unlike perf, hotmap takes stacks without it" },
 			{ "user-stacks", 'U', NULL, 0, "Show only user stacks" },
 			{ "kernel-stacks", 'K', NULL, 0, "Show only kernel stacks" },
 			{ "memory", OPTION_MEMORY, "SIZE", 0,
@@ -236,6 +246,21 @@ static void parse_levels(const char *list, uint32_t *levels, GError **error)
 	}
 }
 
+/* Such a name promises something other than the text that it will get. */
+static void warn_of_endings(const struct output_request *request)
+{
+	for (guint i = 0; i < request->paths->len && !request->formats->len; i++) {
+		const char *path = request->paths->pdata[i];
+
+		if (!format_by_path(path) &&
+		    g_regex_match_simple("\\.(png|jpe?g|pdf|gz|zst|xz|pb|prof|data|xlsx|tsv)$",
+					 path, G_REGEX_CASELESS | G_REGEX_RAW, 0))
+			notice("%s gets plain text, as its name implies no format; end it in .svg "
+			       "for a picture, .csv for rows or .pb.gz to save the run",
+			       path);
+	}
+}
+
 static error_t parse_output(int key, char *value, struct argp_state *state)
 {
 	struct output_request *request = state->input;
@@ -253,6 +278,9 @@ static error_t parse_output(int key, char *value, struct argp_state *state)
 		break;
 	case OPTION_LEVEL:
 		parse_levels(value, &request->levels, &error);
+		break;
+	case ARGP_KEY_SUCCESS:
+		warn_of_endings(request);
 		break;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -340,6 +368,16 @@ void output_request_init(struct output_request *request)
 		.paths = g_ptr_array_new(),
 		.formats = g_ptr_array_new(),
 	};
+}
+
+bool output_request_check(const struct output_request *request, const char *stats_path,
+			  GError **error)
+{
+	for (guint i = 0; stats_path && i < request->paths->len; i++)
+		if (whole_file_same(request->paths->pdata[i], stats_path))
+			return error_usage(error, "-o and --stats both name %s; give each a file",
+					   stats_path);
+	return true;
 }
 
 void output_request_deinit(struct output_request *request)

@@ -28,6 +28,9 @@ void recorder_options_init(struct recorder_options *options, enum profile_kind k
 			   const struct target *target);
 void recorder_options_deinit(struct recorder_options *options);
 void output_request_init(struct output_request *request);
+/* Refuses a --stats file, if there is one, that would replace an output. */
+bool output_request_check(const struct output_request *request, const char *stats_path,
+			  GError **error);
 void output_request_deinit(struct output_request *request);
 
 /* Adds the keys of a comma-separated list. */

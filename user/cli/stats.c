@@ -13,6 +13,8 @@ bool stats_report(const struct accounting *accounting, struct whole_file *file, 
 	g_autofree char *summary = accounting_summary(accounting);
 
 	notice("%s", summary);
+	if (!accounting->shown && tally_get(accounting->lost, LOST_FILTERED))
+		notice("no sample passed the filters; leave them out to see what there is");
 	if (!file)
 		return true;
 

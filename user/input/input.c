@@ -138,8 +138,10 @@ struct profile *input_read(const char *const *paths, const struct input_options 
 			   GError **error)
 {
 	g_autoptr(profile) sum = NULL;
+	bool has_times = options->times.since_ns || options->times.until_ns;
 
 	for (; *paths; paths++) {
+		has_times |= access(*paths, F_OK) != 0 && strchr(*paths, '@');
 		if (!add_path(&sum, *paths, options, error)) {
 			g_prefix_error(error,
 				       "%s: ", strcmp(*paths, "-") ? *paths : "standard input");
@@ -147,8 +149,9 @@ struct profile *input_read(const char *const *paths, const struct input_options 
 		}
 	}
 	if (!sum)
-		error_failed(error, "the input is empty: its run failed or took no samples, or you "
-				    "should widen --since and --until");
+		error_failed(error, "the input is empty: %s",
+			     has_times ? "widen --since and --until, or the folder's time"
+				       : "its run failed or took no samples");
 	return g_steal_pointer(&sum);
 }
 

@@ -90,7 +90,7 @@ static void print_group(const struct change_group *group, FILE *stream)
 					: "Samples",
 		COUNT_TEXT(group->totals[BEFORE]), COUNT_TEXT(group->totals[AFTER]));
 	text_table_print(table, stream);
-	table_print_rest(group->changes->len - shown, rest, stream);
+	table_print_rest(group->changes->len - shown, rest, "", stream);
 }
 
 static const struct change *first_real(const struct diff *diff)

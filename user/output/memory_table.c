@@ -205,8 +205,7 @@ static void print_rows(const GArray *sections, const struct by_keys *by, bool is
 			separator = " and ";
 		}
 		fputs(":\n", stream);
-		row_table_write(section, by, is_default ? TABLE_DEFAULT_ROWS : table_row_limit(by),
-				stream);
+		row_table_write(section, by, is_default, stream);
 	}
 }
 

@@ -70,13 +70,15 @@ static void add_row(struct text_table *table, const struct section *section,
 	text_table_share(table, values->latency_cycles, section->totals.all.values.latency_cycles);
 }
 
-void row_table_write(const struct section *section, const struct by_keys *by, guint most_rows,
+void row_table_write(const struct section *section, const struct by_keys *by, bool is_default,
 		     FILE *stream)
 {
 	g_autoptr(rows) rows = rows_group(section->profile, by, section_holds, section);
 	g_autoptr(text_table) table = text_table_create();
-	guint shown = MIN(rows->list->len, most_rows);
+	guint shown = MIN(rows->list->len, is_default ? TABLE_DEFAULT_ROWS : table_row_limit(by));
 	uint64_t rest = section->totals.all.values.samples;
+	const char *default_keys =
+		by_keys_has(by, BY_DATA) ? "--by function,data " : "--by function ";
 
 	table_key_columns(table, &rows->by);
 	text_table_column(table, "Samples", COLUMN_NUMBER);
@@ -99,7 +101,7 @@ void row_table_write(const struct section *section, const struct by_keys *by, gu
 		rest -= row->values.samples;
 	}
 	text_table_print(table, stream);
-	table_print_rest(rows->list->len - shown, rest, stream);
+	table_print_rest(rows->list->len - shown, rest, is_default ? default_keys : "", stream);
 	if (by_keys_has(by, BY_NODE) && section->op == ANY_ACCESS)
 		fputs("Local against remote: cannot tell; that takes PEBS or IBS.\n", stream);
 }

@@ -1,4 +1,4 @@
-/* Text for people: a headline, the tables of the profile's kind, and the views that --by adds. */
+/* Text for people: a headline, the views that --by asks for, and the tables of its kind. */
 #include "output/table.h"
 
 #include "output/data_views.h"
@@ -18,7 +18,7 @@ guint table_row_limit(const struct by_keys *by)
 	bool has_view = by_keys_has(by, BY_CACHELINE) || by_keys_has(by, BY_LINE) ||
 			by_keys_has(by, BY_INSTRUCTION) || by_keys_has(by, BY_FIELD);
 
-	return has_view ? TABLE_ROWS_BEFORE_VIEW : TABLE_MOST_ROWS;
+	return has_view ? TABLE_ROWS_AFTER_VIEW : TABLE_MOST_ROWS;
 }
 
 void table_key_columns(struct text_table *table, const struct by_keys *by)
@@ -33,11 +33,11 @@ void table_key_cells(struct text_table *table, const struct rows *rows, const st
 		text_table_add(table, row->cells[i] ? row->cells[i] : "[unknown]");
 }
 
-void table_print_rest(guint rows, uint64_t samples, FILE *stream)
+void table_print_rest(guint rows, uint64_t samples, const char *by, FILE *stream)
 {
 	if (rows)
-		fprintf(stream, "… and %s more, with %s sample%s; -f csv has them all\n",
-			COUNT_TEXT(rows), COUNT_TEXT(samples), samples == 1 ? "" : "s");
+		fprintf(stream, "… and %s more, with %s sample%s; %s-f csv has them all\n",
+			COUNT_TEXT(rows), COUNT_TEXT(samples), samples == 1 ? "" : "s", by);
 }
 
 static void print_functions(const struct function_list *list, const struct function_entry *entries,
@@ -63,7 +63,7 @@ static void print_functions(const struct function_list *list, const struct funct
 		rest -= entries[i].self;
 	}
 	text_table_print(table, stream);
-	table_print_rest(count - shown, rest, stream);
+	table_print_rest(count - shown, rest, "", stream);
 }
 
 static void stack_table_write(const struct profile *profile, const struct view *view, FILE *stream)
@@ -128,10 +128,6 @@ bool table_write(const struct profile *profile, const struct view *view, FILE *s
 	fprintf(stream, "%s\n", headline);
 	for (guint i = 0; i < profile->notes->len; i++)
 		fprintf(stream, "Note: %s\n", (const char *)g_ptr_array_index(profile->notes, i));
-	if (profile->kind == PROFILE_MEMORY)
-		memory_table_write(profile, view, stream);
-	else
-		stack_table_write(profile, view, stream);
 	explain_empty_keys(profile, &view->by, stream);
 	if (by_keys_has(&view->by, BY_CACHELINE))
 		contention_write(profile, view, stream);
@@ -139,5 +135,9 @@ bool table_write(const struct profile *profile, const struct view *view, FILE *s
 		annotation_write(profile, view, stream);
 	if (by_keys_has(&view->by, BY_FIELD))
 		layouts_write(profile, view, stream);
+	if (profile->kind == PROFILE_MEMORY)
+		memory_table_write(profile, view, stream);
+	else
+		stack_table_write(profile, view, stream);
 	return true;
 }

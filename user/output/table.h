@@ -7,7 +7,7 @@
 
 #define TABLE_DEFAULT_ROWS 15
 #define TABLE_MOST_ROWS 50
-#define TABLE_ROWS_BEFORE_VIEW 10
+#define TABLE_ROWS_AFTER_VIEW 10
 
 /* The samples whose shares add up to 100%: one op, or ANY_ACCESS, of one series. */
 struct section {
@@ -22,8 +22,8 @@ struct section {
 void memory_table_write(const struct profile *profile, const struct view *view, FILE *stream);
 /* Whether the sample is in the struct section. */
 bool section_holds(const struct sample_key *key, const void *section);
-/* The section's heaviest rows. */
-void row_table_write(const struct section *section, const struct by_keys *by, guint most_rows,
+/* The section's heaviest rows. `is_default` says that the user did not ask for these keys. */
+void row_table_write(const struct section *section, const struct by_keys *by, bool is_default,
 		     FILE *stream);
 
 static inline double section_weight(const struct section *section)
@@ -42,9 +42,9 @@ static inline bool section_has_levels(const struct section *section)
 	       section->totals.all.values.samples;
 }
 
-/* How many rows to show: few if a view follows that they would bury. */
+/* How many rows to show: few if they would push a view off the screen. */
 guint table_row_limit(const struct by_keys *by);
 void table_key_columns(struct text_table *table, const struct by_keys *by);
 void table_key_cells(struct text_table *table, const struct rows *rows, const struct row *row);
-/* Says how many rows were left out, if any. */
-void table_print_rest(guint rows, uint64_t samples, FILE *stream);
+/* Says how many rows were left out, if any. `by` is "", or the "--by KEY " that CSV needs. */
+void table_print_rest(guint rows, uint64_t samples, const char *by, FILE *stream);

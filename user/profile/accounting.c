@@ -151,8 +151,8 @@ char *accounting_summary(const struct accounting *accounting)
 {
 	GString *line = g_string_new(NULL);
 
-	g_string_printf(line, "%s samples taken: %s shown", COUNT_TEXT(accounting->taken),
-			COUNT_TEXT(accounting->shown));
+	g_string_printf(line, "%s sample%s taken: %s shown", COUNT_TEXT(accounting->taken),
+			accounting->taken == 1 ? "" : "s", COUNT_TEXT(accounting->shown));
 	append_tally(line, ", ", accounting->lost, " lost");
 	if (g_tree_nnodes(accounting->degraded))
 		append_tally(line, "; ", accounting->degraded, " with less detail");

@@ -10,13 +10,47 @@ struct sample_sieve {
 	const struct profile_filter *filter;
 	const struct profile *profile;
 	GHashTable *locations; /* to their marks */
+	bool event_passes[PROFILE_MAX_EVENTS];
 };
+
+static bool is_set(const GPtrArray *items)
+{
+	return items && items->len;
+}
+
+/* Whether `event` is `name` with modifiers, as cycles:pp, or as cpu/cycles,period=9/P. */
+static bool is_variant(const char *event, const char *name)
+{
+	const char *slash = strchr(event, '/');
+
+	if (slash)
+		event = slash + 1;
+	return g_str_has_prefix(event, name) && strchr(":,/", event[strlen(name)]);
+}
+
+/* A name that no event has exactly stands for its variants. */
+static void pass_events(struct sample_sieve *sieve, const char *name)
+{
+	const struct profile *profile = sieve->profile;
+	bool exact = false;
+
+	for (guint i = 0; i < profile->events->len; i++)
+		exact |= strcmp(profile_event(profile, i)->name, name) == 0;
+	for (guint i = 0; i < profile->events->len; i++) {
+		const char *event = profile_event(profile, i)->name;
+
+		sieve->event_passes[i] |=
+			exact ? strcmp(event, name) == 0 : is_variant(event, name);
+	}
+}
 
 struct sample_sieve *sample_sieve_create(const struct profile_filter *filter,
 					 const struct profile *profile)
 {
 	struct sample_sieve sieve = { filter, profile, g_hash_table_new(NULL, NULL) };
 
+	for (guint i = 0; is_set(filter->events) && i < filter->events->len; i++)
+		pass_events(&sieve, g_ptr_array_index(filter->events, i));
 	return g_memdup2(&sieve, sizeof(sieve));
 }
 
@@ -25,11 +59,6 @@ void sample_sieve_destroy(struct sample_sieve *sieve)
 	if (sieve)
 		g_hash_table_unref(sieve->locations);
 	g_free(sieve);
-}
-
-static bool is_set(const GPtrArray *items)
-{
-	return items && items->len;
 }
 
 static bool is_named(const GPtrArray *items, const char *name, uint32_t id)
@@ -103,16 +132,19 @@ static bool frames_pass(struct sample_sieve *sieve, const struct sample_key *key
 	return !(marks & IGNORED) && (marks & FOCUSED || !sieve->filter->focus);
 }
 
+bool sample_sieve_passes_event(const struct sample_sieve *sieve, uint8_t event)
+{
+	return !is_set(sieve->filter->events) || sieve->event_passes[event];
+}
+
 bool sample_sieve_passes(struct sample_sieve *sieve, const struct sample_key *key)
 {
 	const struct profile_filter *filter = sieve->filter;
 	const struct task *task = key->task;
-	bool has_event = key->event < sieve->profile->events->len;
 
 	return (!filter->levels || filter->levels & 1U << key->level) &&
 	       (!filter->op || filter->op == key->op) &&
-	       is_named(filter->events,
-			has_event ? profile_event(sieve->profile, key->event)->name : "", 0) &&
+	       sample_sieve_passes_event(sieve, key->event) &&
 	       is_named(filter->processes, task->process, task->pid) &&
 	       is_named(filter->threads, task->comm, task->tid) &&
 	       names_cgroup(filter->cgroups, task->cgroup) && frames_pass(sieve, key);

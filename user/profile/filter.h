@@ -8,7 +8,7 @@ struct profile_filter {
 	GPtrArray *processes; /* each a PID in decimal, or a name */
 	GPtrArray *threads;   /* each a TID in decimal, or a comm */
 	GPtrArray *cgroups;   /* each with all below it */
-	GPtrArray *events;    /* by name */
+	GPtrArray *events;    /* by name, with or without modifiers */
 	GRegex *focus;	      /* some frame of the stack matches */
 	GRegex *ignore;	      /* no frame of the stack matches */
 	uint32_t levels;      /* a mask of 1 << enum level */
@@ -21,6 +21,7 @@ struct sample_sieve;
 struct sample_sieve *sample_sieve_create(const struct profile_filter *filter,
 					 const struct profile *profile);
 bool sample_sieve_passes(struct sample_sieve *sieve, const struct sample_key *key);
+bool sample_sieve_passes_event(const struct sample_sieve *sieve, uint8_t event);
 void sample_sieve_destroy(struct sample_sieve *sieve);
 DEFINE_AUTOPTR(sample_sieve, sample_sieve_destroy)
 
