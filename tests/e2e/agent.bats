@@ -80,6 +80,9 @@ received() {
 	[[ $(touched_in kept) == 4000 && $(touched_in kept --since 10m --until now) == 4000 ]]
 	[[ $(touched_in kept --until "$between") == 1000 && $(touched_in kept --since "$between") == 3000 ]]
 	"$HOTMAP" diff -f csv "kept@..$between" "kept@$between.." | grep -E '(^|,)touch,(.*,)?1000,(.*,)?3000,'
+	[[ $(touched_in kept --until "$(date -d "$between" +%s.%3N)") == 1000 ]]
+	# In this zone it is now between noon and 13:00.
+	[[ $(TZ=UTC$((10#$(date -u +%H) - 12)) touched_in kept --since 9:00 --until 15:00) == 4000 ]]
 	run -1 "$HOTMAP" report kept --until 1h
 	assert_contains "$output" "widen --since"
 	run -2 "$HOTMAP" report kept --since 5m --until 10m
@@ -119,10 +122,10 @@ received() {
 	fault 5000 "$container"
 	fault 10 "$CGROUP/"'odd"name\x'
 	next_window 4
-	curl -sS "$URL/metrics" >metrics
-	run -0 "$PROMETHEUS/promtool" check metrics <metrics
-	[[ -z $output && $(grep -vc -e '^#' -e '^hotmap_' metrics) == 0 ]]
-	grep -F 'zone="a \"b\""' metrics
+	curl -sS "$URL/metrics" >metrics.txt
+	run -0 "$PROMETHEUS/promtool" check metrics <metrics.txt
+	[[ -z $output && $(grep -vc -e '^#' -e '^hotmap_' metrics.txt) == 0 ]]
+	grep -F 'zone="a \"b\""' metrics.txt
 
 	cat >prometheus.yml <<-END
 		global: {scrape_interval: 1s}
@@ -352,4 +355,20 @@ received() {
 		--push "$RECEIVER" --push-credentials credentials -- "$WORKLOADS/touch_pages" 100
 	[[ ! -s proxy/requests ]]
 	received 'length > 0'
+}
+
+@test "a hangup saves the open window, and is ignored under nohup" {
+	# The tests themselves may run under nohup.
+	printf '#!/bin/sh\nexec env --default-signal=HUP %q "$@"\n' "$HOTMAP" >attached
+	chmod +x attached
+	HOTMAP=./attached start_agent --dir kept -i 600
+	[[ $(status_of "$URL/?since=5m&until=10m") == 400 ]]
+	fault 100
+	stop_agent HUP
+	[[ $(touched_in kept) == 100 ]]
+
+	trap '' HUP
+	start_agent -i 0.1
+	kill -HUP "$AGENT"
+	next_window
 }

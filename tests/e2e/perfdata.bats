@@ -196,3 +196,24 @@ tally() {
 	run -0 "$HOTMAP" report perf.data
 	assert_contains "$output" "--by function,data -f csv has them all"
 }
+
+@test "a small file whose forks multiply into 400 million mappings is refused" {
+	# shellcheck disable=SC2016 # it is Perl
+	perl -e 'sub record { print pack("LSS", $_[0], 0, 8 + length $_[1]), $_[1] }
+		sub mapping { record(1, pack("LLQQQa8", $_[0], $_[0], $_[1] << 13, 4096, 0, "//anon")) }
+		print "PERFILE2", pack("Q", 16);
+		record(64, pack("LLx56", 1, 64));
+		mapping(1, $_) for 1 .. 20000;
+		record(7, pack("LLLLQ", $_, 1, $_, 1, 0)), mapping($_, 1) for 2 .. 20000' >perf.data
+	run -1 prlimit --as=$((2 << 30)) "$HOTMAP" report perf.data
+	assert_contains "$output" "mappings at once"
+}
+
+@test "a folder of --threads, and --since on a file with no clock, are explained" {
+	record --threads -e page-faults -o parts -- true
+	run -1 "$HOTMAP" report parts
+	assert_contains "$output" "perf inject"
+	record -e page-faults -c 1 -o perf.data -- true
+	run -1 "$HOTMAP" report --since 1h perf.data
+	assert_contains "$output" "does not record when"
+}

@@ -208,3 +208,11 @@ refused() {
 	run -0 "$HOTMAP" report "$MEMORY" -o run.pb.gz -o table.txt
 	[[ $output != *"plain text"* ]]
 }
+
+@test "a lack of descriptors is named as such" {
+	local limit outputs=(-o 1 -o 2 -o 3 -o 4 -o 5 -o 6 -o 7 -o 8 -o 9)
+	for limit in 16 17; do
+		run -1 prlimit --nofile=$limit "$HOTMAP" report "$MEMORY" "${outputs[@]}"
+		assert_contains "$output" "Too many open files; raise ulimit -n"
+	done
+}

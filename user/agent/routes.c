@@ -106,7 +106,8 @@ static struct reply answer_page(struct routes *routes, const struct request *req
 	if (kind < 0 ||
 	    !time_parse("since", argument_or(request, "since", DEFAULT_SINCE), &range.since_ns,
 			&error) ||
-	    !time_parse("until", argument_or(request, "until", "now"), &range.until_ns, &error))
+	    !time_parse("until", argument_or(request, "until", "now"), &range.until_ns, &error) ||
+	    !time_range_check(range, &error))
 		return reply_text(MHD_HTTP_BAD_REQUEST, error->message);
 	if (!g_mutex_trylock(&routes->page_lock))
 		return reply_text(MHD_HTTP_SERVICE_UNAVAILABLE,

@@ -27,6 +27,14 @@ static char *temporary_template(const char *path)
 	return g_build_filename(directory, ".hotmap-XXXXXX", NULL);
 }
 
+static bool open_stream(struct whole_file *file)
+{
+	int fd = file->fd < 0 ? -1 : fcntl(file->fd, F_DUPFD_CLOEXEC, 3);
+
+	file->stream = fd < 0 ? NULL : fdopen(fd, "w");
+	return file->stream;
+}
+
 static bool open_unnamed(struct whole_file *file, const struct stat *replaced)
 {
 	g_autofree char *resolved = replaced ? realpath(file->name, NULL) : NULL;
@@ -43,8 +51,7 @@ static bool open_unnamed(struct whole_file *file, const struct stat *replaced)
 	if (file->fd < 0 || (replaced && fchmod(file->fd, replaced->st_mode & 0777) < 0))
 		return false;
 	file->regular = true;
-	file->stream = fdopen(fcntl(file->fd, F_DUPFD_CLOEXEC, 3), "w");
-	return file->stream;
+	return open_stream(file);
 }
 
 static bool is_open_as(int fd, const struct stat *status)
@@ -70,9 +77,7 @@ static bool open_target(struct whole_file *file, const char *path)
 		return access(path, W_OK) == 0 && open_unnamed(file, &status);
 	else
 		file->fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
-	if (file->fd >= 0)
-		file->stream = fdopen(fcntl(file->fd, F_DUPFD_CLOEXEC, 3), "w");
-	return file->stream;
+	return open_stream(file);
 }
 
 static struct whole_file *open_file(const char *path, bool must_be_new, GError **error)
@@ -85,9 +90,9 @@ static struct whole_file *open_file(const char *path, bool must_be_new, GError *
 	file->name = g_strdup(path ? path : "standard output");
 	file->must_be_new = must_be_new;
 	if (must_be_new ? !open_unnamed(file, NULL) : !open_target(file, path)) {
-		error_failed(error,
-			     "cannot write %s: %s; name a file in a folder that you can write to",
-			     file->name, g_strerror(errno));
+		error_failed(error, "cannot write %s: %s; %s", file->name, g_strerror(errno),
+			     errno == EMFILE ? "raise ulimit -n"
+					     : "name a file in a folder that you can write to");
 		return NULL;
 	}
 	return g_steal_pointer(&file);

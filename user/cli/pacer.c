@@ -15,10 +15,14 @@ static int64_t now_ns(void)
 void pacer_init(struct pacer *pacer)
 {
 	sigset_t stopping, held;
+	struct sigaction hangup;
 
 	sigemptyset(&stopping);
 	sigaddset(&stopping, SIGINT);
 	sigaddset(&stopping, SIGTERM);
+	/* Under nohup it stays ignored. */
+	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+		sigaddset(&stopping, SIGHUP);
 	held = stopping;
 	sigaddset(&held, SIGPIPE);
 	sigaddset(&held, SIGXFSZ);

@@ -18,7 +18,7 @@ enum pace {
 	PACE_STOP,
 };
 
-/* Holds SIGINT and SIGTERM from now on. Call it before any thread is started. */
+/* Holds SIGINT, SIGTERM and SIGHUP from now on. Call it before any thread is started. */
 void pacer_init(struct pacer *pacer);
 void pacer_start(struct pacer *pacer, const struct schedule *schedule);
 enum pace pacer_wait(struct pacer *pacer, int fd);

@@ -35,6 +35,12 @@ static bool add_entries(struct folder *folder, const char *path, GError **error)
 			g_ptr_array_add(folder->paths, g_steal_pointer(&file));
 	}
 	g_ptr_array_sort(folder->paths, compare_paths);
+
+	g_autofree char *first_part = g_build_filename(path, "data.0", NULL);
+
+	if (!any && g_file_test(first_part, G_FILE_TEST_IS_REGULAR))
+		return error_failed(error, "perf made this folder with --threads; join its parts "
+					   "with 'perf inject -i DIR -o FILE'");
 	return any ||
 	       error_failed(error,
 			    "this folder has no .pb.gz files; name the agent's --dir, or a file");
@@ -50,9 +56,8 @@ bool folder_list(const char *path, struct time_range times, struct folder **fold
 		return true;
 	if (range && !parse_range(range + 1, &times, error))
 		return false;
-	if (times.until_ns && times.until_ns <= times.since_ns)
-		return error_usage(error, "the time ends before it starts; 10 to 5 minutes ago is "
-					  "--since 10m --until 5m");
+	if (!time_range_check(times, error))
+		return false;
 	*folder = g_new(struct folder, 1);
 	**folder = (struct folder){ g_ptr_array_new_with_free_func(g_free), times };
 	return add_entries(*folder, name, error);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "base/notice.h"
 #include "input/folder.h"
 #include "input/source.h"
 #include "profile/merge.h"
@@ -89,6 +90,8 @@ static bool add_file(struct profile **sum, const char *path, const struct input_
 
 	if (!part)
 		return false;
+	if (options->times.since_ns && !windows_span(part->windows).start_ns)
+		notice("%s does not record when it was made, so --since leaves it out", path);
 	/* Folded text without a stack says nothing, not even of which kind it is. */
 	if (profile_is_blank(part) ||
 	    !time_range_holds(options->times, windows_span(part->windows)))

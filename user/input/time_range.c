@@ -1,5 +1,7 @@
 #include "input/time_range.h"
 
+#include <math.h>
+
 #include "base/quantity.h"
 
 #define NAME_PREFIX "hotmap-"
@@ -26,6 +28,24 @@ static bool parse_date(const char *text, int64_t *time_ns)
 	return false;
 }
 
+/* As `date +%s` and the time column of CSV give it. No age that we take is so many seconds. */
+static bool parse_unix_seconds(const char *text, int64_t *time_ns)
+{
+	if (!g_regex_match_simple("^[1-7]\\d{9}(\\.\\d+)?$", text, G_REGEX_RAW, 0))
+		return false;
+	*time_ns = llround(g_ascii_strtod(text, NULL) * 1000) * NS_PER_MS;
+	return true;
+}
+
+static bool parse_time_of_day(const char *text, int64_t *time_ns)
+{
+	g_autoptr(GDateTime) now = g_date_time_new_now_local();
+	g_autofree char *today = g_date_time_format(now, "%FT");
+	g_autofree char *date = g_strconcat(today, strcspn(text, ":") == 1 ? "0" : "", text, NULL);
+
+	return strchr(text, ':') && parse_date(date, time_ns);
+}
+
 bool time_parse(const char *what, const char *text, int64_t *time_ns, GError **error)
 {
 	int64_t ago_ns = 0;
@@ -35,12 +55,20 @@ bool time_parse(const char *what, const char *text, int64_t *time_ns, GError **e
 		*time_ns = g_get_real_time() * 1000 - ago_ns;
 		return true;
 	}
-	return parse_date(text, time_ns) ||
+	return parse_date(text, time_ns) || parse_time_of_day(text, time_ns) ||
+	       parse_unix_seconds(text, time_ns) ||
 	       error_usage(
 		       error,
 		       "%s: '%s' is not a time; write how long ago, as 10m or 2h, or a date, as "
 		       "2026-12-25T14:00",
 		       what, text);
+}
+
+bool time_range_check(struct time_range range, GError **error)
+{
+	return !range.until_ns || range.until_ns > range.since_ns ||
+	       error_usage(error, "the time ends before it starts; 10 to 5 minutes ago is "
+				  "since 10m and until 5m");
 }
 
 bool time_range_holds(struct time_range range, struct window window)

@@ -13,6 +13,8 @@ struct time_range {
 /* "now", a time ago such as "10m", or a date and time such as "2026-12-25T14:00", local by default.
  */
 bool time_parse(const char *what, const char *text, int64_t *time_ns, GError **error);
+/* Refuses one that ends before it starts. */
+bool time_range_check(struct time_range range, GError **error);
 
 /* A window goes by its middle, so two ranges that meet share none. */
 bool time_range_holds(struct time_range range, struct window window);

@@ -1,5 +1,6 @@
 /* Sums a perf.data file into a profile, by the same rules as a live run. */
 #include "base/notice.h"
+#include "base/text.h"
 #include "data_source.h"
 #include "mem/naming.h"
 #include "perfdata/container.h"
@@ -188,6 +189,14 @@ static void choose_kind(struct import *import)
 			import->places.profile->kind = PROFILE_MEMORY;
 }
 
+static bool check_regions(const struct import *import, GError **error)
+{
+	return !processes_overflowed(import->places.processes) ||
+	       error_failed(error,
+			    "its processes have over %s mappings at once; record fewer of them",
+			    COUNT_TEXT(PROCESSES_MAX_REGIONS));
+}
+
 static bool take_record(const struct record *record, void *context, GError **error)
 {
 	struct import *import = context;
@@ -199,7 +208,7 @@ static bool take_record(const struct record *record, void *context, GError **err
 	if (!import->order.latest_time && !import->places.profile->samples->len)
 		choose_kind(import);
 	record_order_add(&import->order, record, record_time(&import->recording, record));
-	return true;
+	return check_regions(import, error);
 }
 
 static void name_all(struct import *import)
@@ -256,6 +265,8 @@ static bool read_all(struct import *import, FILE *stream, const char *path, GErr
 				    "this perf.data ends before its events; record it again");
 	choose_kind(import);
 	record_order_flush(&import->order);
+	if (!check_regions(import, error))
+		return false;
 	input_account_for_all(profile);
 	tally_add(accounting->lost, "perf-buffer-full",
 		  MAX(import->lost_records, import->lost_in_all));

@@ -10,6 +10,7 @@ struct address_space {
 	GTree *regions; /* by start; they do not overlap */
 	GArray *code;	/* made on demand */
 	unsigned int users;
+	struct processes *owner;
 };
 
 struct processes {
@@ -18,6 +19,7 @@ struct processes {
 	GHashTable *spaces;  /* by PID */
 	GHashTable *cgroups; /* by id */
 	GHashTable *threads; /* by PID: how many were forked and have not exited */
+	long region_count;   /* of all the spaces */
 	GQueue exited;	     /* PIDs, the latest last */
 };
 
@@ -32,6 +34,7 @@ static void release_space(void *item)
 
 	if (--space->users)
 		return;
+	space->owner->region_count -= g_tree_nnodes(space->regions);
 	g_tree_unref(space->regions);
 	g_clear_pointer(&space->code, g_array_unref);
 	g_free(space);
@@ -87,10 +90,11 @@ static GTree *regions_to_change(struct processes *processes, uint32_t pid)
 	}
 
 	struct address_space own = { g_tree_new_full(compare_addresses, NULL, NULL, g_free), NULL,
-				     1 };
+				     1, processes };
 
 	if (space)
 		g_tree_foreach(space->regions, copy_region, own.regions);
+	processes->region_count += g_tree_nnodes(own.regions);
 	g_hash_table_insert(processes->spaces, GUINT_TO_POINTER(pid), g_memdup2(&own, sizeof(own)));
 	return own.regions;
 }
@@ -170,7 +174,12 @@ static void apply_mapping(struct processes *processes, const struct record *reco
 	region.kind = kind_of(name, region.executable);
 	if (region.kind == REGION_FILE || region.kind == REGION_SHARED)
 		region.file = binaries_file(processes->binaries, name, build_id, inode);
-	cover(regions_to_change(processes, pid), &region);
+
+	GTree *regions = regions_to_change(processes, pid);
+
+	processes->region_count -= g_tree_nnodes(regions);
+	cover(regions, &region);
+	processes->region_count += g_tree_nnodes(regions);
 }
 
 static void set_comm(struct processes *processes, uint32_t tid, const char *comm)
@@ -250,10 +259,17 @@ static void apply_cgroup(struct processes *processes, struct cursor body)
 			    g_strdup(cursor_string(&body)));
 }
 
+bool processes_overflowed(const struct processes *processes)
+{
+	return processes->region_count > PROCESSES_MAX_REGIONS;
+}
+
 void processes_apply(struct processes *processes, const struct record *record)
 {
 	uint32_t type = record->header.type;
 
+	if (processes_overflowed(processes))
+		return;
 	if (type == PERF_RECORD_MMAP || type == PERF_RECORD_MMAP2)
 		apply_mapping(processes, record);
 	else if (type == PERF_RECORD_COMM)

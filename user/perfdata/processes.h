@@ -27,6 +27,12 @@ void processes_destroy(struct processes *processes);
 
 /* Applies a record of a mapping, a name, a fork, an exit or a cgroup, and ignores any other. */
 void processes_apply(struct processes *processes, const struct record *record);
+/*
+ * Each fork can copy all of a process's regions, so a small file can describe billions. Past the
+ * limit no record is applied any more.
+ */
+#define PROCESSES_MAX_REGIONS 4000000
+bool processes_overflowed(const struct processes *processes);
 
 /* NULL if not known. */
 const char *processes_comm(const struct processes *processes, uint32_t tid);
