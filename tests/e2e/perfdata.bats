@@ -210,9 +210,11 @@ tally() {
 }
 
 @test "a folder of --threads, and --since on a file with no clock, are explained" {
-	record --threads -e page-faults -o parts -- true
+	record --threads -e page-faults -c 1 -o parts -- "$WORKLOADS/touch_pages" 100
 	run -1 "$HOTMAP" report parts
-	assert_contains "$output" "perf inject"
+	assert_contains "$output" "perf inject -i DIR -o - | hotmap report -"
+	perf inject -i parts -o - | "$HOTMAP" report - >out
+	assert_equal "$(samples out ';touch$')" 100
 	record -e page-faults -c 1 -o perf.data -- true
 	run -1 "$HOTMAP" report --since 1h perf.data
 	assert_contains "$output" "does not record when"

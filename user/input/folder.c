@@ -36,11 +36,11 @@ static bool add_entries(struct folder *folder, const char *path, GError **error)
 	}
 	g_ptr_array_sort(folder->paths, compare_paths);
 
-	g_autofree char *first_part = g_build_filename(path, "data.0", NULL);
+	g_autofree char *perf_header = g_build_filename(path, "data", NULL);
 
-	if (!any && g_file_test(first_part, G_FILE_TEST_IS_REGULAR))
-		return error_failed(error, "perf made this folder with --threads; join its parts "
-					   "with 'perf inject -i DIR -o FILE'");
+	if (!any && g_file_test(perf_header, G_FILE_TEST_IS_REGULAR))
+		return error_failed(error, "perf made this folder; read it with 'perf inject -i "
+					   "DIR -o - | hotmap report -'");
 	return any ||
 	       error_failed(error,
 			    "this folder has no .pb.gz files; name the agent's --dir, or a file");

@@ -258,8 +258,8 @@ static bool read_file_form(struct container *container, struct file_header *head
 
 	if (recording->is_directory)
 		return error_failed(error,
-				    "this is one part of a recording made with --threads; join "
-				    "them with 'perf inject -i DIR -o FILE'");
+				    "this is one part of a folder that perf made; read that with "
+				    "'perf inject -i DIR -o - | hotmap report -'");
 	if (header->data.offset > INT64_MAX / 2 ||
 	    fseeko(stream, header->data.offset, SEEK_SET) != 0)
 		return error_failed(error,
