@@ -9,15 +9,23 @@ ZSHDIR ?= $(DATADIR)/zsh/site-functions
 # Not empty where the kernel keeps perf events for CAP_SYS_ADMIN.
 PARANOID_KERNEL ?= $(wildcard /etc/debian_version)
 
+# Ubuntu's bpftool is a wrapper that works only under a kernel of the same version.
+ifeq ($(origin BPFTOOL),file)
+BPFTOOL := $(or $(lastword $(wildcard /usr/lib/linux-tools/*/bpftool)),$(BPFTOOL))
+endif
+
 DEB_PACKAGES := dpkg-dev binutils gzip
 TEST_PACKAGES += $(DEB_PACKAGES) bash-completion git lintian man-db systemd tmux zsh
 
 DESCRIBED := $(addprefix build/packaging/,hotmap.man completion.bash completion.zsh)
 TEST_INPUTS += $(DESCRIBED)
 
-build/packaging/describe: $(patsubst %.c,build/obj/%.o,$(wildcard packaging/describe/*.c)) \
-		build/libhotmap.a
-	$(call quiet,LINK) $(CC) $(CFLAGS) $(LDFLAGS) $^ $(LDLIBS) -o $@
+DESCRIBE_OBJECTS := $(patsubst %.c,build/obj/%.o,$(wildcard packaging/describe/*.c))
+
+# With the program's objects, not the tests' library, which needs their packages.
+build/packaging/describe: $(DESCRIBE_OBJECTS) build/hotmap
+	$(call quiet,LINK) $(CC) $(CFLAGS) $(LDFLAGS) $(DESCRIBE_OBJECTS) \
+		$(LIBRARY_OBJECTS:%=build/obj/%) $(LDLIBS) -o $@
 
 # Puts what `describe` prints in the place of the template's @COMMANDS@ line.
 fill_template = $(call quiet,DESCRIBE) build/packaging/describe $(1) >$@.commands && \

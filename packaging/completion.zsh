@@ -13,15 +13,19 @@ _hotmap_events() {
 	_sequence compadd - ${${lines[2,-1]:#\"*}%%,*}
 }
 
-local program=$words[1]
+local program=$words[1] dashes=${words[(ie)--]}
 local -a specs
+_hotmap_describe $words[2]
 
 if ((CURRENT == 2)) || [[ $words[2] == help && $CURRENT == 3 ]]; then
 	_hotmap_describe ''
 	((CURRENT > 2)) || specs+=("help:show a command's options and examples")
 	_describe -t commands 'hotmap command' specs
+elif ((dashes < CURRENT)) && [[ $specs[-1] == *:_normal ]]; then
+	shift $dashes words
+	((CURRENT -= dashes))
+	_normal
 else
-	_hotmap_describe $words[2]
 	shift words
 	((CURRENT--))
 	_arguments -s -S : $specs
