@@ -44,3 +44,15 @@ bool budget_divide(struct budget *budget, uint64_t total_bytes, uint32_t cpus,
 		budget->announced_entries * hash_entry_bytes(sizeof(uint64_t), sizeof(uint64_t));
 	return true;
 }
+
+struct profile_room budget_profile_room(const struct budget *budget, uint64_t count_bytes,
+					uint64_t unwind_bytes, bool one_window)
+{
+	uint64_t tables = budget->fixed_bytes + budget->estimate_bytes + count_bytes + unwind_bytes;
+	/* A drain holds a copy of one generation. Names are looked up after the last one. */
+	uint64_t draining = count_bytes / GENERATIONS + budget->queue_bytes;
+	uint64_t others = tables + MAX(draining, budget->symbol_bytes);
+	uint64_t left = budget->total_bytes - MIN(others, budget->total_bytes);
+
+	return (struct profile_room){ left, one_window ? budget->total_bytes : left };
+}

@@ -26,6 +26,18 @@ struct budget {
 bool budget_divide(struct budget *budget, uint64_t total_bytes, uint32_t cpus,
 		   uint64_t per_cpu_bytes, GError **error);
 
+struct profile_room {
+	uint64_t bytes;
+	uint64_t writing_bytes;
+};
+
+/*
+ * The most that a profile may take, given what the count tables and the unwind tables take now.
+ * With one_window, it is written out only after they and the names have been freed.
+ */
+struct profile_room budget_profile_room(const struct budget *budget, uint64_t count_bytes,
+					uint64_t unwind_bytes, bool one_window);
+
 /* What one entry of a preallocated BPF hash takes, with the kernel's element and bucket. */
 static inline uint64_t hash_entry_bytes(uint64_t key_bytes, uint64_t value_bytes)
 {

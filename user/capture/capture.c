@@ -12,6 +12,8 @@
 
 /* How long a copied stack may sit in the ring behind a record that is still being written. */
 #define COPY_WAIT_US (200L * 1000)
+/* With some 40 frames. */
+#define FINISHED_SAMPLE_BYTES 768UL
 
 struct capture {
 	struct capture_options options;
@@ -84,7 +86,7 @@ static bool set_up(struct capture *capture, GError **error)
 	capture->sources.callers = options->detail.callers;
 	capture->sources.files = mapped_files_create(bpf_map__fd(bpf->maps.files),
 						     bpf_map__fd(bpf->maps.table_chunks),
-						     &bpf->bss->control, budget);
+						     &bpf->bss->control, &bpf->bss->fill, budget);
 	capture->sources.contexts =
 		contexts_create(bpf_map__fd(bpf->maps.announced), budget->announced_entries);
 	capture->tables = count_tables_create(bpf, settings_first_entries(options),
@@ -145,6 +147,7 @@ const struct budget *capture_budget(const struct capture *capture)
 
 void capture_start(struct capture *capture)
 {
+	inbox_share_descriptors(capture->inbox);
 	taps_enable(capture->taps);
 }
 
@@ -214,15 +217,11 @@ static void read_letters(struct capture *capture)
 	}
 }
 
-/* The profile may take whatever the other parts do not, but names keep their share. */
-static size_t profile_limit_bytes(const struct capture *capture)
+static struct profile_room profile_room(const struct capture *capture)
 {
-	const struct budget *budget = &capture->budget;
-	size_t others = budget->fixed_bytes + budget->symbol_bytes + budget->estimate_bytes +
-			count_tables_bytes(capture->tables) +
-			mapped_files_table_bytes(capture->sources.files);
-
-	return budget->total_bytes - MIN(others, budget->total_bytes);
+	return budget_profile_room(&capture->budget, count_tables_bytes(capture->tables),
+				   mapped_files_table_bytes(capture->sources.files),
+				   capture->options.one_window);
 }
 
 static void add_overflow(struct capture *capture, uint32_t generation, uint32_t event)
@@ -291,7 +290,7 @@ static bool drain(struct capture *capture, GError **error)
 		read_letters(capture);
 	}
 
-	decoder_begin(capture->decoder, &drained, profile_limit_bytes(capture));
+	decoder_begin(capture->decoder, &drained, profile_room(capture));
 	for (size_t i = 0; i < drained.count; i++) {
 		struct count_key key = {};
 
@@ -312,10 +311,20 @@ static bool drain(struct capture *capture, GError **error)
 	return true;
 }
 
+/* Samples that we unwound wait for their generation's drain, which nothing else may bring. */
+static bool copies_need_drain(const struct capture *capture)
+{
+	const GPtrArray *finished = capture->finished[capture->bpf->bss->control.generation];
+
+	return finished->len * FINISHED_SAMPLE_BYTES > capture->budget.queue_bytes / 4;
+}
+
 bool capture_serve(struct capture *capture, GError **error)
 {
 	read_letters(capture);
-	return !count_tables_need_drain(capture->tables) || drain(capture, error);
+	if (!count_tables_need_drain(capture->tables) && !copies_need_drain(capture))
+		return true;
+	return drain(capture, error);
 }
 
 void capture_tick(struct capture *capture)

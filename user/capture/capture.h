@@ -17,6 +17,7 @@ struct capture_options {
 	enum op op;	 /* OP_UNKNOWN for all */
 	uint32_t levels; /* a mask of 1 << enum level; 0 for all */
 	uint64_t memory_bytes;
+	bool one_window; /* its only profile is written after capture_destroy */
 };
 
 struct capture;

@@ -34,7 +34,7 @@ struct link {
 struct decoder {
 	struct profile *profile;
 	const struct decoder_sources *sources;
-	size_t limit_bytes;
+	struct profile_room room;
 	struct link *links;
 	GHashTable *links_by_key;
 	GHashTable *file_modules; /* by id */
@@ -82,9 +82,9 @@ struct profile *decoder_profile(const struct decoder *decoder)
 	return decoder->profile;
 }
 
-void decoder_begin(struct decoder *decoder, const struct drained *drained, size_t limit_bytes)
+void decoder_begin(struct decoder *decoder, const struct drained *drained, struct profile_room room)
 {
-	decoder->limit_bytes = limit_bytes;
+	decoder->room = room;
 	g_hash_table_remove_all(decoder->file_modules);
 	g_hash_table_remove_all(decoder->links_by_key);
 	g_free(decoder->links);
@@ -213,7 +213,9 @@ static bool decode_key(struct decoder *decoder, const struct count_key *key,
 		       const struct count_value *value, const GArray *user_frames,
 		       struct sample_key *decoded)
 {
-	bool has_room = key_has_room(key, profile_bytes(decoder->profile), decoder->limit_bytes);
+	bool has_room = key_has_room(key, profile_bytes(decoder->profile), decoder->room.bytes) &&
+			key_has_room(key, profile_writing_bytes(decoder->profile),
+				     decoder->room.writing_bytes);
 	struct climb climb = { .pid = key->pid, .may_grow = has_room };
 
 	*decoded = (struct sample_key){

@@ -20,7 +20,8 @@ struct decoder *decoder_create(struct profile *profile, const struct decoder_sou
 void decoder_destroy(struct decoder *decoder);
 
 /* Makes a generation's paths the ones that keys refer to, until the next call. */
-void decoder_begin(struct decoder *decoder, const struct drained *drained, size_t limit_bytes);
+void decoder_begin(struct decoder *decoder, const struct drained *drained,
+		   struct profile_room room);
 /* user_frames, of uint64_t and innermost first, stands in for key->user_path unless it is NULL. */
 void decoder_add(struct decoder *decoder, const struct count_key *key,
 		 const struct count_value *value, const GArray *user_frames);

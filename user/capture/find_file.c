@@ -83,14 +83,14 @@ static bool try_candidate(struct found_file *file, const struct file_notice *not
 	autoclose int path_fd = candidate;
 
 	if (path_fd < 0 && errno == EMFILE)
-		file->failure = "descriptor-limit";
+		file->failure = FAILURE_DESCRIPTOR_LIMIT;
 	if (!is_the_file(path_fd, &notice->identity, still_mapped))
 		return false;
 	file->fd = safe_reopen(path_fd);
 	if (file->fd >= 0)
 		file->failure = NULL;
 	else if (errno == EMFILE)
-		file->failure = "descriptor-limit";
+		file->failure = FAILURE_DESCRIPTOR_LIMIT;
 	else
 		file->failure = errno == ENODEV ? "not-a-regular-file" : "file-unreadable";
 	file->may_retry = file->fd < 0 && errno != ENODEV;
@@ -122,6 +122,16 @@ struct found_file find_file(const struct file_notice *notice)
 	file.root_fd = open("/", O_PATH | O_CLOEXEC);
 	try_candidate(&file, notice, open_by_path(file.root_fd, file.path), false);
 	return file;
+}
+
+struct found_file forgo_file(const struct file_notice *notice)
+{
+	return (struct found_file){
+		.path = path_of(notice),
+		.fd = -1,
+		.root_fd = -1,
+		.failure = FAILURE_DESCRIPTOR_LIMIT,
+	};
 }
 
 void found_file_clear(struct found_file *file)

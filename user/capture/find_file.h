@@ -3,6 +3,8 @@
 
 #include "notices.h"
 
+#define FAILURE_DESCRIPTOR_LIMIT "descriptor-limit"
+
 struct found_file {
 	char *path;	     /* as the process knows it */
 	int fd;		     /* -1 if it was not opened */
@@ -13,6 +15,8 @@ struct found_file {
 
 /* Thread-safe. The sooner after the notice, the likelier it is that the process is still there. */
 struct found_file find_file(const struct file_notice *notice);
+/* Just its path, for when no descriptor can be spared. */
+struct found_file forgo_file(const struct file_notice *notice);
 void found_file_clear(struct found_file *file);
 
 /* An O_PATH descriptor for the process's root directory, or its parent's; else -1. */

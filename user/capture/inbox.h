@@ -20,9 +20,14 @@ DEFINE_AUTOPTR(letter, letter_destroy)
 
 struct inbox;
 
-/* While more than limit_bytes wait, copied stacks arrive without their bytes. */
+/*
+ * As what waits nears limit_bytes, copied stacks arrive without their bytes. Past it the ring is
+ * left to fill, and BPF does without us.
+ */
 struct inbox *inbox_create(int ring_fd, size_t limit_bytes, GError **error);
 void inbox_destroy(struct inbox *inbox);
+/* Call once all else is open. Notices then get only a share of the descriptors that are left. */
+void inbox_share_descriptors(struct inbox *inbox);
 
 /* Readable when letters wait. */
 int inbox_fd(const struct inbox *inbox);

@@ -14,6 +14,9 @@
 struct mapped_files {
 	int map_fd;
 	struct sampler_control *control;
+	const struct sampler_fill *fill;
+	uint64_t explained_ids; /* of fill->files_seen: those announced, or swept away */
+	uint32_t map_entries;
 	struct table_store *store;
 	GHashTable *by_id;
 	uint32_t capacity;
@@ -56,6 +59,7 @@ static void publish(struct mapped_files *files, struct mapped_file *file, enum f
 
 struct mapped_files *mapped_files_create(int files_map_fd, int chunks_map_fd,
 					 struct sampler_control *control,
+					 const struct sampler_fill *fill,
 					 const struct budget *budget)
 {
 	struct mapped_files *files = g_new0(struct mapped_files, 1);
@@ -64,6 +68,8 @@ struct mapped_files *mapped_files_create(int files_map_fd, int chunks_map_fd,
 	getrlimit(RLIMIT_NOFILE, &descriptors);
 	files->map_fd = files_map_fd;
 	files->control = control;
+	files->fill = fill;
+	files->map_entries = budget->file_entries;
 	files->store = table_store_create(chunks_map_fd, budget->unwind_table_bytes);
 	files->by_id = g_hash_table_new_full(NULL, NULL, NULL, destroy_file);
 	files->capacity = MIN(budget->file_entries, descriptors.rlim_cur / DESCRIPTORS_PER_FILE);
@@ -116,14 +122,16 @@ void mapped_files_add(struct mapped_files *files, const struct file_notice *noti
 
 	if (file && (file->binary || file->retired))
 		return;
-	if (!file)
+	if (!file) {
 		file = insert_file(files, notice->id);
+		files->explained_ids++;
+	}
 	g_free(file->path);
 	file->path = g_steal_pointer(&found->path);
 	file->identity = notice->identity;
 
 	/* This keeps the process that BPF last tried, so that it does not announce it again. */
-	struct file_entry current;
+	struct file_entry current = {};
 
 	if (bpf_map_lookup_elem(files->map_fd, &file->identity, &current) == 0)
 		file->entry.announced_by = current.announced_by;
@@ -212,11 +220,36 @@ static void add_unless_vdso(void *id, void *file, void *all)
 		g_ptr_array_add(all, file);
 }
 
+/* A file whose notice met a full ring, and that never ran again, would keep its place for ever. */
+static void sweep_unannounced(struct mapped_files *files)
+{
+	if (files->fill->files_seen <= files->explained_ids)
+		return;
+	files->explained_ids = files->fill->files_seen;
+
+	uint32_t count = files->map_entries, position;
+	g_autofree struct file_identity *identities = g_new(struct file_identity, count);
+	g_autofree struct file_entry *entries = g_new(struct file_entry, count);
+	int result = bpf_map_lookup_batch(files->map_fd, NULL, &position, identities, entries,
+					  &count, NULL);
+
+	for (uint32_t i = 0; (result == 0 || result == -ENOENT) && i < count; i++)
+		if (entries[i].state == FILE_UNANNOUNCED)
+			bpf_map_delete_elem(files->map_fd, &identities[i]);
+	__atomic_add_fetch(&files->control->files_version, 1, __ATOMIC_RELEASE);
+}
+
+static bool lacked_descriptor(const struct mapped_file *file)
+{
+	return g_strcmp0(file->failure, FAILURE_DESCRIPTOR_LIMIT) == 0;
+}
+
 void mapped_files_prune(struct mapped_files *files)
 {
 	g_autoptr(GPtrArray) all = g_ptr_array_new();
 	int64_t now_us = g_get_monotonic_time();
 
+	sweep_unannounced(files);
 	g_hash_table_foreach_remove(files->by_id, free_if_retired, files->store);
 	g_hash_table_foreach(files->by_id, add_unless_vdso, all);
 
@@ -227,8 +260,8 @@ void mapped_files_prune(struct mapped_files *files)
 		struct mapped_file *file = all->pdata[i];
 		bool in_use = file->used_at_us == files->pruned_at_us;
 
-		file->retired =
-			afresh || (!in_use && (too_many || now_us - file->used_at_us > IDLE_US));
+		file->retired = afresh || lacked_descriptor(file) ||
+				(!in_use && (too_many || now_us - file->used_at_us > IDLE_US));
 		if (file->retired)
 			publish(files, file, file->entry.state);
 	}

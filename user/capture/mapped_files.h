@@ -24,6 +24,7 @@ struct mapped_files;
 
 struct mapped_files *mapped_files_create(int files_map_fd, int chunks_map_fd,
 					 struct sampler_control *control,
+					 const struct sampler_fill *fill,
 					 const struct budget *budget);
 void mapped_files_destroy(struct mapped_files *files);
 

@@ -1,5 +1,7 @@
 #include "cli/session.h"
 
+#include <malloc.h>
+
 #include "base/quantity.h"
 #include "base/text.h"
 #include "cli/pacer.h"
@@ -20,6 +22,7 @@ struct session {
 	struct accounting accounting;
 	struct pacer pacer;
 	bool progress_shown;
+	int command_status;
 };
 
 #define COMMON_CHILDREN                                                                            \
@@ -56,6 +59,8 @@ static bool prepare(struct session *session, GError **error)
 	if (!session->outputs || !stats_open(session->stats_path, &session->stats, error))
 		return false;
 	options->detail = outputs_detail(session->outputs);
+	options->one_window = !session->request.intervals;
+	options->memory_bytes = outputs_share_memory(session->outputs, options->memory_bytes);
 	options->levels = session->request.levels;
 	options->command_output_to_stderr = outputs_use_stdout(session->outputs);
 	pacer_init(&session->pacer);
@@ -80,7 +85,15 @@ static void show_progress(struct session *session, int64_t elapsed_ns)
 	session->progress_shown = true;
 }
 
-static bool write_window(struct session *session, GError **error)
+/* What sampling took is then free for writing. */
+static void end_recorder(struct session *session)
+{
+	session->command_status = recorder_command_status(session->recorder);
+	g_clear_pointer(&session->recorder, recorder_destroy);
+	malloc_trim(0);
+}
+
+static bool write_window(struct session *session, bool last, GError **error)
 {
 	clear_progress(session);
 
@@ -88,6 +101,8 @@ static bool write_window(struct session *session, GError **error)
 
 	if (!profile)
 		return false;
+	if (last)
+		end_recorder(session);
 	accounting_add(&session->accounting, &profile->accounting, true);
 	return outputs_write(session->outputs, profile, error);
 }
@@ -103,7 +118,7 @@ static bool sample_until_done(struct session *session, GError **error)
 			return false;
 		if (recorder_target_ended(session->recorder))
 			break;
-		if (pace == PACE_INTERVAL && !write_window(session, error))
+		if (pace == PACE_INTERVAL && !write_window(session, false, error))
 			return false;
 		show_progress(session, pacer_elapsed_ns(pacer));
 	}
@@ -119,7 +134,8 @@ static bool run(struct session *session, GError **error)
 
 	recorder_stop(session->recorder);
 	pacer_deinit(&session->pacer);
-	return sampled && write_window(session, error) && outputs_finish(session->outputs, error) &&
+	return sampled && write_window(session, true, error) &&
+	       outputs_finish(session->outputs, error) &&
 	       stats_report(&session->accounting, session->stats, error);
 }
 
@@ -134,7 +150,7 @@ int session_main(const struct argp *argp, enum profile_kind kind, int argc, char
 	accounting_init(&session.accounting);
 	command_parse(argp, argc, argv, &session);
 
-	int status = run(&session, error) ? recorder_command_status(session.recorder) : 0;
+	int status = run(&session, error) ? session.command_status : 0;
 
 	recorder_destroy(session.recorder);
 	whole_file_close(session.stats);

@@ -6,6 +6,7 @@
 #include "base/notice.h"
 #include "base/quantity.h"
 #include "capture/capture.h"
+#include "capture/find_file.h"
 #include "capture/loader.h"
 #include "estimate/levels.h"
 #include "mem/naming.h"
@@ -42,6 +43,7 @@ static bool create_capture(struct recorder *recorder, GError **error)
 		.op = options->sampling.op,
 		.levels = options->levels,
 		.memory_bytes = options->memory_bytes,
+		.one_window = options->one_window,
 	};
 
 	recorder->capture = capture_create(&wanted, error);
@@ -217,5 +219,8 @@ struct profile *recorder_take(struct recorder *recorder, GError **error)
 	    tally_get(accounting->incomplete, "no-memory"))
 		notice_once("tables were full, so some samples lost detail, though every one is "
 			    "counted; raise --memory, or lower the rate");
+	if (tally_get(accounting->unnamed, FAILURE_DESCRIPTOR_LIMIT))
+		notice_once("too few descriptors to open every binary, so some code has no names "
+			    "or callers; raise 'ulimit -Hn', or use -i");
 	return profile;
 }

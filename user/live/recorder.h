@@ -16,6 +16,7 @@ struct recorder_options {
 	bool track_heap;
 	uint32_t levels; /* a mask of 1 << enum level; 0 for all */
 	uint64_t memory_bytes;
+	bool one_window; /* the caller takes one profile, and destroys us before it writes that */
 	bool command_output_to_stderr;
 	/* Another recorder of the same target, which starts the command and outlives this one. */
 	struct recorder *companion_of;

@@ -20,6 +20,7 @@ struct outputs {
 	enum profile_kind kind;
 	struct view view;
 	struct profile *intervals; /* all so far, for the formats that are written once */
+	size_t kept_limit_bytes;   /* for those; 0 for none */
 };
 
 static struct destination *destination_at(const struct outputs *outputs, guint index)
@@ -278,14 +279,30 @@ static bool write_profile(const char *format, const struct view *view, FILE *str
 
 static bool keep_for_end(struct outputs *outputs, const struct profile *profile, GError **error)
 {
+	size_t limit_bytes = outputs->kept_limit_bytes ?: SIZE_MAX;
+
 	for (guint i = 0; i < outputs->destinations->len; i++) {
 		if (!waits_for_end(outputs, destination_at(outputs, i)))
 			continue;
 		if (!outputs->intervals)
 			outputs->intervals = profile_create(profile->kind);
-		return profile_merge(outputs->intervals, profile, NULL, error);
+		if (profile_is_near_limit(outputs->intervals, limit_bytes))
+			notice_once(
+				"the intervals kept for the end have filled their memory, so "
+				"later ones are joined, and then lose detail; raise --memory, or "
+				"put %%n in the output's name");
+		return profile_merge_within(outputs->intervals, profile, limit_bytes, error);
 	}
 	return true;
+}
+
+uint64_t outputs_share_memory(struct outputs *outputs, uint64_t total_bytes)
+{
+	for (guint i = 0; i < outputs->destinations->len; i++)
+		if (waits_for_end(outputs, destination_at(outputs, i)))
+			outputs->kept_limit_bytes = total_bytes / 3 * 2;
+	/* Until they are written they take half of that at most. */
+	return total_bytes - outputs->kept_limit_bytes / 2;
 }
 
 bool outputs_write(struct outputs *outputs, const struct profile *profile, GError **error)

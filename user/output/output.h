@@ -27,6 +27,8 @@ DEFINE_AUTOPTR(outputs, outputs_close)
 /* The least that a source must keep for all of them. */
 struct detail outputs_detail(const struct outputs *outputs);
 bool outputs_use_stdout(const struct outputs *outputs);
+/* Sets aside part of --memory for the intervals that are kept until the end. Returns the rest. */
+uint64_t outputs_share_memory(struct outputs *outputs, uint64_t total_bytes);
 
 /* Takes the whole run or, with intervals, the next one. */
 bool outputs_write(struct outputs *outputs, const struct profile *profile, GError **error);

@@ -13,6 +13,7 @@ struct merger {
 	uint32_t *windows; /* the sum's index for each of the part's */
 	uint8_t events[PROFILE_MAX_EVENTS];
 	bool is_subset; /* totals over the whole run do not describe the samples that are kept */
+	size_t limit_bytes;
 };
 
 static const void *remember(struct merger *merger, const void *original, const void *copy)
@@ -77,6 +78,20 @@ static const struct data_object *copy_object(struct merger *merger,
 	return remember(merger, object, profile_object(merger->sum, &copy));
 }
 
+static void drop_detail(struct sample_key *key, uint64_t samples, struct accounting *accounting)
+{
+	if (key->stack && !key->truncated && accounting->complete >= samples) {
+		accounting->complete -= samples;
+		tally_add(accounting->incomplete, "no-memory", samples);
+	}
+	tally_add(accounting->degraded, "no-process", samples);
+	*key = (struct sample_key){ .event = key->event,
+				    .window = key->window,
+				    .op = key->op,
+				    .level = key->level,
+				    .truncated = key->stack || key->truncated };
+}
+
 static void merge_samples(struct merger *merger, const struct profile_filter *filter)
 {
 	const struct profile *part = merger->part;
@@ -84,6 +99,7 @@ static void merge_samples(struct merger *merger, const struct profile_filter *fi
 	g_autoptr(sample_sieve) sieve = sample_sieve_create(filter, part);
 	uint64_t filtered = 0;
 
+	accounting_add(&sum->accounting, &part->accounting, false);
 	for (guint i = 0; i < part->samples->len; i++) {
 		const struct sample *sample = profile_sample(part, i);
 		struct sample_key key = sample->key;
@@ -92,7 +108,10 @@ static void merge_samples(struct merger *merger, const struct profile_filter *fi
 			filtered += sample->values.samples;
 			continue;
 		}
-		key.task = copy_task(merger, key.task);
+		if (profile_writing_bytes(sum) < merger->limit_bytes)
+			key.task = copy_task(merger, key.task);
+		else
+			drop_detail(&key, sample->values.samples, &sum->accounting);
 		key.stack = copy_stack(merger, key.stack);
 		key.object = copy_object(merger, key.object);
 		key.field = profile_string(sum, key.field);
@@ -100,7 +119,6 @@ static void merge_samples(struct merger *merger, const struct profile_filter *fi
 		key.window = merger->windows[key.window < part->windows->len ? key.window : 0];
 		profile_add(sum, &key, &sample->values);
 	}
-	accounting_add(&sum->accounting, &part->accounting, false);
 	tally_add(sum->accounting.lost, LOST_FILTERED, filtered);
 }
 
@@ -132,6 +150,23 @@ static bool merge_events(struct merger *merger, GError **error)
 	return true;
 }
 
+bool profile_is_near_limit(const struct profile *sum, size_t limit_bytes)
+{
+	return sum->windows->len && profile_writing_bytes(sum) >= limit_bytes / 4 * 3;
+}
+
+static void extend_last_window(struct merger *merger)
+{
+	const GArray *windows = merger->sum->windows;
+	struct window *last = &g_array_index(windows, struct window, windows->len - 1);
+	struct window span = windows_span(merger->part->windows);
+
+	last->duration_ns =
+		MAX(last->duration_ns, span.start_ns + span.duration_ns - last->start_ns);
+	for (guint i = 0; i <= merger->part->windows->len; i++)
+		merger->windows[i] = windows->len - 1;
+}
+
 /* Beside samples whose times are known, the others have a window of zeros. */
 static void merge_windows(struct merger *merger)
 {
@@ -139,6 +174,10 @@ static void merge_windows(struct merger *merger)
 	struct profile *sum = merger->sum;
 
 	merger->windows = g_new0(uint32_t, part->windows->len + 1);
+	if (profile_is_near_limit(sum, merger->limit_bytes)) {
+		extend_last_window(merger);
+		return;
+	}
 	if (!sum->windows->len && sum->samples->len && part->windows->len)
 		profile_add_window(sum, (struct window){});
 	if (!part->windows->len && part->samples->len && sum->windows->len)
@@ -283,8 +322,8 @@ static void merge_facts(struct profile *sum, const struct profile *part)
 		profile_add_note(sum, "%s", (const char *)g_ptr_array_index(part->notes, i));
 }
 
-bool profile_merge(struct profile *sum, const struct profile *part,
-		   const struct profile_filter *filter, GError **error)
+static bool merge(struct profile *sum, const struct profile *part,
+		  const struct profile_filter *filter, size_t limit_bytes, GError **error)
 {
 	static const struct profile_filter everything;
 
@@ -300,7 +339,9 @@ bool profile_merge(struct profile *sum, const struct profile *part,
 	g_autofree char *subset = profile_filter_describe(filter);
 	g_autoptr(GHashTable) copies = g_hash_table_new(NULL, NULL);
 	g_autoptr(GPtrArray) pending = g_ptr_array_new();
-	struct merger merger = { sum, part, copies, pending, .is_subset = subset };
+	struct merger merger = {
+		sum, part, copies, pending, .is_subset = subset, .limit_bytes = limit_bytes
+	};
 
 	merge_facts(sum, part);
 	merge_scope(sum, part->scope, subset);
@@ -311,10 +352,24 @@ bool profile_merge(struct profile *sum, const struct profile *part,
 	merge_windows(&merger);
 	merge_samples(&merger, filter);
 	merge_histograms(&merger, filter);
-	merge_listings(sum, part);
-	merge_layouts(sum, part);
+	if (profile_writing_bytes(sum) < limit_bytes) {
+		merge_listings(sum, part);
+		merge_layouts(sum, part);
+	}
 	g_free(merger.windows);
 	return true;
+}
+
+bool profile_merge(struct profile *sum, const struct profile *part,
+		   const struct profile_filter *filter, GError **error)
+{
+	return merge(sum, part, filter, SIZE_MAX, error);
+}
+
+bool profile_merge_within(struct profile *sum, const struct profile *part, size_t limit_bytes,
+			  GError **error)
+{
+	return merge(sum, part, NULL, limit_bytes, error);
 }
 
 struct window windows_span(const GArray *windows)

@@ -11,6 +11,14 @@
  */
 bool profile_merge(struct profile *sum, const struct profile *part,
 		   const struct profile_filter *filter, GError **error);
+/*
+ * The same for a part that follows `sum` in time, with a limit on profile_writing_bytes: from three
+ * quarters on the part joins the last window, and at the limit samples keep only event and level.
+ */
+bool profile_merge_within(struct profile *sum, const struct profile *part, size_t limit_bytes,
+			  GError **error);
+/* Whether profile_merge_within will give up detail. */
+bool profile_is_near_limit(const struct profile *sum, size_t limit_bytes);
 
 /* Whether it has no samples, events or windows. */
 bool profile_is_blank(const struct profile *profile);

@@ -5,6 +5,8 @@
 #define BLOCK_BYTES (64UL * 1024)
 /* A GLib set keeps a hash and a pointer for each slot, and is between half and nearly full. */
 #define SET_ENTRY_BYTES 24
+/* Building an output's call tree takes 72 for each frame. Inlining gives a location about two. */
+#define TREE_NODE_BYTES (2 * 72UL)
 
 /* Interned things are compared as bytes, so each is cleared and then filled with interned parts. */
 struct profile_store {
@@ -12,6 +14,7 @@ struct profile_store {
 	char *free_space;
 	size_t free_bytes;
 	size_t bytes;
+	size_t stack_count;
 	GHashTable *strings;
 	GHashTable *modules;
 	GHashTable *tasks;
@@ -145,6 +148,11 @@ size_t profile_bytes(const struct profile *profile)
 	       (profile->samples->len + profile->locations->len) * 2 * sizeof(void *);
 }
 
+size_t profile_writing_bytes(const struct profile *profile)
+{
+	return 2 * profile_bytes(profile) + TREE_NODE_BYTES * profile->store->stack_count;
+}
+
 static void *insert_copy(struct profile *profile, GHashTable *set, const void *item, size_t size)
 {
 	void *copy = memcpy(profile_allocate(profile, size), item, size);
@@ -233,6 +241,7 @@ const struct stack *profile_stack(struct profile *profile, const struct stack *c
 
 	if (known)
 		return known;
+	profile->store->stack_count++;
 	if (!above || above->first_callee)
 		return insert_copy(profile, profile->store->stacks, &added, sizeof(added));
 	above->first_callee =

@@ -179,6 +179,8 @@ DEFINE_AUTOPTR(profile, profile_destroy)
 void *profile_allocate(struct profile *profile, size_t size);
 /* About how much memory the profile takes. */
 size_t profile_bytes(const struct profile *profile);
+/* The same, with the call tree or the rows that an output makes of it: at least twice as much. */
+size_t profile_writing_bytes(const struct profile *profile);
 
 /* NULL gives NULL. */
 const char *profile_string(struct profile *profile, const char *text);
