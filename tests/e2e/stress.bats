@@ -145,6 +145,18 @@ csv_samples() {
 	assert_nothing_left out stats.json
 }
 
+# With --memory 1M it has 64 places, and idle files leave it when over a quarter are taken.
+file_table_has_room() {
+	local id
+	while read -r _ id; do
+		if bpftool map show id "$id" 2>/dev/null | grep -q 'name files '; then
+			bpftool -j map dump id "$id" | jq -e 'length <= 16'
+			return
+		fi
+	done < <(grep '^map' ../held)
+	return 1
+}
+
 newcomer_is_named() {
 	in_cgroup "$CGROUP" "$WORKLOADS/touch_pages" 100
 	grep -q ';main;touch ' out
@@ -160,6 +172,7 @@ newcomer_is_named() {
 		started=$((started + $(in_cgroup "$CGROUP" "$WORKLOADS/churn" 0.3 1000 1)))
 	done
 	kill -CONT "$PROFILER"
+	wait_until file_table_has_room
 	wait_until newcomer_is_named
 	kill "$PROFILER"
 	wait "$PROFILER"

@@ -46,12 +46,13 @@ static int next_free_descriptor(const struct inbox *inbox, int from)
 /* The rest is for debug files, BPF tables, CPUs that come online, and outputs. */
 void inbox_share_descriptors(struct inbox *inbox)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&inbox->lock);
 	int64_t used = next_free_descriptor(inbox, 0);
 	struct rlimit limit;
 
 	getrlimit(RLIMIT_NOFILE, &limit);
+	g_mutex_lock(&inbox->lock);
 	inbox->descriptor_ceiling = used + ((int64_t)MIN(limit.rlim_cur, INT_MAX) - used) * 3 / 5;
+	g_mutex_unlock(&inbox->lock);
 }
 
 static bool may_open(const struct inbox *inbox)

@@ -54,6 +54,8 @@ static bool prepare(struct session *session, GError **error)
 {
 	struct recorder_options *options = &session->options;
 
+	if (!output_request_check(&session->request, session->stats_path, error))
+		return false;
 	session->request.intervals = session->schedule.interval_ns > 0;
 	session->outputs = outputs_open(&session->request, options->sampling.kind, error);
 	if (!session->outputs || !stats_open(session->stats_path, &session->stats, error))
@@ -62,7 +64,8 @@ static bool prepare(struct session *session, GError **error)
 	options->one_window = !session->request.intervals;
 	options->memory_bytes = outputs_share_memory(session->outputs, options->memory_bytes);
 	options->levels = session->request.levels;
-	options->command_output_to_stderr = outputs_use_stdout(session->outputs);
+	options->command_output_to_stderr =
+		outputs_use_stdout(session->outputs) || g_strcmp0(session->stats_path, "-") == 0;
 	pacer_init(&session->pacer);
 	session->recorder = recorder_create(options, error);
 	return session->recorder;
