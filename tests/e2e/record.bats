@@ -168,3 +168,10 @@ assert_flame_graph_draws() {
 	run -0 "$HOTMAP" record -g -d 0.05 -f table -p "${ids[0]} ${ids[1]}"$'\n'"${ids[2]}"
 	assert_contains "$output" "${ids[2]}"
 }
+
+@test "--stats shares neither a file with -o, nor standard output with the command" {
+	run -2 "$HOTMAP" record -o out.json --stats out.json -- touch started
+	[[ ! -e started ]]
+	"$HOTMAP" record -o out.folded --stats - -- echo hello >stats.json
+	jq -e 'has("taken")' stats.json
+}
