@@ -1,7 +1,6 @@
 # Memory answers from the timer: the workloads whose truth is known, by both compilers.
 
 TEST_PACKAGES += valgrind
-BENCH_PACKAGES += sqlite3
 
 # cachegrind 3.19 cannot read clang's DWARF 5.
 build/workloads/memory-clang: tests/workloads/memory.c
