@@ -70,16 +70,16 @@ SHARED_INLINE bool explain_mapping(struct range *range, uint32_t protection, uin
 {
 	uint64_t size = range->end - range->start;
 	struct allocation *call = allocation_under_way();
+	bool is_arena = protection == PROT_NONE && flags & MAP_NORESERVE &&
+			(size == ARENA_BYTES || size == 2 * ARENA_BYTES);
 
 	range->has_file = flags & (MAP_SHARED | MAP_HUGETLB);
 	range->kind = flags & MAP_SHARED ? OBJECT_SHARED : OBJECT_MAPPING;
 	if (flags & MAP_STACK) {
 		range->kind = OBJECT_STACK;
-	} else if (protection == PROT_NONE && flags & MAP_NORESERVE &&
-		   (size == ARENA_BYTES || size == 2 * ARENA_BYTES)) {
-		range->kind = OBJECT_HEAP;
-	} else if (call) {
-		/* The probe on its return hides the callers now. The block gets its own range. */
+	} else if (is_arena || call) {
+		/* In a call, the probe on its return hides the callers. The block gets its own
+		 * range. */
 		range->kind = OBJECT_HEAP;
 	} else {
 		struct scratch *scratch = scratch_claim();
