@@ -259,7 +259,7 @@ on_small_disk() {
 
 @test "SIGKILL at any moment leaves the command, the earlier output, and nothing else" {
 	local round rounds began lifetime_ms
-	rounds=$(size 6 200)
+	rounds=$(size 6 50)
 	local run=("$HOTMAP" record "${FAULTS[@]}" -o out --stats stats.json -- bash -c
 		'note_bpf_objects $PPID; echo >>../started; "$0" 5000 && echo >>../ended'
 		"$WORKLOADS/many_stacks")

@@ -85,18 +85,20 @@ static void run_new_binary(long number)
 
 static void churn(double seconds, double per_second, long new_every)
 {
-	double start = seconds_of(CLOCK_MONOTONIC);
+	double end = seconds_of(CLOCK_MONOTONIC) + seconds;
 	long started = 0;
 
-	for (double elapsed; (elapsed = seconds_of(CLOCK_MONOTONIC) - start) < seconds; started++) {
-		double early_seconds = started / per_second - elapsed;
-
-		if (early_seconds > 0)
-			usleep(early_seconds * 1e6);
+	for (double now; (now = seconds_of(CLOCK_MONOTONIC)) < end; started++) {
 		if (started % new_every == 0)
 			run_new_binary(started);
 		else
 			run("/proc/self/exe");
+
+		/* Lost time is not made up, so the rate never exceeds the one asked for. */
+		double early_seconds = now + 1 / per_second - seconds_of(CLOCK_MONOTONIC);
+
+		if (early_seconds > 0)
+			usleep(early_seconds * 1e6);
 	}
 	printf("%ld\n", started);
 }
