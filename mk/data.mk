@@ -45,7 +45,7 @@ build/workloads/data_thread_local_%: tests/workloads/data_thread_local.c
 	$(call quiet,CC) $(CC) -O2 -g -shared -fPIC -ftls-model=$* $< -o $@.so && \
 		$(CC) $(abspath $@.so) -o $@
 
-TEST_INPUTS += build/workloads/orders
+TEST_INPUTS += build/workloads/walkthrough
 
-build/workloads/orders: docs/examples/orders.c
+build/workloads/walkthrough: docs/examples/orders.c
 	$(call quiet,CC) $(CC) -O2 -g $(WARNINGS) $< -o $@

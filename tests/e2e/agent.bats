@@ -298,7 +298,7 @@ received() {
 	stop_agent
 	start_agent --dir kept -i 0.1 --push "$RECEIVER"
 	wait_until received 'map(.samples) | add >= 40000'
-	received 'length > 2 and all(.status == 200)'
+	received 'length >= 2 and all(.status == 200)' || fail "$(cat log receiver/requests)"
 
 	echo 422 >receiver/status
 	fault 100

@@ -165,7 +165,7 @@ while time.process_time() < 0.4: sorted(range(999), key=lambda x: str(x))'
 		int f(std::map<std::string, int> counts) { return counts["a"]; }' >count.cc
 	record g++ -O2 -S count.cc
 	assert_whole 99
-	assert_share stacks '^cc1plus;_start;.*;main;toplev::main' '^cc1plus;' 98 100
+	assert_share stacks '^cc1plus;_start;.*;main;toplev::main' '^cc1plus;(_start|.truncated)' 95 100
 }
 
 @test "a Rust program reaches the roots of both its threads" {

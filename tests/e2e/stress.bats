@@ -95,8 +95,8 @@ csv_samples() {
 }
 
 @test "intervals that are kept for the end stay within --memory" {
-	within_memory "$(size 16 128)" record "${FAULTS[@]}" -i 0.1 -o out.pb.gz -o out -- \
-		"${NOTING[@]}" "$WORKLOADS/many_stacks" "$(size 30000 1000000)"
+	within_memory "$(size 16 128)" record "${FAULTS[@]}" -i 0.02 -o out.pb.gz -o out -- \
+		"${NOTING[@]}" "$WORKLOADS/many_stacks" "$(size 150000 1000000)"
 	assert_contains "$(<../messages)" "put %n in the output's name"
 	"$HOTMAP" report out.pb.gz -o kept
 	assert_all_shown out stats.json

@@ -29,8 +29,8 @@ struct recorded_file *binaries_file(struct binaries *binaries, const char *path,
 				    const char *build_id, uint64_t inode);
 const struct module *binaries_module(struct binaries *binaries, struct recorded_file *file);
 const struct module *binaries_jit_module(struct binaries *binaries, uint32_t pid);
-/* For struct saved_stack. */
-struct saved_file binaries_unwind_table(uint32_t file_id, void *binaries);
+/* For struct saved_stack; the context is the binaries. */
+struct saved_file binaries_unwind_table(uint32_t file_id, void *context);
 
 /* Notes that a symbol of the recorded kernel lay at this address. */
 void binaries_place_kernel(struct binaries *binaries, const char *symbol, uint64_t address);
