@@ -19,10 +19,14 @@ static const struct {
 	const char *key;
 	const char *format;
 } fields[] = {
-	{ "EventCode", "config:0-7,32-35" }, { "UMask", "config:8-15" },
-	{ "EdgeDetect", "config:18" },	     { "AnyThread", "config:21" },
-	{ "Invert", "config:23" },	     { "CounterMask", "config:24-31" },
-	{ "Equal", "config:36" },	     { "UMaskExt", "config:40-47" },
+	{ "EventCode", "config:0-7,32-35" },
+	{ "UMask", "config:8-15" },
+	{ "EdgeDetect", "config:18" },
+	{ "AnyThread", "config:21" },
+	{ "Invert", "config:23" },
+	{ "CounterMask", "config:24-31" },
+	{ "Equal", "config:36" },
+	{ "UMaskExt", "config:40-47" },
 	{ "MSRValue", "config1:0-63" },
 };
 
