@@ -30,6 +30,18 @@ static int32_t time_read(const volatile uint8_t *pages, size_t offset)
 	return (int32_t)((between - start) - (now_ns() - between));
 }
 
+/* Both kinds run this one copy of the code, so only the line that is flushed can tell them apart.
+ */
+static __attribute__((noinline)) int32_t time_after_flush(uint8_t *pages, size_t offset,
+							  size_t flushed)
+{
+	(void)*(volatile uint8_t *)(pages + offset);
+	_mm_mfence();
+	_mm_clflush(pages + flushed);
+	_mm_mfence();
+	return time_read(pages, offset);
+}
+
 void x86_calibrate(struct calibration_probes *probes)
 {
 	uint8_t *pages = g_aligned_alloc0(PAGES, PAGE_BYTES, PAGE_BYTES);
@@ -38,10 +50,10 @@ void x86_calibrate(struct calibration_probes *probes)
 		/* Irregular, so that no prefetcher learns it. */
 		size_t offset = i * i * 0x9e3779b1 % (PAGES * PAGE_BYTES);
 
-		_mm_clflush(pages + offset);
-		_mm_mfence();
-		probes->flushed_ns[i] = time_read(pages, offset);
-		probes->cached_ns[i] = time_read(pages, offset);
+		/* They take turns to go first. */
+		for (size_t turn = i; turn < i + 2; turn++)
+			(turn % 2 ? probes->flushed_ns : probes->cached_ns)[i] = time_after_flush(
+				pages, offset, turn % 2 ? offset : offset ^ PAGE_BYTES / 4);
 	}
 	g_aligned_free(pages);
 }
