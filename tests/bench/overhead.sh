@@ -7,7 +7,7 @@ set -euo pipefail
 
 LOADS=${LOADS:-deep compiler storm idle}
 RATES=${RATES:-99 999 4999}
-TOOLS=${TOOLS:-hotmap perf-g perf-dwarf bpftrace $(if command -v profile >/dev/null; then echo profile; fi)}
+TOOLS=${TOOLS:-hotmap perf-g perf-dwarf perf-dwarf-lean bpftrace $(if command -v profile >/dev/null; then echo profile; fi)}
 TARGET_SECONDS=${TARGET_SECONDS:-15}
 WHOLE='^[^;]*;(_start|_dl_start_user|__libc_start|clone|__clone|__GI___clone|start_thread)'
 
@@ -48,14 +48,14 @@ size_load() {
 	write_load "$1" "$(calc "1 + 1.05 * $units * $TARGET_SECONDS / $(cut -d ' ' -f 1 trial)" %d)"
 }
 
-# perf's frames come innermost first, after a line for the sample.
+# collapse OPTIONS: perf's frames come innermost first, after a line for the sample.
 collapse() {
 	# shellcheck disable=SC2016
-	"$MEASURE" cost sh -c 'perf script --no-inline -F comm,ip,sym -i perf.data | awk "$0"' '
+	"$MEASURE" cost sh -c 'perf script $1 -i perf.data | awk "$0"' '
 		/^[^\t]/ { comm = $1; stack = ""; next }
-		NF { stack = ";" $2 stack; next }
+		NF { name = $2; sub(/\+0x[0-9a-f]+$/, "", name); stack = ";" name stack; next }
 		{ counts[comm stack]++ }
-		END { for (line in counts) print line, counts[line] }' >stacks
+		END { for (line in counts) print line, counts[line] }' "$1" >stacks
 }
 
 # Each tool appends its steps to ./cost, and leaves ./stacks and the size of what the kernel gave it.
@@ -74,13 +74,14 @@ run_tool() {
 			-- "${command[@]}" >stacks
 		jq .transferred_bytes stats >bytes
 		;;
-	perf-g | perf-dwarf)
-		local graph=fp
+	perf-g | perf-dwarf*)
+		local graph=fp lean='--no-inline -F comm,ip,sym'
+		[[ $tool != perf-dwarf ]] || lean=
 		[[ $tool == perf-g ]] || graph=dwarf
 		((!idle)) || scope=(-a -G "${CGROUP#"$(findmnt -nf -t cgroup2 -o TARGET)"}")
 		"$MEASURE" cost perf record -q -N -e cpu-clock -F "$rate" --call-graph $graph \
 			"${scope[@]}" -o perf.data -- "${command[@]}"
-		collapse
+		collapse "$lean"
 		stat -c %s perf.data >bytes
 		rm perf.data
 		;;

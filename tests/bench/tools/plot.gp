@@ -11,5 +11,5 @@ set yrange [0:*]
 set grid ytics
 set border 3
 set tics nomirror
-plot for [tool in "perf-dwarf perf-g bpftrace hotmap floor"] \
+plot for [tool in "perf-dwarf perf-dwarf-lean perf-g bpftrace hotmap floor"] \
 	"<grep '^deep,[0-9]*,".tool.",' ".ARG1 using 2:4 with linespoints linewidth 2 title tool
