@@ -230,7 +230,9 @@ HOSTILE=(fifo device symlink climbing-symlink garbage)
 	cp "$PROGRAMS"/dwz/{nested-bfd,common.debug} served
 	strip -o app served/nested-bfd
 	# A network of its own, as this server cannot be told to listen on loopback alone.
-	background unshare -n bash -ec 'ip link set lo up; exec debuginfod -d :memory: -F served' \
+	# Its first scan can miss a file, so it scans every second, with one thread and no grooming.
+	background unshare -n bash -ec \
+		'ip link set lo up; exec debuginfod -d index.sqlite -t 1 -g 0 -c 1 -F served' \
 		>server.log 2>&1
 	wait_until grep -q 'started http server' server.log
 	inside=(nsenter -n -t "$PID" env -u http_proxy -u all_proxy -u ALL_PROXY)
