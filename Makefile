@@ -25,7 +25,7 @@ LDLIBS := -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) \
 
 WARNINGS := -Wall -Wextra -Wformat=2 -Wno-format-nonliteral -Wno-unused-parameter \
 	-Wno-missing-field-initializers -Werror
-USER_FLAGS := -std=gnu11 -D_GNU_SOURCE -DHOTMAP_VERSION='"$(VERSION)"' -Iuser -Iinclude -Ibpf \
+USER_FLAGS := -std=gnu11 -D_GNU_SOURCE -DHOTMAP_VERSION='"$(VERSION)"' -Iuser -Iinclude \
 	-isystem build/gen $(filter-out -D_DEFAULT_SOURCE -D_XOPEN_SOURCE=%,$(LIBRARY_CFLAGS)) \
 	$(WARNINGS)
 BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -D__TARGET_ARCH_x86 -Ibpf -Iinclude \
@@ -40,7 +40,7 @@ quiet = $(if $(V),,@printf '  %-9s %s\n' $(1) $@;) mkdir -p $(@D);
 .PHONY: all deps demo test test-inputs bench fuzz lint lint-changed lint-all format clean
 all: build/hotmap
 
-SOURCES := $(wildcard user/*/*.c)
+SOURCES := $(wildcard user/*/*.c user/*/*/*.c)
 SKELETONS := $(patsubst bpf/%.bpf.c,build/gen/%.skel.h,$(wildcard bpf/*.bpf.c))
 GENERATED := $(SKELETONS) # made before any user object
 GENERATED_SOURCES :=      # of those, the C files that are compiled in
@@ -166,12 +166,14 @@ lint:
 lint-all: $(TIDY_FILES:%=build/lint/%.tidy) $(LINT_TARGETS)
 	@clang-format --dry-run --Werror $(C_FILES)
 	@shellcheck -x -P SCRIPTDIR $(SHELL_FILES)
+	@scripts/check-layers
 
 ifneq ($(filter lint-changed format,$(MAKECMDGOALS)),)
 changed := $(CHANGED_FILES)
 lint-changed: $(patsubst %,build/lint/%.tidy,$(filter $(changed),$(TIDY_FILES)))
 	@echo $(filter $(changed),$(C_FILES)) | xargs -r clang-format --dry-run --Werror
 	@echo $(filter $(changed),$(SHELL_FILES)) | xargs -r shellcheck -x -P SCRIPTDIR
+	@scripts/check-layers
 
 format:
 	@echo $(filter $(changed),$(C_FILES)) | xargs -r clang-format -i

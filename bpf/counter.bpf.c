@@ -3,7 +3,7 @@
  * Charges each task with what its CPU's counters gained while it ran. One set of counters for each
  * CPU then serves any number of threads and cgroups, and nothing is reprogrammed at a switch.
  */
-#include "lib/filter.h"
+#include "core/filter.h"
 
 #include "counter.h"
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 /* Runs at every sample: read, filter, classify, unwind, sum. It may be in an NMI. */
-#include "lib/estimate.h"
-#include "lib/objects.h"
-#include "lib/stacks.h"
+#include "core/stacks.h"
+#include "memory/estimate.h"
+#include "memory/objects.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
@@ -125,9 +125,9 @@ int on_sample(struct bpf_perf_event_data *context)
 		return 0;
 	scratch->has_walk = false;
 	take_sample(context, event, scratch, sample);
-	if (!config.borrower)
+	if (!config.shares_samples)
 		return 0;
-	event = config.events[event].borrower % MAX_EVENTS;
+	event = config.events[event].second_event % MAX_EVENTS;
 	if (event)
 		take_sample(context, event, scratch, sample);
 	return 0;

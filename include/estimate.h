@@ -6,7 +6,7 @@
 
 /*
  * Recipes are written for a whole page of code when a sample first lands in it, which BPF says
- * with an id_notice of the page's first frame. Equal recipes share one id.
+ * with an id_message of the page's first frame. Equal recipes share one id.
  */
 enum recipe_id {
 	RECIPE_ID_UNKNOWN, /* no instruction is known to start here */

@@ -155,7 +155,7 @@ enum object_request {
 	REQUEST_SWEEP,
 };
 
-struct object_notice {
+struct object_message {
 	uint64_t kind;
 	uint32_t request;
 	uint32_t id;

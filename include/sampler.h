@@ -15,14 +15,14 @@ struct event_config {
 	uint8_t op; /* for samples with no data source */
 	uint8_t level;
 	bool memory;
-	uint8_t borrower; /* an event that is given this one's samples too, or 0 */
+	uint8_t second_event; /* an event that is given this one's samples too, or 0 */
 	uint8_t padding[3];
 };
 
 /* Fixed before the load, so that the verifier drops what a run does not use. */
 struct sampler_config {
 	bool memory; /* these two: of any event */
-	bool borrower;
+	bool shares_samples;
 	bool callers;
 	bool user_stacks;
 	bool kernel_stacks;

@@ -1,6 +1,6 @@
 # The scripts and styles of the SVG and the page: building them in, linting and testing them.
 
-WEB := user/output/web
+WEB := user/output/picture/web
 # The modules of each script, in an order in which each can run.
 GRAPH_MODULES := format graph
 PAGE_MODULES := format dom table model branch flame levels functions objects contention source \

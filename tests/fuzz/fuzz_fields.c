@@ -1,11 +1,11 @@
 /* Takes the input as a binary, and names the fields of its variables and of its instructions. */
-#include "capture/large_variables.h"
+#include "capture/memory/large_variables.h"
 #include "elf/symbols.h"
 #include "mem/naming.h"
 #include "mem/places.h"
 #include "memory_file.h"
-#include "output/data_views.h"
-#include "output/writer.h"
+#include "output/common/writer.h"
+#include "output/text/data_views.h"
 #include "symbol/symbolizer.h"
 
 #define MAX_SAMPLES 2000

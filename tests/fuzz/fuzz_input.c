@@ -1,6 +1,6 @@
 /* Any bytes as a file; whatever reads must also be shown, saved, read again and compared. */
+#include "analysis/comparison.h"
 #include "base/notice.h"
-#include "output/comparison.h"
 #include "profile/merge.h"
 #include "support/profiles.h"
 

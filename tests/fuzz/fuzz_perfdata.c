@@ -3,6 +3,7 @@
 
 #include "base/notice.h"
 #include "input/input.h"
+#include "input/perfdata/import.h"
 
 static void ignore(const char *message, void *context)
 {

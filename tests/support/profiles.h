@@ -2,7 +2,8 @@
 #pragma once
 
 #include "input/input.h"
-#include "output/writer.h"
+#include "output/export/writers.h"
+#include "output/text/table.h"
 
 /* "main;work" as a stack of the program /bin/app. */
 const struct stack *test_stack(struct profile *profile, const char *frames);

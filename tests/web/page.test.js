@@ -312,7 +312,7 @@ describe('the page of a memory profile', () => {
     'has colours that carry text, and that the colour-blind tell apart',
     'shop.html',
     async (page) => {
-      /** @type {import('../../user/output/web/profile.js').Profile} */
+      /** @type {import('../../user/output/picture/web/profile.js').Profile} */
       const { levels, kinds, frames } = JSON.parse((await page.textContent('#profile')) ?? '');
       for (const color of [...[...levels, ...kinds].map((each) => each.color), ...frames.color]) {
         assert.ok(contrast(color, '#14171c') >= 4.5, color);

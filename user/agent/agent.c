@@ -86,7 +86,7 @@ struct agent *agent_create(const struct agent_options *options, GError **error)
 	agent->options = options;
 	agent->kinds = options->with_memory ? PROFILE_KINDS : 1;
 	accounting_init(&agent->accounting);
-	routes->orders = orders_create();
+	routes->requests = live_requests_create();
 	if (options->listen) {
 		agent->server = server_create(options->listen, options->token_path, error);
 		if (!agent->server)
@@ -123,7 +123,7 @@ bool agent_start(struct agent *agent, GError **error)
 
 void agent_destroy(struct agent *agent)
 {
-	orders_close(agent->routes.orders);
+	live_requests_close(agent->routes.requests);
 	if (agent->saver)
 		g_thread_pool_free(agent->saver, false, true);
 	g_clear_pointer(&agent->pusher, pusher_destroy);
@@ -134,7 +134,7 @@ void agent_destroy(struct agent *agent)
 		profile_destroy(agent->windows[kind]);
 		g_clear_pointer(&agent->routes.stores[kind], store_close);
 	}
-	orders_destroy(agent->routes.orders);
+	live_requests_destroy(agent->routes.requests);
 	accounting_deinit(&agent->accounting);
 	g_free(agent);
 }
@@ -152,7 +152,7 @@ static bool add_slice(struct agent *agent, struct profile *slice, GError **error
 	g_hash_table_foreach(agent->options->labels, set_label, slice);
 	accounting_add(&agent->accounting, &slice->accounting, true);
 	metrics_add_samples(agent->routes.metrics, slice);
-	orders_add_slice(agent->routes.orders, slice);
+	live_requests_add_slice(agent->routes.requests, slice);
 	if (!*window) {
 		*window = slice;
 		return true;
@@ -184,7 +184,7 @@ bool agent_serve(struct agent *agent, GError **error)
 {
 	note_health(agent);
 	return recorder_serve(agent->recorder, error) &&
-	       (!orders_need_slice(agent->routes.orders) || take_slices(agent, error));
+	       (!live_requests_need_slice(agent->routes.requests) || take_slices(agent, error));
 }
 
 bool agent_end_window(struct agent *agent, GError **error)

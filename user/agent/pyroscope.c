@@ -3,7 +3,7 @@
 #include "base/cursor.h"
 #include "base/quantity.h"
 #include "base/text.h"
-#include "output/writer.h"
+#include "output/export/writers.h"
 #include "profile/merge.h"
 
 #define MAX_SAMPLES 16000

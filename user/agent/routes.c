@@ -4,7 +4,8 @@
 
 #include "base/quantity.h"
 #include "base/text.h"
-#include "output/html.h"
+#include "output/export/writers.h"
+#include "output/picture/html.h"
 #include "profile/merge.h"
 
 #define DEFAULT_SECONDS "30"
@@ -63,7 +64,8 @@ static struct reply answer_profile(struct routes *routes, const struct request *
 				  MAX_SECONDS, &seconds, &error))
 		return reply_text(MHD_HTTP_BAD_REQUEST, error->message);
 
-	g_autoptr(profile) profile = orders_await(routes->orders, kind, seconds * NS_PER_SECOND);
+	g_autoptr(profile) profile =
+		live_requests_await(routes->requests, kind, seconds * NS_PER_SECOND);
 
 	if (!profile)
 		return reply_text(MHD_HTTP_SERVICE_UNAVAILABLE,

@@ -2,13 +2,13 @@
  * lock. */
 #pragma once
 
+#include "agent/live_requests.h"
 #include "agent/metrics.h"
-#include "agent/orders.h"
 
 struct routes {
 	struct store *stores[PROFILE_KINDS]; /* NULL for a kind that is not sampled */
 	struct metrics *metrics;
-	struct orders *orders;
+	struct live_requests *requests;
 	int64_t healthy_until_us; /* atomic: the sampling thread keeps it ahead */
 	GMutex page_lock;	  /* a page takes much memory, so one is made at a time */
 };

@@ -5,7 +5,7 @@
 #include "agent/address.h"
 #include "agent/secret.h"
 #include "base/notice.h"
-#include "output/html.h"
+#include "output/picture/html.h"
 
 #define MAX_CONNECTIONS 256
 #define MAX_REQUEST_BYTES 16384

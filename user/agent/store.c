@@ -12,9 +12,9 @@
 #include "base/quantity.h"
 #include "base/text.h"
 #include "base/whole_file.h"
+#include "input/formats/limits.h"
 #include "input/input.h"
-#include "input/input_limits.h"
-#include "output/writer.h"
+#include "output/export/writers.h"
 #include "profile/merge.h"
 
 #define UNSENT_SUFFIX ".unsent"

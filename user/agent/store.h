@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "input/time_range.h"
+#include "profile/time_range.h"
 
 struct store_options {
 	const char *folder; /* made if it is not there; or NULL */

@@ -1,7 +1,7 @@
 #include "capture/budget.h"
 
 #include "base/quantity.h"
-#include "notices.h"
+#include "messages.h"
 #include "sampler.h"
 
 #define LEAST_SHARED_BYTES (256 * KIB)

@@ -5,8 +5,8 @@
 #include "symbol/perf_map.h"
 
 #define REFRESH_US (30L * G_USEC_PER_SEC)
-/* Allowed for between a notice and our reading of it. */
-#define NOTICE_DELAY_NS (5L * 1000 * 1000 * 1000)
+/* Allowed for between a message and our reading of it. */
+#define MESSAGE_DELAY_NS (5L * 1000 * 1000 * 1000)
 #define MAX_SITES 65536
 
 struct entry {
@@ -120,25 +120,25 @@ static void destroy_jit_process(void *item)
 	g_free(item);
 }
 
-void contexts_add_jit(struct contexts *contexts, const struct jit_notice *notice, int root_fd)
+void contexts_add_jit(struct contexts *contexts, const struct jit_message *message, int root_fd)
 {
-	uint32_t pid = notice->process.pid;
+	uint32_t pid = message->process.pid;
 	struct jit_process *known = use(contexts, contexts->perf_maps, pid);
 	void *replaced;
 
 	contexts_note_announcement(contexts);
-	if (root_fd < 0 || (known && known->address_space == notice->address_space))
+	if (root_fd < 0 || (known && known->address_space == message->address_space))
 		return;
 	if (g_hash_table_steal_extended(contexts->perf_maps, GSIZE_TO_POINTER(pid), NULL,
 					&replaced))
 		g_ptr_array_add(contexts->replaced_maps, replaced);
 
-	struct jit_process process = { notice->address_space,
-				       perf_map_create(root_fd, notice->innermost_pid,
-						       notice->owner) };
+	struct jit_process process = { message->address_space,
+				       perf_map_create(root_fd, message->innermost_pid,
+						       message->owner) };
 
 	perf_map_ignore_older(process.map,
-			      g_get_real_time() * 1000 - notice->age_ns - NOTICE_DELAY_NS);
+			      g_get_real_time() * 1000 - message->age_ns - MESSAGE_DELAY_NS);
 	insert(contexts, contexts->perf_maps, pid, g_memdup2(&process, sizeof(process)),
 	       destroy_jit_process);
 }

@@ -6,7 +6,7 @@
 
 #include <glib.h>
 
-#include "capture/find_file.h"
+#include "capture/files/find_file.h"
 
 struct contexts;
 
@@ -15,7 +15,7 @@ void contexts_destroy(struct contexts *contexts);
 
 /* Takes over the path, which may be NULL. */
 void contexts_add_cgroup(struct contexts *contexts, uint64_t id, char *path);
-void contexts_add_jit(struct contexts *contexts, const struct jit_notice *notice, int root_fd);
+void contexts_add_jit(struct contexts *contexts, const struct jit_message *message, int root_fd);
 void contexts_add_site(struct contexts *contexts, uint64_t id, const uint64_t *frames,
 		       size_t depth);
 
@@ -32,5 +32,5 @@ void contexts_each_site(struct contexts *contexts,
 			void (*visit)(const GArray *frames, void *context), void *context);
 /* Drops the sites that were neither announced nor looked up over the last few calls. */
 void contexts_prune_sites(struct contexts *contexts);
-/* For any other notice that took a place in BPF's set of what it has announced. */
+/* For any other message that took a place in BPF's set of what it has announced. */
 void contexts_note_announcement(struct contexts *contexts);

@@ -4,8 +4,8 @@
 #include <sys/mman.h>
 
 #include "capture/budget.h"
-#include "capture/loader.h"
 #include "capture/skeleton.h"
+#include "sys/bpf_loader.h"
 
 /* A table that fills sooner than this is made larger. */
 #define QUICK_FILL_US G_USEC_PER_SEC
@@ -119,7 +119,7 @@ static uint32_t most_entries(const struct count_tables *tables, const struct tab
 static bool map_array(struct shared_array *array, const struct bpf_map *map)
 {
 	array->bytes = (size_t)bpf_map__max_entries(map) * bpf_map__value_size(map);
-	array->data = loader_map_array(bpf_map__fd(map), array->bytes);
+	array->data = bpf_loader_map_array(bpf_map__fd(map), array->bytes);
 	return array->data;
 }
 

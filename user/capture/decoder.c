@@ -1,7 +1,6 @@
 #include "capture/decoder.h"
 
 #include "base/word_hash.h"
-#include "capture/objects.h"
 #include "degrade.h"
 
 static const char *const cut_reasons[STACK_END_COUNT] = {
@@ -55,7 +54,7 @@ struct decoder {
 };
 
 /* A stack under construction. */
-struct climb {
+struct stack_builder {
 	const struct stack *stack;
 	uint32_t pid;
 	bool may_grow; /* else only stacks that the profile has are found */
@@ -132,7 +131,7 @@ const struct module *decoder_file_module(struct decoder *decoder, uint32_t file_
 	return module;
 }
 
-static void climb_frame(struct decoder *decoder, struct climb *climb, uint64_t frame)
+static void push_frame(struct decoder *decoder, struct stack_builder *builder, uint64_t frame)
 {
 	struct profile *profile = decoder->profile;
 	const struct module *module;
@@ -140,8 +139,8 @@ static void climb_frame(struct decoder *decoder, struct climb *climb, uint64_t f
 	struct recent_frame *recent =
 		&decoder->recent[word_hash(GSIZE_TO_POINTER(frame)) % RECENT_FRAMES];
 
-	if (recent->location && recent->frame == frame && climb->may_grow) {
-		climb->stack = profile_stack(profile, climb->stack, recent->location);
+	if (recent->location && recent->frame == frame && builder->may_grow) {
+		builder->stack = profile_stack(profile, builder->stack, recent->location);
 		return;
 	}
 	if (FRAME_IS_KERNEL(frame)) {
@@ -153,60 +152,62 @@ static void climb_frame(struct decoder *decoder, struct climb *climb, uint64_t f
 		module = decoder->unmapped;
 		offset = frame & ~FRAME_UNMAPPED;
 	} else {
-		struct perf_map *map = contexts_perf_map(decoder->sources->contexts, climb->pid);
+		struct perf_map *map = contexts_perf_map(decoder->sources->contexts, builder->pid);
 
-		module = profile_module(
-			profile,
-			&(struct module){ .kind = MODULE_JIT, .pid = climb->pid, .perf_map = map });
-		climb->has_jit = true;
+		module = profile_module(profile, &(struct module){ .kind = MODULE_JIT,
+								   .pid = builder->pid,
+								   .perf_map = map });
+		builder->has_jit = true;
 	}
-	if (climb->may_grow)
-		climb->stack = profile_stack(profile, climb->stack,
-					     profile_location(profile, module, offset));
+	if (builder->may_grow)
+		builder->stack = profile_stack(profile, builder->stack,
+					       profile_location(profile, module, offset));
 	else
-		climb->stack = profile_find_stack(profile, climb->stack, module, offset);
-	climb->failed |= !climb->stack;
-	if (climb->stack && module->kind != MODULE_JIT)
-		*recent = (struct recent_frame){ frame, climb->stack->location };
+		builder->stack = profile_find_stack(profile, builder->stack, module, offset);
+	builder->failed |= !builder->stack;
+	if (builder->stack && module->kind != MODULE_JIT)
+		*recent = (struct recent_frame){ frame, builder->stack->location };
 }
 
-static void climb_frames(struct decoder *decoder, struct climb *climb, const GArray *frames)
+static void push_frames(struct decoder *decoder, struct stack_builder *builder,
+			const GArray *frames)
 {
-	for (guint i = frames->len; i-- > 0 && !climb->failed;)
-		climb_frame(decoder, climb, g_array_index(frames, uint64_t, i));
+	for (guint i = frames->len; i-- > 0 && !builder->failed;)
+		push_frame(decoder, builder, g_array_index(frames, uint64_t, i));
 }
 
 /* Only a path that starts at the root gives the same stack each time, and is remembered. */
-static void climb_path(struct decoder *decoder, struct climb *climb, uint64_t key)
+static void push_path(struct decoder *decoder, struct stack_builder *builder, uint64_t key)
 {
 	struct link *link = g_hash_table_lookup(decoder->links_by_key, GSIZE_TO_POINTER(key));
-	bool from_root = !climb->stack;
+	bool from_root = !builder->stack;
 
-	climb->failed |= key && !link;
-	if (!link || climb->failed)
+	builder->failed |= key && !link;
+	if (!link || builder->failed)
 		return;
-	if (from_root && link->stack && (!link->only_for_pid || link->only_for_pid == climb->pid)) {
-		climb->stack = link->stack;
-		climb->has_jit = link->only_for_pid;
+	if (from_root && link->stack &&
+	    (!link->only_for_pid || link->only_for_pid == builder->pid)) {
+		builder->stack = link->stack;
+		builder->has_jit = link->only_for_pid;
 		return;
 	}
-	climb_path(decoder, climb, link->frames->caller);
-	for (int i = 0; i < LINK_FRAMES && link->frames->frames[i] && !climb->failed; i++)
-		climb_frame(decoder, climb, link->frames->frames[i]);
-	if (from_root && !climb->failed) {
-		link->stack = climb->stack;
-		link->only_for_pid = climb->has_jit ? climb->pid : 0;
+	push_path(decoder, builder, link->frames->caller);
+	for (int i = 0; i < LINK_FRAMES && link->frames->frames[i] && !builder->failed; i++)
+		push_frame(decoder, builder, link->frames->frames[i]);
+	if (from_root && !builder->failed) {
+		link->stack = builder->stack;
+		link->only_for_pid = builder->has_jit ? builder->pid : 0;
 	}
 }
 
 const struct stack *decoder_site(struct decoder *decoder, uint32_t pid, uint64_t site)
 {
 	const GArray *frames = contexts_site(decoder->sources->contexts, site);
-	struct climb climb = { .pid = pid, .may_grow = true };
+	struct stack_builder builder = { .pid = pid, .may_grow = true };
 
 	if (frames)
-		climb_frames(decoder, &climb, frames);
-	return climb.stack;
+		push_frames(decoder, &builder, frames);
+	return builder.stack;
 }
 
 static const struct task *decode_task(struct decoder *decoder, const struct count_key *key,
@@ -235,7 +236,7 @@ static bool decode_key(struct decoder *decoder, const struct count_key *key,
 	bool has_room = key_has_room(key, profile_bytes(decoder->profile), decoder->room.bytes) &&
 			key_has_room(key, profile_writing_bytes(decoder->profile),
 				     decoder->room.writing_bytes);
-	struct climb climb = { .pid = key->pid, .may_grow = has_room };
+	struct stack_builder builder = { .pid = key->pid, .may_grow = has_room };
 
 	*decoded = (struct sample_key){
 		.event = decoder->sources->event_index[key->event],
@@ -250,21 +251,21 @@ static bool decode_key(struct decoder *decoder, const struct count_key *key,
 		return false;
 
 	if (user_frames && key->degraded != DEGRADED_NO_STACK)
-		climb_frames(decoder, &climb, user_frames);
-	climb_path(decoder, &climb, key->user_path);
-	climb_path(decoder, &climb, key->kernel_path);
-	if (key->leaf && !climb.failed)
-		climb_frame(decoder, &climb, key->leaf);
-	if (climb.failed)
+		push_frames(decoder, &builder, user_frames);
+	push_path(decoder, &builder, key->user_path);
+	push_path(decoder, &builder, key->kernel_path);
+	if (key->leaf && !builder.failed)
+		push_frame(decoder, &builder, key->leaf);
+	if (builder.failed)
 		return false;
 
-	decoded->stack = climb.stack;
+	decoded->stack = builder.stack;
 	decoded->task = decode_task(decoder, key, value);
 	decoded->address = key->address;
 	decoded->grain = key->grain;
 	decoded->cpu_plus_one = key->cpu_plus_one;
 	if (key->object.kind)
-		objects_decode(decoder, key, decoded);
+		decoder->sources->decode_object(decoder, key, decoded);
 	return has_room || profile_has(decoder->profile, decoded);
 }
 

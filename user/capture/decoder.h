@@ -1,19 +1,23 @@
 /* Turns the kernel's keys into the samples of one profile, within a ceiling on its memory. */
 #pragma once
 
+#include "capture/budget.h"
 #include "capture/contexts.h"
 #include "capture/count_tables.h"
-#include "capture/mapped_files.h"
+#include "capture/files/mapped_files.h"
 #include "profile/profile.h"
+
+struct decoder;
 
 struct decoder_sources {
 	struct mapped_files *files;
 	struct contexts *contexts;
 	uint8_t event_index[MAX_EVENTS]; /* from BPF's numbers to the profile's */
 	bool callers;
+	/* Sets the data object of a key that has one. */
+	void (*decode_object)(struct decoder *decoder, const struct count_key *key,
+			      struct sample_key *decoded);
 };
-
-struct decoder;
 
 /* It borrows both. */
 struct decoder *decoder_create(struct profile *profile, const struct decoder_sources *sources);

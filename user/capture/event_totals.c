@@ -4,7 +4,7 @@
 #define LEAST_MISSING_SHARE 0.05
 
 /* An event of one kind of core is not running while its thread is on the other. */
-static double multiplexing_factor(const struct event *event, struct tap_reading reading)
+static double multiplexing_factor(const struct event *event, struct event_reading reading)
 {
 	return reading.running_ns && !event->cpus ? (double)reading.enabled_ns / reading.running_ns
 						  : 1;
@@ -14,7 +14,7 @@ static double multiplexing_factor(const struct event *event, struct tap_reading 
  * The kernel skips the program, uncounted, when it throttles an event and during any map syscall.
  * The counter runs on, so the periods that the program saw then add up to less than its count.
  */
-static double missing_share(const struct event *event, struct tap_reading reading,
+static double missing_share(const struct event *event, struct event_reading reading,
 			    struct event_seen seen)
 {
 	bool counts_dropped_modes =
@@ -27,7 +27,7 @@ static double missing_share(const struct event *event, struct tap_reading readin
 	return missing / seen.weight;
 }
 
-static struct event_total estimate(const struct event *event, struct tap_reading reading,
+static struct event_total estimate(const struct event *event, struct event_reading reading,
 				   struct event_seen seen)
 {
 	double factor = multiplexing_factor(event, reading);
@@ -54,8 +54,8 @@ static uint64_t increase(uint64_t *reported, uint64_t now)
 }
 
 void event_total_report(struct event_total *reported, const struct event *event,
-			struct tap_reading reading, struct event_seen seen, struct profile *profile,
-			uint32_t index)
+			struct event_reading reading, struct event_seen seen,
+			struct profile *profile, uint32_t index)
 {
 	struct event_total now = estimate(event, reading, seen);
 	GTree *unseen = profile->accounting.unseen;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/count_tables.h"
-#include "capture/taps.h"
+#include "capture/open_events.h"
 #include "profile/profile.h"
 
 struct event_total {
@@ -16,5 +16,5 @@ struct event_total {
  * is zeroed at first. `index` is the event's in the profile.
  */
 void event_total_report(struct event_total *reported, const struct event *event,
-			struct tap_reading reading, struct event_seen seen, struct profile *profile,
-			uint32_t index);
+			struct event_reading reading, struct event_seen seen,
+			struct profile *profile, uint32_t index);

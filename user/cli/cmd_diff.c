@@ -1,11 +1,11 @@
 #include <math.h>
 
+#include "analysis/rows.h"
 #include "base/notice.h"
 #include "cli/input_options.h"
 #include "cli/options.h"
 #include "output/diff.h"
 #include "output/format.h"
-#include "output/rows.h"
 
 enum {
 	OPTION_FAIL_OVER = 0x100

@@ -2,8 +2,8 @@
 #include "cli/event_options.h"
 #include "doctor/checks.h"
 #include "doctor/selftest.h"
-#include "output/records.h"
-#include "output/text_table.h"
+#include "output/common/records.h"
+#include "output/common/text_table.h"
 
 #define OPTION_SELFTEST 0x300
 

@@ -1,8 +1,8 @@
 #include "base/notice.h"
 #include "cli/event_options.h"
 #include "event/reference.h"
-#include "output/records.h"
-#include "output/text_table.h"
+#include "output/common/records.h"
+#include "output/common/text_table.h"
 
 struct list_options {
 	struct naming_options naming;

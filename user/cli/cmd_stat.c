@@ -82,10 +82,10 @@ static const struct argp argp = {
 /* The notes follow the first result, where a command's own output does not bury them. */
 static bool write_interval(struct stat_run *run, GError **error)
 {
-	g_autoptr(sheet) sheet = counting_take(run->counting, error);
-	struct count_report report = { sheet, run->metrics };
+	g_autoptr(count_rows) counts = counting_take(run->counting, error);
+	struct count_report report = { counts, run->metrics };
 
-	if (!sheet || !outputs_write_records(run->outputs, count_report_write, &report, error))
+	if (!counts || !outputs_write_records(run->outputs, count_report_write, &report, error))
 		return false;
 	for (guint i = 0; !run->notes_given && i < run->counters->notes->len; i++)
 		notice("%s", (char *)run->counters->notes->pdata[i]);
@@ -93,7 +93,7 @@ static bool write_interval(struct stat_run *run, GError **error)
 	if (count_report_is_multiplexed(&report))
 		notice_once("There are more events than counters, so they were multiplexed and "
 			    "their counts are scaled up; count fewer at once for exact ones.");
-	if (g_hash_table_contains(sheet->rows, &(struct row_key){ .kind = ROW_OVERFLOW }))
+	if (g_hash_table_contains(counts->rows, &(struct row_key){ .kind = ROW_OVERFLOW }))
 		notice_once("There were too many rows, and the rest are summed as [other]; split "
 			    "by fewer keys, or give a shorter -i.");
 	return true;

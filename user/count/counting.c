@@ -1,18 +1,18 @@
 #include "count/counting.h"
 
 #include "base/notice.h"
-#include "capture/loader.h"
 #include "count/task_sums.h"
+#include "sys/bpf_loader.h"
 #include "sys/cpus.h"
 
 struct counting {
 	struct counters *counters;
 	struct scope *scope;
 	const struct by_keys *by;
-	GArray *cpus; /* where the meters are; NULL if they follow tasks */
-	GArray *meters;
+	GArray *cpus; /* where the events are open; NULL if they follow tasks */
+	GArray *opened;
 	struct task_sums *sums; /* or NULL */
-	struct sheet *sheet;
+	struct count_rows *counts;
 	int64_t since_us;
 };
 
@@ -51,14 +51,15 @@ static GArray *open_on_tasks(struct counting *counting, GError **error)
 		g_array_append_vals(threads, &(int){ child_pid(scope->child) }, 1);
 	}
 	counters_limit_to_privilege(counting->counters);
-	return meters_open(counting->counters, placement, threads, error);
+	return open_counters_create(counting->counters, placement, threads, error);
 }
 
 static GArray *open_on_cpus(struct counting *counting, GError **error)
 {
 	counting->cpus = online_cpus_of(counting->scope->target);
 	if (counting->cpus->len)
-		return meters_open(counting->counters, PLACE_ON_CPUS, counting->cpus, error);
+		return open_counters_create(counting->counters, PLACE_ON_CPUS, counting->cpus,
+					    error);
 	error_failed(error, "-C: those CPUs are offline; choose others");
 	return NULL;
 }
@@ -84,19 +85,19 @@ struct counting *counting_create(struct counters *counters, struct scope *scope,
 	g_autoptr(counting) counting = g_new(struct counting, 1);
 	bool with_bpf = needs_bpf(scope->target, by);
 
-	*counting = (struct counting){ counters, scope, by, .sheet = sheet_create(counters) };
-	if (with_bpf && !loader_check(error))
+	*counting = (struct counting){ counters, scope, by, .counts = count_rows_create(counters) };
+	if (with_bpf && !bpf_loader_check(error))
 		return NULL;
-	counting->meters = with_bpf || !kinds_of_task(scope->target)
+	counting->opened = with_bpf || !kinds_of_task(scope->target)
 				   ? open_on_cpus(counting, error)
 				   : open_on_tasks(counting, error);
 
 	g_autofree char *whom = describe_whom(counting, with_bpf);
 
-	if (!counting->meters || !counters_describe(counters, whom, error))
+	if (!counting->opened || !counters_describe(counters, whom, error))
 		return NULL;
 	if (with_bpf &&
-	    !(counting->sums = task_sums_create(counters, counting->meters, scope, by, error)))
+	    !(counting->sums = task_sums_create(counters, counting->opened, scope, by, error)))
 		return NULL;
 	return g_steal_pointer(&counting);
 }
@@ -104,16 +105,16 @@ struct counting *counting_create(struct counters *counters, struct scope *scope,
 void counting_destroy(struct counting *counting)
 {
 	g_clear_pointer(&counting->sums, task_sums_destroy);
-	g_clear_pointer(&counting->meters, g_array_unref);
+	g_clear_pointer(&counting->opened, g_array_unref);
 	g_clear_pointer(&counting->cpus, g_array_unref);
-	sheet_destroy(counting->sheet);
+	count_rows_destroy(counting->counts);
 	g_free(counting);
 }
 
 bool counting_start(struct counting *counting, GError **error)
 {
 	counting->since_us = g_get_monotonic_time();
-	meters_start(counting->meters);
+	open_counters_start(counting->opened);
 	return !counting->scope->child || child_release(counting->scope->child, error);
 }
 
@@ -131,23 +132,23 @@ bool counting_serve(struct counting *counting, GError **error)
 {
 	if (counting->cpus)
 		watch_cpus(counting);
-	return !counting->sums || task_sums_drain(counting->sums, counting->sheet, error);
+	return !counting->sums || task_sums_drain(counting->sums, counting->counts, error);
 }
 
-struct sheet *counting_take(struct counting *counting, GError **error)
+struct count_rows *counting_take(struct counting *counting, GError **error)
 {
 	int64_t now_us = g_get_monotonic_time();
-	struct sheet *sheet = counting->sheet;
+	struct count_rows *counts = counting->counts;
 
-	meters_read(counting->meters, counting->sums, by_keys_has(counting->by, BY_CPU),
-		    counting->by->count, sheet);
+	open_counters_read(counting->opened, counting->sums, by_keys_has(counting->by, BY_CPU),
+			   counting->by->count, counts);
 	if (!counting_serve(counting, error))
 		return NULL;
 	if (!counting->by->count)
-		sheet_row(sheet, &(struct row_key){});
-	sheet->duration_ns = (now_us - counting->since_us) * 1000;
-	sheet->end_ns = g_get_real_time() * 1000;
+		count_rows_get(counts, &(struct row_key){});
+	counts->duration_ns = (now_us - counting->since_us) * 1000;
+	counts->end_ns = g_get_real_time() * 1000;
 	counting->since_us = now_us;
-	counting->sheet = sheet_create(counting->counters);
-	return sheet;
+	counting->counts = count_rows_create(counting->counters);
+	return counts;
 }

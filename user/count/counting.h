@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "capture/scope.h"
-#include "count/sheet.h"
+#include "count/count_rows.h"
 #include "profile/names.h"
+#include "target/scope.h"
 
 struct counting;
 
@@ -21,4 +21,4 @@ bool counting_start(struct counting *counting, GError **error);
 /* Call about once a second, so that the kernel's tables do not fill. */
 bool counting_serve(struct counting *counting, GError **error);
 /* All that was counted since the last call. */
-struct sheet *counting_take(struct counting *counting, GError **error);
+struct count_rows *counting_take(struct counting *counting, GError **error);

@@ -109,18 +109,18 @@ GArray *metrics_find(const struct counters *counters)
 	return metrics;
 }
 
-double metric_value(const struct metric *metric, const struct sheet *sheet,
-		    const struct sheet_row *row, const struct counter *counter)
+double metric_value(const struct metric *metric, const struct count_rows *counts,
+		    const struct count_row *row, const struct counter *counter)
 {
-	struct count part = sheet_count(sheet, row, counter);
+	struct count part = count_rows_value(counts, row, counter);
 
 	if (!metric->name || !part.is_known)
 		return NAN;
 	if (!metric->whole)
 		return part.value * (g_str_equal(counter->unit, "ns") ? 1 : NS_PER_SECOND) /
-		       MAX(sheet->duration_ns, 1);
+		       MAX(counts->duration_ns, 1);
 
-	struct count whole = sheet_count(sheet, row, metric->whole);
+	struct count whole = count_rows_value(counts, row, metric->whole);
 	long double divisor = whole.value + (metric->whole_lacks_part ? part.value : 0);
 
 	return whole.is_known && divisor > 0 ? (double)(part.value / divisor) : NAN;

@@ -1,7 +1,7 @@
 /* Figures that follow from two counts: instructions per cycle, miss rates, bandwidth. */
 #pragma once
 
-#include "count/sheet.h"
+#include "count/count_rows.h"
 
 /* What is derived from one counter. There is none if the name is NULL. */
 struct metric {
@@ -15,5 +15,5 @@ struct metric {
  */
 GArray *metrics_find(const struct counters *counters);
 /* NAN if a count is missing, or the divisor is 0. */
-double metric_value(const struct metric *metric, const struct sheet *sheet,
-		    const struct sheet_row *row, const struct counter *counter);
+double metric_value(const struct metric *metric, const struct count_rows *counts,
+		    const struct count_row *row, const struct counter *counter);

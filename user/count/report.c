@@ -3,14 +3,14 @@
 #include <math.h>
 
 #include "base/quantity.h"
-#include "output/records.h"
-#include "output/text_table.h"
+#include "output/common/records.h"
+#include "output/common/text_table.h"
 
 /* Reading two clocks that are not quite in step is no multiplexing. */
 #define FULL_SHARE 0.9995
 
 struct writing {
-	const struct sheet *sheet;
+	const struct count_rows *counts;
 	const struct counters *counters;
 	const GArray *metrics;
 	const struct view *view;
@@ -29,7 +29,7 @@ static char *task_cell(const char *name, uint32_t id)
 }
 
 /* NULL if the key does not apply to the row. */
-static char *key_cell(const struct sheet_row *row, enum by_key key)
+static char *key_cell(const struct count_row *row, enum by_key key)
 {
 	if (key == BY_CPU)
 		return row && row->key.cpu_plus_one
@@ -48,7 +48,7 @@ static char *key_cell(const struct sheet_row *row, enum by_key key)
 /* CPUs go by number; tasks by their first count, the largest first. */
 static int compare_rows(const void *one_place, const void *other_place, void *context)
 {
-	const struct sheet_row *one = *(void *const *)one_place,
+	const struct count_row *one = *(void *const *)one_place,
 			       *other = *(void *const *)other_place;
 	const struct writing *writing = context;
 	const struct counter *counter = counter_at(writing->counters, 0);
@@ -60,8 +60,8 @@ static int compare_rows(const void *one_place, const void *other_place, void *co
 	while (counter->problem)
 		counter++;
 
-	long double lead = sheet_count(writing->sheet, other, counter).value -
-			   sheet_count(writing->sheet, one, counter).value;
+	long double lead = count_rows_value(writing->counts, other, counter).value -
+			   count_rows_value(writing->counts, one, counter).value;
 
 	return lead ? (lead > 0) - (lead < 0) : memcmp(&one->key, &other->key, sizeof(one->key));
 }
@@ -80,12 +80,13 @@ static void write_number(struct records *records, const char *name, const char *
 }
 
 /* The row is NULL in the header, and for a counter that has a problem. */
-static void write_record(const struct writing *writing, const struct sheet_row *row, guint index,
+static void write_record(const struct writing *writing, const struct count_row *row, guint index,
 			 struct records *records)
 {
 	const struct counter *counter = counter_at(writing->counters, index);
 	const struct metric *metric = metric_at(writing, index);
-	struct count count = row ? sheet_count(writing->sheet, row, counter) : (struct count){};
+	struct count count =
+		row ? count_rows_value(writing->counts, row, counter) : (struct count){};
 
 	for (unsigned int i = 0; i < writing->view->by.count; i++) {
 		enum by_key key = writing->view->by.keys[i];
@@ -101,7 +102,7 @@ static void write_record(const struct writing *writing, const struct sheet_row *
 	records_text(records, "scope", counter->scope);
 	records_text(records, "metric", metric->name);
 	write_number(records, "metric_value", "%.6Lg",
-		     row ? metric_value(metric, writing->sheet, row, counter) : NAN);
+		     row ? metric_value(metric, writing->counts, row, counter) : NAN);
 	records_text(records, "problem", counter->problem);
 	records_end(records);
 }
@@ -113,12 +114,12 @@ static void write_records(const struct writing *writing, struct records *records
 	bool has_keys = writing->view->by.count;
 
 	for (guint i = 0; i < writing->rows->len; i++) {
-		const struct sheet_row *row = writing->rows->pdata[i];
+		const struct count_row *row = writing->rows->pdata[i];
 
 		for (guint j = 0; j < counters->list->len; j++) {
 			const struct counter *counter = counter_at(counters, j);
 
-			if (!has_keys || sheet_count(writing->sheet, row, counter).is_in_row)
+			if (!has_keys || count_rows_value(writing->counts, row, counter).is_in_row)
 				write_record(writing, counter->problem ? NULL : row, j, records);
 		}
 	}
@@ -127,15 +128,15 @@ static void write_records(const struct writing *writing, struct records *records
 			write_record(writing, NULL, i, records);
 }
 
-static char *end_time(const struct sheet *sheet)
+static char *end_time(const struct count_rows *counts)
 {
-	return g_strdup_printf("%ld.%03ld", sheet->end_ns / NS_PER_SECOND,
-			       sheet->end_ns % NS_PER_SECOND / NS_PER_MS);
+	return g_strdup_printf("%ld.%03ld", counts->end_ns / NS_PER_SECOND,
+			       counts->end_ns % NS_PER_SECOND / NS_PER_MS);
 }
 
 static void write_csv(const struct writing *writing)
 {
-	g_autofree char *time = end_time(writing->sheet);
+	g_autofree char *time = end_time(writing->counts);
 	struct records records = { writing->stream,
 				   writing->view->continues ? RECORDS_CSV : RECORDS_CSV_HEADER,
 				   writing->view->interval ? time : NULL };
@@ -148,7 +149,7 @@ static void write_csv(const struct writing *writing)
 static void write_json(const struct writing *writing)
 {
 	const GPtrArray *notes = writing->counters->notes;
-	g_autofree char *time = end_time(writing->sheet);
+	g_autofree char *time = end_time(writing->counts);
 	struct records records = { writing->stream,
 				   writing->view->interval ? RECORDS_JSON_LINE : RECORDS_JSON };
 	json_object *texts = json_object_new_array();
@@ -156,7 +157,7 @@ static void write_json(const struct writing *writing)
 	for (guint i = 0; i < notes->len; i++)
 		json_object_array_add(texts, json_text(notes->pdata[i]));
 	fprintf(writing->stream, "{\"time\":%s,\"seconds\":%.6f,\"notes\":", time,
-		(double)writing->sheet->duration_ns / NS_PER_SECOND);
+		(double)writing->counts->duration_ns / NS_PER_SECOND);
 	json_print(texts, writing->stream);
 	fputs(",\"counts\":[", writing->stream);
 	write_records(writing, &records);
@@ -170,9 +171,9 @@ static const char *shown_unit(const struct counter *counter)
 }
 
 static void add_count(const struct writing *writing, struct text_table *table,
-		      const struct sheet_row *row, const struct counter *counter)
+		      const struct count_row *row, const struct counter *counter)
 {
-	struct count count = sheet_count(writing->sheet, row, counter);
+	struct count count = count_rows_value(writing->counts, row, counter);
 	const char *mark = count.counted_share < FULL_SHARE ? "~" : "";
 	bool is_time = !g_strcmp0(counter->unit, "ns");
 	uint64_t hundredths = roundl(count.value * 100 / (is_time ? NS_PER_MS : 1));
@@ -190,11 +191,11 @@ static void add_count(const struct writing *writing, struct text_table *table,
 
 /* True if there is a value. */
 static bool add_metric(const struct writing *writing, struct text_table *table,
-		       const struct sheet_row *row, guint index)
+		       const struct count_row *row, guint index)
 {
 	const struct metric *metric = metric_at(writing, index);
 	double value =
-		metric_value(metric, writing->sheet, row, counter_at(writing->counters, index));
+		metric_value(metric, writing->counts, row, counter_at(writing->counters, index));
 
 	if (isnan(value))
 		text_table_add(table, "");
@@ -223,7 +224,7 @@ static const char *common_scope(const struct counters *counters)
 
 static void fill_totals(const struct writing *writing, struct text_table *table)
 {
-	const struct sheet_row *row = writing->rows->pdata[0];
+	const struct count_row *row = writing->rows->pdata[0];
 	bool scopes_differ = !common_scope(writing->counters);
 
 	text_table_column(table, "Event", COLUMN_TEXT);
@@ -235,7 +236,7 @@ static void fill_totals(const struct writing *writing, struct text_table *table)
 	text_table_column(table, "Scope", COLUMN_TEXT);
 	for (guint i = 0; i < writing->counters->list->len; i++) {
 		const struct counter *counter = counter_at(writing->counters, i);
-		double share = sheet_count(writing->sheet, row, counter).counted_share;
+		double share = count_rows_value(writing->counts, row, counter).counted_share;
 
 		text_table_add(table, counter->name);
 		add_count(writing, table, row, counter);
@@ -275,7 +276,7 @@ static void fill_split(const struct writing *writing, struct text_table *table)
 {
 	add_split_columns(writing, table);
 	for (guint i = 0; i < writing->rows->len; i++) {
-		const struct sheet_row *row = writing->rows->pdata[i];
+		const struct count_row *row = writing->rows->pdata[i];
 
 		for (unsigned int j = 0; j < writing->view->by.count; j++) {
 			g_autofree char *cell = key_cell(row, writing->view->by.keys[j]);
@@ -288,7 +289,7 @@ static void fill_split(const struct writing *writing, struct text_table *table)
 			if (counter->problem)
 				continue;
 			add_count(writing, table, row, counter);
-			if (sheet_count(writing->sheet, row, counter).is_in_row)
+			if (count_rows_value(writing->counts, row, counter).is_in_row)
 				add_metric(writing, table, row, j);
 			else
 				text_table_add(table, "");
@@ -309,10 +310,10 @@ static void write_heading(const struct writing *writing)
 	const struct counters *counters = writing->counters;
 	const char *scope = common_scope(counters);
 	g_autoptr(GDateTime) end =
-		g_date_time_new_from_unix_local(writing->sheet->end_ns / NS_PER_SECOND);
+		g_date_time_new_from_unix_local(writing->counts->end_ns / NS_PER_SECOND);
 	g_autofree char *clock = g_date_time_format(end, " to %T");
 	g_autofree char *time =
-		g_strdup_printf("%.3f s%s", (double)writing->sheet->duration_ns / NS_PER_SECOND,
+		g_strdup_printf("%.3f s%s", (double)writing->counts->duration_ns / NS_PER_SECOND,
 				writing->view->interval ? clock : "");
 
 	if (writing->view->continues)
@@ -343,15 +344,15 @@ static void write_table(const struct writing *writing, const struct count_report
 
 bool count_report_is_multiplexed(const struct count_report *report)
 {
-	const struct counters *counters = report->sheet->counters;
+	const struct counters *counters = report->counts->counters;
 	GHashTableIter rows;
 	void *row;
 
-	g_hash_table_iter_init(&rows, report->sheet->rows);
+	g_hash_table_iter_init(&rows, report->counts->rows);
 	while (g_hash_table_iter_next(&rows, &row, NULL))
 		for (guint i = 0; i < counters->list->len; i++) {
 			struct count count =
-				sheet_count(report->sheet, row, counter_at(counters, i));
+				count_rows_value(report->counts, row, counter_at(counters, i));
 
 			if (count.is_in_row && count.counted_share < FULL_SHARE)
 				return true;
@@ -365,12 +366,12 @@ bool count_report_write(const char *format, const struct view *view, FILE *strea
 	const struct count_report *report = context;
 	g_autoptr(GPtrArray) rows = g_ptr_array_new();
 	struct writing writing = {
-		report->sheet, report->sheet->counters, report->metrics, view, rows, stream
+		report->counts, report->counts->counters, report->metrics, view, rows, stream
 	};
 	GHashTableIter iterator;
 	void *row;
 
-	g_hash_table_iter_init(&iterator, report->sheet->rows);
+	g_hash_table_iter_init(&iterator, report->counts->rows);
 	while (g_hash_table_iter_next(&iterator, &row, NULL))
 		g_ptr_array_add(rows, row);
 	g_ptr_array_sort_with_data(rows, compare_rows, &writing);

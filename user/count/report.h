@@ -2,10 +2,10 @@
 #pragma once
 
 #include "count/metrics.h"
-#include "output/writer.h"
+#include "output/common/writer.h"
 
 struct count_report {
-	const struct sheet *sheet;
+	const struct count_rows *counts;
 	const GArray *metrics; /* from metrics_find */
 };
 

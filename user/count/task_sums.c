@@ -3,8 +3,8 @@
 #include <bpf/bpf.h>
 #include <sched.h>
 
-#include "capture/loader.h"
 #include "counter.skel.h"
+#include "sys/bpf_loader.h"
 #include "sys/cgroups.h"
 #include "sys/cpus.h"
 
@@ -18,7 +18,7 @@ struct task_sums {
 	GArray *slots; /* of guint: the event that each holds */
 	GArray *cpus;
 	const struct counters *counters;
-	GArray *meters;
+	GArray *opened;
 	char *cgroup_root;
 	bool uses_odd;
 };
@@ -31,9 +31,9 @@ static guint slot_of(GArray *slots, guint event)
 	return g_array_append_val(slots, event)->len - 1;
 }
 
-static bool is_of_tasks(const struct counters *counters, const struct meter *meter)
+static bool is_of_tasks(const struct counters *counters, const struct open_counter *one)
 {
-	return !event_is_uncore(counters->events->pdata[meter->event]);
+	return !event_is_uncore(counters->events->pdata[one->event]);
 }
 
 static void configure(struct task_sums *sums, const struct scope *scope, const struct by_keys *by,
@@ -75,23 +75,23 @@ static bool add_overflow_rows(const struct task_sums *sums, bool odd, GError **e
 	return true;
 }
 
-static bool hand_over_meters(struct task_sums *sums, const struct counters *counters,
-			     const GArray *meters, GError **error)
+static bool hand_over_events(struct task_sums *sums, const struct counters *counters,
+			     const GArray *opened, GError **error)
 {
-	for (guint i = 0; i < meters->len; i++) {
-		const struct meter *meter = &g_array_index(meters, struct meter, i);
+	for (guint i = 0; i < opened->len; i++) {
+		const struct open_counter *one = &g_array_index(opened, struct open_counter, i);
 
-		if (!is_of_tasks(counters, meter))
+		if (!is_of_tasks(counters, one))
 			continue;
 
-		uint32_t index = slot_of(sums->slots, meter->event) * libbpf_num_possible_cpus() +
-				 meter->cpu;
+		uint32_t index =
+			slot_of(sums->slots, one->event) * libbpf_num_possible_cpus() + one->cpu;
 
 		if (bpf_map_update_elem(bpf_map__fd(sums->skeleton->maps.counters), &index,
-					&meter->fd, BPF_ANY) < 0)
+					&one->fd, BPF_ANY) < 0)
 			return error_errno(
 				error, "BPF cannot read the event %s",
-				((struct event *)counters->events->pdata[meter->event])->name);
+				((struct event *)counters->events->pdata[one->event])->name);
 	}
 	return true;
 }
@@ -118,13 +118,13 @@ static bool load(struct task_sums *sums, const struct scope *scope, const struct
 			return error_errno(error, "cannot open the BPF programs that count");
 		configure(sums, scope, by, reads_times);
 		if (!reads_times)
-			return loader_load(sums->skeleton->skeleton, error);
+			return bpf_loader_load(sums->skeleton->skeleton, error);
 		if (counter_bpf__load(sums->skeleton) == 0)
 			return true;
 	}
 }
 
-struct task_sums *task_sums_create(const struct counters *counters, GArray *meters,
+struct task_sums *task_sums_create(const struct counters *counters, GArray *opened,
 				   struct scope *scope, const struct by_keys *by, GError **error)
 {
 	g_autoptr(task_sums) sums = g_new0(struct task_sums, 1);
@@ -132,18 +132,18 @@ struct task_sums *task_sums_create(const struct counters *counters, GArray *mete
 	sums->slots = g_array_new(false, false, sizeof(guint));
 	sums->cpus = cpus_create();
 	sums->counters = counters;
-	sums->meters = meters;
+	sums->opened = opened;
 	sums->cgroup_root = by_keys_has(by, BY_CGROUP) ? cgroup_mount_point() : NULL;
-	for (guint i = 0; i < meters->len; i++) {
-		const struct meter *meter = &g_array_index(meters, struct meter, i);
+	for (guint i = 0; i < opened->len; i++) {
+		const struct open_counter *one = &g_array_index(opened, struct open_counter, i);
 
-		if (!is_of_tasks(counters, meter))
+		if (!is_of_tasks(counters, one))
 			continue;
-		slot_of(sums->slots, meter->event);
-		if (!cpus_contain(sums->cpus, meter->cpu))
-			g_array_append_val(sums->cpus, meter->cpu);
+		slot_of(sums->slots, one->event);
+		if (!cpus_contain(sums->cpus, one->cpu))
+			g_array_append_val(sums->cpus, one->cpu);
 	}
-	if (!load(sums, scope, by, error) || !hand_over_meters(sums, counters, meters, error) ||
+	if (!load(sums, scope, by, error) || !hand_over_events(sums, counters, opened, error) ||
 	    !add_overflow_rows(sums, false, error) || !add_overflow_rows(sums, true, error) ||
 	    !attach(sums->skeleton, error) || !scope_apply(scope, sums->skeleton->obj, error))
 		return NULL;
@@ -184,20 +184,20 @@ static struct reading *read_overall(const struct task_sums *sums)
 
 	struct reading *overall = g_new0(struct reading, sums->counters->events->len);
 
-	for (guint i = 0; i < sums->meters->len; i++) {
-		struct meter *meter = &g_array_index(sums->meters, struct meter, i);
+	for (guint i = 0; i < sums->opened->len; i++) {
+		struct open_counter *one = &g_array_index(sums->opened, struct open_counter, i);
 
-		if (is_of_tasks(sums->counters, meter)) {
-			struct reading gain = meter_take_gain(meter);
+		if (is_of_tasks(sums->counters, one)) {
+			struct reading gain = open_counter_take_gain(one);
 
-			reading_add(&overall[meter->event], &gain);
+			reading_add(&overall[one->event], &gain);
 		}
 	}
 	return overall;
 }
 
 static void add_sum(const struct task_sums *sums, const struct sum_key *key, struct sum *sum,
-		    const struct reading *overall, struct sheet *sheet)
+		    const struct reading *overall, struct count_rows *counts)
 {
 	guint event = g_array_index(sums->slots, guint, key->slot);
 
@@ -207,7 +207,7 @@ static void add_sum(const struct task_sums *sums, const struct sum_key *key, str
 	if (!sum->reading.enabled_ns)
 		return;
 
-	struct sheet_row *row = sheet_row(sheet, &key->row);
+	struct count_row *row = count_rows_get(counts, &key->row);
 
 	reading_add(&row->readings[event], &sum->reading);
 	row->names = sum->names;
@@ -218,7 +218,8 @@ static void add_sum(const struct task_sums *sums, const struct sum_key *key, str
 				      ?: g_strdup_printf("[cgroup %lu]", row->key.cgroup_id);
 }
 
-static bool empty_table(const struct task_sums *sums, bool odd, struct sheet *sheet, GError **error)
+static bool empty_table(const struct task_sums *sums, bool odd, struct count_rows *counts,
+			GError **error)
 {
 	g_autofree struct sum_key *keys = g_new(struct sum_key, BATCH);
 	g_autofree struct sum *values = g_new(struct sum, BATCH);
@@ -233,17 +234,17 @@ static bool empty_table(const struct task_sums *sums, bool odd, struct sheet *sh
 		if (result < 0 && result != -ENOENT)
 			return error_errno(error, "cannot read the table of counts");
 		for (uint32_t i = 0; i < count; i++)
-			add_sum(sums, &keys[i], &values[i], overall, sheet);
+			add_sum(sums, &keys[i], &values[i], overall, counts);
 		if (result < 0)
 			return add_overflow_rows(sums, odd, error);
 	}
 }
 
-bool task_sums_drain(struct task_sums *sums, struct sheet *sheet, GError **error)
+bool task_sums_drain(struct task_sums *sums, struct count_rows *counts, GError **error)
 {
 	sums->uses_odd = !sums->uses_odd;
 	for (guint i = 0; i < sums->cpus->len; i++)
 		if (!turn_cpu(sums, g_array_index(sums->cpus, int, i), error))
 			return false;
-	return empty_table(sums, !sums->uses_odd, sheet, error);
+	return empty_table(sums, !sums->uses_odd, counts, error);
 }

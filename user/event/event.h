@@ -23,7 +23,7 @@ struct event {
 	uint32_t least_latency;
 	bool counted_only; /* not sampled: only its total is read */
 	/* If set, it is not opened, and gets the samples that this one takes in user code. */
-	const struct event *lender;
+	const struct event *samples_from;
 	/* What its samples mean. */
 	enum source source; /* SOURCE_NONE unless it samples memory */
 	enum op op;	    /* implied by the event, for samples with no data source */

@@ -316,11 +316,11 @@ struct sampling_plan *sampling_plan_create(const struct sampling_request *reques
 	return g_steal_pointer(&plan);
 }
 
-static bool can_lend(const struct event *lender, const struct event *timer)
+static bool can_share(const struct event *shared, const struct event *timer)
 {
-	return event_is_software(lender, PERF_COUNT_SW_CPU_CLOCK) && !lender->kernel_only &&
-	       lender->attr.freq == timer->attr.freq &&
-	       lender->attr.sample_period == timer->attr.sample_period;
+	return event_is_software(shared, PERF_COUNT_SW_CPU_CLOCK) && !shared->kernel_only &&
+	       shared->attr.freq == timer->attr.freq &&
+	       shared->attr.sample_period == timer->attr.sample_period;
 }
 
 void sampling_plan_share_timer(const struct sampling_plan *stacks, struct sampling_plan *memory)
@@ -329,8 +329,8 @@ void sampling_plan_share_timer(const struct sampling_plan *stacks, struct sampli
 		struct event *timer = memory->events->pdata[i];
 
 		for (guint j = 0; j < stacks->events->len && timer->source == SOURCE_TIMER; j++) {
-			if (timer->user_only && can_lend(stacks->events->pdata[j], timer)) {
-				timer->lender = stacks->events->pdata[j];
+			if (timer->user_only && can_share(stacks->events->pdata[j], timer)) {
+				timer->samples_from = stacks->events->pdata[j];
 				return;
 			}
 		}

@@ -1,7 +1,7 @@
 /* A folder of saved profiles, such as the agent keeps, as an input. */
 #pragma once
 
-#include "input/time_range.h"
+#include "profile/time_range.h"
 
 struct folder {
 	GPtrArray *paths; /* by name; one whose name gives a time outside `times` is left out */

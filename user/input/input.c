@@ -4,6 +4,7 @@
 
 #include "base/notice.h"
 #include "input/folder.h"
+#include "input/perfdata/import.h"
 #include "input/source.h"
 #include "profile/merge.h"
 
@@ -26,7 +27,7 @@ static const struct {
 static const struct {
 	const char *magic;
 	const char *what;
-} strangers[] = {
+} other_formats[] = {
 	{ "\177ELF", "a program or library; 'hotmap record -- PROGRAM' profiles one" },
 	{ "\xff\xfe", "UTF-16 text; save it as UTF-8" },
 	{ "\xfe\xff", "UTF-16 text; save it as UTF-8" },
@@ -45,12 +46,13 @@ static const struct {
 static struct profile *dispatch(const struct input_source *source, const char *path,
 				const struct input_options *options, GError **error)
 {
-	for (size_t i = 0; i < G_N_ELEMENTS(strangers); i++) {
-		size_t length = strlen(strangers[i].magic);
+	for (size_t i = 0; i < G_N_ELEMENTS(other_formats); i++) {
+		size_t length = strlen(other_formats[i].magic);
 
 		if (source->head_size >= length &&
-		    memcmp(source->head, strangers[i].magic, length) == 0) {
-			error_failed(error, "not " KNOWN_FORMATS ": it is %s", strangers[i].what);
+		    memcmp(source->head, other_formats[i].magic, length) == 0) {
+			error_failed(error, "not " KNOWN_FORMATS ": it is %s",
+				     other_formats[i].what);
 			return NULL;
 		}
 	}
@@ -165,18 +167,4 @@ struct profile *input_read(const char *const *paths, const struct input_options 
 				       : "its run failed or took no samples",
 			     has_times ? held->str : "");
 	return g_steal_pointer(&sum);
-}
-
-void input_account_for_all(struct profile *profile)
-{
-	struct accounting *accounting = &profile->accounting;
-	uint64_t cut = 0;
-
-	for (guint i = 0; i < profile->samples->len; i++)
-		cut += profile_sample(profile, i)->key.truncated
-			       ? profile_sample(profile, i)->values.samples
-			       : 0;
-	accounting->taken = accounting->shown;
-	accounting->complete = accounting->shown - cut;
-	tally_add(accounting->incomplete, "truncated", cut);
 }

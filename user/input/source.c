@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 #include <zlib.h>
 
-#include "input/input_limits.h"
+#include "input/formats/limits.h"
 
 #define GZIP_MAGIC "\x1f\x8b"
 #define GZIP_WINDOW_BITS (16 + MAX_WBITS)

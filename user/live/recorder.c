@@ -5,13 +5,13 @@
 
 #include "base/notice.h"
 #include "base/quantity.h"
-#include "capture/capture.h"
-#include "capture/find_file.h"
-#include "capture/loader.h"
+#include "capture/files/find_file.h"
 #include "estimate/levels.h"
+#include "live/capture.h"
 #include "mem/naming.h"
 #include "symbol/skid.h"
 #include "symbol/symbolizer.h"
+#include "sys/bpf_loader.h"
 #include "sys/cpus.h"
 
 #define TICK_NS (500 * NS_PER_MS)
@@ -91,7 +91,7 @@ struct recorder *recorder_create(const struct recorder_options *options, GError 
 
 	recorder->options = *options;
 	recorder->epoll_fd = recorder->tick_fd = -1;
-	if (!loader_check(error))
+	if (!bpf_loader_check(error))
 		return NULL;
 	recorder->scope = scope_create(options->target, options->command_output_to_stderr, error);
 	if (!recorder->scope || !create_plans(recorder, error) ||

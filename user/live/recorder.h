@@ -1,9 +1,9 @@
 /* A live run, from the user's options to named profiles. Every command that samples uses it. */
 #pragma once
 
-#include "capture/target.h"
 #include "event/plan.h"
 #include "profile/detail.h"
+#include "target/target.h"
 
 #define RECORDER_DEFAULT_MEMORY_BYTES (128UL << 20)
 

@@ -136,18 +136,18 @@ static void name_in_binary(struct profile *profile, struct binary *binary, GPtrA
 		.profile = profile,
 		.binary = binary,
 		.layouts = with_layouts ? layouts_create(profile) : NULL,
-		.sources.allowance = allowance_begin(),
+		.sources.deadline = deadline_begin(),
 		.sources.globals = globals_create(dwarf),
 		.sources.fixed_addresses = elf64_getehdr(binary_elf(binary))->e_type == ET_EXEC,
 	};
 
-	for (guint i = 0; i < samples->len && !allowance_is_spent(typing.sources.allowance); i++)
+	for (guint i = 0; i < samples->len && !deadline_has_passed(typing.sources.deadline); i++)
 		name(&typing, g_ptr_array_index(samples, i));
-	if (allowance_is_spent(typing.sources.allowance))
+	if (deadline_has_passed(typing.sources.deadline))
 		profile_add_note(
 			profile,
 			"Some fields have no names, as a binary's types took over %d s to read.",
-			ALLOWANCE_SECONDS);
+			DEADLINE_SECONDS);
 	leave_function(&typing);
 	g_clear_pointer(&typing.layouts, layouts_finish);
 	globals_destroy(typing.sources.globals);

@@ -43,7 +43,7 @@ void layouts_count(struct layouts *layouts, const struct typed_place *place, uin
 }
 
 static GArray *list_members(struct profile *profile, struct candidate *candidate,
-			    struct allowance allowance)
+			    struct deadline deadline)
 {
 	GArray *members = g_array_new(false, false, sizeof(struct layout_member));
 	g_autoptr(GString) field = g_string_new(NULL);
@@ -51,7 +51,7 @@ static GArray *list_members(struct profile *profile, struct candidate *candidate
 	struct type_part part = {};
 
 	for (int i = 0;
-	     i < MAX_MEMBERS && part.next != UINT64_MAX && !allowance_is_spent(allowance); i++) {
+	     i < MAX_MEMBERS && part.next != UINT64_MAX && !deadline_has_passed(deadline); i++) {
 		g_string_assign(field, candidate->label);
 		if (!type_find_part(&candidate->type, part.next, field, &part) ||
 		    field->len == label_length)
@@ -80,16 +80,16 @@ static bool has_layout(const struct profile *profile, const char *type)
 }
 
 static void add_layout(struct profile *profile, struct candidate *candidate,
-		       struct allowance allowance)
+		       struct deadline deadline)
 {
 	g_autofree char *type = type_name(&candidate->type);
 	g_autofree char *title = g_str_equal(type, candidate->label)
 					 ? g_strdup(type)
 					 : g_strdup_printf("%s %s", type, candidate->label);
-	g_autoptr(GArray) members = list_members(profile, candidate, allowance);
+	g_autoptr(GArray) members = list_members(profile, candidate, deadline);
 	size_t bytes = members->len * sizeof(struct layout_member);
 
-	if (!members->len || allowance_is_spent(allowance) ||
+	if (!members->len || deadline_has_passed(deadline) ||
 	    has_layout(profile, profile_string(profile, title)))
 		return;
 
@@ -111,11 +111,11 @@ static int compare_candidates(const void *one_item, const void *other_item)
 
 void layouts_finish(struct layouts *layouts)
 {
-	struct allowance allowance = allowance_begin();
+	struct deadline deadline = deadline_begin();
 
 	g_ptr_array_sort(layouts->candidates, compare_candidates);
 	for (guint i = 0; i < MIN(layouts->candidates->len, MAX_LAYOUTS_OF_A_MODULE); i++)
-		add_layout(layouts->profile, g_ptr_array_index(layouts->candidates, i), allowance);
+		add_layout(layouts->profile, g_ptr_array_index(layouts->candidates, i), deadline);
 	g_hash_table_unref(layouts->by_label);
 	g_ptr_array_unref(layouts->candidates);
 	g_free(layouts);

@@ -151,13 +151,6 @@ static void name_object(struct naming *naming, struct sample_key *key)
 	}
 }
 
-bool sample_offset_tells_field(const struct sample_key *key)
-{
-	/* The small blocks of one site have no one size. */
-	return key->object && key->has_offset && key->object->size <= MAX_OFFSET_OBJECT_BYTES &&
-	       (key->object->size || key->object->kind == DATA_HEAP);
-}
-
 static bool shows_offset(const struct detail *detail, const struct sample_key *key)
 {
 	return detail->grain == GRAIN_BYTE ||

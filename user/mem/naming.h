@@ -25,6 +25,3 @@ struct symbolizer;
  * left only where `detail` needs it.
  */
 void data_name(struct profile *profile, const struct detail *detail, struct symbolizer *symbolizer);
-
-/* Whether the sample's offset is in an object small enough for it to stand for a field. */
-bool sample_offset_tells_field(const struct sample_key *key);

@@ -336,7 +336,7 @@ static void flow_from(struct pointers *pointers, const struct x86_instruction *s
 			x86_function_at(function, instruction->target);
 		struct state state = state_after(pointers, index);
 
-		if (allowance_is_spent(pointers->sources.allowance))
+		if (deadline_has_passed(pointers->sources.deadline))
 			pointers->steps_left = 0;
 		if (target && instruction->flow != X86_FLOW_CALL)
 			flow_into(pointers, target, &state, &pending);
@@ -386,7 +386,7 @@ struct pointers *pointers_follow(const struct pointer_sources *sources)
 	pointers->flowing = g_new0(struct state, function->count);
 	pointers->reached = g_new0(bool, function->count);
 	pointers->depths = sources->is_cold_part ? NULL : x86_frame_depths(function);
-	for (guint i = 0; i < sources->locals->len && !allowance_is_spent(sources->allowance); i++)
+	for (guint i = 0; i < sources->locals->len && !deadline_has_passed(sources->deadline); i++)
 		declare_local(pointers, &g_array_index(sources->locals, struct local, i));
 	/* What the entry does not lead to is reached by a jump table or an exception. */
 	for (size_t i = 0; i < function->count; i++)

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "mem/allowance.h"
+#include "mem/deadline.h"
 #include "mem/variables.h"
 #include "x86/function.h"
 
@@ -20,7 +20,7 @@ struct pointer_sources {
 	const struct x86_function *function;
 	GArray *locals; /* struct local */
 	struct globals *globals;
-	struct allowance allowance;
+	struct deadline deadline;
 	bool is_cold_part;    /* the code is jumped to from a function that has made its frame */
 	bool fixed_addresses; /* the file is not position-independent */
 };

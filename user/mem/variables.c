@@ -14,14 +14,14 @@ struct globals {
 	GArray *list; /* struct global, thread-local ones last, by address */
 };
 
-struct walk {
+struct die_search {
 	GArray *found;
 	long entries_left;
 	struct local frame_base; /* base and addend; `in_memory` if it is known */
 };
 
-#define for_each_entry(child, die, walk)                                                           \
-	for (bool more = dwarf_child(die, child) == 0; more && (walk)->entries_left-- > 0;         \
+#define for_each_entry(child, die, search)                                                         \
+	for (bool more = dwarf_child(die, child) == 0; more && (search)->entries_left-- > 0;       \
 	     more = dwarf_siblingof(child, child) == 0)
 
 static bool variable_read(Dwarf_Die *die, struct variable *variable)
@@ -69,16 +69,16 @@ static void add_global(Dwarf_Die *die, GArray *list)
 		g_array_append_val(list, global);
 }
 
-static void collect_globals(Dwarf_Die *scope, int depth, struct walk *walk)
+static void collect_globals(Dwarf_Die *scope, int depth, struct die_search *search)
 {
 	Dwarf_Die child;
 
-	for_each_entry(&child, scope, walk)
+	for_each_entry(&child, scope, search)
 	{
 		if (dwarf_tag(&child) == DW_TAG_variable)
-			add_global(&child, walk->found);
+			add_global(&child, search->found);
 		else if (depth < MAX_DEPTH && holds_scopes(dwarf_tag(&child)))
-			collect_globals(&child, depth + 1, walk);
+			collect_globals(&child, depth + 1, search);
 	}
 }
 
@@ -121,16 +121,16 @@ const struct global *globals_at(struct globals *globals, uint64_t address, bool 
 	struct global wanted = { .address = address, .thread_local = thread_local };
 
 	if (!globals->list) {
-		struct walk walk = { g_array_new(false, false, sizeof(wanted)),
-				     MAX_ENTRIES_WALKED };
+		struct die_search search = { g_array_new(false, false, sizeof(wanted)),
+					     MAX_ENTRIES_WALKED };
 		Dwarf_CU *unit = NULL;
 		Dwarf_Die root;
 
 		while (dwarf_get_units(globals->dwarf, unit, &unit, NULL, NULL, &root, NULL) == 0)
 			if (root.addr)
-				collect_globals(&root, 0, &walk);
-		g_array_sort(walk.found, compare_globals);
-		globals->list = walk.found;
+				collect_globals(&root, 0, &search);
+		g_array_sort(search.found, compare_globals);
+		globals->list = search.found;
 	}
 	if (!globals->list->len)
 		return NULL;
@@ -165,17 +165,17 @@ static bool place_read(const Dwarf_Op *ops, size_t count, const struct local *fr
 	return true;
 }
 
-static void add_local_throughout(Dwarf_Die *scope, struct local *local, struct walk *walk)
+static void add_local_throughout(Dwarf_Die *scope, struct local *local, struct die_search *search)
 {
 	Dwarf_Addr base;
 	ptrdiff_t at = 0;
 
-	while (walk->found->len < MAX_LOCALS && walk->entries_left-- > 0 &&
+	while (search->found->len < MAX_LOCALS && search->entries_left-- > 0 &&
 	       (at = dwarf_ranges(scope, at, &base, &local->low, &local->high)) > 0)
-		g_array_append_val(walk->found, *local);
+		g_array_append_val(search->found, *local);
 }
 
-static void add_local(Dwarf_Die *die, Dwarf_Die *scope, struct walk *walk)
+static void add_local(Dwarf_Die *die, Dwarf_Die *scope, struct die_search *search)
 {
 	Dwarf_Attribute location;
 	struct local local;
@@ -186,42 +186,42 @@ static void add_local(Dwarf_Die *die, Dwarf_Die *scope, struct walk *walk)
 
 	if (!dwarf_attr(die, DW_AT_location, &location) || !variable_read(die, &local.variable))
 		return;
-	for (int i = 0; i < MAX_RANGES && walk->found->len < MAX_LOCALS; i++) {
+	for (int i = 0; i < MAX_RANGES && search->found->len < MAX_LOCALS; i++) {
 		at = dwarf_getlocations(&location, at, &base, &local.low, &local.high, &ops,
 					&count);
-		if (at <= 0 || walk->entries_left-- <= 0)
+		if (at <= 0 || search->entries_left-- <= 0)
 			return;
-		if (!place_read(ops, count, &walk->frame_base, &local))
+		if (!place_read(ops, count, &search->frame_base, &local))
 			continue;
 		if (local.high == (Dwarf_Addr)-1)
-			add_local_throughout(scope, &local, walk);
+			add_local_throughout(scope, &local, search);
 		else
-			g_array_append_val(walk->found, local);
+			g_array_append_val(search->found, local);
 	}
 }
 
-static void collect_locals(Dwarf_Die *scope, int depth, struct walk *walk)
+static void collect_locals(Dwarf_Die *scope, int depth, struct die_search *search)
 {
 	Dwarf_Die child;
 
-	for_each_entry(&child, scope, walk)
+	for_each_entry(&child, scope, search)
 	{
 		int tag = dwarf_tag(&child);
 
 		if (tag == DW_TAG_variable || tag == DW_TAG_formal_parameter)
-			add_local(&child, scope, walk);
+			add_local(&child, scope, search);
 		else if (depth < MAX_DEPTH &&
 			 (tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine))
-			collect_locals(&child, depth + 1, walk);
+			collect_locals(&child, depth + 1, search);
 	}
 }
 
-static bool find_function(Dwarf_Die *scope, uint64_t address, int depth, struct walk *walk,
+static bool find_function(Dwarf_Die *scope, uint64_t address, int depth, struct die_search *search,
 			  Dwarf_Die *function)
 {
 	Dwarf_Die child;
 
-	for_each_entry(&child, scope, walk)
+	for_each_entry(&child, scope, search)
 	{
 		int tag = dwarf_tag(&child);
 
@@ -233,7 +233,7 @@ static bool find_function(Dwarf_Die *scope, uint64_t address, int depth, struct 
 		if (depth < MAX_DEPTH &&
 		    (holds_scopes(tag) || tag == DW_TAG_structure_type ||
 		     tag == DW_TAG_class_type) &&
-		    find_function(&child, address, depth + 1, walk, function))
+		    find_function(&child, address, depth + 1, search, function))
 			return true;
 	}
 	return false;
@@ -241,17 +241,18 @@ static bool find_function(Dwarf_Die *scope, uint64_t address, int depth, struct 
 
 GArray *locals_read(Dwarf_Die *unit, uint64_t address)
 {
-	struct walk walk = { g_array_new(false, false, sizeof(struct local)), MAX_ENTRIES_WALKED };
+	struct die_search search = { g_array_new(false, false, sizeof(struct local)),
+				     MAX_ENTRIES_WALKED };
 	Dwarf_Attribute frame_base;
 	Dwarf_Die function;
 	Dwarf_Op *ops;
 	size_t count;
 
-	if (!find_function(unit, address, 0, &walk, &function))
-		return walk.found;
-	walk.frame_base.in_memory = dwarf_attr(&function, DW_AT_frame_base, &frame_base) &&
-				    dwarf_getlocation(&frame_base, &ops, &count) == 0 &&
-				    place_read(ops, count, &(struct local){}, &walk.frame_base);
-	collect_locals(&function, 0, &walk);
-	return walk.found;
+	if (!find_function(unit, address, 0, &search, &function))
+		return search.found;
+	search.frame_base.in_memory = dwarf_attr(&function, DW_AT_frame_base, &frame_base) &&
+				      dwarf_getlocation(&frame_base, &ops, &count) == 0 &&
+				      place_read(ops, count, &(struct local){}, &search.frame_base);
+	collect_locals(&function, 0, &search);
+	return search.found;
 }

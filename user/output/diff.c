@@ -2,10 +2,10 @@
 
 #include <math.h>
 
-#include "output/records.h"
-#include "output/summary.h"
-#include "output/svg.h"
-#include "output/table.h"
+#include "analysis/summary.h"
+#include "output/common/records.h"
+#include "output/picture/svg.h"
+#include "output/text/table.h"
 
 const char *const diff_formats[] = { "table", "csv", "json", "svg", NULL };
 

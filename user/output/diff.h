@@ -1,7 +1,7 @@
 /* The outputs of `hotmap diff`. */
 #pragma once
 
-#include "output/comparison.h"
+#include "analysis/comparison.h"
 #include "output/output.h"
 
 struct diff {

@@ -1,7 +1,9 @@
 #include "output/format.h"
 
-#include "output/html.h"
-#include "output/svg.h"
+#include "output/export/writers.h"
+#include "output/picture/html.h"
+#include "output/picture/svg.h"
+#include "output/text/table.h"
 
 static const struct format formats[] = {
 	{ "folded",

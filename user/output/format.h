@@ -1,7 +1,7 @@
 /* The table of output formats. */
 #pragma once
 
-#include "output/writer.h"
+#include "output/common/writer.h"
 #include "profile/detail.h"
 
 struct format {

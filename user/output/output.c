@@ -1,9 +1,9 @@
 #include "output/output.h"
 
+#include "analysis/rows.h"
 #include "base/notice.h"
 #include "base/whole_file.h"
 #include "output/format.h"
-#include "output/rows.h"
 #include "profile/merge.h"
 
 #define NUMBER_MARK "%n"

@@ -1,7 +1,7 @@
 /* The destinations of one run, each in its own format. */
 #pragma once
 
-#include "output/writer.h"
+#include "output/common/writer.h"
 #include "profile/detail.h"
 
 struct output_request {

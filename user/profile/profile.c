@@ -1,6 +1,7 @@
 #include "profile/profile.h"
 
 #include "base/text.h"
+#include "objects.h"
 
 #define BLOCK_BYTES (64UL * 1024)
 /* A GLib set keeps a hash and a pointer for each slot, and is between half and nearly full. */
@@ -429,4 +430,11 @@ void profile_rekey(struct profile *profile, bool (*change)(struct sample_key *ke
 		}
 	}
 	g_ptr_array_set_size(profile->samples, kept);
+}
+
+bool sample_offset_tells_field(const struct sample_key *key)
+{
+	/* The small blocks of one site have no one size. */
+	return key->object && key->has_offset && key->object->size <= MAX_OFFSET_OBJECT_BYTES &&
+	       (key->object->size || key->object->kind == DATA_HEAP);
 }

@@ -232,6 +232,9 @@ bool profile_has(const struct profile *profile, const struct sample_key *key);
 void profile_rekey(struct profile *profile, bool (*change)(struct sample_key *key, void *context),
 		   void *context);
 
+/* Whether the sample's offset is in an object small enough for it to stand for a field. */
+bool sample_offset_tells_field(const struct sample_key *key);
+
 static inline const struct sample *profile_sample(const struct profile *profile, size_t index)
 {
 	return g_ptr_array_index(profile->samples, index);

@@ -1,7 +1,7 @@
 #include "top/browser.h"
 
+#include "analysis/rows.h"
 #include "base/text.h"
-#include "output/rows.h"
 
 #define MOST_TYPED_BYTES 4096
 

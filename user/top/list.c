@@ -1,11 +1,11 @@
 #include "top/list.h"
 
-#include "output/level_totals.h"
-#include "output/palette.h"
+#include "analysis/level_totals.h"
+#include "output/picture/palette.h"
 #include "profile/merge.h"
 
 /* Finds the entries that each sample belongs to. */
-struct walk {
+struct tree_visit {
 	const struct profile *profile;
 	const struct call_tree *tree;
 	const struct list_query *query;
@@ -26,13 +26,13 @@ static void free_entry(void *item)
 	g_free(entry);
 }
 
-static struct walk walk_begin(const struct profile *profile, const struct call_tree *tree,
-			      const struct list_query *query)
+static struct tree_visit visit_begin(const struct profile *profile, const struct call_tree *tree,
+				     const struct list_query *query)
 {
 	struct list *list = g_new0(struct list, 1);
 
 	list->entries = g_ptr_array_new_with_free_func(free_entry);
-	return (struct walk){
+	return (struct tree_visit){
 		.profile = profile,
 		.tree = tree,
 		.query = query,
@@ -44,64 +44,65 @@ static struct walk walk_begin(const struct profile *profile, const struct call_t
 	};
 }
 
-static struct list *walk_end(struct walk *walk)
+static struct list *visit_end(struct tree_visit *visit)
 {
-	g_hash_table_unref(walk->by_key);
-	g_free(walk->by_frame);
-	g_string_free(walk->key, true);
-	g_ptr_array_unref(walk->found);
-	return walk->list;
+	g_hash_table_unref(visit->by_key);
+	g_free(visit->by_frame);
+	g_string_free(visit->key, true);
+	g_ptr_array_unref(visit->found);
+	return visit->list;
 }
 
-static struct list_entry *add_entry(struct walk *walk, const char *key, char *name)
+static struct list_entry *add_entry(struct tree_visit *visit, const char *key, char *name)
 {
 	struct list_entry *entry = g_new0(struct list_entry, 1);
 
 	entry->key = g_strdup(key);
 	entry->name = name;
 	entry->missed_share = -1;
-	g_ptr_array_add(walk->list->entries, entry);
+	g_ptr_array_add(visit->list->entries, entry);
 	return entry;
 }
 
 /* For the kinds of list that are not of functions. */
-static const char *key_of(struct walk *walk, enum list_kind kind, const struct sample_key *key)
+static const char *key_of(struct tree_visit *visit, enum list_kind kind,
+			  const struct sample_key *key)
 {
-	g_string_truncate(walk->key, 0);
+	g_string_truncate(visit->key, 0);
 	if (kind == LIST_LEVELS)
-		g_string_printf(walk->key, "%s %s", level_names[key->level], op_names[key->op]);
-	else if (!row_key_append(kind == LIST_PROCESSES ? BY_PROCESS : BY_DATA, key, walk->key))
-		g_string_assign(walk->key, key->op == OP_NONE ? "[no access]" : "[unknown]");
-	return walk->key->str;
+		g_string_printf(visit->key, "%s %s", level_names[key->level], op_names[key->op]);
+	else if (!row_key_append(kind == LIST_PROCESSES ? BY_PROCESS : BY_DATA, key, visit->key))
+		g_string_assign(visit->key, key->op == OP_NONE ? "[no access]" : "[unknown]");
+	return visit->key->str;
 }
 
-static struct list_entry *entry_of_sample(struct walk *walk, const struct sample_key *sample)
+static struct list_entry *entry_of_sample(struct tree_visit *visit, const struct sample_key *sample)
 {
-	const char *key = key_of(walk, walk->query->kind, sample);
-	struct list_entry *entry = g_hash_table_lookup(walk->by_key, key);
-	bool is_level = walk->query->kind == LIST_LEVELS;
+	const char *key = key_of(visit, visit->query->kind, sample);
+	struct list_entry *entry = g_hash_table_lookup(visit->by_key, key);
+	bool is_level = visit->query->kind == LIST_LEVELS;
 
 	if (entry)
 		return entry;
-	entry = add_entry(walk, key,
+	entry = add_entry(visit, key,
 			  g_strdup(!is_level		   ? key
 				   : sample->op == OP_NONE ? "no access"
 							   : level_names[sample->level]));
 	entry->detail = is_level && sample->op != OP_NONE ? op_names[sample->op] : NULL;
 	entry->example = sample;
-	g_hash_table_insert(walk->by_key, entry->key, entry);
+	g_hash_table_insert(visit->by_key, entry->key, entry);
 	return entry;
 }
 
 /* `location` is NULL for a frame that is no code, such as a thread's name. */
-static struct list_entry *entry_of_frame(struct walk *walk, const struct frame *frame,
+static struct list_entry *entry_of_frame(struct tree_visit *visit, const struct frame *frame,
 					 const struct location *location)
 {
-	struct list_entry **entry = &walk->by_frame[frame->index];
+	struct list_entry **entry = &visit->by_frame[frame->index];
 	const char *module = location ? module_short_name(location->module) : NULL;
 
 	if (!*entry) {
-		*entry = add_entry(walk, frame->text,
+		*entry = add_entry(visit, frame->text,
 				   g_strdup_printf("%.*s%s", (int)frame->name_length, frame->text,
 						   frame->kind == FRAME_INLINED ? " (inlined)"
 						   : frame->kind == FRAME_TASK	? " (thread)"
@@ -117,47 +118,47 @@ static struct list_entry *entry_of_frame(struct walk *walk, const struct frame *
  * Whether the sample belongs to every step. If they end in functions, `caller` is the node above
  * them. A recursive function is taken where it was entered, so that each sample has one caller.
  */
-static bool follows_steps(struct walk *walk, guint index, uint32_t *caller)
+static bool follows_steps(struct tree_visit *visit, guint index, uint32_t *caller)
 {
-	const struct sample_key *key = &profile_sample(walk->profile, index)->key;
-	const struct call_node *nodes = walk->tree->nodes;
-	const GArray *steps = walk->query->steps;
+	const struct sample_key *key = &profile_sample(visit->profile, index)->key;
+	const struct call_node *nodes = visit->tree->nodes;
+	const GArray *steps = visit->query->steps;
 	uint32_t found = 0;
 
 	for (guint i = 0; i < steps->len; i++) {
 		const struct list_step *step = &g_array_index(steps, struct list_step, i);
 
 		if (step->kind != LIST_FUNCTIONS) {
-			if (strcmp(key_of(walk, step->kind, key), step->key) != 0)
+			if (strcmp(key_of(visit, step->kind, key), step->key) != 0)
 				return false;
 		} else if (found) {
 			found = nodes[found].parent;
 			if (!found || strcmp(nodes[found].frame->text, step->key) != 0)
 				return false;
 		} else {
-			for (uint32_t at = walk->tree->leaves[index]; at; at = nodes[at].parent)
+			for (uint32_t at = visit->tree->leaves[index]; at; at = nodes[at].parent)
 				found = strcmp(nodes[at].frame->text, step->key) == 0 ? at : found;
 			if (!found)
 				return false;
 		}
 	}
 	*caller = nodes[found].parent;
-	return event_series(walk->profile, key->event) == walk->query->series;
+	return event_series(visit->profile, key->event) == visit->query->series;
 }
 
 /* Goes up the tree and the stack together, since only the stack knows the modules. */
-static void find_functions(struct walk *walk, guint index, uint32_t caller)
+static void find_functions(struct tree_visit *visit, guint index, uint32_t caller)
 {
-	const struct stack *stack = profile_sample(walk->profile, index)->key.stack;
-	const struct call_node *nodes = walk->tree->nodes;
-	uint32_t leaf = walk->tree->leaves[index], line = 0;
+	const struct stack *stack = profile_sample(visit->profile, index)->key.stack;
+	const struct call_node *nodes = visit->tree->nodes;
+	uint32_t leaf = visit->tree->leaves[index], line = 0;
 
 	for (uint32_t at = leaf; at; at = nodes[at].parent) {
 		const struct location *location = stack ? stack->location : NULL;
 
-		if (walk->query->kind == LIST_CALLERS ? at == caller : location || at == leaf)
-			g_ptr_array_add(walk->found,
-					entry_of_frame(walk, nodes[at].frame, location));
+		if (visit->query->kind == LIST_CALLERS ? at == caller : location || at == leaf)
+			g_ptr_array_add(visit->found,
+					entry_of_frame(visit, nodes[at].frame, location));
 		if (location && ++line == location_frame_count(location)) {
 			stack = stack->caller;
 			line = 0;
@@ -165,20 +166,21 @@ static void find_functions(struct walk *walk, guint index, uint32_t caller)
 	}
 }
 
-/* Fills walk->found, and returns whether the sample counts at all. */
-static bool find_entries(struct walk *walk, guint index)
+/* Fills visit->found, and returns whether the sample counts at all. */
+static bool find_entries(struct tree_visit *visit, guint index)
 {
-	enum list_kind kind = walk->query->kind;
+	enum list_kind kind = visit->query->kind;
 	uint32_t caller;
 
-	g_ptr_array_set_size(walk->found, 0);
-	if (!follows_steps(walk, index, &caller))
+	g_ptr_array_set_size(visit->found, 0);
+	if (!follows_steps(visit, index, &caller))
 		return false;
 	if (kind == LIST_FUNCTIONS || kind == LIST_CALLERS)
-		find_functions(walk, index, caller);
+		find_functions(visit, index, caller);
 	else
-		g_ptr_array_add(walk->found,
-				entry_of_sample(walk, &profile_sample(walk->profile, index)->key));
+		g_ptr_array_add(
+			visit->found,
+			entry_of_sample(visit, &profile_sample(visit->profile, index)->key));
 	return true;
 }
 
@@ -220,19 +222,19 @@ bool list_query_cuts_levels(const struct list_query *query, const char *text)
 struct list *list_create(const struct profile *profile, const struct call_tree *tree,
 			 const struct list_query *query)
 {
-	struct walk walk = walk_begin(profile, tree, query);
+	struct tree_visit visit = visit_begin(profile, tree, query);
 
-	walk.list->by_weight = weights_compare(profile);
+	visit.list->by_weight = weights_compare(profile);
 	for (guint index = 0; index < profile->samples->len; index++) {
 		const struct sample *sample = profile_sample(profile, index);
 		uint64_t amount =
-			walk.list->by_weight ? sample->values.weight : sample->values.samples;
+			visit.list->by_weight ? sample->values.weight : sample->values.samples;
 
-		if (!find_entries(&walk, index))
+		if (!find_entries(&visit, index))
 			continue;
-		add_own(&walk.list->all, sample, amount);
-		for (guint i = 0; i < walk.found->len; i++) {
-			struct list_entry *entry = g_ptr_array_index(walk.found, i);
+		add_own(&visit.list->all, sample, amount);
+		for (guint i = 0; i < visit.found->len; i++) {
+			struct list_entry *entry = g_ptr_array_index(visit.found, i);
 
 			if (i == 0)
 				add_own(entry, sample, amount);
@@ -243,8 +245,8 @@ struct list *list_create(const struct profile *profile, const struct call_tree *
 	}
 	if (query->kind == LIST_LEVELS && !profile->only_levels &&
 	    !list_query_cuts_levels(query, ""))
-		add_missed_shares(walk.list);
-	return walk_end(&walk);
+		add_missed_shares(visit.list);
+	return visit_end(&visit);
 }
 
 void list_destroy(struct list *list)
@@ -281,14 +283,14 @@ struct profile *list_extract(const struct profile *profile, const struct list_qu
 
 	g_autoptr(call_tree) tree = call_tree_build(copy, NULL, &(struct call_tree_options){});
 	g_autofree bool *keeps = g_new0(bool, copy->samples->len);
-	struct walk walk = walk_begin(copy, tree, query);
+	struct tree_visit visit = visit_begin(copy, tree, query);
 
 	for (guint index = 0; index < copy->samples->len; index++) {
-		keeps[index] = find_entries(&walk, index) && !*text;
-		for (guint i = 0; i < walk.found->len; i++)
-			keeps[index] |= list_entry_matches(g_ptr_array_index(walk.found, i), text);
+		keeps[index] = find_entries(&visit, index) && !*text;
+		for (guint i = 0; i < visit.found->len; i++)
+			keeps[index] |= list_entry_matches(g_ptr_array_index(visit.found, i), text);
 	}
-	list_destroy(walk_end(&walk));
+	list_destroy(visit_end(&visit));
 	profile_rekey(copy, keep_next, &(struct sieve){ keeps });
 	/* These are of the whole run, and no longer describe the samples. */
 	if (copy->accounting.shown != profile->accounting.shown)

@@ -1,7 +1,7 @@
 /* The lists of the live view: a profile summed by function, process, level or data object. */
 #pragma once
 
-#include "output/call_tree.h"
+#include "analysis/call_tree.h"
 
 enum list_kind {
 	LIST_FUNCTIONS,

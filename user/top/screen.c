@@ -2,10 +2,10 @@
 
 #include <math.h>
 
-#include "output/level_totals.h"
-#include "output/palette.h"
-#include "output/summary.h"
-#include "output/text_table.h"
+#include "analysis/level_totals.h"
+#include "analysis/summary.h"
+#include "output/common/text_table.h"
+#include "output/picture/palette.h"
 
 #define HEADING_LINES 4
 #define BAR_WIDTH 10

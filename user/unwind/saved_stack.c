@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "unwind/locate.h"
+#include "stepper/locate.h"
 
 struct walk_port {
 	const struct saved_stack *stack;
@@ -18,7 +18,7 @@ static uint64_t table_word(struct table_port *table, uint32_t index)
 	return index < table->file.word_count ? table->file.words[index] : 0;
 }
 
-#include "unwind/search.h"
+#include "stepper/search.h"
 
 static bool port_read(struct walk_port *port, uint64_t address, uint64_t *word)
 {
@@ -68,7 +68,7 @@ static enum stack_end port_locate(struct walk_port *port, uint64_t pc, uint64_t 
 	return STACK_GOES_ON;
 }
 
-#include "unwind/step.h"
+#include "stepper/step.h"
 
 void saved_stack_unwind(const struct saved_stack *stack, struct walk *walk)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "files.h"
-#include "unwind/walk.h"
+#include "stepper/walk.h"
 
 /* What the walk needs of a file. `words` is its unwind table if the state is FILE_HAS_TABLE. */
 struct saved_file {

@@ -8,7 +8,7 @@
 
 #define PAGES 32
 
-/* The same steps as bpf/lib/probe.h takes. */
+/* The same steps as bpf/memory/probe.h takes. */
 static int32_t time_read(const volatile uint8_t *pages, size_t offset)
 {
 	int64_t start, between;

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "base/quantity.h"
-#include "count/meters.h"
+#include "count/open_counters.h"
 #include "count/report.h"
 #include "support/fake_machine.h"
 #include "support/test.h"
@@ -10,28 +10,28 @@
 
 static struct catalog *names;
 static struct counters *counted;
-static struct sheet *filled;
+static struct count_rows *filled;
 
 static void count_on_skylake(const char *text)
 {
 	g_autoptr(GPtrArray) texts = g_ptr_array_new();
 
-	g_clear_pointer(&filled, sheet_destroy);
+	g_clear_pointer(&filled, count_rows_destroy);
 	g_clear_pointer(&counted, counters_destroy);
 	g_clear_pointer(&names, catalog_destroy);
 	g_ptr_array_add(texts, (char *)text);
 	names = catalog_create(fake_machine(FAKE_SKYLAKE), NULL, NULL, NULL);
 	counted = counters_create(names, texts, NULL);
 	assert_true(counters_describe(counted, "pid 7", NULL));
-	filled = sheet_create(counted);
+	filled = count_rows_create(counted);
 	filled->duration_ns = 2 * NS_PER_SECOND;
 }
 
 /* Counts for the first events, which ran all the time. */
 #define FILL(key, ...) fill(key, (const uint64_t[]){ __VA_ARGS__, UINT64_MAX })
-static struct sheet_row *fill(struct row_key key, const uint64_t *counts)
+static struct count_row *fill(struct row_key key, const uint64_t *counts)
 {
-	struct sheet_row *row = sheet_row(filled, &key);
+	struct count_row *row = count_rows_get(filled, &key);
 
 	for (int i = 0; counts[i] != UINT64_MAX; i++)
 		row->readings[i] = (struct reading){ counts[i], 1000, 1000 };
@@ -58,7 +58,7 @@ static void multiplexed_counts_are_scaled_or_missing(void **state)
 {
 	count_on_skylake("cycles,instructions,branches");
 
-	struct sheet_row *row = FILL(ALL_TASKS, 1000, 500, 0);
+	struct count_row *row = FILL(ALL_TASKS, 1000, 500, 0);
 
 	row->readings[1].running_ns = 250;
 	row->readings[2].running_ns = 0;
@@ -101,10 +101,10 @@ static void memory_controllers_are_summed_once_for_each_socket(void **state)
 	count_on_skylake("imc/cas_count_read/,cycles");
 	cpus_parse("70-72", threads);
 
-	g_autoptr(GArray) meters = meters_open(counted, PLACE_ON_PROCESSES, threads, NULL);
+	g_autoptr(GArray) opened = open_counters_create(counted, PLACE_ON_PROCESSES, threads, NULL);
 
 	assert_null(counter_at(counted, 0)->problem);
-	assert_int_equal(meters->len, 2 * 2 + 3);
+	assert_int_equal(opened->len, 2 * 2 + 3);
 	FILL(ALL_TASKS, 16384, 32768, 1);
 	assert_written("csv", TOTAL,
 		       ",3.000000,MiB,1.0000,\"whole sockets, whatever runs there\",MiB/s,1.5,");
@@ -124,10 +124,12 @@ static void names_of_tasks_stay_text(void **state)
 static void rows_past_the_limit_keep_the_total(void **state)
 {
 	count_on_skylake("cycles");
-	for (uint32_t tid = 1; tid <= SHEET_MAX_ROWS + 5; tid++)
-		sheet_row(filled, &(struct row_key){ .tid = tid })->readings[0].count++;
-	assert_int_equal(
-		sheet_row(filled, &(struct row_key){ .kind = ROW_OVERFLOW })->readings[0].count, 5);
+	for (uint32_t tid = 1; tid <= COUNT_MAX_ROWS + 5; tid++)
+		count_rows_get(filled, &(struct row_key){ .tid = tid })->readings[0].count++;
+	assert_int_equal(count_rows_get(filled, &(struct row_key){ .kind = ROW_OVERFLOW })
+				 ->readings[0]
+				 .count,
+			 5);
 }
 
 int main(void)

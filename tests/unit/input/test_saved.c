@@ -1,4 +1,4 @@
-#include "output/pprof_sink.h"
+#include "output/export/pprof_sink.h"
 #include "profile/listing.h"
 #include "profile/merge.h"
 #include "support/text_checks.h"

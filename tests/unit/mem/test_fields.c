@@ -6,8 +6,8 @@
 #include "elf/symbols.h"
 #include "mem/naming.h"
 #include "mem/places.h"
-#include "output/data_views.h"
-#include "output/writer.h"
+#include "output/common/writer.h"
+#include "output/text/data_views.h"
 #include "support/test.h"
 #include "symbol/symbolizer.h"
 

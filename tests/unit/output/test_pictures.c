@@ -1,8 +1,8 @@
 /* The SVG and the page over random profiles, read back by GLib's XML parser and by json-c. */
 #include "support/test.h"
 
-#include "output/html.h"
-#include "output/svg.h"
+#include "output/picture/html.h"
+#include "output/picture/svg.h"
 #include "support/profiles.h"
 
 #define SEEDS 100

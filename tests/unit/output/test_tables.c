@@ -1,5 +1,5 @@
 /* The expected figures are worked out from the samples in support/profiles.c. */
-#include "output/text_table.h"
+#include "output/common/text_table.h"
 #include "profile/merge.h"
 #include "support/text_checks.h"
 

@@ -2,7 +2,8 @@
 #include <linux/perf_event.h>
 #include <zstd.h>
 
-#include "perfdata/recording.h"
+#include "input/perfdata/import.h"
+#include "input/perfdata/recording.h"
 #include "support/profiles.h"
 #include "support/test.h"
 

@@ -1,4 +1,4 @@
-#include "perfdata/regions.h"
+#include "input/perfdata/regions.h"
 #include "support/test.h"
 
 #define ADDRESSES 200

@@ -12,9 +12,9 @@
 #include <sys/wait.h>
 
 #include "base/quantity.h"
+#include "stepper/walk.h"
 #include "support/test.h"
 #include "unwind/table.h"
-#include "unwind/walk.h"
 
 #define MAX_INSTRUCTION_BYTES 15
 #define SHAPES "qsort plt vdso signal alloca switch vfork assembly 5 noreturn"
@@ -50,7 +50,7 @@ static uint64_t table_word(struct table_port *port, uint32_t index)
 	return port->table->words[index];
 }
 
-#include "unwind/search.h"
+#include "stepper/search.h"
 
 static bool port_read(struct walk_port *port, uint64_t address, uint64_t *word)
 {
@@ -82,7 +82,7 @@ static enum stack_end port_locate(struct walk_port *port, uint64_t pc, uint64_t 
 	return STACK_GOES_ON;
 }
 
-#include "unwind/step.h"
+#include "stepper/step.h"
 
 static void read_mappings(struct walk_port *port)
 {

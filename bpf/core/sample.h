@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* One sample, and the reader that fills it from a perf context. */
+#pragma once
+
+#include "core/state.h"
+#include "data_source.h"
+
+#define SAMPLE_HAS_ADDRESS (1UL << 3)
+#define SAMPLE_HAS_WEIGHT (1UL << 14)
+#define SAMPLE_HAS_DATA_SOURCE (1UL << 15)
+
+struct sample {
+	struct count_key key; /* its address is exact until it is counted */
+	struct count_value value;
+	uint64_t ip;
+	uint32_t drains;
+	uint32_t generation;
+	uint32_t user_context; /* enum user_context */
+	bool in_kernel;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, uint32_t);
+	__type(value, struct sample);
+} samples SEC(".maps");
+
+SHARED_INLINE struct sample *current_sample(void)
+{
+	return bpf_map_lookup_elem(&samples, &(uint32_t){ 0 });
+}
+
+SHARED_INLINE const volatile struct event_config *event_config_of(const struct sample *sample)
+{
+	return &config.events[sample->key.event % MAX_EVENTS];
+}
+
+SHARED_INLINE bool is_memory_sample(const struct sample *sample)
+{
+	return config.memory && event_config_of(sample)->memory;
+}
+
+/* An event's index rides in attr.sig_data, which a child inherits; an attach cookie it does not. */
+SHARED_INLINE uint32_t read_event_index(struct bpf_perf_event_data *context)
+{
+	struct bpf_perf_event_data_kern *kernel = (void *)context;
+
+	if (config.event_count == 1)
+		return 0;
+	return BPF_CORE_READ(kernel, event, attr.sig_data) % MAX_EVENTS;
+}
+
+/* Before 6.3 a field holds junk unless its flag is set. */
+SHARED_INLINE void read_access(struct bpf_perf_event_data *context, struct sample *sample)
+{
+	struct bpf_perf_event_data_kern *kernel = (void *)context;
+	struct perf_sample_data *data = BPF_CORE_READ(kernel, data);
+	uint64_t valid = BPF_CORE_READ(data, sample_flags);
+	struct count_key *key = &sample->key;
+
+	key->op = event_config_of(sample)->op;
+	key->level = event_config_of(sample)->level;
+	if (event_config_of(sample)->has_data_source && valid & SAMPLE_HAS_DATA_SOURCE) {
+		uint64_t word = BPF_CORE_READ(data, data_src.val);
+
+		key->op = data_source_op(word);
+		key->level = data_source_level(word);
+		key->flags = data_source_flags(word);
+	}
+	if (key->op == OP_NONE)
+		return;
+	if (valid & SAMPLE_HAS_ADDRESS)
+		key->address = BPF_CORE_READ(data, addr);
+	if (valid & SAMPLE_HAS_WEIGHT) {
+		/* The upper half is other latencies, or junk. */
+		sample->value.sums.latency_cycles = (uint32_t)BPF_CORE_READ(data, weight.full);
+		sample->value.sums.latency_samples = sample->value.sums.latency_cycles != 0;
+	}
+}
+
+SHARED_INLINE void read_task(struct sample *sample, const struct task_ids *ids)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	sample->key.pid = ids->pid;
+	sample->key.tid = ids->tid;
+	sample->key.cgroup = bpf_get_current_cgroup_id();
+	__builtin_memcpy(sample->key.comm, task->comm, COMM_BYTES);
+	__builtin_memcpy(sample->value.process, task->group_leader->comm, COMM_BYTES);
+	if (config.cpus)
+		sample->key.cpu_plus_one = bpf_get_smp_processor_id() + 1;
+}

@@ -1,0 +1,271 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* Follows what the target maps and, with --heap, what it allocates, and who asked for each. */
+#pragma once
+
+#include "memory/ranges.h"
+#include "memory/sites.h"
+
+#define PF_FORKNOEXEC 0x40
+#define CALL_NUMBER_MMAP 9
+#define CALL_NUMBER_MUNMAP 11
+#define CALL_NUMBER_MREMAP 25
+#define PROT_NONE 0
+#define PROT_EXEC 4
+#define MAP_SHARED 0x1
+#define MAP_FIXED 0x10
+#define MAP_ANONYMOUS 0x20
+#define MAP_NORESERVE 0x4000
+#define MAP_STACK 0x20000
+#define MAP_HUGETLB 0x40000
+
+/* Smaller mappings are not worth a stack. */
+#define LEAST_MAPPING_BYTES 65536
+/* glibc reserves this for the small blocks of a thread, or twice as much to align it. */
+#define ARENA_BYTES (64UL << 20)
+
+/* The outermost call of the allocator that a thread is in. */
+struct allocation {
+	uint64_t stack_pointer; /* at its entry; 0 if there is none */
+	uint64_t size;
+	uint64_t site;
+	uint64_t result_address; /* 0 if the block is returned */
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, int);
+	__type(value, struct allocation);
+} allocations SEC(".maps");
+
+SHARED_INLINE struct allocation *allocation_under_way(void)
+{
+	struct allocation *call;
+
+	if (!object_config.heap)
+		return NULL;
+	call = bpf_task_storage_get(&allocations, bpf_get_current_task_btf(), NULL, 0);
+	return call && call->stack_pointer ? call : NULL;
+}
+
+SHARED_INLINE bool is_forked_copy(struct task_struct *task)
+{
+	return BPF_CORE_READ(task, group_leader, flags) & PF_FORKNOEXEC;
+}
+
+/* Whether the address is where .bss would start: just past a file's private mapping. */
+SHARED_INLINE bool follows_file(struct scratch *scratch, uint64_t address)
+{
+	return find_mapping(scratch, address - 1) && scratch->mapping.file &&
+	       !(scratch->mapping.flags & VM_SHARED);
+}
+
+SHARED_INLINE uint64_t whole_pages(uint64_t bytes)
+{
+	return (bytes + PAGE_BYTES - 1) & ~(PAGE_BYTES - 1);
+}
+
+/* Sets the mapping's kind and site. False if it is a library's .bss, which is found otherwise. */
+SHARED_INLINE bool explain_mapping(struct range *range, uint32_t protection, uint32_t flags)
+{
+	uint64_t size = range->end - range->start;
+	struct allocation *call = allocation_under_way();
+	bool is_arena = protection == PROT_NONE && flags & MAP_NORESERVE &&
+			(size == ARENA_BYTES || size == 2 * ARENA_BYTES);
+
+	range->has_file = flags & (MAP_SHARED | MAP_HUGETLB);
+	range->kind = flags & MAP_SHARED ? OBJECT_SHARED : OBJECT_MAPPING;
+	if (flags & MAP_STACK) {
+		range->kind = OBJECT_STACK;
+	} else if (is_arena || call) {
+		/* In a call, the probe on its return hides the callers. The block gets its own
+		 * range. */
+		range->kind = OBJECT_HEAP;
+	} else {
+		struct scratch *scratch = scratch_claim();
+
+		if (!scratch)
+			return true;
+
+		bool is_bss = flags & MAP_FIXED && follows_file(scratch, range->start);
+
+		if (!is_bss && size >= LEAST_MAPPING_BYTES)
+			range->site = record_site(scratch);
+		scratch_release(scratch);
+		return !is_bss;
+	}
+	return true;
+}
+
+/* Inlined, as the unwinder takes nearly all of the call depth that BPF allows. */
+SHARED_INLINE int note_mapping(uint64_t start, uint64_t size, uint32_t protection, uint32_t flags)
+{
+	struct range range = { start, start + size, .made_ns = bpf_ktime_get_ns() };
+
+	cut_mappings(start, start + size);
+	/* In a copy, even a small mapping must hide the one that its parent has there. */
+	if (!(flags & MAP_ANONYMOUS) ||
+	    (size < LEAST_MAPPING_BYTES && !is_forked_copy(bpf_get_current_task_btf())))
+		return 0;
+	space_add(current_space_id());
+	if (explain_mapping(&range, protection, flags))
+		range_add(LAYER_MAPPINGS, &range);
+	return 0;
+}
+
+SHARED_INLINE int after_mmap(struct pt_regs *regs, long start)
+{
+	struct task_ids ids = {};
+
+	if (start < 0 || (!filter_accepts_task(&ids) && !space_of(current_space_id())))
+		return 0;
+	note_mapping(start, whole_pages(regs->si), regs->dx, regs->r10);
+	/* A new library may hold an allocator. */
+	if (object_config.heap && ids.pid && regs->dx & PROT_EXEC && !(regs->r10 & MAP_ANONYMOUS))
+		send_request(REQUEST_PROBE_PROCESS, ids.pid);
+	return 0;
+}
+
+/* Another thread may have mapped the addresses again by now, and put its own range there. */
+VERIFIED_ONCE int forget_unmapped(uint64_t start, uint64_t size)
+{
+	struct scratch *scratch = scratch_claim();
+
+	if (!scratch)
+		return 0;
+
+	bool reused = find_mapping(scratch, start) || find_mapping(scratch, start + size - 1);
+
+	scratch_release(scratch);
+	return reused ? 0 : cut_mappings(start, start + size);
+}
+
+SHARED_INLINE int after_munmap(struct pt_regs *regs, long result)
+{
+	if (result == 0 && space_of(current_space_id()))
+		forget_unmapped(regs->di, whole_pages(regs->si));
+	return 0;
+}
+
+/* A mapping that grows or moves keeps its name. */
+SHARED_INLINE int after_mremap(struct pt_regs *regs, long start)
+{
+	uint64_t space_id = current_space_id(), end = start + whole_pages(regs->dx);
+	struct range range = {};
+
+	if (start < 0 || !space_of(space_id))
+		return 0;
+
+	bool known = range_find(space_id, LAYER_MAPPINGS, regs->di, &range);
+
+	forget_unmapped(regs->di, whole_pages(regs->si));
+	cut_mappings(start, end);
+	if (known) {
+		range.start = start;
+		range.end = end;
+		range.made_ns = bpf_ktime_get_ns();
+		range_add(LAYER_MAPPINGS, &range);
+	}
+	return 0;
+}
+
+SEC("?fexit/__x64_sys_mmap")
+int BPF_PROG(on_mmap, struct pt_regs *regs, long result)
+{
+	return after_mmap(regs, result);
+}
+
+SEC("?fexit/__x64_sys_munmap")
+int BPF_PROG(on_munmap, struct pt_regs *regs, long result)
+{
+	return after_munmap(regs, result);
+}
+
+SEC("?fexit/__x64_sys_mremap")
+int BPF_PROG(on_mremap, struct pt_regs *regs, long result)
+{
+	return after_mremap(regs, result);
+}
+
+/* In place of those three, where the kernel has no fexit. It runs after every system call. */
+SEC("?tp_btf/sys_exit")
+int BPF_PROG(on_system_call, struct pt_regs *regs, long result)
+{
+	uint64_t call = regs->orig_ax;
+
+	if ((uint16_t)regs->cs != USER_CS_64_BIT)
+		return 0;
+	if (call == CALL_NUMBER_MMAP)
+		return after_mmap(regs, result);
+	if (call == CALL_NUMBER_MUNMAP)
+		return after_munmap(regs, result);
+	return call == CALL_NUMBER_MREMAP ? after_mremap(regs, result) : 0;
+}
+
+VERIFIED_ONCE int forget_block(uint64_t address)
+{
+	struct range block = {};
+
+	if (address && range_find(current_space_id(), LAYER_BLOCKS, address, &block) &&
+	    block.start == address)
+		range_remove(LAYER_BLOCKS, &block);
+	return 0;
+}
+
+SEC("?uprobe")
+int on_allocator_call(struct pt_regs *regs)
+{
+	uint64_t shape = bpf_get_attach_cookie(regs);
+	uint64_t first = regs->di, second = regs->si, third = regs->dx, stack_pointer = regs->sp;
+
+	if (shape == CALL_FREE || shape == CALL_REALLOC)
+		forget_block(first);
+	if (shape == CALL_FREE)
+		return 0;
+
+	struct allocation *call = bpf_task_storage_get(&allocations, bpf_get_current_task_btf(),
+						       NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+
+	/* One of the allocator's functions may call another, or jump to it. */
+	if (!call || stack_pointer <= call->stack_pointer)
+		return 0;
+	*call = (struct allocation){ .size = second };
+	if (shape == CALL_MALLOC)
+		call->size = first;
+	else if (shape == CALL_CALLOC)
+		call->size = first * second;
+	else if (shape == CALL_POSIX_MEMALIGN)
+		*call = (struct allocation){ .size = third, .result_address = first };
+
+	struct scratch *scratch = scratch_claim();
+
+	if (scratch) {
+		call->site = record_site(scratch);
+		scratch_release(scratch);
+	}
+	call->stack_pointer = stack_pointer;
+	return 0;
+}
+
+SEC("?uretprobe")
+int on_allocator_return(struct pt_regs *regs)
+{
+	struct allocation *call = allocation_under_way();
+	uint64_t start = regs->ax;
+
+	if (!call || regs->sp <= call->stack_pointer)
+		return 0;
+	if (call->result_address &&
+	    ((uint32_t)start != 0 || !config.may_read_user ||
+	     bpf_probe_read_user(&start, sizeof(start), (void *)call->result_address) != 0))
+		start = 0;
+	if (start) {
+		struct range block = { start, start + (call->size ? call->size : 1), call->site,
+				       bpf_ktime_get_ns(), .kind = OBJECT_HEAP };
+
+		space_add(current_space_id());
+		range_add(LAYER_BLOCKS, &block);
+	}
+	call->stack_pointer = 0;
+	return 0;
+}

@@ -1,0 +1,307 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* Finds the data object that a sample's address lies in, at the moment of the sample. */
+#pragma once
+
+#include "core/sample.h"
+#include "memory/allocations.h"
+
+#define KERNEL_IMAGE_START 0xffffffff80000000UL
+/* A mapping of unknown origin is told from the others if it is this large. */
+#define NOTABLE_MAPPING_BYTES (1UL << 20)
+#define MAX_FORKS_FOLLOWED 3
+/* How far below the stack pointer a frame that is being made may be touched. */
+#define NEW_FRAME_BYTES 65536
+/* glibc's layout around the thread pointer: libraries' variables below, its own block above. */
+#define LIBRARY_THREAD_LOCAL_BYTES 1024
+#define THREAD_BLOCK_BYTES 2304
+#define THREAD_BLOCK_ALIGNMENT 64
+#define BLOCK_TABLE_OFFSET 8
+#define BLOCK_TABLE_ENTRY_BYTES 16
+
+/* An offset is kept where it takes no key of its own, or where it may tell the field. */
+SHARED_INLINE void set_offset(struct object_ref *object, const struct range *range, uint64_t place)
+{
+	object->offset = place - range->start;
+	object->has_offset = true;
+	if (config.grain == GRAIN_BYTE)
+		return;
+	if (object_config.fields && range->stride)
+		object->offset %= range->stride;
+	else if (!object_config.fields || range->end - range->start > MAX_OFFSET_OBJECT_BYTES)
+		object_drop_offset(object);
+}
+
+SHARED_INLINE void refer_to_variable(struct object_ref *object, uint32_t file, uint64_t place)
+{
+	struct range range = {};
+
+	*object = (struct object_ref){ place, 0, { file }, OBJECT_VARIABLE, .has_offset = true };
+	if (range_find(SPACE_OF_FILE(file), LAYER_MAPPINGS, place, &range)) {
+		object->id = range.start;
+		set_offset(object, &range, place);
+	}
+}
+
+/*
+ * Makes the object a variable of the file in scratch->mapping, unless that file is known to have
+ * none at the place.
+ */
+VERIFIED_ONCE int locate_variable(struct scratch *scratch, struct object_ref *object,
+				  uint64_t place)
+{
+	if (!scratch || !object || !identify_file(scratch))
+		return false;
+
+	uint32_t file = scratch->file.id;
+	struct space *space = space_of(SPACE_OF_FILE(file));
+	uint8_t otherwise = OBJECT_NONE;
+
+	if (object->kind == OBJECT_FILE)
+		object->file = file;
+	if (!space) {
+		if (scratch->file.state == FILE_NOT_FOUND)
+			return false;
+		request_once(REQUEST_DESCRIBE_FILE, file, SPACE_OF_FILE(file));
+		otherwise = object->kind;
+	} else if (PLACE_IS_THREAD_LOCAL(place)) {
+		uint64_t distance = PLACE_OF_THREAD_POINTER - place;
+
+		if (distance > space->thread_local_bytes) {
+			if (distance <= space->thread_local_bytes + LIBRARY_THREAD_LOCAL_BYTES)
+				*object = (struct object_ref){ .kind = OBJECT_THREAD_LOCAL };
+			return false;
+		}
+	} else if (place >= space->segments_end) {
+		return false;
+	}
+	refer_to_variable(object, file, place);
+	object->otherwise = otherwise;
+	return true;
+}
+
+/* Where the thread's block of a library's variables starts, or 0. `base` is the file's offset 0. */
+SHARED_INLINE uint64_t library_block(const struct library_thread_locals *library, uint64_t base)
+{
+	uint64_t thread_pointer = bpf_get_current_task_btf()->thread.fsbase, clue, word;
+
+	if (library->clue == CLUE_NONE || thread_pointer % THREAD_BLOCK_ALIGNMENT ||
+	    bpf_probe_read_user(&clue, 8, (void *)(base + library->clue_place)) != 0 || !clue)
+		return 0;
+	if (library->clue == CLUE_OFFSET)
+		return thread_pointer + clue - library->variable;
+	if (bpf_probe_read_user(&word, 8, (void *)(thread_pointer + BLOCK_TABLE_OFFSET)) != 0 ||
+	    bpf_probe_read_user(&word, 8, (void *)(word + clue * BLOCK_TABLE_ENTRY_BYTES)) != 0)
+		return 0;
+	return word;
+}
+
+/* Refines the object if it is a thread-local variable of the library whose code was sampled. */
+VERIFIED_ONCE int locate_library_thread_local(struct scratch *scratch, struct sample *sample)
+{
+	if (!scratch || !sample || !config.may_read_user ||
+	    !code_holds(&scratch->code, sample->ip) || !FRAME_IS_FILE(sample->key.leaf))
+		return 0;
+
+	const struct code_mapping *code = &scratch->code.mapping;
+	uint32_t file = code->file_id;
+	struct space *space = space_of(SPACE_OF_FILE(file));
+
+	if (!space)
+		return request_once(REQUEST_DESCRIBE_FILE, file, SPACE_OF_FILE(file));
+
+	uint64_t block = library_block(&space->library, code->start - code->file_offset);
+	uint64_t offset = sample->key.address - block;
+
+	if (block && offset < space->library.block_bytes)
+		refer_to_variable(&sample->key.object, file,
+				  PLACE_OF_THREAD_POINTER - space->thread_local_bytes + offset);
+	return 0;
+}
+
+SHARED_INLINE uint64_t place_in_mapping(const struct mapping *mapping, uint64_t address)
+{
+	return mapping->file_offset + address - mapping->start;
+}
+
+VERIFIED_ONCE int locate_in_file(struct scratch *scratch, struct object_ref *object,
+				 uint64_t address)
+{
+	if (!scratch || !object)
+		return 0;
+
+	uint64_t place = place_in_mapping(&scratch->mapping, address);
+
+	object->kind = scratch->mapping.flags & VM_SHARED ? OBJECT_SHARED : OBJECT_FILE;
+	if (object->kind == OBJECT_FILE && locate_variable(scratch, object, place))
+		return 0;
+	if (object->kind == OBJECT_SHARED && identify_file(scratch))
+		object->file = scratch->file.id;
+	if (config.grain == GRAIN_BYTE) {
+		object->offset = place;
+		object->has_offset = true;
+	}
+	return 0;
+}
+
+/* Looks in the process, then in what its ancestors had when they forked it and still have. */
+VERIFIED_ONCE int find_allocated(uint32_t layer, uint64_t address, struct range *range)
+{
+	struct task_struct *task = (void *)bpf_get_current_task();
+	uint64_t start_stack = BPF_CORE_READ(task, mm, start_stack);
+
+	if (!range)
+		return false;
+	if (range_find(current_space_id(), layer, address, range))
+		return true;
+	for (int i = 0; i < MAX_FORKS_FOLLOWED && is_forked_copy(task); i++) {
+		uint64_t forked_ns = BPF_CORE_READ(task, group_leader, start_time);
+
+		task = BPF_CORE_READ(task, real_parent);
+		/* An orphan's parent is no relative. */
+		if (BPF_CORE_READ(task, mm, start_stack) != start_stack)
+			break;
+		if (range_find(BPF_CORE_READ(task, mm, context.ctx_id), layer, address, range))
+			return range->made_ns < forked_ns;
+	}
+	return false;
+}
+
+/* Whether the address is in the thread's stack, where that is older than the run. */
+SHARED_INLINE bool in_old_stack(const struct mapping *mapping, uint64_t address, uint64_t sp,
+				uint64_t thread_pointer)
+{
+	return mapping->start <= sp && sp - NEW_FRAME_BYTES <= address &&
+	       address < thread_pointer && thread_pointer < mapping->end &&
+	       thread_pointer % THREAD_BLOCK_ALIGNMENT == 0;
+}
+
+/* For anonymous memory that no range explains. It uses up scratch->mapping. */
+VERIFIED_ONCE int locate_untracked(struct scratch *scratch, struct object_ref *object,
+				   uint64_t address)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct mm_struct *mm = task->mm;
+
+	if (!scratch || !object)
+		return 0;
+
+	uint64_t start = scratch->mapping.start, end = scratch->mapping.end;
+
+	if (start <= mm->start_stack && mm->start_stack < end) {
+		object->kind = task->pid == task->tgid ? OBJECT_STACK : OBJECT_MAIN_STACK;
+	} else if (mm->start_brk <= address && address < whole_pages(mm->brk)) {
+		object->kind = OBJECT_HEAP;
+	} else if (in_old_stack(&scratch->mapping, address, scratch->registers.general[UNWIND_RSP],
+				task->thread.fsbase)) {
+		object->kind = OBJECT_STACK;
+	} else {
+		object->kind = OBJECT_ANONYMOUS;
+		object->id = end - start >= NOTABLE_MAPPING_BYTES ? start : 0;
+		/* madvise may have split the program's .bss into several mappings. */
+		if (mm->end_data <= address && address < mm->start_brk)
+			start = mm->end_data;
+		if (follows_file(scratch, start))
+			locate_variable(scratch, object,
+					place_in_mapping(&scratch->mapping, address));
+	}
+	return 0;
+}
+
+/* Refines the object if the address is near the thread pointer, in the same piece of memory. */
+VERIFIED_ONCE int locate_thread_local(struct scratch *scratch, struct object_ref *object,
+				      uint64_t address, uint64_t end)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	uint64_t thread_pointer = task->thread.fsbase;
+
+	if (!scratch || !object || thread_pointer >= end || object->kind == OBJECT_VARIABLE)
+		return 0;
+	if (address >= thread_pointer) {
+		if (address - thread_pointer < THREAD_BLOCK_BYTES &&
+		    thread_pointer % THREAD_BLOCK_ALIGNMENT == 0)
+			*object = (struct object_ref){ .kind = OBJECT_THREAD_LOCAL };
+	} else if (find_mapping(scratch, task->mm->start_code) && scratch->mapping.file) {
+		locate_variable(scratch, object,
+				PLACE_OF_THREAD_POINTER - (thread_pointer - address));
+	}
+	return 0;
+}
+
+SHARED_INLINE void refer_to_range(struct object_ref *object, const struct range *range,
+				  uint64_t address, uint64_t sp)
+{
+	object->kind = range->kind;
+	object->id = range->site;
+	if (range->site)
+		set_offset(object, range, address);
+	if (object->has_offset && range->end - range->start > MAX_OFFSET_OBJECT_BYTES)
+		object->pages = whole_pages(range->end - range->start) / PAGE_BYTES;
+	if (range->kind == OBJECT_STACK && (sp < range->start || sp >= range->end))
+		object->kind = OBJECT_OTHER_STACK;
+}
+
+VERIFIED_ONCE int locate_in_process(struct scratch *scratch, struct object_ref *object,
+				    uint64_t address)
+{
+	struct range range = {};
+
+	if (!scratch || !object)
+		return 0;
+
+	uint64_t sp = scratch->registers.general[UNWIND_RSP];
+
+	if (object_config.heap && find_allocated(LAYER_BLOCKS, address, &range)) {
+		refer_to_range(object, &range, address, sp);
+		return 0;
+	}
+	if (!find_mapping(scratch, address)) {
+		/* A fault may come before the stack has grown. */
+		if (address - (sp - NEW_FRAME_BYTES) < 2 * NEW_FRAME_BYTES)
+			object->kind = OBJECT_STACK;
+		return 0;
+	}
+
+	uint64_t end = scratch->mapping.end;
+
+	if (find_allocated(LAYER_MAPPINGS, address, &range) &&
+	    range.has_file == (scratch->mapping.file != 0)) {
+		refer_to_range(object, &range, address, sp);
+		end = range.end;
+	} else if (scratch->mapping.file) {
+		return locate_in_file(scratch, object, address);
+	} else {
+		locate_untracked(scratch, object, address);
+	}
+	return locate_thread_local(scratch, object, address, end);
+}
+
+/* Fills sample->key.object from sample->key.address, which is exact and may be 0. */
+SHARED_INLINE void locate_object(struct scratch *scratch, struct sample *sample)
+{
+	struct object_ref *object = &sample->key.object;
+	uint64_t address = sample->key.address;
+
+	if ((int64_t)address < 0) {
+		object->kind = OBJECT_KERNEL;
+		object->id = address >= KERNEL_IMAGE_START ? address : 0;
+	}
+	if (sample->user_context == USER_NONE)
+		return;
+	if (object_config.heap)
+		request_once(REQUEST_PROBE_PROCESS, sample->key.pid, current_space_id());
+	/* From now on, what the thread's siblings map is followed too. */
+	if (filter_config.by_tid)
+		space_add(current_space_id());
+	if ((int64_t)address <= 0)
+		return;
+	locate_in_process(scratch, object, address);
+	/* Until the program is described, its own variables are guessed over the libraries'. */
+	if (object->kind != OBJECT_VARIABLE || object->otherwise != OBJECT_NONE)
+		locate_library_thread_local(scratch, sample);
+
+	struct allocation *call = allocation_under_way();
+
+	/* What the allocator itself touches, as when it clears the block, is its caller's doing. */
+	if (call && object->kind == OBJECT_HEAP && !object->id)
+		object->id = call->site;
+}

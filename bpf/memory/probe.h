@@ -1,0 +1,153 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/*
+ * Times a read of a sampled address to see where its line rests. A line that was just used is
+ * always cached, so the address first waits until the cache has had time to turn over.
+ */
+#pragma once
+
+#include "core/count.h"
+#include "core/mappings.h"
+#include <estimate.h>
+
+/* A sample looks at this many slots of the queue, from a random one on. */
+#define PROBE_QUEUE_LOOKS 8
+/* After this many delays, another instruction may run the probe; or another process drop it. */
+#define DELAYS_FOR_OWN_INSTRUCTION 3
+#define DELAYS_FOR_OWN_PROCESS 8
+
+/* For each CPU, so that a line in its private caches is looked for there. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, uint32_t);
+	__type(value, struct waiting_probe);
+} probe_queue SEC(".maps");
+
+SHARED_ARRAY(probe_log, struct probe);
+
+struct estimate_control estimate_control;
+
+/* Reading a device's memory can change its state. Drivers mark what they map with these flags. */
+SHARED_INLINE bool mapping_is_plain_memory(const struct mapping *mapping)
+{
+	return !(mapping->flags & (VM_IO | VM_PFNMAP | VM_MIXEDMAP)) &&
+	       (mapping->flags & (VM_DONTEXPAND | VM_HUGETLB)) != VM_DONTEXPAND;
+}
+
+/* BPF's reads themselves never fault a page in. */
+SHARED_INLINE bool may_read(struct scratch *scratch, uint64_t address, uint64_t bytes)
+{
+	return config.may_read_user && find_mapping(scratch, address) &&
+	       address + bytes <= scratch->mapping.end &&
+	       mapping_is_plain_memory(&scratch->mapping);
+}
+
+/*
+ * Times three reads: the far half of the page, then the address twice. The first warms the TLB. It
+ * also warms this code, which may itself rest in DRAM, so all three must run one copy of it.
+ *
+ * Only the string helper makes a plain load. The other runs `rep movsb`, which on Intel also waits
+ * for the next line, however few bytes it copies.
+ */
+SHARED_INLINE bool time_read(struct probe *probe)
+{
+	uint64_t address = probe->address ^ PAGE_BYTES / 2;
+	int32_t earlier_ns = 0, latest_ns = 0;
+	long negative_if_failed = 0;
+	uint8_t byte;
+
+#pragma nounroll
+	for (int turn = 0; turn < 3; turn++) {
+		uint64_t start = bpf_ktime_get_ns();
+
+		negative_if_failed |= bpf_probe_read_user_str(&byte, 1, (void *)address);
+		earlier_ns = latest_ns;
+		latest_ns = (int32_t)(bpf_ktime_get_ns() - start);
+		address = probe->address;
+	}
+	probe->extra_ns = earlier_ns - latest_ns;
+	return negative_if_failed >= 0;
+}
+
+VERIFIED_ONCE int run_probe(struct scratch *scratch, struct probe *probe)
+{
+	if (!config.estimates || !scratch || !probe || !may_read(scratch, probe->address, 1) ||
+	    !time_read(probe))
+		return 0;
+
+	uint32_t emptyings = *(volatile uint32_t *)&estimate_control.emptyings;
+
+	if (scratch->next_probe % PROBE_LOG_BLOCK == 0 || scratch->log_emptyings != emptyings)
+		scratch->next_probe =
+			__sync_fetch_and_add(&estimate_control.probe_count, PROBE_LOG_BLOCK);
+	scratch->log_emptyings = emptyings;
+
+	uint32_t index = scratch->next_probe++;
+
+	if (index >= estimate_control.log_entries)
+		index = bpf_get_prandom_u32() % index;
+
+	struct probe *entry = bpf_map_lookup_elem(&probe_log, &index);
+
+	if (entry)
+		*entry = *probe;
+	return 0;
+}
+
+/* How much a sample wants a slot of the queue. */
+enum claim {
+	CLAIM_NONE,
+	CLAIM_ABANDONED, /* empty, or another process's and long overdue */
+	CLAIM_DUE,
+	CLAIM_IN_PHASE,
+};
+
+VERIFIED_ONCE int claim_on_slot(uint32_t index, uint64_t now, uint32_t instruction)
+{
+	struct waiting_probe *slot = bpf_map_lookup_elem(&probe_queue, &index);
+	uint64_t delay_ns = estimate_control.delay_ns;
+
+	if (!config.estimates || !slot)
+		return CLAIM_NONE;
+
+	uint64_t delays = (now - slot->sampled_ns) / delay_ns;
+
+	if (slot->address_space != bpf_get_current_task_btf()->mm->context.ctx_id)
+		return delays >= DELAYS_FOR_OWN_PROCESS ? CLAIM_ABANDONED : CLAIM_NONE;
+	if (slot->probe.instruction == instruction)
+		return delays ? CLAIM_IN_PHASE : CLAIM_NONE;
+	return delays >= DELAYS_FOR_OWN_INSTRUCTION ? CLAIM_DUE : CLAIM_NONE;
+}
+
+/* Queues the sample's address, if it can in the place of one whose probe is due. */
+VERIFIED_ONCE int queue_probe(struct scratch *scratch, struct sample *sample, uint32_t instruction)
+{
+	if (!config.estimates || !sample || !estimate_control.delay_ns)
+		return 0;
+
+	uint64_t now = bpf_ktime_get_ns();
+	uint32_t first = bpf_get_prandom_u32(), best = 0;
+
+	for (uint32_t look = 0; look < PROBE_QUEUE_LOOKS; look++) {
+		uint32_t index = (first + look) % PROBE_QUEUE_SLOTS;
+		uint32_t bid = claim_on_slot(index, now, instruction) * PROBE_QUEUE_LOOKS + look;
+
+		best = bid > best ? bid : best;
+	}
+
+	uint32_t claim = best / PROBE_QUEUE_LOOKS;
+	uint32_t index = (first + best % PROBE_QUEUE_LOOKS) % PROBE_QUEUE_SLOTS;
+	struct waiting_probe *slot = bpf_map_lookup_elem(&probe_queue, &index);
+
+	if (!slot || claim == CLAIM_NONE)
+		return 0;
+	slot->probe.in_phase = claim == CLAIM_IN_PHASE;
+	if (claim >= CLAIM_DUE)
+		run_probe(scratch, &slot->probe);
+	*slot = (struct waiting_probe){
+		.address_space = bpf_get_current_task_btf()->mm->context.ctx_id,
+		.sampled_ns = now,
+		.probe = { sample->key.address, sample->key.pid, instruction },
+	};
+	return 0;
+}

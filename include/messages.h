@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/*
+ * What BPF tells user space through the ring buffer. Each is sent when something is new, never for
+ * each sample, and starts with its kind.
+ */
+#pragma once
+
+#include "counts.h"
+#include "files.h"
+#include "stack.h"
+
+enum message_kind {
+	MESSAGE_DRAIN, /* a table is half full */
+	MESSAGE_FILE,
+	MESSAGE_TABLE_WANTED,
+	MESSAGE_JIT,
+	MESSAGE_CGROUP,
+	MESSAGE_STACK_COPY,
+	MESSAGE_SITE,
+	MESSAGE_ESTIMATE, /* include/estimate.h */
+	MESSAGE_OBJECT,	  /* include/objects.h */
+};
+
+/* MESSAGE_DRAIN, MESSAGE_TABLE_WANTED and MESSAGE_CGROUP. */
+struct id_message {
+	uint64_t kind;
+	uint64_t id;
+};
+
+/* Ways to reach the root directory of a process that may be gone. PIDs are our namespace's. */
+struct process_hint {
+	uint32_t tid;
+	uint32_t pid;
+	uint32_t parent_pid;
+	uint32_t padding;
+};
+
+#define PATH_BYTES 4096
+#define NAME_BYTES 256
+
+struct file_message {
+	uint64_t kind;
+	uint64_t id;
+	struct file_identity identity;
+	struct process_hint process;
+	uint64_t start;
+	uint64_t end;
+	char file_system[16];
+	uint32_t names_bytes;
+	/* The path's names, innermost first, each with its NUL. Only names_bytes are sent. */
+	char names[PATH_BYTES + NAME_BYTES];
+};
+
+struct jit_message {
+	uint64_t kind;
+	struct process_hint process;
+	uint64_t address_space;
+	uint64_t age_ns;
+	uint32_t innermost_pid;
+	uint32_t owner;
+};
+
+/* The frames of an allocation site, innermost first. Only `depth` are sent. */
+#define SITE_MAX_FRAMES 64
+
+struct site_message {
+	uint64_t kind;
+	uint64_t id;
+	uint64_t depth;
+	uint64_t frames[SITE_MAX_FRAMES];
+};
+
+#define COPY_MAX_MAPPINGS 256
+#define COPY_MAX_STACK_BYTES (256UL * 1024)
+#define COPY_BLOCK_BYTES 1024
+
+/* A stack that met a file with no table yet. Its mappings follow, then its bytes. */
+struct stack_copy_message {
+	uint64_t kind;
+	uint64_t site; /* 0 for a sample */
+	uint32_t generation;
+	uint32_t skipped_frames; /* the innermost ones, which the key already has */
+	uint32_t mapping_count;
+	uint32_t stack_bytes;
+	uint64_t stack_start;
+	struct user_registers registers;
+	struct count_key key;
+	struct count_value value;
+};

@@ -1,0 +1,52 @@
+/* The stacks of a profile as they are shown, merged by the text of their frames. */
+#pragma once
+
+#include "analysis/frame.h"
+#include "profile/names.h"
+
+/* A zeroed one gives comm;root;...;leaf. */
+struct call_tree_options {
+	struct by_keys by; /* process and thread give comm-ID; cgroup adds a root frame */
+	bool level_leaves; /* end each stack with its level */
+	bool no_tasks;	   /* leave out the FRAME_TASK roots */
+	/* As in struct view. To stay within it, inlined frames go, and then callers. */
+	size_t memory_bytes;
+};
+
+struct call_node {
+	const struct frame *frame; /* NULL for node 0, the root above all stacks */
+	uint32_t parent;
+	uint32_t end;	/* the first node after this one's descendants */
+	uint32_t depth; /* 0 for the root */
+	uint64_t self;	/* samples */
+	uint64_t total;
+};
+
+/*
+ * Nodes are in depth-first order, and siblings in the order of their text. So a parent precedes
+ * its children, one backward pass sums anything up the tree, and node n's children are
+ * `for (c = n + 1; c < nodes[n].end; c = nodes[c].end)`. The tree does not point into a profile.
+ */
+struct call_tree {
+	struct call_node *nodes;
+	uint32_t node_count;
+	uint32_t max_depth;
+	GPtrArray *frames; /* struct frame, each text once, sorted by text */
+	/* The node at which each of profile->samples ends; those of a second profile follow. */
+	uint32_t *leaves;
+	GStringChunk *texts;
+};
+
+/* `second` may be NULL. With two profiles, self and total are the sums of both. */
+struct call_tree *call_tree_build(const struct profile *first, const struct profile *second,
+				  const struct call_tree_options *options);
+void call_tree_destroy(struct call_tree *tree);
+DEFINE_AUTOPTR(call_tree, call_tree_destroy)
+
+struct frame_sum {
+	uint64_t self;
+	uint64_t total; /* a recursive frame counts once for each stack */
+};
+
+/* A new array, by frame->index, of the sums of `self`, which has a value for each node. */
+struct frame_sum *call_tree_sum_frames(const struct call_tree *tree, const uint64_t *self);

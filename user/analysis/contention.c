@@ -1,0 +1,302 @@
+#include "analysis/contention.h"
+
+/* A kind of sharing is named if it explains at least one in this many of a line's HITM. */
+#define NAMED_SHARE 5
+
+const char *const sharing_names[SHARING_COUNT] = {
+	[SHARING_UNKNOWN] = "cannot tell",
+	[SHARING_FALSE] = "false sharing",
+	[SHARING_TRUE] = "true sharing",
+	[SHARING_BOTH] = "false and true sharing",
+};
+
+/* A sample by its line. Processes may map one line of shared or kernel memory, but of no other. */
+struct placed_sample {
+	uint64_t space;
+	uint64_t line;
+	const struct sample *sample;
+};
+
+/* Enough of a set of threads to say whether it holds any but a given one. */
+struct threads {
+	uint32_t first;
+	uint8_t count; /* at most 2 */
+};
+
+struct line_use {
+	struct threads users[CACHE_LINE_BYTES];
+	struct threads writers[CACHE_LINE_BYTES];
+	unsigned int offset_count;
+	bool offsets_overlap; /* some offset has two users */
+};
+
+static void threads_add(struct threads *threads, uint32_t tid)
+{
+	if (!threads->count)
+		*threads = (struct threads){ tid, 1 };
+	else if (threads->first != tid)
+		threads->count = 2;
+}
+
+static bool threads_hold_other(const struct threads *threads, uint32_t tid)
+{
+	return threads->count > 1 || (threads->count && threads->first != tid);
+}
+
+static struct placed_sample place(const struct sample *sample)
+{
+	const struct sample_key *key = &sample->key;
+	struct placed_sample placed = { (int64_t)key->address < 0 ? 0 : key->task->pid,
+					key->address / CACHE_LINE_BYTES, sample };
+
+	if (!key->object || key->object->kind != DATA_SHARED)
+		return placed;
+	placed.space = (uintptr_t)key->object;
+	/* Memory with no name is shared through fork, which keeps its address. */
+	if (key->object->module && !key->object->site && key->has_offset)
+		placed.line = key->object_offset / CACHE_LINE_BYTES;
+	return placed;
+}
+
+#define ORDER_BY(one, other)                                                                       \
+	do {                                                                                       \
+		if ((one) != (other))                                                              \
+			return (one) < (other) ? -1 : 1;                                           \
+	} while (0)
+
+static const struct location *leaf_of(const struct sample_key *key)
+{
+	return key->stack ? key->stack->location : NULL;
+}
+
+static int compare_placed(const void *one_item, const void *other_item)
+{
+	const struct placed_sample *one = one_item, *other = other_item;
+	const struct sample_key *one_key = &one->sample->key, *other_key = &other->sample->key;
+	const struct location *one_leaf = leaf_of(one_key), *other_leaf = leaf_of(other_key);
+
+	ORDER_BY(one->space, other->space);
+	ORDER_BY(one->line, other->line);
+	ORDER_BY(one_key->address % CACHE_LINE_BYTES, other_key->address % CACHE_LINE_BYTES);
+	ORDER_BY(one_key->task->tid, other_key->task->tid);
+	ORDER_BY(one_leaf ? one_leaf->address : 0, other_leaf ? other_leaf->address : 0);
+	ORDER_BY((uintptr_t)one_leaf, (uintptr_t)other_leaf);
+	ORDER_BY((uintptr_t)one_key->object, (uintptr_t)other_key->object);
+	return 0;
+}
+
+static void count_sample(struct access_counts *counts, const struct sample *sample)
+{
+	const struct sample_key *key = &sample->key;
+	uint64_t samples = sample->values.samples;
+
+	counts->samples += samples;
+	counts->latency_cycles += sample->values.latency_cycles;
+	if (key->level == LEVEL_HITM || key->level == LEVEL_REMOTE_HITM)
+		counts->hitm += samples;
+	if (key->op == OP_STORE || key->flags & ACCESS_LOCKED)
+		counts->writes += samples;
+	else if (key->op == OP_LOAD)
+		counts->reads += samples;
+}
+
+static struct line_access *access_at(const struct contended_line *line, guint index)
+{
+	return &g_array_index(line->accesses, struct line_access, index);
+}
+
+static struct line_use line_use_of(const struct contended_line *line)
+{
+	struct line_use use = {};
+
+	for (guint i = 0; i < line->accesses->len; i++) {
+		const struct line_access *access = access_at(line, i);
+		struct threads *users = &use.users[access->offset];
+
+		use.offset_count += !users->count;
+		threads_add(users, access->task->tid);
+		use.offsets_overlap |= users->count > 1;
+		if (access->counts.writes)
+			threads_add(&use.writers[access->offset], access->task->tid);
+	}
+	return use;
+}
+
+/*
+ * Why this access found its line modified in another core's cache. `used` has a bit for each offset
+ * that its thread uses.
+ */
+static enum sharing explain(const struct line_use *use, const struct line_access *access,
+			    uint64_t used)
+{
+	uint32_t tid = access->task->tid;
+	uint64_t written = 0;
+
+	for (unsigned int offset = 0; offset < CACHE_LINE_BYTES; offset++)
+		written |= (uint64_t)threads_hold_other(&use->writers[offset], tid) << offset;
+	if (written >> access->offset & 1 || use->offset_count == 1)
+		return SHARING_TRUE;
+	if (!threads_hold_other(&use->users[access->offset], tid) || written & ~used)
+		return SHARING_FALSE;
+	/* All that others write here, this thread needs, as with the members of a lock. */
+	return written ? SHARING_TRUE : SHARING_UNKNOWN;
+}
+
+static void judge_hitm(struct contended_line *line)
+{
+	g_autoptr(GHashTable) used = g_hash_table_new(NULL, NULL);
+	struct line_use use = line_use_of(line);
+	uint64_t hitm[SHARING_COUNT] = {};
+
+	for (guint i = 0; i < line->accesses->len; i++) {
+		void *tid = GUINT_TO_POINTER(access_at(line, i)->task->tid);
+		uint64_t offsets = GPOINTER_TO_SIZE(g_hash_table_lookup(used, tid));
+
+		g_hash_table_insert(used, tid,
+				    GSIZE_TO_POINTER(offsets | 1UL << access_at(line, i)->offset));
+	}
+	for (guint i = 0; i < line->accesses->len; i++) {
+		const struct line_access *access = access_at(line, i);
+		void *offsets = g_hash_table_lookup(used, GUINT_TO_POINTER(access->task->tid));
+
+		hitm[explain(&use, access, GPOINTER_TO_SIZE(offsets))] += access->counts.hitm;
+	}
+
+	bool is_false = hitm[SHARING_FALSE] * NAMED_SHARE >= line->counts.hitm;
+	bool is_true = hitm[SHARING_TRUE] * NAMED_SHARE >= line->counts.hitm;
+
+	if (is_false && is_true) {
+		line->sharing = SHARING_BOTH;
+		line->reason = "threads share some offsets, and have others to themselves";
+	} else if (is_false) {
+		line->sharing = SHARING_FALSE;
+		line->reason = "threads use different offsets; give each its own line";
+	} else if (is_true) {
+		line->sharing = SHARING_TRUE;
+		line->reason = "threads use the same offset; padding will not help";
+	} else {
+		line->reason = "the writes to it were not sampled";
+	}
+}
+
+static void judge(struct contended_line *line, bool has_offsets)
+{
+	if (!line->counts.hitm)
+		line->reason =
+			line_use_of(line).offsets_overlap || !has_offsets
+				? "the source reports no HITM"
+				: "the source reports no HITM; threads use different offsets";
+	else if (line->thread_count < 2)
+		line->reason = "only one thread was sampled on it";
+	else if (!has_offsets)
+		line->reason = "the offsets in the line were not kept";
+	else
+		judge_hitm(line);
+}
+
+static void line_destroy(void *item)
+{
+	struct contended_line *line = item;
+
+	g_array_unref(line->accesses);
+	g_free(line);
+}
+
+static void add_access(struct contended_line *line, const struct sample *sample)
+{
+	const struct sample_key *key = &sample->key;
+	struct line_access *last =
+		line->accesses->len ? access_at(line, line->accesses->len - 1) : NULL;
+	struct line_access access = {
+		.offset = key->address % CACHE_LINE_BYTES,
+		.task = key->task,
+		.location = leaf_of(key),
+		.object = key->object,
+		.field = key->field,
+	};
+
+	if (last && last->offset == access.offset && last->task->tid == access.task->tid &&
+	    last->location == access.location && last->object == access.object) {
+		count_sample(&last->counts, sample);
+		return;
+	}
+	count_sample(&access.counts, sample);
+	g_array_append_val(line->accesses, access);
+}
+
+/* The line of these samples, if it is worth reporting. */
+static struct contended_line *line_create(const struct profile *profile,
+					  const struct placed_sample *placed, size_t count)
+{
+	struct access_counts counts = {};
+	struct threads threads = {};
+	bool has_offsets = false;
+
+	for (size_t i = 0; i < count; i++) {
+		count_sample(&counts, placed[i].sample);
+		threads_add(&threads, placed[i].sample->key.task->tid);
+		has_offsets |= placed[i].sample->key.grain == GRAIN_BYTE;
+	}
+	if (!counts.hitm && (profile->reports_hitm || threads.count < 2 || !counts.writes))
+		return NULL;
+
+	struct contended_line *line = g_new0(struct contended_line, 1);
+	g_autoptr(GHashTable) tids = g_hash_table_new(NULL, NULL);
+
+	line->address = address_at_grain(placed->sample->key.address, GRAIN_LINE);
+	line->counts = counts;
+	line->accesses = g_array_new(false, false, sizeof(struct line_access));
+	for (size_t i = 0; i < count; i++) {
+		const struct sample *sample = placed[i].sample;
+
+		/* A sample that lost its offset would pass for one at the line's start. */
+		if (!has_offsets || sample->key.grain == GRAIN_BYTE) {
+			add_access(line, sample);
+			g_hash_table_add(tids, GUINT_TO_POINTER(sample->key.task->tid));
+		}
+	}
+	line->thread_count = g_hash_table_size(tids);
+	judge(line, has_offsets);
+	return line;
+}
+
+static int compare_lines(const void *one_item, const void *other_item)
+{
+	const struct contended_line *one = *(void *const *)one_item;
+	const struct contended_line *other = *(void *const *)other_item;
+
+	ORDER_BY(other->counts.hitm, one->counts.hitm);
+	ORDER_BY(other->counts.samples, one->counts.samples);
+	ORDER_BY(one->address, other->address);
+	return 0;
+}
+
+GPtrArray *contention_find(const struct profile *profile)
+{
+	GPtrArray *lines = g_ptr_array_new_with_free_func(line_destroy);
+	g_autoptr(GArray) placed = g_array_new(false, false, sizeof(struct placed_sample));
+
+	for (guint i = 0; i < profile->samples->len; i++) {
+		const struct sample *sample = profile_sample(profile, i);
+		struct placed_sample entry = place(sample);
+
+		if (sample->key.grain >= GRAIN_LINE && sample->key.address)
+			g_array_append_val(placed, entry);
+	}
+	g_array_sort(placed, compare_placed);
+
+	const struct placed_sample *all = (void *)placed->data;
+
+	for (guint start = 0, end = 0; start < placed->len; start = end) {
+		while (end < placed->len && all[end].space == all[start].space &&
+		       all[end].line == all[start].line)
+			end++;
+
+		struct contended_line *line = line_create(profile, all + start, end - start);
+
+		if (line)
+			g_ptr_array_add(lines, line);
+	}
+	g_ptr_array_sort(lines, compare_lines);
+	return lines;
+}

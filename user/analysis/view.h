@@ -1,0 +1,13 @@
+#pragma once
+
+#include "profile/names.h"
+#include "profile/profile.h"
+
+/* How a profile is to be shown. A zeroed one is the default. */
+struct view {
+	struct by_keys by;
+	uint32_t levels; /* the mask of levels that the profile was cut down to; 0 if it was not */
+	bool interval;	 /* the profile is one interval of several */
+	bool continues;	 /* an earlier interval is already in the stream */
+	size_t memory_bytes; /* for the profile and what is made of it; 0 for no limit */
+};

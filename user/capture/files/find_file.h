@@ -1,0 +1,23 @@
+/* Opens the very file that BPF saw mapped: in a container, deleted, replaced, or after the exit. */
+#pragma once
+
+#include "messages.h"
+
+#define FAILURE_DESCRIPTOR_LIMIT "descriptor-limit"
+
+struct found_file {
+	char *path;	     /* as the process knows it */
+	int fd;		     /* -1 if it was not opened */
+	int root_fd;	     /* the root directory that the path starts from, or -1 */
+	const char *failure; /* why there is no fd: a reason for the accounting */
+	bool may_retry;	     /* another process that maps it may lead to it */
+};
+
+/* Thread-safe. The sooner after the message, the likelier it is that the process is still there. */
+struct found_file find_file(const struct file_message *message);
+/* Just its path, for when no descriptor can be spared. */
+struct found_file forgo_file(const struct file_message *message);
+void found_file_clear(struct found_file *file);
+
+/* An O_PATH descriptor for the process's root directory, or its parent's; else -1. */
+int find_root(const struct process_hint *process);

@@ -1,0 +1,45 @@
+/* The files that BPF has seen mapped, by their ids: each open, with its unwind table once needed.
+ */
+#pragma once
+
+#include "capture/files/find_file.h"
+#include "elf/binary.h"
+#include "sampler.h"
+#include "unwind/saved_stack.h"
+
+struct mapped_file {
+	char *path;
+	struct binary *binary; /* NULL if it could not be opened */
+	const char *failure;   /* then why, as a reason for the accounting */
+	/* The rest is private. */
+	struct file_identity identity;
+	struct file_entry entry;
+	uint32_t table_words;
+	int64_t used_at_us;
+	bool retired;
+};
+
+struct mapped_files;
+
+struct mapped_files *mapped_files_create(int files_map_fd, int chunks_map_fd,
+					 struct sampler_control *control,
+					 const struct sampler_fill *fill, uint32_t map_entries,
+					 size_t table_bytes);
+void mapped_files_destroy(struct mapped_files *files);
+
+/* Takes what it needs out of `found`. */
+void mapped_files_add(struct mapped_files *files, const struct file_message *message,
+		      struct found_file *found);
+/* NULL if BPF could not announce it. It counts as a use, so the file stays. */
+struct mapped_file *mapped_files_get(struct mapped_files *files, uint32_t id);
+/* The file's unwind table, built and given to BPF if that has not been tried. */
+struct saved_file mapped_files_table(struct mapped_files *files, uint32_t id);
+
+size_t mapped_files_table_bytes(const struct mapped_files *files);
+/* Gives up our own view of the tables; call it when no stack copies are coming. */
+void mapped_files_rest(struct mapped_files *files);
+/*
+ * Lets go of files that have not been sampled lately. Call it between two profiles: samples may
+ * still name a file until the next call, which frees it.
+ */
+void mapped_files_prune(struct mapped_files *files);

@@ -1,0 +1,55 @@
+#include "capture/memory/library_thread_locals.h"
+
+#define MAX_SECTION_BYTES (16UL << 20)
+
+/* The offset in the file's own block that a relocation names. False if it is another file's. */
+static bool own_variable(GBytes *symbols, const Elf64_Rela *relocation, uint64_t *offset)
+{
+	uint64_t index = ELF64_R_SYM(relocation->r_info);
+	const Elf64_Sym *symbol =
+		g_bytes_get_region(symbols, sizeof(*symbol), index * sizeof(*symbol), 1);
+
+	if (!symbol || (index && symbol->st_shndx == SHN_UNDEF))
+		return false;
+	*offset = symbol->st_value + relocation->r_addend;
+	return true;
+}
+
+/* What the link-time addresses of the code exceed its file offsets by. */
+static uint64_t code_bias(const struct binary *binary)
+{
+	size_t count;
+	const struct segment *segments = binary_segments(binary, &count);
+
+	for (size_t i = 0; i < count; i++)
+		if (segments[i].flags & PF_X)
+			return segments[i].address - segments[i].offset;
+	return 0;
+}
+
+struct library_thread_locals library_thread_locals_find(struct binary *binary)
+{
+	struct library_thread_locals found = {};
+	struct segment block;
+
+	if (!binary_find_segment(binary, PT_TLS, &block))
+		return found;
+
+	g_autoptr(GBytes) section = binary_section(binary, ".rela.dyn", MAX_SECTION_BYTES, NULL);
+	g_autoptr(GBytes) symbols = binary_section(binary, ".dynsym", MAX_SECTION_BYTES, NULL);
+	size_t bytes = 0;
+	const Elf64_Rela *relocations =
+		section && symbols ? g_bytes_get_data(section, &bytes) : NULL;
+
+	for (size_t i = 0; i < bytes / sizeof(*relocations) && found.clue == CLUE_NONE; i++) {
+		uint32_t type = ELF64_R_TYPE(relocations[i].r_info);
+
+		if ((type != R_X86_64_DTPMOD64 && type != R_X86_64_TPOFF64) ||
+		    !own_variable(symbols, &relocations[i], &found.variable))
+			continue;
+		found.clue = type == R_X86_64_DTPMOD64 ? CLUE_MODULE : CLUE_OFFSET;
+		found.clue_place = relocations[i].r_offset - code_bias(binary);
+		found.block_bytes = MIN(block.memory_size, UINT32_MAX);
+	}
+	return found;
+}

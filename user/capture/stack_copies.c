@@ -1,0 +1,62 @@
+#include "capture/stack_copies.h"
+
+void finished_sample_destroy(struct finished_sample *sample)
+{
+	g_array_unref(sample->user_frames);
+	g_free(sample);
+}
+
+static struct saved_file table_of(uint32_t file_id, void *files)
+{
+	return mapped_files_table(files, file_id);
+}
+
+static void unwind_copy(const struct received *received, struct mapped_files *files,
+			struct walk *walk)
+{
+	const struct stack_copy_message *copy = (const void *)received->message;
+	const struct code_mapping *mappings = (const void *)(copy + 1);
+	struct saved_stack stack = {
+		.registers = copy->registers,
+		.start = copy->stack_start,
+		.bytes = (const uint8_t *)(mappings + copy->mapping_count),
+		.size = copy->stack_bytes,
+		.mappings = mappings,
+		.mapping_count = copy->mapping_count,
+		.find_file = table_of,
+		.context = files,
+	};
+
+	if (received->size == sizeof(*copy)) {
+		walk->depth = 0;
+		walk->end = STACK_TABLE_NOT_READY;
+		return;
+	}
+	saved_stack_unwind(&stack, walk);
+	/* The rest of the stack was there for BPF to read, had it had the table. */
+	if (walk->end == STACK_UNREADABLE)
+		walk->end = STACK_TABLE_NOT_READY;
+}
+
+void stack_copy_finish(const struct received *received, const struct decoder_sources *sources,
+		       GPtrArray *finished[GENERATIONS])
+{
+	const struct stack_copy_message *copy = (const void *)received->message;
+	struct walk walk;
+
+	unwind_copy(received, sources->files, &walk);
+	if (copy->site) {
+		contexts_add_site(sources->contexts, copy->site, walk.frames,
+				  MIN(walk.depth, SITE_MAX_FRAMES));
+		return;
+	}
+
+	struct finished_sample *sample = g_new(struct finished_sample, 1);
+	uint32_t skipped = MIN(copy->skipped_frames, walk.depth);
+
+	*sample = (struct finished_sample){ copy->key, copy->value,
+					    g_array_new(false, false, sizeof(uint64_t)) };
+	sample->key.stack_end = walk.end;
+	g_array_append_vals(sample->user_frames, walk.frames + skipped, walk.depth - skipped);
+	g_ptr_array_add(finished[copy->generation], sample);
+}

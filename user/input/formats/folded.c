@@ -1,0 +1,320 @@
+/* Folded stacks, ours or another tool's: "root;...;leaf COUNT". The root is taken for the task. */
+#include <inttypes.h>
+
+#include "base/notice.h"
+#include "base/text.h"
+#include "input/formats/limits.h"
+#include "input/formats/reader.h"
+#include "profile/names.h"
+
+#define BLANKS " \t\r"
+#define CUT_MARK "[truncated]"
+#define SUFFIX_LENGTH 4
+#define CHUNK_BYTES (256 * KIB)
+#define EXPECTED "folded stacks look like 'main;work 12'"
+
+/* A frame and the inlined ones after it, in the line that was read last. */
+struct step {
+	const char *text;
+	const struct stack *stack;
+};
+
+struct reader {
+	struct profile *profile;
+	GHashTable *locations; /* by the text of a step */
+	GStringChunk *texts;
+	struct step *steps; /* INPUT_MOST_FRAMES of them */
+	size_t step_count;
+	const struct task *task;
+	uint64_t line_number;
+	uint64_t stack_lines;
+	uint64_t two_count_lines;
+};
+
+bool folded_recognises(const uint8_t *head, size_t size)
+{
+	return !memchr(head, 0, size);
+}
+
+/* 'k', 'j', 'i' or 0. */
+static char suffix_of(const char *start, const char *end)
+{
+	return end - start > SUFFIX_LENGTH && end[-1] == ']' && end[-3] == '[' && end[-4] == '_' &&
+			       strchr("kji", end[-2])
+		       ? end[-2]
+		       : 0;
+}
+
+static const struct location *make_location(struct profile *profile, const char *text)
+{
+	g_auto(GStrv) names = g_strsplit(text, ";", -1);
+	struct location location = { .line_count = g_strv_length(names) };
+	g_autofree struct source_line *lines = g_new0(struct source_line, location.line_count);
+	char kind = suffix_of(names[0], strchr(names[0], 0));
+	struct module module = { kind == 'k'   ? MODULE_KERNEL
+				 : kind == 'j' ? MODULE_JIT
+					       : MODULE_UNKNOWN };
+
+	for (uint32_t i = 0; i < location.line_count; i++) {
+		if (i || kind)
+			names[i][strlen(names[i]) - SUFFIX_LENGTH] = 0;
+		lines[location.line_count - 1 - i].function = names[i];
+	}
+	location.lines = lines;
+	if (location.line_count == 1 && *names[0] == '[' && g_str_has_suffix(names[0], "]") &&
+	    !strchr(names[0], '/')) {
+		module.path = names[0];
+		location.line_count = 0;
+	} else if (module.kind == MODULE_KERNEL) {
+		module.path = "[kernel]";
+	}
+	location.module = profile_module(profile, &module);
+	return profile_named_location(profile, &location);
+}
+
+/* Sorted files repeat most of the line before, which is then not looked up again. */
+static const struct stack *take_step(struct reader *reader, size_t depth, const char *text)
+{
+	struct step *step = &reader->steps[depth];
+	const struct location *location;
+
+	if (depth < reader->step_count && strcmp(step->text, text) == 0)
+		return step->stack;
+	if (!g_hash_table_lookup_extended(reader->locations, text, (void **)&step->text,
+					  (void **)&location)) {
+		step->text = g_string_chunk_insert(reader->texts, text);
+		location = make_location(reader->profile, text);
+		g_hash_table_insert(reader->locations, (void *)step->text, (void *)location);
+	}
+	reader->step_count = depth + 1;
+	step->stack = profile_stack(reader->profile, depth ? step[-1].stack : NULL, location);
+	return step->stack;
+}
+
+static bool read_frames(struct reader *reader, char *at, struct sample_key *key, GError **error)
+{
+	for (size_t depth = 0, frames = 0; *(at += *at == ';'); depth++) {
+		char *text = at, *end = strchrnul(at, ';');
+		size_t count = 1;
+
+		for (char *next; *end && suffix_of(end + 1, next = strchrnul(end + 1, ';')) == 'i';
+		     count++)
+			end = next;
+		if (count > INPUT_MOST_INLINED)
+			return error_failed(
+				error, "more than %d inlined frames in a row, which is the limit",
+				INPUT_MOST_INLINED);
+		if ((frames += count) > INPUT_MOST_FRAMES)
+			return error_failed(error,
+					    "a stack of more than %s frames, which is the limit",
+					    COUNT_TEXT(INPUT_MOST_FRAMES));
+		at = end + (*end != 0);
+		*end = 0;
+		key->stack = take_step(reader, depth, text);
+	}
+	return true;
+}
+
+/* Drops blanks around frames, and empty frames. */
+static void tidy_frames(char *text)
+{
+	if (*text != ';' && !strstr(text, ";;") && !strstr(text, "; ") && !strstr(text, " ;") &&
+	    !strchr(text, '\t'))
+		return;
+
+	g_autofree char *copy = g_strdup(text);
+	char *end = text;
+
+	*end = 0;
+	for (char *rest = copy, *frame; (frame = strsep(&rest, ";"));)
+		if (*g_strstrip(frame))
+			end = stpcpy(stpcpy(end, end > text ? ";" : ""), frame);
+}
+
+/* If something was inlined into it, it is only a function of that name. */
+static bool starts_with_cut_mark(const char *text)
+{
+	if (!g_str_has_prefix(text, CUT_MARK))
+		return false;
+	text += strlen(CUT_MARK);
+	return !*text || (*text == ';' && suffix_of(text + 1, strchrnul(text + 1, ';')) != 'i');
+}
+
+static bool read_stack(struct reader *reader, char *text, struct sample_key *key, GError **error)
+{
+	char *root = text, *root_end = strchrnul(root, ';');
+	const char *comm = "[unknown]";
+
+	/* A frame with a suffix is code, so the line names no task. */
+	if (!suffix_of(root, root_end)) {
+		comm = root;
+		text = root_end + (*root_end != 0);
+		*root_end = 0;
+	}
+	if (!reader->task || strcmp(reader->task->comm, comm) != 0)
+		reader->task = profile_task(reader->profile, &(struct task){ .comm = comm });
+	key->task = reader->task;
+	key->truncated = starts_with_cut_mark(text);
+	return read_frames(reader, text + (key->truncated ? strlen(CUT_MARK) : 0), key, error);
+}
+
+/* Cuts the last word and the blanks before it off the text, and returns it; NULL if it is all. */
+static char *cut_last_word(char *text)
+{
+	char *word = strchr(text, 0);
+
+	while (word > text && !strchr(BLANKS, word[-1]))
+		word--;
+	if (word == text)
+		return NULL;
+	word[-1] = 0;
+	g_strchomp(text);
+	return word;
+}
+
+static bool ends_in_number(const char *text)
+{
+	const char *end = strchr(text, 0), *digits = end;
+
+	while (digits > text && g_ascii_isdigit(digits[-1]))
+		digits--;
+	return digits < end && digits > text && strchr(BLANKS, digits[-1]);
+}
+
+static bool parse_count(struct reader *reader, char *word, uint64_t *count, GError **error)
+{
+	if (!word || !strpbrk(word, G_CSET_DIGITS) || word[strspn(word, G_CSET_DIGITS ".,+-eE")])
+		return error_failed(
+			error, "%s; " EXPECTED,
+			reader->stack_lines
+				? "it does not end in a space and a count"
+				: "not a saved profile (pprof), perf.data or folded stacks; "
+				  "if this line is a title, put '#' before it");
+	if (word[strspn(word, G_CSET_DIGITS)])
+		return error_failed(
+			error, "the count '%.40s' is not a whole number of plain digits", word);
+	if (!g_ascii_string_to_unsigned(word, 10, 0, INT64_MAX - reader->profile->accounting.shown,
+					count, NULL))
+		return error_failed(error, "the counts add up to more than 2^63; scale them down");
+	return true;
+}
+
+static bool read_line(struct reader *reader, char *line, size_t length, GError **error)
+{
+	struct sample_key key = {};
+	uint64_t count = 0;
+
+	if (strlen(line) != length)
+		return error_failed(error, "it holds a NUL byte, so this is not text; " EXPECTED);
+	line += text_mark_length(line);
+	line = g_strchomp(line + strspn(line, BLANKS));
+	if (!*line || *line == '#')
+		return true;
+	if (!parse_count(reader, cut_last_word(line), &count, error))
+		return false;
+	reader->stack_lines++;
+	reader->two_count_lines += ends_in_number(line);
+	tidy_frames(line);
+	if (!read_stack(reader, line, &key, error))
+		return false;
+	if (count)
+		profile_add(reader->profile, &key, &(struct sample_values){ count, count });
+	return true;
+}
+
+/* Reads the complete lines in the buffer, and removes them. */
+static bool read_lines(struct reader *reader, GString *buffer, char line_end, GError **error)
+{
+	char *line = buffer->str, *limit = line + buffer->len;
+
+	for (char *end; (end = memchr(line, line_end, limit - line)); line = end + 1) {
+		*end = 0;
+		if (!read_line(reader, line, end - line, error))
+			return false;
+		reader->line_number++;
+	}
+	g_string_erase(buffer, 0, line - buffer->str);
+	return buffer->len <= INPUT_MOST_RECORD_BYTES ||
+	       error_failed(error, "it is longer than %lu MiB, which is the limit",
+			    INPUT_MOST_RECORD_BYTES / MIB);
+}
+
+static bool read_text(struct reader *reader, FILE *stream, GError **error)
+{
+	g_autoptr(GString) buffer = g_string_new(NULL);
+	char line_end = 0;
+
+	while (!feof(stream)) {
+		size_t kept = buffer->len;
+
+		g_string_set_size(buffer, kept + CHUNK_BYTES);
+		g_string_truncate(buffer, kept + fread(buffer->str + kept, 1, CHUNK_BYTES, stream));
+		if (ferror(stream))
+			return error_errno(error, "cannot read it");
+		if (!line_end)
+			line_end = !strchr(buffer->str, '\n') && strchr(buffer->str, '\r') ? '\r'
+											   : '\n';
+		if (feof(stream))
+			g_string_append_c(buffer, line_end);
+		if (!read_lines(reader, buffer, line_end, error))
+			return false;
+	}
+	return true;
+}
+
+/* The level that a stack's leaf names, or -1. */
+static int leaf_level(const struct stack *stack)
+{
+	const char *name =
+		stack && !stack->location->module->kind ? stack->location->module->path : NULL;
+	g_autofree char *bare = name ? g_strndup(name + 1, strlen(name) - 2) : NULL;
+
+	return bare ? NAME_INDEX(level_names, bare) : -1;
+}
+
+static bool move_leaf_to_level(struct sample_key *key, void *unused)
+{
+	key->level = leaf_level(key->stack);
+	key->stack = key->stack->caller;
+	return true;
+}
+
+/* `mem` ends every stack in a level. "[unknown]" alone proves nothing, as it is also a frame. */
+static void find_levels(struct profile *profile)
+{
+	bool has_known = false;
+
+	for (guint i = 0; i < profile->samples->len; i++) {
+		int level = leaf_level(profile_sample(profile, i)->key.stack);
+
+		if (level < 0)
+			return;
+		has_known |= level != LEVEL_UNKNOWN;
+	}
+	if (has_known) {
+		profile->kind = PROFILE_MEMORY;
+		profile_rekey(profile, move_leaf_to_level, NULL);
+	}
+}
+
+struct profile *folded_read(FILE *stream, const char *path, const struct input_options *options,
+			    GError **error)
+{
+	g_autoptr(profile) profile = profile_create(PROFILE_STACKS);
+	g_autoptr(GHashTable) locations = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autoptr(GStringChunk) texts = g_string_chunk_new(64 * KIB);
+	g_autofree struct step *steps = g_new(struct step, INPUT_MOST_FRAMES);
+	struct reader reader = { profile, locations, texts, steps, .line_number = 1 };
+
+	if (!read_text(&reader, stream, error)) {
+		g_prefix_error(error, "line %" PRIu64 ": ", reader.line_number);
+		return NULL;
+	}
+	if (reader.two_count_lines > 1 && reader.two_count_lines == reader.stack_lines)
+		notice("%s: every line ends in two numbers, and the last was taken as its count; "
+		       "to compare two profiles, give both to 'hotmap diff'",
+		       path);
+	find_levels(profile);
+	input_account_for_all(profile);
+	return g_steal_pointer(&profile);
+}

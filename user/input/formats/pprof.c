@@ -1,0 +1,429 @@
+/* Saved profiles, and the pprof files of other tools. */
+#include "base/text.h"
+#include "base/word_hash.h"
+#include "input/formats/limits.h"
+#include "input/formats/pprof_file.h"
+#include "input/formats/reader.h"
+
+struct mapping {
+	const struct module *module;
+	uint64_t bias; /* from an offset to its address */
+};
+
+struct place {
+	const struct location *location;
+	size_t name_bytes;
+};
+
+struct value_type {
+	const char *name;
+	const char *unit;
+};
+
+/* What a sample's labels say. */
+struct labelled {
+	struct sample_key key;
+	struct task task;
+	const char *event;
+	const char *data;
+};
+
+static void *keep(struct pprof_file *file, const void *item, size_t size)
+{
+	return memcpy(profile_allocate(file->profile, size), item, size);
+}
+
+static void add_by_id(struct pprof_file *file, GHashTable *by_id, uint64_t id, const void *item)
+{
+	file->is_damaged |= !id || !g_hash_table_insert(by_id, GSIZE_TO_POINTER(id), (void *)item);
+}
+
+/* A kernel module is "[NAME]", at an address in the upper half. */
+static bool is_kernel(const char *path, uint64_t start)
+{
+	return g_str_has_prefix(path, "[kernel") ||
+	       (*path == '[' && (int64_t)start < 0 && strcmp(path, "[vsyscall]") != 0);
+}
+
+static bool read_mapping(struct pprof_file *file, const void *part, GError **error)
+{
+	const Pprof__Mapping *message = part;
+	struct mapping mapping = { .bias = message->memory_start - message->file_offset };
+	struct module module = { .path = pprof_file_string(file, message->filename),
+				 .build_id = pprof_file_string(file, message->build_id) };
+
+	if (module.path)
+		module.kind =
+			is_kernel(module.path, message->memory_start) ? MODULE_KERNEL : MODULE_FILE;
+	if (module.kind == MODULE_FILE && !file->program)
+		file->program =
+			strrchr(module.path, '/') ? strrchr(module.path, '/') + 1 : module.path;
+	mapping.module = pprof_file_item(file, file->modules, message->module);
+	if (!mapping.module)
+		mapping.module = profile_module(file->profile, &module);
+	add_by_id(file, file->mappings, message->id, keep(file, &mapping, sizeof(mapping)));
+	return true;
+}
+
+static bool read_function(struct pprof_file *file, const void *part, GError **error)
+{
+	const Pprof__Function *message = part;
+	struct source_line line = {
+		pprof_file_string(file, message->name ? message->name : message->system_name),
+		pprof_file_string(file, message->filename),
+	};
+
+	add_by_id(file, file->functions, message->id, keep(file, &line, sizeof(line)));
+	return true;
+}
+
+static bool read_location(struct pprof_file *file, const void *part, GError **error)
+{
+	const Pprof__Location *message = part;
+	const struct mapping *mapping = pprof_file_find(file, file->mappings, message->mapping_id);
+	struct source_line lines[INPUT_MOST_INLINED];
+	struct location location = {
+		.module = mapping ? mapping->module
+				  : profile_module(file->profile, &(struct module){}),
+		.offset = message->address - (mapping ? mapping->bias : 0),
+		.address = message->address,
+		.lines = lines,
+	};
+
+	if (message->n_line > INPUT_MOST_INLINED)
+		return error_failed(
+			error, "more than %d inlined frames at one address, which is the limit",
+			INPUT_MOST_INLINED);
+	for (size_t i = 0; i < message->n_line && !message->nameless; i++) {
+		const Pprof__Line *line = message->line[i];
+		const struct source_line *function =
+			pprof_file_find(file, file->functions, line->function_id);
+
+		if (function && function->function)
+			lines[location.line_count++] =
+				(struct source_line){ function->function, function->file,
+						      CLAMP(line->line, 0, UINT32_MAX) };
+	}
+
+	struct place place = {
+		message->no_stack ? NULL : profile_named_location(file->profile, &location),
+		location.module->path && !location.line_count ? strlen(location.module->path) : 0
+	};
+
+	for (uint32_t i = 0; i < location.line_count; i++)
+		place.name_bytes += strlen(lines[i].function);
+	add_by_id(file, file->locations, message->id, keep(file, &place, sizeof(place)));
+	return true;
+}
+
+static bool read_stack(struct pprof_file *file, const uint64_t *ids, size_t count,
+		       const struct stack **stack, GError **error)
+{
+	for (size_t frames = 0, name_bytes = 0; count-- > 0;) {
+		const struct place *place = pprof_file_find(file, file->locations, ids[count]);
+		const struct location *location = place ? place->location : NULL;
+
+		if (!location)
+			continue;
+		if ((name_bytes += place->name_bytes) > INPUT_MOST_RECORD_BYTES)
+			return error_failed(
+				error,
+				"a stack whose names take more than %lu MiB, which is the limit",
+				INPUT_MOST_RECORD_BYTES / MIB);
+		if ((frames += MAX(location->line_count, 1)) > INPUT_MOST_FRAMES)
+			return error_failed(error,
+					    "a stack of more than %s frames, which is the limit",
+					    COUNT_TEXT(INPUT_MOST_FRAMES));
+		*stack = profile_stack(file->profile, *stack, location);
+	}
+	return true;
+}
+
+static bool read_object(struct pprof_file *file, const void *part, GError **error)
+{
+	const Pprof__Object *message = part;
+	struct data_object object = {
+		.kind = PPROF_ENUM(pprof_data_kinds, message->kind),
+		.name = message->name,
+		.module = pprof_file_item(file, file->modules, message->module),
+		.size = message->size,
+	};
+
+	if (!read_stack(file, message->site_location_id, message->n_site_location_id, &object.site,
+			error))
+		return false;
+	g_ptr_array_add(file->objects, (void *)profile_object(file->profile, &object));
+	return true;
+}
+
+static void read_text_label(enum pprof_label name, const char *text, struct labelled *sample)
+{
+	const char **texts[LABEL_COUNT] = {
+		[LABEL_PROCESS] = &sample->task.process,
+		[LABEL_THREAD] = &sample->task.comm,
+		[LABEL_CGROUP] = &sample->task.cgroup,
+		[LABEL_EVENT] = &sample->event,
+		[LABEL_DATA] = &sample->data,
+		[LABEL_FIELD] = &sample->key.field,
+	};
+	static const uint8_t flags[LABEL_COUNT] = { [LABEL_TLB_MISS] = ACCESS_TLB_MISS,
+						    [LABEL_LOCKED] = ACCESS_LOCKED,
+						    [LABEL_DOUBTFUL] = ACCESS_DOUBTFUL };
+
+	if (texts[name])
+		*texts[name] = text;
+	else if (name == LABEL_OP)
+		sample->key.op = PPROF_ENUM(op_names, text);
+	else if (name == LABEL_LEVEL)
+		sample->key.level = PPROF_ENUM(level_names, text);
+	sample->key.truncated |= name == LABEL_TRUNCATED;
+	sample->key.flags |= flags[name];
+}
+
+static void read_number_label(enum pprof_label name, uint64_t number, struct labelled *sample)
+{
+	if (name == LABEL_PID) {
+		sample->task.pid = number;
+	} else if (name == LABEL_TID) {
+		sample->task.tid = number;
+	} else if (name == LABEL_CPU) {
+		sample->key.cpu_plus_one = number + 1;
+	} else if (name == LABEL_NODE) {
+		sample->key.node_plus_one = number + 1;
+	} else if (name == LABEL_DATA_OFFSET) {
+		sample->key.has_offset = true;
+		sample->key.object_offset = number;
+	} else if (name >= LABEL_PAGE) {
+		sample->key.grain = GRAIN_PAGE + name - LABEL_PAGE;
+		sample->key.address = address_at_grain(number, sample->key.grain);
+	}
+}
+
+static void read_labels(struct pprof_file *file, const Pprof__Sample *message,
+			struct labelled *sample)
+{
+	for (size_t i = 0; i < message->n_label; i++) {
+		const Pprof__Label *label = message->label[i];
+		const char *key = pprof_file_string(file, label->key);
+		const char *text = pprof_file_string(file, label->str);
+		int name = GPOINTER_TO_INT(g_hash_table_lookup(file->labels, key)) - 1;
+
+		if (name >= 0 && text)
+			read_text_label(name, text, sample);
+		else if (name >= 0)
+			read_number_label(name, label->num, sample);
+	}
+}
+
+/* A file of ours that pprof has rewritten keeps its labels, and nothing else of ours. */
+static void adopt_foreign(struct pprof_file *file, struct labelled *sample)
+{
+	struct profile *profile = file->profile;
+	struct profile_event event = { .name = sample->event, .unit = "count" };
+	int index = sample->event ? profile_add_event(profile, &event) : 0;
+
+	sample->key.event = MAX(index, 0);
+	if (!sample->task.comm)
+		sample->task.comm = sample->task.process ? sample->task.process : file->program;
+	if (sample->data && sample->key.op)
+		sample->key.object =
+			profile_object(profile, &(struct data_object){ .name = sample->data });
+	if (sample->key.level)
+		profile->kind = PROFILE_MEMORY;
+}
+
+static uint64_t value_of(const Pprof__Sample *message, size_t index, uint64_t otherwise)
+{
+	return index < message->n_value ? (uint64_t)message->value[index] : otherwise;
+}
+
+static bool read_sample(struct pprof_file *file, const void *part, GError **error)
+{
+	const Pprof__Sample *message = part;
+	struct profile *profile = file->profile;
+	struct labelled sample = { .key = { .event = message->event, .window = message->window } };
+	struct sample_values values = {
+		.samples = value_of(message, file->samples_value, 0),
+		.latency_cycles = value_of(message, file->latency_value, 0),
+		.latency_samples = value_of(message, file->latency_samples_value, 0),
+	};
+
+	file->is_damaged |= message->n_value != file->value_types->len ||
+			    message->event >= MAX(profile->events->len, 1) ||
+			    message->window >= MAX(profile->windows->len, 1);
+	if (values.samples > INT64_MAX)
+		return error_failed(error,
+				    "it has negative values, as a difference of profiles does; "
+				    "give the two profiles to 'hotmap diff'");
+	if (values.samples > INT64_MAX - profile->accounting.shown)
+		return error_failed(error, "its counts add up to more than 2^63");
+	if (!values.samples)
+		return true;
+	read_labels(file, message, &sample);
+	sample.key.object = pprof_file_item(file, file->objects, message->object);
+	if (!file->is_ours)
+		adopt_foreign(file, &sample);
+	sample.key.task = profile_task(profile, &sample.task);
+	values.weight = value_of(message, file->weight_values[sample.key.event], values.samples);
+	if (!read_stack(file, message->location_id, message->n_location_id, &sample.key.stack,
+			error))
+		return false;
+	profile_add(profile, &sample.key, &values);
+	return true;
+}
+
+static bool read_value_type(struct pprof_file *file, const void *part, GError **error)
+{
+	const Pprof__ValueType *message = part;
+	const char *name = pprof_file_string(file, message->type);
+	const char *unit = pprof_file_string(file, message->unit);
+
+	g_array_append_vals(file->value_types,
+			    &(struct value_type){ name ? name : "unknown", unit ? unit : "count" },
+			    1);
+	return true;
+}
+
+static size_t find_value(const struct pprof_file *file, const char *name)
+{
+	for (guint i = 0; i < file->value_types->len; i++)
+		if (g_strcmp0(g_array_index(file->value_types, struct value_type, i).name, name) ==
+		    0)
+			return i;
+	return NO_VALUE;
+}
+
+/* Of another tool's values we show one: that of -e, or else the file's default. */
+static void choose_foreign_value(struct pprof_file *file, const GPtrArray *events)
+{
+	size_t last = file->value_types->len - 1;
+	size_t chosen = events && events->len ? find_value(file, events->pdata[0]) : NO_VALUE;
+
+	if (chosen == NO_VALUE)
+		chosen = find_value(
+			file,
+			pprof_file_string(file, pprof_file_number(file, "default_sample_type")));
+	if (chosen == NO_VALUE ||
+	    (last == 1 && chosen == file->samples_value && !(events && events->len)))
+		chosen = last;
+
+	const struct value_type *type =
+		&g_array_index(file->value_types, struct value_type, chosen);
+
+	profile_add_event(file->profile,
+			  &(struct profile_event){ .name = type->name, .unit = type->unit });
+	file->weight_values[0] = chosen;
+	if (file->samples_value != NO_VALUE)
+		return;
+	file->samples_value = chosen;
+	profile_add_note(file->profile, "The file counts no samples; its %s (%s) stand for them.",
+			 type->name, type->unit);
+}
+
+static bool read_values(struct pprof_file *file, const struct input_options *options,
+			GError **error)
+{
+	Pprof__Window window = PPROF__WINDOW__INIT;
+
+	for (size_t i = 0; i < PROFILE_MAX_EVENTS; i++)
+		file->weight_values[i] = file->is_ours && !i ? 1 : NO_VALUE;
+	if (!pprof_file_visit(file, "sample_type", read_value_type, error))
+		return false;
+	if (!file->value_types->len)
+		return error_failed(error, "not a pprof profile, since it has no sample types");
+	file->samples_value = find_value(file, PPROF_SAMPLES);
+	file->latency_samples_value = find_value(file, PPROF_LATENCY_SAMPLES);
+	file->latency_value = file->latency_samples_value == NO_VALUE
+				      ? NO_VALUE
+				      : find_value(file, PPROF_LATENCY);
+	if (file->is_ours)
+		return true;
+	choose_foreign_value(file, options->filter.events);
+	window.start_ns = pprof_file_number(file, "time_nanos");
+	window.duration_ns = pprof_file_number(file, "duration_nanos");
+	return !(window.start_ns || window.duration_ns) || pprof_read_window(file, &window, error);
+}
+
+static bool read_parts(struct pprof_file *file, const struct input_options *options, GError **error)
+{
+	/* Each refers only to those before it. */
+	static const struct {
+		const char *field;
+		pprof_visitor *read;
+	} kinds[] = {
+		{ "event", pprof_read_event },
+		{ "window", pprof_read_window },
+		{ "module", pprof_read_module },
+		{ "mapping", read_mapping },
+		{ "function", read_function },
+		{ "location", read_location },
+		{ "object", read_object },
+		{ "sample", read_sample },
+		{ "histogram", pprof_read_histogram },
+		{ "listing", pprof_read_listing },
+		{ "layout", pprof_read_layout },
+	};
+
+	for (int i = 0; i < LABEL_COUNT; i++)
+		g_hash_table_insert(file->labels,
+				    (void *)profile_string(file->profile, pprof_label_names[i]),
+				    GINT_TO_POINTER(i + 1));
+	if (!pprof_file_index(file, error) ||
+	    !pprof_file_visit(file, "header", pprof_read_header, error) ||
+	    !read_values(file, options, error))
+		return false;
+	for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
+		if (!pprof_file_visit(file, kinds[i].field, kinds[i].read, error))
+			return false;
+	if (!file->is_ours)
+		input_account_for_all(file->profile);
+	return true;
+}
+
+static bool read_bytes(FILE *stream, GByteArray *bytes, GError **error)
+{
+	uint8_t chunk[64 * KIB];
+
+	for (size_t got; (got = fread(chunk, 1, sizeof(chunk), stream));) {
+		if (bytes->len + got > INPUT_MOST_PPROF_BYTES)
+			return error_failed(
+				error,
+				"it holds more than %lu MiB of pprof data, which is the limit",
+				INPUT_MOST_PPROF_BYTES / MIB);
+		g_byte_array_append(bytes, chunk, got);
+	}
+	return !ferror(stream) || error_errno(error, "cannot read it");
+}
+
+struct profile *pprof_read(FILE *stream, const char *path, const struct input_options *options,
+			   GError **error)
+{
+	g_autoptr(GByteArray) bytes = g_byte_array_new();
+
+	if (!read_bytes(stream, bytes, error))
+		return NULL;
+
+	g_autoptr(profile) profile = profile_create(PROFILE_STACKS);
+	g_autoptr(GPtrArray) strings = g_ptr_array_new(), modules = g_ptr_array_new();
+	g_autoptr(GPtrArray) objects = g_ptr_array_new();
+	g_autoptr(GHashTable) mappings = g_hash_table_new(word_hash, NULL);
+	g_autoptr(GHashTable) functions = g_hash_table_new(word_hash, NULL);
+	g_autoptr(GHashTable) locations = g_hash_table_new(word_hash, NULL);
+	g_autoptr(GHashTable) labels = g_hash_table_new(NULL, NULL);
+	g_autoptr(GArray) value_types = g_array_new(false, false, sizeof(struct value_type));
+	struct pprof_file file = {
+		.profile = profile,
+		.bytes = bytes->data,
+		.size = bytes->len,
+		.strings = strings,
+		.modules = modules,
+		.objects = objects,
+		.mappings = mappings,
+		.functions = functions,
+		.locations = locations,
+		.labels = labels,
+		.value_types = value_types,
+	};
+
+	return read_parts(&file, options, error) ? g_steal_pointer(&profile) : NULL;
+}

@@ -1,0 +1,270 @@
+#include "input/perfdata/binaries.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+
+#include "base/notice.h"
+#include "base/quantity.h"
+#include "elf/safe_open.h"
+#include "symbol/perf_map.h"
+#include "unwind/table.h"
+
+#define MAX_TABLE_BYTES (64 * MIB)
+
+struct binaries {
+	const struct recording *recording;
+	const struct input_options *options;
+	struct profile *profile;
+	int root_fd;
+	GPtrArray *files;
+	GHashTable *files_by_key;
+	GHashTable *perf_maps; /* by PID */
+	char *kernel_symbol;
+	uint64_t kernel_address;
+};
+
+static void destroy_file(void *item)
+{
+	struct recorded_file *file = item;
+
+	unwind_table_destroy(file->table);
+	binary_close(file->binary);
+	g_free(file->path);
+	g_free(file->build_id);
+	g_free(file);
+}
+
+struct binaries *binaries_create(const struct recording *recording, struct profile *profile,
+				 const struct input_options *options, GError **error)
+{
+	int root_fd = open(options->symfs ? options->symfs : "/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	if (root_fd < 0) {
+		error_errno(error, "--symfs %s is no folder", options->symfs);
+		return NULL;
+	}
+
+	struct binaries binaries = {
+		.recording = recording,
+		.options = options,
+		.profile = profile,
+		.root_fd = root_fd,
+		.files = g_ptr_array_new_with_free_func(destroy_file),
+		.files_by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+		.perf_maps =
+			g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)perf_map_destroy),
+	};
+
+	return g_memdup2(&binaries, sizeof(binaries));
+}
+
+void binaries_destroy(struct binaries *binaries)
+{
+	g_hash_table_unref(binaries->perf_maps);
+	g_hash_table_unref(binaries->files_by_key);
+	g_ptr_array_unref(binaries->files);
+	close_fd(&binaries->root_fd);
+	g_free(binaries->kernel_symbol);
+	g_free(binaries);
+}
+
+struct recorded_file *binaries_file(struct binaries *binaries, const char *path,
+				    const char *build_id, uint64_t inode)
+{
+	g_autofree char *key = g_strdup_printf("%lu %s %s", inode, build_id ? build_id : "", path);
+	struct recorded_file *file = g_hash_table_lookup(binaries->files_by_key, key);
+
+	if (file)
+		return file;
+	file = g_new(struct recorded_file, 1);
+	*file = (struct recorded_file){ binaries->files->len + 1, g_strdup(path),
+					g_strdup(build_id), inode };
+	g_ptr_array_add(binaries->files, file);
+	g_hash_table_insert(binaries->files_by_key, g_steal_pointer(&key), file);
+	return file;
+}
+
+struct recorded_file *binaries_file_of_id(const struct binaries *binaries, uint32_t id)
+{
+	return id && id <= binaries->files->len ? binaries->files->pdata[id - 1] : NULL;
+}
+
+static bool was_recorded_here(const struct recording *recording)
+{
+	struct utsname here;
+
+	uname(&here);
+	return g_strcmp0(recording->host, here.nodename) == 0 &&
+	       g_strcmp0(recording->release, here.release) == 0;
+}
+
+/* Older perf pads a short ID with zeros, and all cut a long one at 20 bytes. */
+static bool build_ids_agree(const char *recorded, const char *actual)
+{
+	size_t common = actual ? MIN(strlen(recorded), strlen(actual)) : 0;
+
+	return common && strncmp(recorded, actual, common) == 0 &&
+	       !recorded[common + strspn(recorded + common, "0")];
+}
+
+/* With no build ID, a file counts if the user pointed us at it, or it is the very inode. */
+static const char *objection(const struct binaries *binaries, const struct recorded_file *file,
+			     const char *build_id, struct binary *binary)
+{
+	struct stat status;
+
+	if (build_id)
+		return build_ids_agree(build_id, binary_build_id(binary)) ? NULL
+									  : "build-id-differs";
+	if (strcmp(file->path, "[vdso]") == 0)
+		return was_recorded_here(binaries->recording) ? NULL : "no-build-id";
+	if (binaries->options->symfs)
+		return NULL;
+	if (!file->inode)
+		return was_recorded_here(binaries->recording) ? NULL : "no-build-id";
+	return fstat(binary_fd(binary), &status) == 0 && status.st_ino == file->inode
+		       ? NULL
+		       : "no-build-id";
+}
+
+static struct binary *open_under(int root_fd, const char *path)
+{
+	int fd = path[0] == '/' ? safe_open(root_fd, path) : -1;
+
+	return fd < 0 ? NULL : binary_open(fd, path, root_fd, NULL);
+}
+
+/* perf record keeps a copy of each file that was sampled. */
+static struct binary *open_cached(const char *build_id)
+{
+	if (!build_id || strlen(build_id) < 3)
+		return NULL;
+
+	g_autofree char *path = g_strdup_printf("%s/.debug/.build-id/%.2s/%s/elf", g_get_home_dir(),
+						build_id, build_id + 2);
+
+	return open_under(-1, path);
+}
+
+static void try_binary(struct binaries *binaries, struct recorded_file *file, const char *build_id,
+		       struct binary *candidate)
+{
+	if (!candidate)
+		return;
+	file->failure = objection(binaries, file, build_id, candidate);
+	if (file->failure)
+		binary_close(candidate);
+	else
+		file->binary = candidate;
+}
+
+const struct module *binaries_module(struct binaries *binaries, struct recorded_file *file)
+{
+	if (file->module)
+		return file->module;
+
+	const char *build_id =
+		file->build_id ? file->build_id
+			       : g_hash_table_lookup(binaries->recording->build_ids, file->path);
+
+	file->failure = "file-not-found";
+	try_binary(binaries, file, build_id,
+		   strcmp(file->path, "[vdso]") == 0 ? binary_open_vdso(NULL)
+						     : open_under(binaries->root_fd, file->path));
+	if (!file->binary && !binaries->options->symfs)
+		try_binary(binaries, file, build_id, open_cached(build_id));
+	file->module =
+		profile_module(binaries->profile, &(struct module){ .kind = MODULE_FILE,
+								    .path = file->path,
+								    .build_id = build_id,
+								    .binary = file->binary });
+	return file->module;
+}
+
+const struct module *binaries_jit_module(struct binaries *binaries, uint32_t pid)
+{
+	struct perf_map *map = g_hash_table_lookup(binaries->perf_maps, GUINT_TO_POINTER(pid));
+
+	if (!map && (binaries->options->symfs || was_recorded_here(binaries->recording))) {
+		map = perf_map_create(binaries->root_fd, pid, getuid());
+		g_hash_table_insert(binaries->perf_maps, GUINT_TO_POINTER(pid), map);
+	}
+	return profile_module(binaries->profile,
+			      &(struct module){ .kind = MODULE_JIT, .pid = pid, .perf_map = map });
+}
+
+struct saved_file binaries_unwind_table(struct binaries *binaries, struct recorded_file *file)
+{
+	if (!binaries_module(binaries, file)->binary)
+		return (struct saved_file){ .state = FILE_UNREADABLE };
+	if (!file->table_tried)
+		file->table = unwind_table_build(file->binary, MAX_TABLE_BYTES);
+	file->table_tried = true;
+
+	const struct unwind_table *table = file->table;
+
+	if (!table)
+		return (struct saved_file){ .state = FILE_NO_MEMORY };
+	return (struct saved_file){ FILE_HAS_TABLE, table->words, table->word_count,
+				    table->first_page, table->page_count };
+}
+
+void binaries_place_kernel(struct binaries *binaries, const char *symbol, uint64_t address)
+{
+	g_free(binaries->kernel_symbol);
+	binaries->kernel_symbol = g_strdup(symbol);
+	binaries->kernel_address = address;
+}
+
+/* The symbol that perf notes is among the first. */
+static bool kernel_lies_as_recorded(const struct binaries *binaries)
+{
+	g_autofree char *start = g_strdup_printf("%016lx ", binaries->kernel_address);
+	g_autofree char *end = g_strdup_printf(" %s\n", binaries->kernel_symbol);
+	g_autoptr(FILE) list = fopen("/proc/kallsyms", "re");
+	char line[1024];
+
+	while (list && fgets(line, sizeof(line), list))
+		if (g_str_has_suffix(line, end))
+			return g_str_has_prefix(line, start);
+	return false;
+}
+
+const char *binaries_kallsyms(const struct binaries *binaries)
+{
+	if (binaries->options->kallsyms)
+		return binaries->options->kallsyms;
+	if (binaries->kernel_address && was_recorded_here(binaries->recording) &&
+	    kernel_lies_as_recorded(binaries))
+		return "/proc/kallsyms";
+	return NULL;
+}
+
+void binaries_account(const struct binaries *binaries)
+{
+	struct profile *profile = binaries->profile;
+	g_autoptr(GHashTable) failed = g_hash_table_new(NULL, NULL);
+	const struct recorded_file *example = NULL;
+
+	for (guint i = 0; i < binaries->files->len; i++) {
+		const struct recorded_file *file = binaries->files->pdata[i];
+
+		if (file->module && file->failure)
+			g_hash_table_insert(failed, (void *)file->module, (void *)file);
+	}
+	for (guint i = 0; i < profile->locations->len; i++) {
+		const struct location *location = profile->locations->pdata[i];
+		const struct recorded_file *file = g_hash_table_lookup(failed, location->module);
+
+		if (file)
+			tally_add(profile->accounting.unnamed, file->failure, 1);
+		if (file && !example)
+			example = file;
+	}
+	if (example)
+		notice("some frames have no names, as in %s (%s); copy the recorded files, at "
+		       "their "
+		       "paths, under a folder and give --symfs FOLDER",
+		       example->path, example->failure);
+}

@@ -1,0 +1,42 @@
+/* The files that a recording names, and their copies here, if they are provably the same. */
+#pragma once
+
+#include "input/formats/reader.h"
+#include "input/perfdata/recording.h"
+#include "unwind/saved_stack.h"
+
+struct recorded_file {
+	uint32_t id; /* from 1 */
+	char *path;
+	char *build_id; /* as its mapping gave it, or NULL */
+	uint64_t inode; /* likewise, or 0 */
+	/* Private: what is made on first use. */
+	const struct module *module;
+	struct binary *binary;
+	const char *failure;
+	struct unwind_table *table;
+	bool table_tried;
+};
+
+struct binaries;
+
+struct binaries *binaries_create(const struct recording *recording, struct profile *profile,
+				 const struct input_options *options, GError **error);
+void binaries_destroy(struct binaries *binaries);
+
+/* The same file each time for the same description. */
+struct recorded_file *binaries_file(struct binaries *binaries, const char *path,
+				    const char *build_id, uint64_t inode);
+/* NULL if there is none. */
+struct recorded_file *binaries_file_of_id(const struct binaries *binaries, uint32_t id);
+const struct module *binaries_module(struct binaries *binaries, struct recorded_file *file);
+const struct module *binaries_jit_module(struct binaries *binaries, uint32_t pid);
+struct saved_file binaries_unwind_table(struct binaries *binaries, struct recorded_file *file);
+
+/* Notes that a symbol of the recorded kernel lay at this address. */
+void binaries_place_kernel(struct binaries *binaries, const char *symbol, uint64_t address);
+/* Where names of the recorded kernel are, or NULL. */
+const char *binaries_kallsyms(const struct binaries *binaries);
+
+/* Counts the locations whose file was not found, and says what to do about them. */
+void binaries_account(const struct binaries *binaries);

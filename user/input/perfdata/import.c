@@ -1,0 +1,313 @@
+#include "input/perfdata/import.h"
+
+#include "base/notice.h"
+#include "base/text.h"
+#include "base/word_hash.h"
+#include "data_source.h"
+#include "input/perfdata/container.h"
+#include "input/perfdata/events.h"
+#include "input/perfdata/order.h"
+#include "input/perfdata/places.h"
+#include "mem/naming.h"
+#include "symbol/skid.h"
+#include "symbol/symbolizer.h"
+#include "sys/cpus.h"
+
+#define SYMBOL_BYTES (1024UL << 20)
+#define LOST_BY_BPF_FILTER (1 << 15)
+/* No counter is wider, so sums of weights stay far from overflow. */
+#define MAX_WEIGHT (1UL << 48)
+
+struct import {
+	struct recording recording;
+	struct record_order order;
+	struct places places;
+	GHashTable *event_indexes; /* from a recorded event to its index in the profile, plus one */
+	GHashTable *group_counts;  /* by id: a member's count at the last sample */
+	bool has_kind;
+	uint64_t first_time, last_time;
+	uint64_t lost_records; /* as the kernel reported them along the way */
+	uint64_t lost_in_all;  /* the same losses, as perf read them at the end */
+};
+
+static const struct task *task_of(struct import *import, const struct recorded_sample *sample)
+{
+	const struct processes *processes = import->places.processes;
+	const char *comm = processes_comm(processes, sample->tid);
+	char number[16];
+
+	if (!(sample->event->attr.sample_type & PERF_SAMPLE_TID))
+		return NULL;
+	if (!comm) {
+		g_snprintf(number, sizeof(number), ":%d", (int)sample->tid);
+		comm = number;
+	}
+	return profile_task(import->places.profile,
+			    &(struct task){ sample->pid, sample->tid, comm,
+					    processes_comm(processes, sample->pid),
+					    processes_cgroup(processes, sample->cgroup) });
+}
+
+static void classify(struct import *import, const struct recorded_sample *sample,
+		     struct sample_key *key, struct sample_values *values)
+{
+	struct profile *profile = import->places.profile;
+	const struct detail *detail = import->places.detail;
+	enum source source = recorded_source(&import->recording, sample->event);
+
+	if (source == SOURCE_PEBS || source == SOURCE_IBS) {
+		key->op = data_source_op(sample->data_source);
+		key->level = data_source_level(sample->data_source);
+		key->flags |= data_source_flags(sample->data_source);
+		profile->reports_hitm |= key->level == LEVEL_HITM ||
+					 key->level == LEVEL_REMOTE_HITM ||
+					 (source == SOURCE_PEBS && key->op == OP_LOAD);
+	}
+	if (source == SOURCE_NONE || key->op == OP_NONE)
+		return;
+	if (sample->latency && key->op != OP_UNKNOWN) {
+		values->latency_cycles = sample->latency;
+		values->latency_samples = 1;
+		profile_histogram(profile, key->op, key->level)[latency_bucket(sample->latency)]++;
+	}
+	if (!sample->address)
+		return;
+	key->grain = detail->grain;
+	key->address = address_at_grain(sample->address, detail->grain);
+	if (detail->objects)
+		places_find_object(&import->places, sample, key);
+}
+
+static void add_for_event(struct import *import, const struct recorded_event *event,
+			  struct sample_key key, struct sample_values values)
+{
+	struct profile *profile = import->places.profile;
+	int index = GPOINTER_TO_INT(g_hash_table_lookup(import->event_indexes, event)) - 1;
+
+	if (index < 0) {
+		index = recorded_event_add(&import->recording, event, profile);
+		g_hash_table_insert(import->event_indexes, (void *)event,
+				    GINT_TO_POINTER(index + 1));
+	}
+	if (index < 0) {
+		tally_add(profile->accounting.lost, "too-many-events", 1);
+		return;
+	}
+	key.event = index;
+	values.weight = CLAMP(values.weight, 1, MAX_WEIGHT);
+	profile_add(profile, &key, &values);
+}
+
+/* Where a leader samples for its group, each member that has counted on gets a sample. */
+static void add_for_group(struct import *import, const struct recorded_sample *sample,
+			  struct sample_key key, struct sample_values values)
+{
+	struct cursor group = sample->group;
+
+	while (group.left) {
+		uint64_t count = cursor_u64(&group);
+		void *id = GSIZE_TO_POINTER(cursor_u64(&group));
+		const struct recorded_event *member =
+			g_hash_table_lookup(import->recording.events_by_id, id);
+
+		if (sample->event->attr.read_format & PERF_FORMAT_LOST)
+			cursor_u64(&group);
+		values.weight =
+			count - GPOINTER_TO_SIZE(g_hash_table_lookup(import->group_counts, id));
+		if (member && values.weight) {
+			g_hash_table_insert(import->group_counts, id, GSIZE_TO_POINTER(count));
+			add_for_event(import, member, key, values);
+		}
+	}
+}
+
+static void add_sample(struct import *import, const struct recorded_sample *sample)
+{
+	const struct perf_event_attr *attr = &sample->event->attr;
+	struct sample_key key = { .task = task_of(import, sample) };
+	struct sample_values values = { .samples = 1, .weight = sample->period };
+
+	if (!values.weight && !attr->freq)
+		values.weight = attr->sample_period;
+	if (import->places.detail->cpus && attr->sample_type & PERF_SAMPLE_CPU &&
+	    sample->cpu < CPUS_MAX) {
+		key.cpu_plus_one = sample->cpu + 1;
+		key.node_plus_one = GPOINTER_TO_UINT(g_hash_table_lookup(
+			import->recording.cpu_nodes, GUINT_TO_POINTER(sample->cpu)));
+	}
+	places_find_stack(&import->places, sample, &key);
+	classify(import, sample, &key, &values);
+	if (sample->group.left)
+		add_for_group(import, sample, key, values);
+	else
+		add_for_event(import, sample->event, key, values);
+	if (!import->first_time || sample->time < import->first_time)
+		import->first_time = sample->time;
+	import->last_time = MAX(import->last_time, sample->time);
+}
+
+static void add_loss(struct import *import, const struct record *record)
+{
+	GTree *lost = import->places.profile->accounting.lost;
+	struct cursor body = record->body;
+
+	if (record->header.type == PERF_RECORD_LOST)
+		cursor_u64(&body); /* the event's id */
+
+	uint64_t count = cursor_u64(&body) % MAX_WEIGHT;
+
+	if (record->header.type == PERF_RECORD_LOST)
+		import->lost_records += count;
+	else if (record->header.misc & LOST_BY_BPF_FILTER)
+		tally_add(lost, LOST_FILTERED, count);
+	else if (record_time(&import->recording, record))
+		tally_add(lost, "dropped-by-hardware", count);
+	else
+		import->lost_in_all += count;
+}
+
+static void apply_record(const struct record *record, void *context)
+{
+	struct import *import = context;
+	uint32_t type = record->header.type;
+	struct recorded_sample sample;
+
+	if (type == PERF_RECORD_LOST || type == PERF_RECORD_LOST_SAMPLES)
+		add_loss(import, record);
+	else if (type != PERF_RECORD_SAMPLE)
+		processes_apply(import->places.processes, record);
+	else if (sample_parse(&import->recording, record, &sample))
+		add_sample(import, &sample);
+	else
+		tally_add(import->places.profile->accounting.lost, "damaged-record", 1);
+}
+
+/* In the pipe form the events are known only once the samples start. */
+static void choose_kind(struct import *import)
+{
+	const struct recording *recording = &import->recording;
+
+	for (guint i = 0; i < recording->events->len; i++)
+		if (recorded_source(recording, recording->events->pdata[i]) != SOURCE_NONE)
+			import->places.profile->kind = PROFILE_MEMORY;
+	import->has_kind = true;
+}
+
+static bool check_regions(const struct import *import, GError **error)
+{
+	return !processes_overflowed(import->places.processes) ||
+	       error_failed(error,
+			    "its processes have over %s mappings at once; record fewer of them",
+			    COUNT_TEXT(PROCESSES_MAX_REGIONS));
+}
+
+static bool take_record(const struct record *record, void *context, GError **error)
+{
+	struct import *import = context;
+
+	if (record->header.type == RECORD_FINISHED_ROUND)
+		record_order_end_round(&import->order);
+	if (record->header.type >= RECORD_ATTR)
+		return recording_add_record(&import->recording, record, error);
+	if (record->header.type == PERF_RECORD_SAMPLE && !import->has_kind)
+		choose_kind(import);
+	record_order_add(&import->order, record, record_time(&import->recording, record));
+	return check_regions(import, error);
+}
+
+static void name_all(struct import *import)
+{
+	struct profile *profile = import->places.profile;
+	g_autoptr(symbolizer) symbolizer = symbolizer_create(&(struct symbolizer_options){
+		binaries_kallsyms(import->places.binaries), SYMBOL_BYTES });
+
+	symbolizer_name(symbolizer, profile);
+	skid_resolve(profile);
+	if (profile->kind == PROFILE_MEMORY)
+		data_name(profile, import->places.detail, symbolizer);
+	binaries_account(import->places.binaries);
+}
+
+static void describe(struct import *import, const char *path, const struct container_reader *reader)
+{
+	const struct recording *recording = &import->recording;
+	struct profile *profile = import->places.profile;
+	g_autofree char *scope =
+		g_strdup_printf("recorded by perf%s%s", recording->host ? " on " : "",
+				recording->host ? recording->host : "");
+	uint64_t offset_ns = recording->wall_clock_offset_ns;
+	struct window window = { offset_ns ? (import->first_time + offset_ns) % (1UL << 62) : 0,
+				 (import->last_time - import->first_time) % (1UL << 62) };
+
+	profile->scope = profile_string(profile, scope);
+	if (recording->host)
+		profile_set_label(profile, "host", recording->host);
+	if (import->last_time)
+		profile_add_window(profile, window);
+	if (reader->damage) {
+		notice("%s is incomplete: %s; showing the samples that it holds", path,
+		       reader->damage);
+		profile_add_note(profile, "The recording is incomplete: %s.", reader->damage);
+	}
+	if (reader->skipped_trace)
+		notice("%s has a hardware trace, which only perf can decode; 'perf inject "
+		       "--itrace' "
+		       "turns it into samples",
+		       path);
+}
+
+static bool read_all(struct import *import, FILE *stream, const char *path, GError **error)
+{
+	struct container_reader reader = { take_record, import };
+	struct profile *profile = import->places.profile;
+	struct accounting *accounting = &profile->accounting;
+
+	if (!container_read(stream, &import->recording, &reader, error))
+		return false;
+	if (!import->recording.events->len)
+		return error_failed(error,
+				    "this perf.data ends before its events; record it again");
+	choose_kind(import);
+	record_order_flush(&import->order);
+	if (!check_regions(import, error))
+		return false;
+	input_account_for_all(profile);
+	tally_add(accounting->lost, "perf-buffer-full",
+		  MAX(import->lost_records, import->lost_in_all));
+	accounting->taken += tally_sum(accounting->lost);
+	describe(import, path, &reader);
+	name_all(import);
+	return true;
+}
+
+bool perfdata_recognises(const uint8_t *head, size_t size)
+{
+	return size >= 8 && (memcmp(head, "PERFILE2", 8) == 0 || memcmp(head, "2ELIFREP", 8) == 0 ||
+			     memcmp(head, "PERFFILE", 8) == 0);
+}
+
+struct profile *perfdata_read(FILE *stream, const char *path, const struct input_options *options,
+			      GError **error)
+{
+	g_autoptr(profile) profile = profile_create(PROFILE_STACKS);
+	struct import import = { .places = { .profile = profile, .detail = &options->detail } };
+
+	import.places.binaries = binaries_create(&import.recording, profile, options, error);
+	if (!import.places.binaries)
+		return NULL;
+	import.places.processes = processes_create(import.places.binaries);
+	import.event_indexes = g_hash_table_new(NULL, NULL);
+	import.group_counts = g_hash_table_new(word_hash, NULL);
+	recording_init(&import.recording);
+	record_order_init(&import.order, apply_record, &import);
+
+	bool read = read_all(&import, stream, path, error);
+
+	record_order_deinit(&import.order);
+	recording_deinit(&import.recording);
+	g_hash_table_unref(import.group_counts);
+	g_hash_table_unref(import.event_indexes);
+	processes_destroy(import.places.processes);
+	binaries_destroy(import.places.binaries);
+	return read ? g_steal_pointer(&profile) : NULL;
+}

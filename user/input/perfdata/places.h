@@ -1,0 +1,19 @@
+/* Where a recorded sample was: its stack, and its data object. */
+#pragma once
+
+#include "input/perfdata/processes.h"
+#include "input/perfdata/sample.h"
+
+struct places {
+	struct profile *profile;
+	struct binaries *binaries;
+	struct processes *processes;
+	const struct detail *detail;
+};
+
+/* Sets the key's stack, and whether it is cut. A copied stack is unwound as a live one would be. */
+void places_find_stack(const struct places *places, const struct recorded_sample *sample,
+		       struct sample_key *key);
+/* Sets the key's object, nameless as mem/naming.h describes, and the offset in it. */
+void places_find_object(const struct places *places, const struct recorded_sample *sample,
+			struct sample_key *key);

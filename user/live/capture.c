@@ -1,0 +1,291 @@
+#include "live/capture.h"
+
+#include "capture/memory/estimate.h"
+#include "capture/memory/objects.h"
+#include "capture/profile_builder.h"
+#include "capture/skeleton.h"
+#include "live/settings.h"
+#include "sys/bpf_loader.h"
+
+/* How long a copied stack may sit in the ring behind a record that is still being written. */
+#define COPY_WAIT_US (200L * 1000)
+/* With some 40 frames. */
+#define FINISHED_SAMPLE_BYTES 768UL
+
+struct capture {
+	struct capture_options options;
+	GPtrArray *events; /* of all plans, as BPF numbers them */
+	struct budget budget;
+	struct sampler_bpf *bpf;
+	struct count_tables *tables;
+	struct ring_reader *reader;
+	struct open_events *opened;
+	struct estimate *estimate; /* NULL unless the timer is a memory source */
+	struct objects *objects;
+	struct decoder_sources sources;
+	GPtrArray *finished[GENERATIONS];
+	bool copies_arrived;	    /* since the last tick */
+	uint64_t transferred_bytes; /* since the last profiles were taken */
+	struct profile_builder builders[PROFILE_KINDS];
+	uint32_t builder_count;
+};
+
+static bool load(struct capture *capture, GError **error)
+{
+	const struct capture_options *options = &capture->options;
+	struct sampler_bpf *bpf = capture->bpf = sampler_bpf__open();
+
+	if (!bpf)
+		return error_errno(error, "cannot open our BPF object");
+	scope_configure(options->scope, bpf->obj,
+			(struct filter_config *)&bpf->rodata->filter_config);
+	return settings_apply(bpf, options, capture->events, &capture->budget, error) &&
+	       objects_configure(bpf, options, &capture->budget, error) &&
+	       bpf_loader_load(bpf->skeleton, error) &&
+	       scope_apply(options->scope, bpf->obj, error);
+}
+
+static bool set_up(struct capture *capture, GError **error)
+{
+	const struct capture_options *options = &capture->options;
+	const struct budget *budget = &capture->budget;
+
+	if (!load(capture, error))
+		return false;
+
+	struct sampler_bpf *bpf = capture->bpf;
+
+	capture->sources.decode_object = objects_decode;
+	capture->sources.callers = options->detail.callers;
+	capture->sources.files = mapped_files_create(
+		bpf_map__fd(bpf->maps.files), bpf_map__fd(bpf->maps.table_chunks),
+		&bpf->bss->control, &bpf->bss->fill, budget->file_entries,
+		budget->unwind_table_bytes);
+	capture->sources.contexts =
+		contexts_create(bpf_map__fd(bpf->maps.announced), budget->announced_entries);
+	capture->tables = count_tables_create(bpf, settings_first_entries(capture->events),
+					      budget->count_table_bytes, error);
+	if (!capture->tables)
+		return false;
+	capture->reader =
+		ring_reader_create(bpf_map__fd(bpf->maps.messages), budget->queue_bytes, error);
+	if (!capture->reader)
+		return false;
+	if (bpf->rodata->config.estimates) {
+		capture->estimate = estimate_create(bpf, options, budget, error);
+		if (!capture->estimate)
+			return false;
+	}
+	capture->objects = objects_create(bpf, options, &capture->sources);
+	capture->opened = open_events_create(capture->events, options->scope,
+					     bpf_program__fd(bpf->progs.on_sample), error);
+	return capture->opened;
+}
+
+struct capture *capture_create(const struct capture_options *options, GError **error)
+{
+	struct capture *capture = g_new0(struct capture, 1);
+
+	capture->options = *options;
+	capture->events = g_ptr_array_new();
+	for (enum profile_kind kind = 0; kind < PROFILE_KINDS; kind++) {
+		if (!options->plans[kind])
+			continue;
+		g_ptr_array_extend(capture->events, options->plans[kind]->events, NULL, NULL);
+		capture->builders[capture->builder_count++] =
+			(struct profile_builder){ kind, &capture->options, capture->events,
+						  &capture->sources };
+	}
+	for (int i = 0; i < GENERATIONS; i++)
+		capture->finished[i] =
+			g_ptr_array_new_with_free_func((GDestroyNotify)finished_sample_destroy);
+	if (!set_up(capture, error)) {
+		capture_destroy(capture);
+		return NULL;
+	}
+	for (uint32_t i = 0; i < capture->builder_count; i++)
+		profile_builder_begin(&capture->builders[i]);
+	return capture;
+}
+
+void capture_destroy(struct capture *capture)
+{
+	g_clear_pointer(&capture->opened, open_events_destroy);
+	g_clear_pointer(&capture->objects, objects_destroy);
+	g_clear_pointer(&capture->reader, ring_reader_destroy);
+	g_clear_pointer(&capture->estimate, estimate_destroy);
+	for (uint32_t i = 0; i < capture->builder_count; i++)
+		profile_builder_deinit(&capture->builders[i]);
+	g_clear_pointer(&capture->tables, count_tables_destroy);
+	g_clear_pointer(&capture->sources.contexts, contexts_destroy);
+	g_clear_pointer(&capture->sources.files, mapped_files_destroy);
+	for (int i = 0; i < GENERATIONS; i++)
+		g_ptr_array_unref(capture->finished[i]);
+	g_ptr_array_unref(capture->events);
+	sampler_bpf__destroy(capture->bpf);
+	g_free(capture);
+}
+
+const struct budget *capture_budget(const struct capture *capture)
+{
+	return &capture->budget;
+}
+
+void capture_start(struct capture *capture)
+{
+	ring_reader_share_descriptors(capture->reader);
+	open_events_enable(capture->opened);
+}
+
+void capture_stop(struct capture *capture)
+{
+	open_events_disable(capture->opened);
+}
+
+int capture_fd(const struct capture *capture)
+{
+	return ring_reader_fd(capture->reader);
+}
+
+uint64_t capture_taken(const struct capture *capture)
+{
+	return count_tables_taken(capture->tables);
+}
+
+static void read_message(struct capture *capture, struct received *received)
+{
+	struct decoder_sources *sources = &capture->sources;
+	const void *message = received->message;
+	const struct id_message *id = message;
+	const struct site_message *site = message;
+
+	switch (id->kind) {
+	case MESSAGE_FILE:
+		mapped_files_add(sources->files, message, &received->found);
+		break;
+	case MESSAGE_TABLE_WANTED:
+		mapped_files_table(sources->files, id->id);
+		break;
+	case MESSAGE_JIT:
+		contexts_add_jit(sources->contexts, message, received->found.root_fd);
+		break;
+	case MESSAGE_CGROUP:
+		contexts_add_cgroup(sources->contexts, id->id,
+				    g_steal_pointer(&received->found.path));
+		break;
+	case MESSAGE_STACK_COPY:
+		stack_copy_finish(received, sources, capture->finished);
+		capture->copies_arrived = true;
+		break;
+	case MESSAGE_ESTIMATE:
+		estimate_add_page(capture->estimate, sources->files, id->id);
+		break;
+	case MESSAGE_OBJECT:
+		objects_serve(capture->objects, message);
+		break;
+	case MESSAGE_SITE:
+		contexts_add_site(sources->contexts, site->id, site->frames, site->depth);
+		break;
+	default:
+		break;
+	}
+}
+
+static void read_messages(struct capture *capture)
+{
+	GQueue queue;
+
+	capture->transferred_bytes += ring_reader_collect(capture->reader, &queue);
+	while (queue.length) {
+		g_autoptr(received) received = g_queue_pop_head(&queue);
+
+		read_message(capture, received);
+	}
+}
+
+/* For each profile. */
+static struct profile_room profile_room(const struct capture *capture)
+{
+	struct profile_room room = budget_profile_room(
+		&capture->budget, count_tables_bytes(capture->tables),
+		mapped_files_table_bytes(capture->sources.files), capture->options.one_window);
+
+	return (struct profile_room){ room.bytes / capture->builder_count,
+				      room.writing_bytes / capture->builder_count };
+}
+
+static bool drain(struct capture *capture, GError **error)
+{
+	g_auto(drained_tables) drained = {};
+
+	if (!count_tables_drain(capture->tables, &drained, error))
+		return false;
+
+	GPtrArray *finished = capture->finished[drained.generation];
+	uint64_t copied = drained.totals.of[0].copied + drained.totals.of[1].copied;
+
+	read_messages(capture);
+	for (long waited_us = 0; finished->len < copied && waited_us < COPY_WAIT_US;
+	     waited_us += 1000) {
+		g_usleep(1000);
+		read_messages(capture);
+	}
+	for (uint32_t i = 0; i < capture->builder_count; i++)
+		profile_builder_add(&capture->builders[i], capture->tables, &drained, finished,
+				    profile_room(capture));
+	g_ptr_array_set_size(finished, 0);
+	capture->transferred_bytes +=
+		drained.count * (drained.key_bytes + sizeof(*drained.values)) +
+		drained.link_count * (sizeof(*drained.link_keys) + sizeof(*drained.links));
+	return true;
+}
+
+/* Samples that we unwound wait for their generation's drain, which nothing else may bring. */
+static bool copies_need_drain(const struct capture *capture)
+{
+	const GPtrArray *finished = capture->finished[count_tables_generation(capture->tables)];
+
+	return finished->len * FINISHED_SAMPLE_BYTES > capture->budget.queue_bytes / 4;
+}
+
+bool capture_serve(struct capture *capture, GError **error)
+{
+	read_messages(capture);
+	if (!count_tables_need_drain(capture->tables) && !copies_need_drain(capture))
+		return true;
+	return drain(capture, error);
+}
+
+void capture_tick(struct capture *capture)
+{
+	open_events_follow_hotplug(capture->opened);
+	if (!capture->copies_arrived)
+		mapped_files_rest(capture->sources.files);
+	capture->copies_arrived = false;
+}
+
+bool capture_take(struct capture *capture, struct profile *profiles[PROFILE_KINDS], GError **error)
+{
+	if (!drain(capture, error))
+		return false;
+	/* Two profiles share their paths and copies, so the first accounts for the bytes of both.
+	 */
+	capture->builders[0].profile->accounting.transferred_bytes = capture->transferred_bytes;
+	capture->transferred_bytes = 0;
+	for (uint32_t i = 0; i < capture->builder_count; i++)
+		profiles[capture->builders[i].kind] = profile_builder_take(
+			&capture->builders[i], capture->opened, capture->tables);
+	if (capture->options.plans[PROFILE_MEMORY])
+		objects_finish(capture->objects, profiles[PROFILE_MEMORY]);
+	if (capture->estimate)
+		estimate_finish(capture->estimate, profiles[PROFILE_MEMORY]);
+	mapped_files_rest(capture->sources.files);
+	return true;
+}
+
+void capture_release(struct capture *capture)
+{
+	objects_prune(capture->objects);
+	mapped_files_prune(capture->sources.files);
+	contexts_prune(capture->sources.contexts);
+}

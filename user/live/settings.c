@@ -1,0 +1,112 @@
+#include "live/settings.h"
+
+#include "base/notice.h"
+#include "capture/count_tables.h"
+#include "capture/memory/estimate.h"
+#include "capture/skeleton.h"
+#include "sys/kernel_faults.h"
+
+/* What the sampler's buffer for a kernel stack holds, less perf's markers. */
+#define KERNEL_FRAMES 508
+
+static bool has_latency(const struct event *event)
+{
+	return event->source == SOURCE_PEBS || event->source == SOURCE_IBS;
+}
+
+static struct sampler_config config_for(const struct capture_options *options, GPtrArray *events)
+{
+	struct sampler_config config = {
+		.memory = options->plans[PROFILE_MEMORY],
+		.callers = options->detail.callers,
+		.user_stacks = options->user_stacks,
+		.kernel_stacks = options->kernel_stacks,
+		.cpus = options->detail.cpus,
+		.objects = options->plans[PROFILE_MEMORY] && options->detail.objects,
+		.may_read_user = !kernel_user_reads_can_lock_up(),
+		.grain = options->detail.grain,
+		.op = options->op,
+		.levels = options->levels,
+		.event_count = events->len,
+		.kernel_depth_limit = MIN(
+			machine_sysctl(machine_host(), "perf_event_max_stack", 127), KERNEL_FRAMES),
+	};
+
+	for (guint i = 0; i < events->len; i++) {
+		const struct event *event = events->pdata[i];
+		guint shared;
+
+		config.events[i] = (struct event_config){
+			.least_latency = event->least_latency,
+			.user_only = event->user_only,
+			.kernel_only = event->kernel_only,
+			.patched_ip = event->patched_ip,
+			.has_data_source = has_latency(event),
+			.estimates = event->source == SOURCE_TIMER,
+			.op = event->op,
+			.level = event->level,
+			.memory = event_profile_kind(event) == PROFILE_MEMORY,
+		};
+		if (g_ptr_array_find(events, event->samples_from, &shared)) {
+			config.events[shared].second_event = i;
+			config.shares_samples = true;
+		}
+		config.estimates |= config.events[i].estimates;
+	}
+	/* A sample finds its probes by its page. */
+	if (config.estimates)
+		config.grain = MAX(config.grain, GRAIN_PAGE);
+	return config;
+}
+
+bool settings_apply(struct sampler_bpf *bpf, const struct capture_options *options,
+		    GPtrArray *events, struct budget *budget, GError **error)
+{
+	uint32_t cpus = libbpf_num_possible_cpus();
+	bool with_latency = false;
+
+	if (events->len > MAX_EVENTS)
+		return error_usage(error, "one run samples at most %d events; give fewer",
+				   MAX_EVENTS);
+	for (guint i = 0; i < events->len; i++)
+		with_latency |= has_latency(events->pdata[i]);
+
+	const struct bpf_map *scratch = bpf->maps.scratch_space;
+	uint64_t per_cpu_bytes =
+		count_tables_bytes_per_cpu(with_latency) +
+		(uint64_t)bpf_map__value_size(scratch) * bpf_map__max_entries(scratch);
+	struct sampler_config config = config_for(options, events);
+
+	per_cpu_bytes += config.estimates ? estimate_bytes_per_cpu() : 0;
+	if (!budget_divide(budget, options->memory_bytes, cpus, per_cpu_bytes, error))
+		return false;
+	if (!config.may_read_user && config.callers && config.user_stacks)
+		notice("this kernel can lock up when BPF reads user memory, so user stacks come "
+		       "from frame pointers alone and are marked as cut; update it for whole ones");
+	config.row_cache_mask = budget->row_cache_entries - 1;
+	config.stack_copy_limit = budget->stack_copy_bytes;
+	*(struct sampler_config *)&bpf->rodata->config = config;
+
+	bpf_map__set_max_entries(bpf->maps.messages, budget->ring_bytes);
+	bpf_map__set_max_entries(bpf->maps.row_cache, budget->row_cache_entries);
+	bpf_map__set_max_entries(bpf->maps.files, budget->file_entries);
+	bpf_map__set_max_entries(bpf->maps.announced, budget->announced_entries);
+	if (config.estimates)
+		estimate_configure(bpf, budget);
+	count_tables_configure(bpf, cpus, with_latency);
+	return true;
+}
+
+/* Events that are counted out by a period can come far faster than a timer does. */
+uint32_t settings_first_entries(const GPtrArray *events)
+{
+	uint32_t entries = MAX(4096, 256 * libbpf_num_possible_cpus());
+	bool bursts = false;
+
+	for (guint i = 0; i < events->len; i++) {
+		const struct event *event = events->pdata[i];
+
+		bursts |= !event->attr.freq && !event_is_clock(event) && !event->counted_only;
+	}
+	return bursts ? 8 * entries : entries;
+}

@@ -1,0 +1,82 @@
+/* One line for each stack, in byte order, written from the tree without holding the lines. */
+#include <inttypes.h>
+
+#include "analysis/call_tree.h"
+#include "output/export/writers.h"
+
+/* A node's own line, or all the lines below it. In byte order, a sibling's may lie between. */
+struct lines {
+	const struct call_node *node;
+	size_t prefix_length;
+	bool below;
+};
+
+static unsigned char byte_at(const struct lines *lines, size_t index)
+{
+	const struct frame *frame = lines->node->frame;
+
+	if (index < frame->length)
+		return frame->text[index];
+	if (index == frame->length)
+		return lines->below ? ';' : ' ';
+
+	char count[24] = "";
+
+	g_snprintf(count, sizeof(count), "%" PRIu64, lines->node->self);
+	return lines->below ? 0 : count[index - frame->length - 1];
+}
+
+static int compare_backwards(const void *one, const void *other)
+{
+	for (size_t i = 0;; i++) {
+		unsigned char first = byte_at(one, i), second = byte_at(other, i);
+
+		if (first != second || !first)
+			return second - first;
+	}
+}
+
+static void push_children(GArray *pending, const struct call_tree *tree,
+			  const struct call_node *parent, size_t prefix_length)
+{
+	guint first = pending->len;
+
+	for (uint32_t i = parent - tree->nodes + 1; i < parent->end; i = tree->nodes[i].end) {
+		struct lines lines = { &tree->nodes[i], prefix_length };
+
+		if (lines.node->self)
+			g_array_append_val(pending, lines);
+		lines.below = true;
+		if (lines.node->end > i + 1)
+			g_array_append_val(pending, lines);
+	}
+	if (pending->len > first + 1)
+		qsort(&g_array_index(pending, struct lines, first), pending->len - first,
+		      sizeof(struct lines), compare_backwards);
+}
+
+bool folded_write(const struct profile *profile, const struct view *view, FILE *stream,
+		  GError **error)
+{
+	struct call_tree_options options = { view->by, profile->kind == PROFILE_MEMORY,
+					     .memory_bytes = view->memory_bytes };
+	g_autoptr(call_tree) tree = call_tree_build(profile, NULL, &options);
+	g_autoptr(GArray) pending = g_array_new(false, false, sizeof(struct lines));
+	g_autoptr(GString) line = g_string_new(NULL);
+
+	push_children(pending, tree, tree->nodes, 0);
+	while (pending->len) {
+		struct lines next = g_array_index(pending, struct lines, pending->len - 1);
+
+		g_array_set_size(pending, pending->len - 1);
+		g_string_truncate(line, next.prefix_length);
+		g_string_append_len(line, next.node->frame->text, next.node->frame->length);
+		if (next.below) {
+			g_string_append_c(line, ';');
+			push_children(pending, tree, next.node, line->len);
+		} else {
+			fprintf(stream, "%s %" PRIu64 "\n", line->str, next.node->self);
+		}
+	}
+	return true;
+}

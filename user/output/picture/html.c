@@ -1,0 +1,59 @@
+#include "output/picture/html.h"
+
+#include "output/picture/html_data.h"
+
+static const char script[] = {
+#include "web/page.js.bytes"
+	0
+};
+
+static const char style[] = {
+#include "web/page.css.bytes"
+	0
+};
+
+static const char body[] = {
+#include "web/page.html.bytes"
+	0
+};
+
+static char *digest_of(const char *text)
+{
+	g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+	guint8 digest[32];
+	gsize size = sizeof(digest);
+
+	g_checksum_update(checksum, (const guchar *)text, -1);
+	g_checksum_get_digest(checksum, digest, &size);
+	return g_base64_encode(digest, size);
+}
+
+/* Only our own script and style apply, and nothing can be fetched or sent. */
+char *html_security_policy(void)
+{
+	g_autofree char *script_digest = digest_of(script);
+	g_autofree char *style_digest = digest_of(style);
+
+	return g_strdup_printf("default-src 'none'; script-src 'sha256-%s'; style-src 'sha256-%s'; "
+			       "img-src data:; base-uri 'none'; form-action 'none'",
+			       script_digest, style_digest);
+}
+
+bool html_write(const struct profile *profile, const struct view *view, FILE *stream,
+		GError **error)
+{
+	g_autofree char *policy = html_security_policy();
+
+	fprintf(stream,
+		"<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+		"<meta http-equiv=\"Content-Security-Policy\" content=\"%s\">\n"
+		"<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+		"<title>hotmap</title>\n<link rel=\"icon\" href=\"data:,\">\n"
+		"<style>%s</style>\n</head>\n<body>\n%s"
+		"<script type=\"application/json\" id=\"profile\">",
+		policy, style, body);
+	html_data_write(profile, view, stream);
+	fprintf(stream, "</script>\n<script type=\"module\">%s</script>\n</body>\n</html>\n",
+		script);
+	return true;
+}

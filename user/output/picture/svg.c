@@ -1,0 +1,146 @@
+#include "output/picture/svg.h"
+
+#include "analysis/rows.h"
+#include "analysis/summary.h"
+#include "base/text.h"
+#include "output/picture/svg_graph.h"
+
+struct painter {
+	const struct call_tree *tree;
+	/* For each stripe that has samples, and each node: its share of the node's. */
+	float *shares[STRIPE_COUNT];
+};
+
+static void append_samples(const struct call_tree *tree, uint32_t node, GString *text)
+{
+	uint64_t samples = tree->nodes[node].total;
+
+	g_string_append_printf(text, "%s sample%s", COUNT_TEXT(samples), samples == 1 ? "" : "s");
+	if (samples)
+		g_string_append_printf(text, ", %.2f%%", 100.0 * samples / tree->nodes[0].total);
+}
+
+static void paint_by_kind(uint32_t node, struct frame_look *look, const void *context)
+{
+	const struct painter *painter = context;
+	const struct frame *frame = painter->tree->nodes[node].frame;
+
+	frame_look_add_stripe(look, frame ? palette_frame_color(frame) : ROOT_COLOR, 1);
+	append_samples(painter->tree, node, look->figures);
+	if (frame && frame->kind != FRAME_USER)
+		g_string_append_printf(look->figures, "\n%s",
+				       frame_kind_swatches[frame->kind].name);
+}
+
+static void paint_by_level(uint32_t node, struct frame_look *look, const void *context)
+{
+	const struct painter *painter = context;
+
+	append_samples(painter->tree, node, look->figures);
+	for (int stripe = 0; stripe < STRIPE_COUNT; stripe++) {
+		double share = painter->shares[stripe] ? painter->shares[stripe][node] : 0;
+
+		if (share == 0)
+			continue;
+		frame_look_add_stripe(look, palette_stripe(stripe).color, share);
+		g_string_append_printf(look->figures, "\n%s %.1f%%", palette_stripe(stripe).name,
+				       100 * share);
+	}
+}
+
+static float *find_shares(const struct profile *profile, const struct call_tree *tree, int stripe)
+{
+	g_autofree uint64_t *totals = svg_graph_totals(tree, profile, tree->leaves, 1U << stripe);
+
+	if (totals[0] == 0)
+		return NULL;
+
+	float *shares = g_new(float, tree->node_count);
+
+	for (uint32_t node = 0; node < tree->node_count; node++)
+		shares[node] = totals[node] ? (double)totals[node] / tree->nodes[node].total : 0;
+	return shares;
+}
+
+static const char *memory_title(const struct profile *profile)
+{
+	uint32_t sources = 0;
+
+	for (guint i = 0; i < profile->samples->len; i++)
+		sources |= 1U << event_or_default(profile, profile_sample(profile, i)->key.event)
+					 ->source;
+	if (sources == 1U << SOURCE_TIMER)
+		return "Time, by the estimated level of the data that it waits for";
+	if (sources & 1U << SOURCE_TIMER)
+		return "Samples of several events, by level; those of the timer are estimates";
+	if (sources == 1U << SOURCE_FAULTS)
+		return "Page faults";
+	return "Memory accesses, by the level that served them";
+}
+
+static void color_by_level(const struct profile *profile, struct painter *painter,
+			   struct svg_graph *graph, GPtrArray *texts)
+{
+	uint32_t used = 0;
+
+	for (guint i = 0; i < profile->samples->len; i++)
+		used |= 1U << palette_stripe_of(&profile_sample(profile, i)->key);
+	graph->paint = paint_by_level;
+	graph->is_striped = true;
+	graph->title = memory_title(profile);
+	for (int stripe = 0; stripe < STRIPE_COUNT; stripe++) {
+		float *shares =
+			used & 1U << stripe ? find_shares(profile, painter->tree, stripe) : NULL;
+
+		if (!shares)
+			continue;
+
+		char *name =
+			g_strdup_printf("%s %.1f%%", palette_stripe(stripe).name, 100 * shares[0]);
+		struct swatch swatch = { name, palette_stripe(stripe).color };
+
+		painter->shares[stripe] = shares;
+		g_ptr_array_add(texts, name);
+		g_array_append_val(graph->legend, swatch);
+	}
+}
+
+static void color_by_kind(struct svg_graph *graph)
+{
+	GPtrArray *frames = graph->tree->frames;
+	bool used[FRAME_KIND_COUNT] = { false };
+
+	graph->paint = paint_by_kind;
+	graph->title = "Flame graph";
+	for (guint i = 0; i < frames->len; i++)
+		used[((const struct frame *)g_ptr_array_index(frames, i))->kind] = true;
+	for (int kind = 0; kind < FRAME_KIND_COUNT; kind++)
+		if (used[kind])
+			g_array_append_val(graph->legend, frame_kind_swatches[kind]);
+}
+
+bool svg_write(const struct profile *profile, const struct view *view, FILE *stream, GError **error)
+{
+	g_autoptr(call_tree) tree = call_tree_build(
+		profile, NULL,
+		&(struct call_tree_options){ view->by, .memory_bytes = view->memory_bytes });
+	g_autoptr(GPtrArray) captions = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GPtrArray) legend_texts = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GArray) legend = g_array_new(false, false, sizeof(struct swatch));
+	struct painter painter = { .tree = tree };
+	struct svg_graph graph = {
+		.tree = tree, .captions = captions, .legend = legend, .context = &painter
+	};
+
+	g_ptr_array_add(captions, summary_headline(profile));
+	for (guint i = 0; i < profile->notes->len; i++)
+		g_ptr_array_add(captions, g_strdup(g_ptr_array_index(profile->notes, i)));
+	if (profile->kind == PROFILE_MEMORY)
+		color_by_level(profile, &painter, &graph, legend_texts);
+	else
+		color_by_kind(&graph);
+	svg_graph_write(&graph, stream);
+	for (int stripe = 0; stripe < STRIPE_COUNT; stripe++)
+		g_free(painter.shares[stripe]);
+	return true;
+}

@@ -1,0 +1,87 @@
+#include "sys/bpf_loader.h"
+
+#include <linux/capability.h>
+#include <sys/mman.h>
+
+#include "base/notice.h"
+#include "sys/machine.h"
+
+#define BTF_PATH "/sys/kernel/btf/vmlinux"
+#define LOG_TAIL_BYTES 1500
+
+/* The end of what libbpf said, which is shown only if a load fails for no cause that we know. */
+static GString *log_tail;
+
+static int keep_log(enum libbpf_print_level level, const char *format, va_list args)
+{
+	if (level != LIBBPF_WARN)
+		return 0;
+	g_string_append_vprintf(log_tail, format, args);
+	if (log_tail->len > LOG_TAIL_BYTES)
+		g_string_erase(log_tail, 0, log_tail->len - LOG_TAIL_BYTES);
+	return 0;
+}
+
+bool bpf_loader_check(GError **error)
+{
+	const struct machine *machine = machine_host();
+
+	if (!log_tail)
+		log_tail = g_string_new(NULL);
+	libbpf_set_print(keep_log);
+	if (!machine_grants(machine, CAP_SYS_ADMIN) &&
+	    !(machine_grants(machine, CAP_BPF) && machine_grants(machine, CAP_PERFMON)))
+		return error_failed(error,
+				    "no permission to load BPF programs; run as root%s, or with "
+				    "CAP_BPF and CAP_PERFMON",
+				    machine_in_user_namespace(machine)
+					    ? " outside this user namespace"
+					    : " (sudo)");
+
+	g_autoptr(FILE) btf = fopen(BTF_PATH, "re");
+
+	if (!btf || fgetc(btf) == EOF)
+		return error_failed(error,
+				    "this kernel has no BTF at " BTF_PATH "; use one built with "
+				    "CONFIG_DEBUG_INFO_BTF, and in a container mount /sys");
+	return true;
+}
+
+bool bpf_loader_load(struct bpf_object_skeleton *skeleton, GError **error)
+{
+	int cause = -bpf_object__load_skeleton(skeleton);
+
+	if (!cause)
+		return true;
+
+	g_autofree char *lockdown = machine_read(machine_host(), "sys/kernel/security/lockdown");
+
+	if (lockdown && strstr(lockdown, "[confidentiality]"))
+		return error_failed(error,
+				    "the kernel's lockdown keeps BPF from reading its memory; "
+				    "boot with lockdown=integrity");
+	if (cause == EPERM)
+		return error_failed(error,
+				    "no permission to load BPF programs, despite our "
+				    "capabilities; allow bpf() in the seccomp or LSM policy");
+	if (cause == EMFILE)
+		return error_failed(error, "too few descriptors to load BPF; raise 'ulimit -n'");
+	if (cause == ENOMEM)
+		return error_failed(error, "no memory for the BPF tables; lower --memory");
+
+	g_auto(GStrv) lines = g_strsplit(g_strstrip(log_tail->str), "\n", -1);
+
+	for (char **line = lines; *line; line++)
+		notice("%s", *line);
+	return error_failed(error,
+			    "the kernel refused our BPF programs: %s; hotmap needs Linux 6.1 or "
+			    "later, and on one of those, please report the lines above",
+			    g_strerror(cause));
+}
+
+void *bpf_loader_map_array(int map_fd, size_t size)
+{
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, map_fd, 0);
+
+	return memory == MAP_FAILED ? NULL : memory;
+}

@@ -1,0 +1,13 @@
+/* Loading a BPF object, with refusals that give the cause and the cure. */
+#pragma once
+
+#include <bpf/libbpf.h>
+
+#include "base/error.h"
+
+/* Refuses a lack of privilege or of BTF. Call first: it also keeps libbpf off standard error. */
+bool bpf_loader_check(GError **error);
+bool bpf_loader_load(struct bpf_object_skeleton *skeleton, GError **error);
+
+/* Maps a whole BPF_F_MMAPABLE array of `size` bytes; NULL on failure. munmap undoes it. */
+void *bpf_loader_map_array(int map_fd, size_t size);
