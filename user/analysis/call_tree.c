@@ -105,7 +105,10 @@ static uint32_t place_location(struct builder *builder, uint32_t node,
 		g_hash_table_insert(builder->locations, (void *)location, GUINT_TO_POINTER(run));
 		builder->limits->deepest = MAX(builder->limits->deepest, count);
 		for (uint32_t line = all; line-- > all - count;) {
-			location_append_name(location, line, builder->text);
+			if (builder->options->by.unnamed_by_file)
+				location_append_name_or_file(location, line, builder->text);
+			else
+				location_append_name(location, line, builder->text);
 
 			uint32_t frame =
 				intern_frame(builder, location_frame_kind(location, line), true);

@@ -19,7 +19,7 @@ static const char *function_of(const struct location *location, uint32_t line)
 	return function && *function ? function : NULL;
 }
 
-void location_append_name(const struct location *location, uint32_t line, GString *text)
+void location_append_name_or_file(const struct location *location, uint32_t line, GString *text)
 {
 	const char *function = function_of(location, line);
 	const char *module = function ? NULL : module_short_name(location->module);
@@ -28,6 +28,15 @@ void location_append_name(const struct location *location, uint32_t line, GStrin
 		g_string_append(text, function ? function : module);
 	else
 		g_string_append_printf(text, "[%s]", module);
+}
+
+void location_append_name(const struct location *location, uint32_t line, GString *text)
+{
+	location_append_name_or_file(location, line, text);
+	if (!location->line_count && location->function_start) {
+		g_string_truncate(text, text->len - g_str_has_suffix(text->str, "]"));
+		g_string_append_printf(text, "+0x%lx]", location->function_start);
+	}
 }
 
 enum frame_kind location_frame_kind(const struct location *location, uint32_t line)

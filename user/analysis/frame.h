@@ -8,7 +8,7 @@ enum frame_kind {
 	FRAME_KERNEL,
 	FRAME_JIT,
 	FRAME_INLINED,
-	FRAME_UNNAMED, /* "[libfoo.so.1]" or "[unknown]", outside the kernel */
+	FRAME_UNNAMED, /* "[libfoo.so.1+0x1a40]" or "[unknown]", outside the kernel */
 	FRAME_TASK,    /* comm, comm-ID or a cgroup */
 	FRAME_TRUNCATED,
 	FRAME_LEVEL, /* "[DRAM]" */
@@ -31,8 +31,13 @@ static inline uint32_t location_frame_count(const struct location *location)
 	return MAX(location->line_count, 1);
 }
 
-/* Appends the function of location->lines[line], or else "[libfoo.so.1]" or "[unknown]". */
+/*
+ * Appends the function of location->lines[line]. Without a symbol that is "[libfoo.so.1+0x1a40]";
+ * if its start is not known, "[libfoo.so.1]"; and if its file is not, "[unknown]".
+ */
 void location_append_name(const struct location *location, uint32_t line, GString *text);
+/* The same, but never with an offset. */
+void location_append_name_or_file(const struct location *location, uint32_t line, GString *text);
 enum frame_kind location_frame_kind(const struct location *location, uint32_t line);
 
 /* Turns a name into a frame's text, and returns its name_length. `last`: it may end a line. */

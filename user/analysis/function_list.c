@@ -79,9 +79,10 @@ static void list_functions(struct function_list *list, const struct profile *pro
 {
 	guint count = profile->samples->len;
 	g_autoptr(GArray) members = g_array_sized_new(false, false, sizeof(struct member), count);
+	struct call_tree_options options = { .by.unnamed_by_file = list->rows->by.unnamed_by_file,
+					     .memory_bytes = memory_bytes };
 
-	list->tree = call_tree_build(profile, NULL,
-				     &(struct call_tree_options){ .memory_bytes = memory_bytes });
+	list->tree = call_tree_build(profile, NULL, &options);
 
 	g_autofree struct progress *frames = g_new0(struct progress, list->tree->frames->len);
 
@@ -119,7 +120,7 @@ struct function_list *function_list_create(const struct profile *profile, const 
 {
 	const struct by_keys *by = &view->by;
 	struct function_list *list = g_new0(struct function_list, 1);
-	struct by_keys keys = {};
+	struct by_keys keys = { .unnamed_by_file = by->unnamed_by_file };
 
 	list->by_place = by_keys_has(by, BY_DSO) || by_keys_has(by, BY_LINE) ||
 			 by_keys_has(by, BY_INSTRUCTION);

@@ -129,11 +129,21 @@ static void choose_keys(struct rows *rows, const struct by_keys *by)
 		if (by->keys[i] != BY_LEVEL)
 			rows->by.keys[rows->by.count++] = by->keys[i];
 	rows->asked_count = rows->by.count;
+	rows->by.unnamed_by_file = by->unnamed_by_file;
 	/* An address alone could be in any binary. */
 	if (by_keys_has(by, BY_INSTRUCTION) && !by_keys_has(by, BY_FUNCTION))
 		rows->by.keys[rows->by.count++] = BY_FUNCTION;
 	if (by_keys_has(by, BY_INSTRUCTION) && !by_keys_has(by, BY_DSO))
 		rows->by.keys[rows->by.count++] = BY_DSO;
+}
+
+static void append_cell(const struct by_keys *by, unsigned int index, const struct sample_key *key,
+			GString *text)
+{
+	if (by->keys[index] == BY_FUNCTION && by->unnamed_by_file && key->stack)
+		location_append_name_or_file(key->stack->location, 0, text);
+	else
+		row_key_append(by->keys[index], key, text);
 }
 
 /* A row's identity is its cells, each followed by a line break, which no printable text has. */
@@ -223,7 +233,7 @@ struct rows *rows_group(const struct profile *profile, const struct by_keys *by,
 			continue;
 		g_string_truncate(identity, 0);
 		for (unsigned int key = 0; key < rows->by.count; key++) {
-			row_key_append(rows->by.keys[key], &sample->key, identity);
+			append_cell(&rows->by, key, &sample->key, identity);
 			g_string_append_c(identity, '\n');
 		}
 

@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "analysis/rows.h"
+#include "analysis/unnamed.h"
 #include "base/notice.h"
 #include "cli/input_options.h"
 #include "cli/options.h"
@@ -162,6 +163,8 @@ static bool compare(struct diff_options *options, GError **error)
 
 	if (!after || !check_comparable(&diff, paths, error))
 		return false;
+	unnamed_functions_match(diff.profiles, G_N_ELEMENTS(diff.profiles),
+				outputs_join_unnamed(outputs));
 
 	g_autoptr(GPtrArray) groups = comparison_make(before, after, &options->output.by);
 

@@ -18,6 +18,7 @@ enum {
 	OPTION_HEAP,
 	OPTION_BY,
 	OPTION_LEVEL,
+	OPTION_OFFSETS,
 	OPTION_STATS,
 };
 
@@ -279,6 +280,9 @@ static error_t parse_output(int key, char *value, struct argp_state *state)
 	case OPTION_LEVEL:
 		parse_levels(value, &request->levels, &error);
 		break;
+	case OPTION_OFFSETS:
+		request->offsets = true;
+		break;
 	case ARGP_KEY_SUCCESS:
 		warn_of_endings(request);
 		break;
@@ -293,6 +297,8 @@ static const char by_help[] =
 	"Split by process, thread or cgroup; a table, CSV or JSON also by cpu, node, dso, "
 	"function, line or instruction; and one of memory by level, data, field, cacheline or page";
 static const char level_help[] = "Keep only these memory levels, such as DRAM,HITM";
+static const char offsets_help[] =
+	"In folded text, CSV and JSON too, tell functions with no symbol apart by their address";
 
 const struct argp output_argp = {
 	.parser = parse_output,
@@ -303,6 +309,7 @@ const struct argp output_argp = {
 			  "folded, table, csv, json, pprof, svg, html or callgrind" },
 			{ "by", OPTION_BY, "KEY,...", 0, by_help },
 			{ "level", OPTION_LEVEL, "NAME,...", 0, level_help },
+			{ "offsets", OPTION_OFFSETS, NULL, 0, offsets_help },
 			{},
 		},
 };
@@ -315,6 +322,7 @@ const struct argp diff_output_argp = {
 			{ "format", 'f', "FORMAT", 0, "table, csv, json or svg" },
 			{ "by", OPTION_BY, "KEY,...", 0, by_help },
 			{ "level", OPTION_LEVEL, "NAME,...", 0, level_help },
+			{ "offsets", OPTION_OFFSETS, NULL, 0, offsets_help },
 			{},
 		},
 };

@@ -14,6 +14,8 @@ struct format {
 	bool sums_events; /* its counts do not tell them apart */
 	bool has_rows;	  /* so it can show every key of --by */
 	bool has_all;	  /* whoever reads it chooses the view, so it needs every detail */
+	/* Scripts read it, so a function with no symbol has its offset only with --offsets. */
+	bool unnamed_by_file;
 };
 
 /* NULL, with a usage error that lists the formats, if there is none of this name. */

@@ -19,6 +19,7 @@ struct outputs {
 	GArray *destinations;
 	enum profile_kind kind;
 	struct view view;
+	bool offsets;
 	struct profile *intervals; /* all so far, for the formats that are written once */
 	size_t kept_limit_bytes;   /* for those; 0 for none */
 	size_t memory_bytes;	   /* of the whole run; 0 for no limit */
@@ -133,6 +134,7 @@ static struct outputs *outputs_create(const struct output_request *request, GErr
 
 	outputs->destinations = g_array_new(false, false, sizeof(struct destination));
 	outputs->view = (struct view){ request->by, request->levels, request->intervals };
+	outputs->offsets = request->offsets;
 	for (guint i = 0; i < MAX(path_count, 1); i++)
 		if (!add_destination(outputs, path_count ? request->paths->pdata[i] : "-", error))
 			return NULL;
@@ -210,6 +212,14 @@ struct detail outputs_detail(const struct outputs *outputs)
 	return detail;
 }
 
+bool outputs_join_unnamed(const struct outputs *outputs)
+{
+	for (guint i = 0; i < outputs->destinations->len; i++)
+		if (format_of(outputs, destination_at(outputs, i))->unnamed_by_file)
+			return !outputs->offsets;
+	return false;
+}
+
 bool outputs_use_stdout(const struct outputs *outputs)
 {
 	for (guint i = 0; i < outputs->destinations->len; i++)
@@ -229,6 +239,7 @@ static bool write_one(const struct outputs *outputs, struct destination *destina
 				    ? outputs->memory_bytes / 4
 				    : outputs->memory_bytes;
 	view.interval &= format->appends;
+	view.by.unnamed_by_file = format->unnamed_by_file && !outputs->offsets;
 	view.continues = destination->written && !is_numbered(destination);
 	if (!destination->file && !open_file(destination, error))
 		return false;

@@ -10,6 +10,7 @@ struct output_request {
 	struct by_keys by;
 	uint32_t levels; /* --level, as a mask of 1 << enum level; 0 for all */
 	bool intervals;	 /* -i: a profile will arrive for each */
+	bool offsets;	 /* --offsets */
 };
 
 struct outputs;
@@ -26,6 +27,8 @@ DEFINE_AUTOPTR(outputs, outputs_close)
 
 /* The least that a source must keep for all of them. */
 struct detail outputs_detail(const struct outputs *outputs);
+/* Whether any of them shows a file's functions without a symbol as one. */
+bool outputs_join_unnamed(const struct outputs *outputs);
 bool outputs_use_stdout(const struct outputs *outputs);
 /* Sets aside part of --memory for the intervals that are kept until the end. Returns the rest. */
 uint64_t outputs_share_memory(struct outputs *outputs, uint64_t total_bytes);

@@ -100,7 +100,7 @@ static unsigned int name_marks(const struct profile_filter *filter, const char *
 	return JUDGED | (focused ? FOCUSED : 0) | (ignored ? IGNORED : 0);
 }
 
-/* A frame without a symbol is shown, and so matched, by its module. */
+/* A frame without a symbol matches in both of its forms: "[libfoo.so.1]" and with its offset. */
 static unsigned int location_marks(struct sample_sieve *sieve, const struct location *location)
 {
 	unsigned int marks = GPOINTER_TO_UINT(g_hash_table_lookup(sieve->locations, location));
@@ -113,8 +113,11 @@ static unsigned int location_marks(struct sample_sieve *sieve, const struct loca
 		const char *path = location->module ? location->module->path : NULL;
 		g_autofree char *name = g_path_get_basename(path ? path : "unknown");
 		g_autofree char *shown = g_strdup_printf(*name == '[' ? "%s" : "[%s]", name);
+		g_autofree char *with_offset = g_strdup_printf(
+			"%.*s+0x%lx]", (int)strlen(shown) - 1, shown, location->function_start);
 
-		marks = name_marks(sieve->filter, shown);
+		marks = name_marks(sieve->filter, shown) |
+			name_marks(sieve->filter, location->function_start ? with_offset : NULL);
 	}
 	g_hash_table_insert(sieve->locations, (void *)location, GUINT_TO_POINTER(marks));
 	return marks;

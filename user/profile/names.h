@@ -36,6 +36,8 @@ extern const char *const by_key_names[BY_COUNT];
 struct by_keys {
 	enum by_key keys[BY_COUNT];
 	unsigned int count;
+	/* A file's functions without a symbol count as one, "[libfoo.so.1]". */
+	bool unnamed_by_file;
 };
 
 bool by_keys_has(const struct by_keys *by, enum by_key key);

@@ -299,6 +299,25 @@ void profile_name_location(struct profile *profile, const struct location *locat
 				  profile_allocate(profile, line_count * sizeof(*lines)));
 }
 
+void profile_rename_location(struct profile *profile, const struct location *location,
+			     uint64_t address, const struct source_line *lines, uint32_t line_count)
+{
+	GHashTable *named = profile->store->named_locations;
+	bool is_keyed_by_names = g_hash_table_lookup(named, location) == location;
+
+	if (is_keyed_by_names)
+		g_hash_table_remove(named, location);
+	profile_name_location(profile, location, address, lines, line_count);
+	location_set_function_start(location, 0);
+	if (is_keyed_by_names)
+		g_hash_table_add(named, (void *)location);
+}
+
+void location_set_function_start(const struct location *location, uint64_t start)
+{
+	((struct location *)location)->function_start = start;
+}
+
 void profile_move_location(struct profile *profile, const struct location *location,
 			   const struct module *module)
 {
@@ -320,6 +339,9 @@ const struct location *profile_named_location(struct profile *profile,
 
 	const struct location *known = g_hash_table_lookup(profile->store->named_locations, &copy);
 
+	/* Profiles saved by earlier releases lack the start. */
+	if (known && !known->function_start)
+		location_set_function_start(known, location->function_start);
 	if (known)
 		return known;
 	if (size)

@@ -51,6 +51,8 @@ struct location {
 	/* Innermost first: all but the last were inlined. None if there is no symbol. */
 	const struct source_line *lines;
 	uint32_t line_count;
+	/* With no symbol: the address at which its function starts, or 0 if that is not known. */
+	uint64_t function_start;
 };
 
 /* A call path, by its leaf. Paths share their callers, and NULL is the empty one. */
@@ -204,6 +206,11 @@ const struct location *profile_location(struct profile *profile, const struct mo
 					uint64_t offset);
 void profile_name_location(struct profile *profile, const struct location *location,
 			   uint64_t address, const struct source_line *lines, uint32_t line_count);
+/* Replaces the address and the names of any location of the profile, even a named one. */
+void profile_rename_location(struct profile *profile, const struct location *location,
+			     uint64_t address, const struct source_line *lines,
+			     uint32_t line_count);
+void location_set_function_start(const struct location *location, uint64_t start);
 /* For one that was made before its module was known. */
 void profile_move_location(struct profile *profile, const struct location *location,
 			   const struct module *module);

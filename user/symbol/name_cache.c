@@ -3,6 +3,7 @@
 #include "elf/go_table.h"
 #include "elf/symbols.h"
 #include "symbol/demangle.h"
+#include "symbol/function_starts.h"
 
 #define BYTES_PER_ITEM 48 /* in a hash table, and the allocator's overhead */
 
@@ -10,6 +11,7 @@ struct name_cache {
 	struct binary *binary;
 	GHashTable *names; /* struct code_name, by its address */
 	GHashTable *strings;
+	struct function_starts starts;
 	size_t bytes;
 	size_t limit_bytes;
 	bool lacked_memory; /* then DWARF is not tried again */
@@ -31,6 +33,7 @@ void name_cache_destroy(struct name_cache *cache)
 {
 	g_hash_table_unref(cache->names);
 	g_hash_table_unref(cache->strings);
+	function_starts_deinit(&cache->starts);
 	g_free(cache);
 }
 
@@ -123,6 +126,9 @@ const struct code_name *name_cache_get(struct name_cache *cache, uint64_t addres
 				function, keep(cache, g_strdup(frames[i].file)), frames[i].line
 			};
 	}
+	if (!name->line_count)
+		name->function_start = function_starts_find(&cache->starts, cache->binary, address,
+							    cache->limit_bytes);
 	g_hash_table_add(cache->names, name);
 	cache->bytes += size + BYTES_PER_ITEM;
 	return name;
@@ -135,5 +141,5 @@ bool name_cache_lacked_memory(const struct name_cache *cache)
 
 size_t name_cache_bytes(const struct name_cache *cache)
 {
-	return cache->bytes;
+	return cache->bytes + function_starts_bytes(&cache->starts);
 }

@@ -8,7 +8,8 @@ struct name_cache;
 
 struct code_name {
 	uint64_t address;
-	uint32_t line_count; /* 0 if there is no name */
+	uint64_t function_start; /* as in struct location */
+	uint32_t line_count;	 /* 0 if there is no name */
 	struct source_line lines[];
 };
 

@@ -225,9 +225,11 @@ static void name_from_binary(struct symbolizer *symbolizer, const struct batch *
 
 		if (binary_address_of(binary, batch->locations[i]->offset, &address))
 			name = look_up(symbolizer, holder, address);
-		if (name)
+		if (name) {
 			profile_name_location(batch->profile, batch->locations[i], address,
 					      name->lines, name->line_count);
+			location_set_function_start(batch->locations[i], name->function_start);
+		}
 		count_unnamed(batch, UNNAMED_NO_SYMBOL, !name || !name->line_count);
 	}
 	/* For those who read its types next. */

@@ -27,8 +27,10 @@ static bool write_samples(const struct browser *browser, const struct format *fo
 	if (list_query_cuts_levels(&browser->query, browser->filter->str))
 		for (guint i = 0; i < profile->samples->len; i++)
 			profile->only_levels |= 1U << profile_sample(profile, i)->key.level;
-	return format->write(profile, &(struct view){ .levels = profile->only_levels }, stream,
-			     error);
+	return format->write(profile,
+			     &(struct view){ .by.unnamed_by_file = format->unnamed_by_file,
+					     .levels = profile->only_levels },
+			     stream, error);
 }
 
 static bool save_to(const struct browser *browser, const char *path, GError **error)

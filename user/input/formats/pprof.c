@@ -88,6 +88,7 @@ static bool read_location(struct pprof_file *file, const void *part, GError **er
 		.offset = message->address - (mapping ? mapping->bias : 0),
 		.address = message->address,
 		.lines = lines,
+		.function_start = message->nameless ? message->function_start : 0,
 	};
 
 	if (message->n_line > INPUT_MOST_INLINED)

@@ -200,6 +200,7 @@ static uint32_t location_id(struct pprof_sink *sink, const struct location *loca
 	PPROF_SET(message, mapping_id, mapping_id(sink, location));
 	PPROF_SET(message, address, location->address);
 	PPROF_SET(message, nameless, !location->line_count);
+	PPROF_SET(message, function_start, location->function_start);
 	put_location(sink, message,
 		     message.nameless ? &(struct source_line){ name->str } : location->lines,
 		     location_frame_count(location));

@@ -30,7 +30,7 @@ static char *code_text(const struct location *location)
 
 	if (!location)
 		return g_string_free(text, false);
-	location_append_name(location, 0, text);
+	location_append_name_or_file(location, 0, text);
 	if (location->line_count && location->lines->file && location->lines->line) {
 		g_autofree char *file = g_path_get_basename(location->lines->file);
 
