@@ -1,15 +1,15 @@
 /* Takes the input as a function, and holds each instruction's recipe to what BPF relies on. */
-#include "x86/blame.h"
+#include "arch/x86_64/decoder.h"
 
 #define START 0x401000
 
-static void check_way(const struct x86_function *function, const struct x86_instruction *sampled,
+static void check_way(const struct function_code *function, const struct instruction *sampled,
 		      const struct recipe *recipe, const struct recipe_way *way)
 {
 	uint64_t slots[RECIPE_SLOTS] = { 1, -1UL, 1UL << 63 };
 
 	g_assert(way->first_step <= way->end_step && way->end_step <= recipe->step_count);
-	g_assert(x86_function_at(function, sampled->address + way->distance));
+	g_assert(function_code_at(function, sampled->address + way->distance));
 	for (int i = way->first_step; i < way->end_step; i++) {
 		const struct recipe_step *step = &recipe->steps[i];
 
@@ -24,7 +24,8 @@ static void check_way(const struct x86_function *function, const struct x86_inst
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	g_autoptr(x86_function) function = x86_function_decode(data, size, START);
+	g_autoptr(function_code) function =
+		function_code_decode(arch_native()->decoder, data, size, START);
 
 	g_free(x86_disassemble(data, size, START));
 	for (size_t i = 0; i < function->count; i++) {

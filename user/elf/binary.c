@@ -85,6 +85,11 @@ void binary_close(struct binary *binary)
 	g_free(binary);
 }
 
+const struct arch *binary_arch(const struct binary *binary)
+{
+	return binary->image->arch;
+}
+
 const char *binary_build_id(const struct binary *binary)
 {
 	return binary->image->build_id;
@@ -132,6 +137,11 @@ bool binary_find_segment(const struct binary *binary, uint32_t type, struct segm
 uint64_t binary_entry_point(const struct binary *binary)
 {
 	return binary->image->header->e_entry;
+}
+
+bool binary_has_fixed_addresses(const struct binary *binary)
+{
+	return binary->image->header->e_type == ET_EXEC;
 }
 
 GBytes *binary_section(struct binary *binary, const char *name, size_t limit_bytes,

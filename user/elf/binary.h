@@ -1,5 +1,5 @@
 /*
- * An x86-64 ELF file that anyone may have crafted. It is read, never mapped, so one that shrinks
+ * An ELF file that anyone may have crafted. It is read, never mapped, so one that shrinks
  * gives errors instead of SIGBUS. One thread uses it at a time.
  */
 #pragma once
@@ -10,6 +10,7 @@
 #include "base/cleanup.h"
 #include "base/error.h"
 
+struct arch;
 struct binary;
 
 /*
@@ -23,6 +24,7 @@ struct binary *binary_open_vdso(GError **error);
 void binary_close(struct binary *binary);
 DEFINE_AUTOPTR(binary, binary_close)
 
+const struct arch *binary_arch(const struct binary *binary);
 /* Lower-case hex, or NULL. */
 const char *binary_build_id(const struct binary *binary);
 /* The file itself, and the root that it was opened with or -1. Both stay the binary's. */
@@ -46,6 +48,8 @@ const struct segment *binary_segments(const struct binary *binary, size_t *count
 /* The first program header of a type such as PT_TLS or PT_GNU_EH_FRAME. */
 bool binary_find_segment(const struct binary *binary, uint32_t type, struct segment *segment);
 uint64_t binary_entry_point(const struct binary *binary);
+/* Whether it is not position-independent. */
+bool binary_has_fixed_addresses(const struct binary *binary);
 
 /*
  * A section's contents, decompressed, from the file or else its debug file; NULL if there is none

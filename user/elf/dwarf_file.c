@@ -3,10 +3,10 @@
 #include <sys/mman.h>
 
 #include "base/cursor.h"
+#include "base/page.h"
 #include "base/quantity.h"
 
 #define MAX_SECTION_BYTES UINT32_MAX
-#define PAGE_BYTES (4 * KIB)
 #define MAX_STRING_BYTES (16 * KIB)
 #define LENGTH_IS_64_BITS UINT32_MAX
 
@@ -20,7 +20,7 @@ static const char part_names[PART_COUNT + 1][20] = {
 	[PART_RNGLISTS] = ".debug_rnglists",
 };
 
-/* The stand-in's first page. */
+/* The start of the stand-in. */
 struct headers {
 	Elf64_Ehdr file;
 	Elf64_Shdr none;
@@ -28,17 +28,16 @@ struct headers {
 	Elf64_Shdr parts[PART_COUNT];
 	char name_text[sizeof(part_names)];
 };
-G_STATIC_ASSERT(sizeof(struct headers) <= PAGE_BYTES);
 
-static size_t room_for(const struct section *section)
+static size_t room_for(size_t size)
 {
-	return (section->size / PAGE_BYTES + 2) * PAGE_BYTES;
+	return (size / page_bytes() + 2) * page_bytes();
 }
 
 static void write_headers(struct dwarf_file *file, const struct image *image)
 {
 	struct headers *headers = (struct headers *)file->memory;
-	size_t offset = PAGE_BYTES;
+	size_t offset = room_for(sizeof(*headers));
 
 	headers->file = *image->header;
 	headers->file.e_type = ET_DYN;
@@ -62,7 +61,7 @@ static void write_headers(struct dwarf_file *file, const struct image *image)
 			.sh_addralign = 1,
 		};
 		file->contents[part] = file->memory + offset;
-		offset += room_for(&file->sections[part]);
+		offset += room_for(file->sections[part].size);
 	}
 }
 
@@ -71,12 +70,12 @@ struct dwarf_file *dwarf_file_open(struct binary *binary, const struct image *im
 	g_autoptr(dwarf_file) file = g_new0(struct dwarf_file, 1);
 
 	file->binary = binary;
-	file->reserved_bytes = PAGE_BYTES;
+	file->reserved_bytes = room_for(sizeof(struct headers));
 	for (int part = 0; part < PART_COUNT; part++) {
 		section_init(&file->sections[part], image, part_names[part]);
 		if (file->sections[part].size > MAX_SECTION_BYTES)
 			return NULL;
-		file->reserved_bytes += room_for(&file->sections[part]);
+		file->reserved_bytes += room_for(file->sections[part].size);
 	}
 
 	void *memory = mmap(NULL, file->reserved_bytes, PROT_READ | PROT_WRITE,

@@ -129,16 +129,19 @@ bool image_has_changed(const struct image *image)
 	return !build_id || g_strcmp0(build_id, image->build_id);
 }
 
-static bool check_header(const struct image *image, GError **error)
+static bool check_header(struct image *image, GError **error)
 {
 	Elf64_Ehdr header;
 
 	if (!image_read(image, 0, &header, sizeof(header)) ||
 	    memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
 		return error_failed(error, "not an ELF file");
-	if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB ||
-	    header.e_machine != EM_X86_64)
-		return error_failed(error, "not an x86-64 ELF file");
+	image->arch = arch_of_elf(header.e_machine, 4 * header.e_ident[EI_CLASS]);
+	if (!image->arch || header.e_ident[EI_DATA] != ELFDATA2LSB) {
+		g_autofree char *known = arch_names();
+
+		return error_failed(error, "not an %s ELF file", known);
+	}
 	/* With no count but an offset, the count is elsewhere because it is huge. */
 	if (header.e_shnum > MAX_SECTIONS || (!header.e_shnum && header.e_shoff) ||
 	    header.e_phnum > MAX_SEGMENTS)

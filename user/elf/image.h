@@ -4,6 +4,7 @@
 #include <libelf.h>
 #include <time.h>
 
+#include "arch/arch.h"
 #include "base/cleanup.h"
 #include "base/error.h"
 
@@ -12,6 +13,7 @@
 struct image {
 	int fd;
 	Elf *elf;
+	const struct arch *arch;
 	uint64_t size; /* both as when it was opened */
 	struct timespec modified;
 	size_t bytes; /* of memory */

@@ -3,9 +3,9 @@
 #include <zlib.h>
 #include <zstd.h>
 
+#include "base/page.h"
 #include "base/quantity.h"
 
-#define PAGE_BYTES (4 * KIB)
 #define COMPRESSION_ZSTD 2 /* ELFCOMPRESS_ZSTD, which glibc 2.36 lacks */
 #define ZSTD_MAX_WINDOW_LOG 25
 /* No compressor's output is so much longer than what it yields; endless empty blocks are. */
@@ -153,22 +153,22 @@ uint64_t section_fill_cost(const struct section *section, uint64_t start, uint64
 
 	if (section->compression)
 		return end - MIN(end, section->inflated);
-	for (uint64_t page = start / PAGE_BYTES; page * PAGE_BYTES < end; page++)
-		bytes += has_page(section, page) ? 0 : PAGE_BYTES;
+	for (uint64_t page = start / page_bytes(); page * page_bytes() < end; page++)
+		bytes += has_page(section, page) ? 0 : page_bytes();
 	return bytes;
 }
 
 static bool read_pages(struct section *section, uint8_t *contents, uint64_t start, uint64_t end)
 {
 	if (!section->has_page)
-		section->has_page = g_malloc0(section->size / PAGE_BYTES + 1);
-	for (uint64_t page = start / PAGE_BYTES; page * PAGE_BYTES < end; page++) {
-		uint64_t first = page, at = page * PAGE_BYTES;
+		section->has_page = g_malloc0(section->size / page_bytes() + 1);
+	for (uint64_t page = start / page_bytes(); page * page_bytes() < end; page++) {
+		uint64_t first = page, at = page * page_bytes();
 
-		while (page * PAGE_BYTES < end && !has_page(section, page))
+		while (page * page_bytes() < end && !has_page(section, page))
 			page++;
 		if (!image_read(section->image, section->offset + at, contents + at,
-				MIN(page * PAGE_BYTES, section->size) - at))
+				MIN(page * page_bytes(), section->size) - at))
 			return false;
 		memset(section->has_page + first, true, page - first);
 	}

@@ -3,8 +3,8 @@
 
 #include <stddef.h>
 
+#include "estimate/calibrate.h"
 #include "level.h"
-#include "x86/calibrate.h"
 
 struct probe_scale {
 	int32_t dram_ns; /* what a read from DRAM typically adds */

@@ -14,7 +14,7 @@ struct typing {
 	struct binary *binary;
 	struct layouts *layouts; /* or NULL */
 	struct pointer_sources sources;
-	struct x86_function *function; /* the last one that was looked at */
+	struct function_code *function; /* the last one that was looked at */
 	struct pointers *pointers;
 };
 
@@ -58,7 +58,7 @@ static void leave_function(struct typing *typing)
 {
 	g_clear_pointer(&typing->pointers, pointers_destroy);
 	g_clear_pointer(&typing->sources.locals, g_array_unref);
-	g_clear_pointer(&typing->function, x86_function_destroy);
+	g_clear_pointer(&typing->function, function_code_destroy);
 }
 
 static bool enter_function(struct typing *typing, const struct location *location)
@@ -93,15 +93,15 @@ static void name_by_instruction(struct typing *typing, struct sample *sample)
 	if (!enter_function(typing, location))
 		return;
 
-	const struct x86_instruction *instruction =
-		x86_function_at(typing->function, location->address);
+	const struct instruction *instruction =
+		function_code_at(typing->function, location->address);
 
 	if (instruction && skids)
 		instruction = likely_access(typing->function, instruction);
 	if (!instruction || !instruction->access_count)
 		return;
 
-	const struct x86_access *access =
+	const struct memory_access *access =
 		&instruction->accesses[instruction->access_count > 1 && sample->key.op == OP_STORE];
 
 	if (!access->implicit && pointers_place(typing->pointers, instruction, access, &place))
@@ -138,7 +138,7 @@ static void name_in_binary(struct profile *profile, struct binary *binary, GPtrA
 		.layouts = with_layouts ? layouts_create(profile) : NULL,
 		.sources.deadline = deadline_begin(),
 		.sources.globals = globals_create(dwarf),
-		.sources.fixed_addresses = elf64_getehdr(binary_elf(binary))->e_type == ET_EXEC,
+		.sources.fixed_addresses = binary_has_fixed_addresses(binary),
 	};
 
 	for (guint i = 0; i < samples->len && !deadline_has_passed(typing.sources.deadline); i++)

@@ -123,7 +123,7 @@ static void add_listing(struct profile *profile, const struct hot_function *hot)
 {
 	struct binary *binary = hot->location->module->binary;
 	g_autoptr(GHashTable) files = g_hash_table_new_full(NULL, NULL, NULL, source_text_destroy);
-	g_autoptr(x86_function) function =
+	g_autoptr(function_code) function =
 		binary_has_changed(binary) ? NULL : location_decode_function(hot->location);
 
 	if (!function || !function->count || function->count > MAX_INSTRUCTIONS)
@@ -137,14 +137,14 @@ static void add_listing(struct profile *profile, const struct hot_function *hot)
 	listing->instructions =
 		profile_allocate(profile, function->count * sizeof(*listing->instructions));
 	for (size_t i = 0; i < function->count; i++) {
-		const struct x86_instruction *decoded = &function->instructions[i];
-		const struct x86_instruction *access =
+		const struct instruction *decoded = &function->instructions[i];
+		const struct instruction *access =
 			hot->skids ? likely_access(function, decoded) : NULL;
 		struct listing_instruction *instruction = &listing->instructions[i];
 		struct source_frame frames[MAX_SOURCE_FRAMES];
-		g_autofree char *text =
-			x86_disassemble(function->bytes + (decoded->address - function->address),
-					decoded->length, decoded->address);
+		g_autofree char *text = function->decoder->disassemble(
+			function->bytes + (decoded->address - function->address), decoded->length,
+			decoded->address);
 
 		instruction->address = decoded->address;
 		instruction->text = profile_string(profile, text ? text : "(bad)");

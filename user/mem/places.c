@@ -61,32 +61,32 @@ bool sample_link_address(const struct sample_key *key, uint64_t *address)
 	return object->kind == DATA_THREAD_LOCAL && *address < distance;
 }
 
-struct x86_function *location_decode_function(const struct location *location)
+struct function_code *location_decode_function(const struct location *location)
 {
 	struct binary *binary = location->module->binary;
 	struct symbol symbol;
 	uint64_t offset;
 
-	if (!binary || !binary_function_at(binary, location->address, &symbol) ||
-	    symbol.size > X86_MAX_FUNCTION_BYTES ||
-	    !binary_offset_of(binary, symbol.start, &offset))
+	if (!binary || !binary_arch(binary)->decoder ||
+	    !binary_function_at(binary, location->address, &symbol) ||
+	    symbol.size > FUNCTION_MAX_BYTES || !binary_offset_of(binary, symbol.start, &offset))
 		return NULL;
 
 	g_autofree uint8_t *bytes = g_malloc(symbol.size);
 
 	if (!symbol.size || !binary_read(binary, offset, bytes, symbol.size))
 		return NULL;
-	return x86_function_decode(bytes, symbol.size, symbol.start);
+	return function_code_decode(binary_arch(binary)->decoder, bytes, symbol.size, symbol.start);
 }
 
 /* The head of a loop is mostly reached from the loop's end. */
-static const struct x86_instruction *likely_before(const struct x86_function *function,
-						   const struct x86_instruction *instruction)
+static const struct instruction *likely_before(const struct function_code *function,
+					       const struct instruction *instruction)
 {
-	const struct x86_instruction *above = x86_function_above(function, instruction);
+	const struct instruction *above = function_code_above(function, instruction);
 	size_t count;
-	const struct x86_instruction *const *jumps =
-		x86_function_jumps_to(function, instruction, &count);
+	const struct instruction *const *jumps =
+		function_code_jumps_to(function, instruction, &count);
 
 	for (size_t i = 0; i < count; i++)
 		if (jumps[i] > instruction)
@@ -94,14 +94,14 @@ static const struct x86_instruction *likely_before(const struct x86_function *fu
 	return !above && count ? jumps[0] : above;
 }
 
-const struct x86_instruction *likely_access(const struct x86_function *function,
-					    const struct x86_instruction *sampled)
+const struct instruction *likely_access(const struct function_code *function,
+					const struct instruction *sampled)
 {
-	const struct x86_instruction *instruction = sampled, *store = NULL;
+	const struct instruction *instruction = sampled, *store = NULL;
 
 	for (int i = 0; i < MAX_SKID_INSTRUCTIONS; i++) {
 		instruction = likely_before(function, instruction);
-		if (!instruction || instruction->flow == X86_FLOW_CALL)
+		if (!instruction || instruction->flow == FLOW_CALL)
 			break;
 		if (!instruction->access_count || instruction->accesses[0].implicit)
 			continue;

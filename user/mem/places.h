@@ -1,9 +1,9 @@
 /* Where the offsets that sources report lie in a binary. */
 #pragma once
 
+#include "arch/function.h"
 #include "elf/binary.h"
 #include "profile/profile.h"
-#include "x86/function.h"
 
 /* Between link-time addresses and file offsets, which for .bss go on past the segment's bytes. */
 bool data_address_of(const struct binary *binary, uint64_t offset, uint64_t *address);
@@ -19,10 +19,10 @@ uint64_t thread_locals_distance(const struct binary *program);
 bool sample_link_address(const struct sample_key *key, uint64_t *address);
 
 /* The function around a sampled instruction, or NULL. */
-struct x86_function *location_decode_function(const struct location *location);
+struct function_code *location_decode_function(const struct location *location);
 /* The access that most likely ran last before an instruction on which blame skidded, or NULL. */
-const struct x86_instruction *likely_access(const struct x86_function *function,
-					    const struct x86_instruction *sampled);
+const struct instruction *likely_access(const struct function_code *function,
+					const struct instruction *sampled);
 /* Whether a sample's instruction may lie after the one that caused it. */
 bool sample_skids(const struct profile *profile, const struct sample_key *key);
 

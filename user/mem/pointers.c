@@ -1,11 +1,5 @@
 #include "mem/pointers.h"
 
-#include "x86/frame_depth.h"
-#include "x86/move.h"
-
-#define REGISTERS 16
-/* rbx, rbp, rsp and r12 to r15. */
-#define KEPT_BY_CALLS 0xf0c8
 #define LEAST_FIXED_ADDRESS 65536
 #define MAX_INSTRUCTIONS 16384
 /* Instructions visited and locals looked at. A function that needs more is left untyped. */
@@ -26,16 +20,17 @@ struct value {
 };
 
 struct state {
-	struct value registers[REGISTERS];
+	struct value registers[MAX_GENERAL_REGISTERS];
 };
 
 struct pointers {
 	struct pointer_sources sources;
+	const struct arch_decoder *decoder;
 	GHashTable *targets;
-	struct state *declared; /* before each instruction, by DWARF alone */
-	struct state *flowing;	/* the same, by what leads to it */
+	struct value *declared; /* each register before each instruction, by DWARF alone */
+	struct value *flowing;	/* the same, by what leads to it */
 	bool *reached;
-	struct x86_frame_depth *depths; /* NULL if they are not known */
+	struct frame_base *frame_bases; /* NULL if they are not known */
 	long steps_left;
 };
 
@@ -173,21 +168,26 @@ static struct value value_prefer(struct value flowing, struct value declared)
 	return declared;
 }
 
+static size_t place_of(const struct pointers *pointers, size_t index, uint8_t number)
+{
+	return index * pointers->decoder->register_count + number;
+}
+
 static struct value register_value(const struct pointers *pointers, size_t index, uint8_t number)
 {
-	if (number >= REGISTERS)
+	if (number >= pointers->decoder->register_count)
 		return (struct value){};
-	return value_prefer(pointers->flowing[index].registers[number],
-			    pointers->declared[index].registers[number]);
+	return value_prefer(pointers->flowing[place_of(pointers, index, number)],
+			    pointers->declared[place_of(pointers, index, number)]);
 }
 
 static struct value stack_address(struct pointers *pointers, size_t index,
-				  const struct x86_access *access)
+				  const struct memory_access *access)
 {
 	GArray *locals = pointers->sources.locals;
 	uint64_t address = pointers->sources.function->instructions[index].address;
-	int64_t distance =
-		pointers->depths ? x86_depth_of(pointers->depths[index], access->base) : 0;
+	const struct frame_base *bases = pointers->frame_bases;
+	int64_t distance = bases && bases[index].number == access->base ? bases[index].depth : 0;
 
 	pointers->steps_left -= locals->len / 16;
 	for (guint i = 0; i < locals->len; i++) {
@@ -229,24 +229,24 @@ static struct value value_indexed(struct value value)
 
 /* The sum that an operand makes before the instruction runs. */
 static struct value operand_sum(struct pointers *pointers, size_t index,
-				const struct x86_access *access)
+				const struct memory_access *access)
 {
 	struct value base = register_value(pointers, index, access->base);
 	struct value scaled = register_value(pointers, index, access->index);
 	struct value value = scaled.target ? scaled : base;
 	int64_t offset;
 
-	if (access->base == X86_RIP)
+	if (access->base == REGISTER_PC)
 		return global_address(pointers, access->displacement, false);
-	if (access->segment != X86_FLAT || access->narrow ||
+	if (access->segment != SEGMENT_FLAT || access->narrow ||
 	    (scaled.target && (base.target || access->scale != 1)) ||
 	    __builtin_add_overflow(base.offset + (int64_t)scaled.offset * access->scale,
 				   access->displacement, &offset) ||
 	    offset != (int32_t)offset)
 		return (struct value){};
 	value.offset = offset;
-	if (!value.target &&
-	    (access->base == X86_FRAME_POINTER || access->base == X86_STACK_POINTER)) {
+	if (!value.target && (access->base == pointers->decoder->frame_pointer ||
+			      access->base == pointers->decoder->stack_pointer)) {
 		struct value local = stack_address(pointers, index, access);
 
 		value = local.target ? local : value;
@@ -254,16 +254,16 @@ static struct value operand_sum(struct pointers *pointers, size_t index,
 	if (!value.target && pointers->sources.fixed_addresses &&
 	    access->displacement >= LEAST_FIXED_ADDRESS)
 		value = global_address(pointers, offset, false);
-	return access->index != X86_NO_REGISTER || access->scattered ? value_indexed(value) : value;
+	return access->index != REGISTER_NONE || access->scattered ? value_indexed(value) : value;
 }
 
 static struct value moved_value(struct pointers *pointers, size_t index,
-				const struct x86_move *move)
+				const struct register_move *move)
 {
-	const struct x86_access *source = &move->source;
+	const struct memory_access *source = &move->source;
 
 	/* A constant that merely falls inside a large array is more likely a count. */
-	if (!move->loads && source->base == X86_NO_REGISTER && source->index == X86_NO_REGISTER &&
+	if (!move->loads && source->base == REGISTER_NONE && source->index == REGISTER_NONE &&
 	    pointers->sources.fixed_addresses && source->displacement >= LEAST_FIXED_ADDRESS)
 		return global_address(pointers, source->displacement, true);
 
@@ -288,31 +288,32 @@ static struct value moved_value(struct pointers *pointers, size_t index,
 
 static struct state state_after(struct pointers *pointers, size_t index)
 {
-	const struct x86_function *function = pointers->sources.function;
-	const struct x86_instruction *instruction = &function->instructions[index];
+	const struct function_code *function = pointers->sources.function;
+	const struct instruction *instruction = &function->instructions[index];
 	unsigned int lost = instruction->writes;
 	struct state state = {};
-	struct x86_move move;
+	struct register_move move;
 
-	if (instruction->flow == X86_FLOW_CALL)
-		lost |= ~KEPT_BY_CALLS;
-	for (uint8_t number = 0; number < REGISTERS; number++)
-		if (!(lost & X86_REGISTER_BIT(number)))
+	if (instruction->flow == FLOW_CALL)
+		lost |= ~pointers->decoder->kept_by_calls;
+	for (uint8_t number = 0; number < pointers->decoder->register_count; number++)
+		if (!(lost & REGISTER_MASK(number)))
 			state.registers[number] = register_value(pointers, index, number);
-	if (x86_move_decode(function, instruction, &move) && move.target != X86_STACK_POINTER)
+	if (pointers->decoder->decode_move(function, instruction, &move) &&
+	    move.target != pointers->decoder->stack_pointer)
 		state.registers[move.target] = moved_value(pointers, index, &move);
 	return state;
 }
 
-static void flow_into(struct pointers *pointers, const struct x86_instruction *instruction,
+static void flow_into(struct pointers *pointers, const struct instruction *instruction,
 		      const struct state *state, GQueue *pending)
 {
 	size_t index = instruction - pointers->sources.function->instructions;
 	bool is_first = !pointers->reached[index], changed = is_first;
 
 	pointers->reached[index] = true;
-	for (int number = 0; number < REGISTERS; number++) {
-		struct value *known = &pointers->flowing[index].registers[number];
+	for (int number = 0; number < pointers->decoder->register_count; number++) {
+		struct value *known = &pointers->flowing[place_of(pointers, index, number)];
 		struct value met = is_first ? state->registers[number]
 					    : value_meet(*known, state->registers[number]);
 
@@ -323,38 +324,38 @@ static void flow_into(struct pointers *pointers, const struct x86_instruction *i
 		g_queue_push_tail(pending, GSIZE_TO_POINTER(index));
 }
 
-static void flow_from(struct pointers *pointers, const struct x86_instruction *start)
+static void flow_from(struct pointers *pointers, const struct instruction *start)
 {
-	const struct x86_function *function = pointers->sources.function;
+	const struct function_code *function = pointers->sources.function;
 	g_auto(GQueue) pending = G_QUEUE_INIT;
 
 	flow_into(pointers, start, &(struct state){}, &pending);
-	while (pending.length && (pointers->steps_left -= REGISTERS) > 0) {
+	while (pending.length && (pointers->steps_left -= pointers->decoder->register_count) > 0) {
 		size_t index = GPOINTER_TO_SIZE(g_queue_pop_head(&pending));
-		const struct x86_instruction *instruction = &function->instructions[index];
-		const struct x86_instruction *target =
-			x86_function_at(function, instruction->target);
+		const struct instruction *instruction = &function->instructions[index];
+		const struct instruction *target = function_code_at(function, instruction->target);
 		struct state state = state_after(pointers, index);
 
 		if (deadline_has_passed(pointers->sources.deadline))
 			pointers->steps_left = 0;
-		if (target && instruction->flow != X86_FLOW_CALL)
+		if (target && instruction->flow != FLOW_CALL)
 			flow_into(pointers, target, &state, &pending);
-		if (index + 1 < function->count && instruction->flow != X86_FLOW_JUMP &&
-		    instruction->flow != X86_FLOW_END)
+		if (index + 1 < function->count && instruction->flow != FLOW_JUMP &&
+		    instruction->flow != FLOW_END)
 			flow_into(pointers, instruction + 1, &state, &pending);
 	}
 }
 
 static void declare_local(struct pointers *pointers, const struct local *local)
 {
-	const struct x86_function *function = pointers->sources.function;
-	const struct x86_instruction *first =
-		x86_function_at(function, MAX(local->low, function->address));
+	const struct function_code *function = pointers->sources.function;
+	const struct instruction *first =
+		function_code_at(function, MAX(local->low, function->address));
 
 	/* stack_address finds those that lie in the frame. */
-	if (!first || local->base >= REGISTERS || local->base == X86_STACK_POINTER ||
-	    (local->base == X86_FRAME_POINTER && local->in_memory))
+	if (!first || local->base >= pointers->decoder->register_count ||
+	    local->base == pointers->decoder->stack_pointer ||
+	    (local->base == pointers->decoder->frame_pointer && local->in_memory))
 		return;
 
 	struct value value = local->in_memory
@@ -365,7 +366,7 @@ static void declare_local(struct pointers *pointers, const struct local *local)
 	     value.target && i < function->count &&
 	     function->instructions[i].address < local->high && pointers->steps_left-- > 0;
 	     i++) {
-		struct value *known = &pointers->declared[i].registers[local->base];
+		struct value *known = &pointers->declared[place_of(pointers, i, local->base)];
 
 		if (!known->target || value.target->size > known->target->size)
 			*known = value;
@@ -374,23 +375,25 @@ static void declare_local(struct pointers *pointers, const struct local *local)
 
 struct pointers *pointers_follow(const struct pointer_sources *sources)
 {
-	const struct x86_function *function = sources->function;
+	const struct function_code *function = sources->function;
 	struct pointers *pointers = g_new0(struct pointers, 1);
 
 	pointers->sources = *sources;
+	pointers->decoder = function->decoder;
 	pointers->targets = g_hash_table_new_full(target_hash, target_equal, g_free, NULL);
 	if (function->count > MAX_INSTRUCTIONS)
 		return pointers;
 	pointers->steps_left = MAX_STEPS;
-	pointers->declared = g_new0(struct state, function->count);
-	pointers->flowing = g_new0(struct state, function->count);
+	pointers->declared = g_new0(struct value, place_of(pointers, function->count, 0));
+	pointers->flowing = g_new0(struct value, place_of(pointers, function->count, 0));
 	pointers->reached = g_new0(bool, function->count);
-	pointers->depths = sources->is_cold_part ? NULL : x86_frame_depths(function);
+	pointers->frame_bases =
+		sources->is_cold_part ? NULL : pointers->decoder->frame_bases(function);
 	for (guint i = 0; i < sources->locals->len && !deadline_has_passed(sources->deadline); i++)
 		declare_local(pointers, &g_array_index(sources->locals, struct local, i));
 	/* What the entry does not lead to is reached by a jump table or an exception. */
 	for (size_t i = 0; i < function->count; i++)
-		if (!pointers->reached[i] && !x86_is_padding(function, &function->instructions[i]))
+		if (!pointers->reached[i] && !function->instructions[i].is_padding)
 			flow_from(pointers, &function->instructions[i]);
 	return pointers;
 }
@@ -403,12 +406,12 @@ void pointers_destroy(struct pointers *pointers)
 	g_free(pointers->declared);
 	g_free(pointers->flowing);
 	g_free(pointers->reached);
-	g_free(pointers->depths);
+	g_free(pointers->frame_bases);
 	g_free(pointers);
 }
 
-bool pointers_place(struct pointers *pointers, const struct x86_instruction *instruction,
-		    const struct x86_access *access, struct typed_place *place)
+bool pointers_place(struct pointers *pointers, const struct instruction *instruction,
+		    const struct memory_access *access, struct typed_place *place)
 {
 	g_autoptr(GString) name = g_string_new(NULL);
 	struct type_part part;

@@ -5,9 +5,9 @@
  */
 #pragma once
 
+#include "arch/function.h"
 #include "mem/deadline.h"
 #include "mem/variables.h"
-#include "x86/function.h"
 
 /* A place in a typed object. */
 struct typed_place {
@@ -17,7 +17,7 @@ struct typed_place {
 };
 
 struct pointer_sources {
-	const struct x86_function *function;
+	const struct function_code *function;
 	GArray *locals; /* struct local */
 	struct globals *globals;
 	struct deadline deadline;
@@ -33,5 +33,5 @@ void pointers_destroy(struct pointers *pointers);
 DEFINE_AUTOPTR(pointers, pointers_destroy)
 
 /* The label lives as long as `pointers`. False if the type is not known. */
-bool pointers_place(struct pointers *pointers, const struct x86_instruction *instruction,
-		    const struct x86_access *access, struct typed_place *place);
+bool pointers_place(struct pointers *pointers, const struct instruction *instruction,
+		    const struct memory_access *access, struct typed_place *place);

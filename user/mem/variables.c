@@ -2,12 +2,13 @@
 
 #include <dwarf.h>
 
+#include "arch/instruction.h"
+
 #define MAX_DEPTH 64
 #define MAX_LOCALS 65536
 #define MAX_RANGES 4096
 /* Sibling links can be crafted so that a walk meets the same entries again and again. */
 #define MAX_ENTRIES_WALKED (32 << 20)
-#define GENERAL_REGISTERS 16
 
 struct globals {
 	Dwarf *dwarf;
@@ -148,10 +149,10 @@ static bool place_read(const Dwarf_Op *ops, size_t count, const struct local *fr
 		return false;
 	local->addend = 0;
 	local->in_memory = !is_value;
-	if (ops->atom >= DW_OP_reg0 && ops->atom < DW_OP_reg0 + GENERAL_REGISTERS) {
+	if (ops->atom >= DW_OP_reg0 && ops->atom < DW_OP_reg0 + MAX_GENERAL_REGISTERS) {
 		local->base = ops->atom - DW_OP_reg0;
 		local->in_memory = false;
-	} else if (ops->atom >= DW_OP_breg0 && ops->atom < DW_OP_breg0 + GENERAL_REGISTERS) {
+	} else if (ops->atom >= DW_OP_breg0 && ops->atom < DW_OP_breg0 + MAX_GENERAL_REGISTERS) {
 		local->base = ops->atom - DW_OP_breg0;
 		local->addend = (int32_t)ops->number;
 	} else if (ops->atom == DW_OP_call_frame_cfa) {

@@ -15,9 +15,9 @@
 #include <zlib.h>
 #include <zstd.h>
 
+#include "arch/x86_64/decoder.h"
 #include "base/quantity.h"
 #include "estimate/recipe_table.h"
-#include "x86/access.h"
 
 #define BURST_STEPS 300
 #define ACCESSES 2000
@@ -91,11 +91,12 @@ static struct machine step(pid_t child)
 				 r.eflags };
 }
 
-static uint64_t true_address(const struct x86_access *access, const struct machine *before)
+static uint64_t true_address(const struct memory_access *access, const struct machine *before)
 {
 	return (access->segment ? before->slots[RECIPE_SLOT_THREAD] : 0) +
-	       (access->base == X86_RIP ? 0 : before->slots[access->base]) +
-	       before->slots[access->index] * access->scale + access->displacement;
+	       (access->base >= REGISTER_PC ? 0 : before->slots[access->base]) +
+	       (access->index == REGISTER_NONE ? 0 : before->slots[access->index] * access->scale) +
+	       access->displacement;
 }
 
 static uint64_t follow(const struct recipe *recipe, const struct recipe_way *way,
@@ -112,7 +113,7 @@ static uint64_t follow(const struct recipe *recipe, const struct recipe_way *way
 }
 
 /* Whether the recipe claims the address of the access that just ran. A wrong claim fails. */
-static bool is_recovered(struct library *library, pid_t child, const struct x86_instruction *ran,
+static bool is_recovered(struct library *library, pid_t child, const struct instruction *ran,
 			 const struct machine *before, const struct machine *after)
 {
 	uint64_t ip = after->slots[RECIPE_SLOT_IP];
@@ -149,13 +150,13 @@ static void check_burst(struct library *library, pid_t child, struct tally *tall
 
 	for (int i = 0; i < BURST_STEPS; i++, before = after) {
 		uint64_t ip = before.slots[RECIPE_SLOT_IP];
-		struct x86_instruction ran;
+		struct instruction ran;
 
 		if (recipe_id_at(library, ip) == RECIPE_ID_UNKNOWN)
 			return;
 		after = step(child);
-		assert_true(x86_decode((uint8_t *)ip, X86_MAX_LENGTH, ip, &ran));
-		if (!ran.access_count || ran.flow != X86_FLOW_NEXT || ran.repeats)
+		assert_true(x86_decode((uint8_t *)ip, INSTRUCTION_MAX_BYTES, ip, &ran));
+		if (!ran.access_count || ran.flow != FLOW_NEXT || ran.repeats)
 			continue;
 		tally->accesses++;
 		tally->recovered += is_recovered(library, child, &ran, &before, &after);

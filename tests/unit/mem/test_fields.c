@@ -53,7 +53,7 @@ static void fixture_name(struct fixture *fixture)
 		  symbolizer);
 }
 
-static struct x86_function *decode(struct fixture *fixture, const char *name)
+static struct function_code *decode(struct fixture *fixture, const char *name)
 {
 	struct symbol symbol;
 
@@ -88,7 +88,7 @@ static gboolean append_key(void *key, void *value, void *text)
 static void assert_fields(const char *build, const char *name, const char *expected)
 {
 	FIXTURE fixture = fixture_open(build, SOURCE_PEBS);
-	g_autoptr(x86_function) function = decode(&fixture, name);
+	g_autoptr(function_code) function = decode(&fixture, name);
 	g_autoptr(GTree) fields = g_tree_new((GCompareFunc)strcmp);
 	g_autoptr(GString) found = g_string_new(NULL);
 
@@ -266,7 +266,7 @@ static void a_layout_shows_lines_padding_and_samples(void **state)
 static void skid_points_at_the_load(void **state)
 {
 	FIXTURE fixture = fixture_open("gcc-O2", SOURCE_COUNTERS);
-	g_autoptr(x86_function) function = decode(&fixture, "walk_list");
+	g_autoptr(function_code) function = decode(&fixture, "walk_list");
 
 	/* The loop ends in a load of node->next, a test and a jump back. */
 	for (size_t i = 0; i < function->count; i++)

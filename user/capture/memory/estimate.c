@@ -94,7 +94,7 @@ static void start_probes(struct estimate *estimate)
 	}
 	for (int i = 0; i < CALIBRATIONS; i++) {
 		g_usleep(CALIBRATION_PAUSE_US);
-		x86_calibrate(&probes);
+		calibration_run(&probes);
 		scales[i] = probe_scale_of(&probes);
 	}
 	estimate->scale = probe_scale_median(scales, CALIBRATIONS);

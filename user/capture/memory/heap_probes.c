@@ -5,12 +5,12 @@
 #include <sys/pidfd.h>
 #include <sys/stat.h>
 
+#include "arch/arch.h"
 #include "base/notice.h"
 #include "elf/safe_open.h"
 #include "elf/symbols.h"
 #include "objects.h"
 #include "sys/kernel_faults.h"
-#include "x86/access.h"
 
 /* The kernel takes a while to remove each probe, so those of ended processes count too. */
 #define MAX_PROCESSES 64
@@ -155,26 +155,24 @@ struct allocator_search {
 };
 
 /*
- * The kernel plays a probed push or branch itself, but runs any other instruction with a second,
- * costly trap. So the probe moves past a first instruction that changes no register, such as
- * endbr64 or free's test for NULL, if one of those follows.
+ * The kernel emulates some probed instructions, and runs the others with a second, costly trap.
+ * So the probe moves past a first instruction that changes no register, such as a landing pad or
+ * free's test for NULL, if an emulated one follows.
  */
 static uint64_t cheapest_place(struct binary *binary, uint64_t offset)
 {
-	struct x86_instruction instruction;
-	uint8_t bytes[X86_MAX_LENGTH];
+	const struct arch *arch = binary_arch(binary);
+	struct instruction instruction;
+	uint8_t bytes[INSTRUCTION_MAX_BYTES];
 	uint64_t place = offset;
 
-	for (int i = 0; i < MAX_SKIPPED && binary_read(binary, place, bytes, sizeof(bytes)) &&
-			x86_decode(bytes, sizeof(bytes), place, &instruction);
+	for (int i = 0;
+	     arch->host && i < MAX_SKIPPED && binary_read(binary, place, bytes, sizeof(bytes)) &&
+	     arch->decoder->decode(bytes, sizeof(bytes), place, &instruction);
 	     i++, place += instruction.length) {
-		bool pushes = instruction.access_count == 1 && instruction.accesses[0].implicit &&
-			      instruction.accesses[0].op == OP_STORE;
-
-		if (instruction.flow == X86_FLOW_BRANCH ||
-		    (pushes && instruction.flow == X86_FLOW_NEXT))
+		if (arch->host->is_emulated_at_probe(&instruction))
 			return place;
-		if (instruction.flow != X86_FLOW_NEXT || instruction.writes)
+		if (instruction.flow != FLOW_NEXT || instruction.writes)
 			break;
 	}
 	return offset;

@@ -1,24 +1,28 @@
-#include "x86/blame.h"
+/*
+ * A timer interrupt waits for the oldest instruction to finish, so a sample lands just after the
+ * access that stalled. This finds that access for any instruction of a function. The recipe has no
+ * way if nothing in the function leads there, as at its entry.
+ */
+#include "arch/x86_64/decoder.h"
 
-#include "x86/replay.h"
+#include "arch/x86_64/replay.h"
 
 /* The search for a load's next turn looks at this many instructions. */
 #define MAX_LOOP 96
 
-_Static_assert(X86_NO_CONDITION == RECIPE_ALWAYS, "a branch without a condition always fits");
+_Static_assert(NO_CONDITION == RECIPE_ALWAYS, "a branch without a condition always fits");
 
 struct blame {
-	const struct x86_function *function;
-	const struct x86_instruction *sampled;
+	const struct function_code *function;
+	const struct instruction *sampled;
 	struct recipe recipe;
 	bool overflowed; /* there are more ways than a recipe holds */
 };
 
 /* Whether `other` follows a link as `load` does, be it `left` instead of `right`. */
-static bool follows_link_alike(const struct x86_instruction *other,
-			       const struct x86_instruction *load)
+static bool follows_link_alike(const struct instruction *other, const struct instruction *load)
 {
-	const struct x86_access *a = &other->accesses[0], *b = &load->accesses[0];
+	const struct memory_access *a = &other->accesses[0], *b = &load->accesses[0];
 
 	return other->access_count == 1 && other->writes == load->writes && a->base == b->base &&
 	       a->index == b->index && a->scale == b->scale && a->bytes == b->bytes &&
@@ -29,19 +33,20 @@ static bool follows_link_alike(const struct x86_instruction *other,
  * Fills `turn` with the shortest way from the load round to itself, latest first, and returns its
  * length or 0. Other loads like this one are left out, as any node of a list will do.
  */
-static int find_next_turn(const struct x86_function *function, const struct x86_instruction *load,
-			  const struct x86_instruction *turn[MAX_LOOP])
+static int find_next_turn(const struct function_code *function, const struct instruction *load,
+			  const struct instruction *turn[MAX_LOOP])
 {
-	const struct x86_instruction *reached[MAX_LOOP] = { load };
+	const struct instruction *reached[MAX_LOOP] = { load };
 	int came_from[MAX_LOOP], count = 1, length = 0;
 
 	for (int i = 0; i < count; i++) {
-		const struct x86_instruction *at = reached[i];
-		bool jumps = at->flow == X86_FLOW_BRANCH || at->flow == X86_FLOW_JUMP;
-		const struct x86_instruction *next[] = {
-			x86_runs_on(at) ? x86_function_at(function, at->address + at->length)
-					: NULL,
-			jumps ? x86_function_at(function, at->target) : NULL,
+		const struct instruction *at = reached[i];
+		bool jumps = at->flow == FLOW_BRANCH || at->flow == FLOW_JUMP;
+		const struct instruction *next[] = {
+			instruction_runs_on(at)
+				? function_code_at(function, at->address + at->length)
+				: NULL,
+			jumps ? function_code_at(function, at->target) : NULL,
 		};
 
 		if (next[0] == load || next[1] == load) {
@@ -64,11 +69,11 @@ static int find_next_turn(const struct x86_function *function, const struct x86_
 	return 0;
 }
 
-static void find_address(struct blame *blame, const struct x86_instruction *culprit,
+static void find_address(struct blame *blame, const struct instruction *culprit,
 			 struct recipe_way *way)
 {
 	uint64_t ip = blame->sampled->address;
-	const struct x86_instruction *turn[MAX_LOOP] = { culprit };
+	const struct instruction *turn[MAX_LOOP] = { culprit };
 	int slot = culprit == blame->sampled
 			   ? replay_upcoming(&blame->recipe, blame->function, turn, 1, ip)
 			   : replay_past(&blame->recipe, blame->function, culprit, ip);
@@ -87,7 +92,7 @@ static void find_address(struct blame *blame, const struct x86_instruction *culp
 }
 
 /* `culprit` is the last instruction on this way that can have waited, or NULL. */
-static void add_way(struct blame *blame, const struct x86_instruction *culprit, uint8_t condition)
+static void add_way(struct blame *blame, const struct instruction *culprit, uint8_t condition)
 {
 	struct recipe *recipe = &blame->recipe;
 	struct recipe_way way = { .condition = condition,
@@ -98,7 +103,7 @@ static void add_way(struct blame *blame, const struct x86_instruction *culprit, 
 		blame->overflowed = true;
 		return;
 	}
-	if (culprit && culprit->access_count && culprit->flow == X86_FLOW_NEXT) {
+	if (culprit && culprit->access_count && culprit->flow == FLOW_NEXT) {
 		way.distance = (int32_t)(culprit->address - blame->sampled->address);
 		way.op = culprit->accesses[0].op;
 		way.flags = culprit->accesses[0].locked ? ACCESS_LOCKED : 0;
@@ -109,32 +114,31 @@ static void add_way(struct blame *blame, const struct x86_instruction *culprit, 
 }
 
 /* Intel's cores retire a compare and its branch as one, and no interrupt comes between them. */
-static const struct x86_instruction *fused_with(const struct x86_function *function,
-						const struct x86_instruction *branch)
+static const struct instruction *fused_with(const struct function_code *function,
+					    const struct instruction *branch)
 {
-	const struct x86_instruction *above = x86_function_above(function, branch);
+	const struct instruction *above = function_code_above(function, branch);
 
-	return branch->condition != X86_NO_CONDITION && above && above->fuses ? above : NULL;
+	return branch->condition != NO_CONDITION && above && above->fuses ? above : NULL;
 }
 
 static void add_fall_through(struct blame *blame)
 {
-	const struct x86_instruction *above = x86_function_above(blame->function, blame->sampled);
+	const struct instruction *above = function_code_above(blame->function, blame->sampled);
 
-	if (above && above->condition != X86_NO_CONDITION)
+	if (above && above->condition != NO_CONDITION)
 		add_way(blame, fused_with(blame->function, above), above->condition ^ 1);
 	else if (above)
 		add_way(blame, above, RECIPE_ALWAYS);
 }
 
 /* A loop's back edge is taken more often than its entry; a compare with memory, when it stalls. */
-static bool is_likelier_than_fall_through(const struct blame *blame,
-					  const struct x86_instruction *jump)
+static bool is_likelier_than_fall_through(const struct blame *blame, const struct instruction *jump)
 {
-	const struct x86_instruction *compare = fused_with(blame->function, jump);
-	const struct x86_instruction *above = x86_function_above(blame->function, blame->sampled);
+	const struct instruction *compare = fused_with(blame->function, jump);
+	const struct instruction *above = function_code_above(blame->function, blame->sampled);
 
-	if (above && above->access_count && jump->condition == X86_NO_CONDITION)
+	if (above && above->access_count && jump->condition == NO_CONDITION)
 		return false;
 	return jump >= blame->sampled ||
 	       (compare && compare->access_count && !(above && above->access_count));
@@ -143,15 +147,15 @@ static bool is_likelier_than_fall_through(const struct blame *blame,
 static void add_jumps(struct blame *blame, bool likelier)
 {
 	size_t count;
-	const struct x86_instruction *const *jumps =
-		x86_function_jumps_to(blame->function, blame->sampled, &count);
+	const struct instruction *const *jumps =
+		function_code_jumps_to(blame->function, blame->sampled, &count);
 
 	for (size_t i = 0; i < count && !blame->overflowed; i++)
 		if (is_likelier_than_fall_through(blame, jumps[i]) == likelier)
 			add_way(blame, fused_with(blame->function, jumps[i]), jumps[i]->condition);
 }
 
-struct recipe x86_blame(const struct x86_function *function, const struct x86_instruction *sampled)
+struct recipe x86_blame(const struct function_code *function, const struct instruction *sampled)
 {
 	struct blame blame = { .function = function, .sampled = sampled };
 
@@ -166,12 +170,4 @@ struct recipe x86_blame(const struct x86_function *function, const struct x86_in
 		if (blame.overflowed || sampled == function->instructions)
 			blame.recipe.ways[i].flags |= ACCESS_DOUBTFUL;
 	return blame.recipe;
-}
-
-bool recipe_has_access(const struct recipe *recipe)
-{
-	for (int i = 0; i < recipe->way_count; i++)
-		if (recipe->ways[i].op != OP_NONE)
-			return true;
-	return false;
 }

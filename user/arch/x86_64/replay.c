@@ -1,21 +1,18 @@
-#include "x86/replay.h"
+#include "arch/x86_64/replay.h"
 
+#include "arch/x86_64/zydis.h"
 #include "unwind_table.h"
-#include "x86/zydis.h"
 
 #define MAX_HISTORY 32
 #define FUEL 32
 #define NO_SLOT (-1)
 
-_Static_assert(X86_RIP == RECIPE_SLOT_IP && X86_NO_REGISTER == RECIPE_SLOT_ZERO,
-	       "a register's number is its slot");
-
 struct replay {
 	struct recipe *recipe;
-	const struct x86_function *function;
+	const struct function_code *function;
 	uint64_t ip;
 	/* What leads up to the access, latest first. An index into it is an "age". */
-	const struct x86_instruction **history;
+	const struct instruction **history;
 	int history_count;
 	bool upcoming; /* the sample comes before all of that, not after it */
 	int fuel;      /* bounds the search in code made to be slow */
@@ -58,36 +55,36 @@ static int emit_cut(struct replay *replay, int slot, int bytes, bool is_signed)
 }
 
 /* Applies `step` to the access's address. An age of -1 takes the registers as sampled. */
-static int emit_address(struct replay *replay, int age, const struct x86_access *access,
+static int emit_address(struct replay *replay, int age, const struct memory_access *access,
 			struct recipe_step step)
 {
 	int base, index;
 
-	if (access->scattered || access->segment == X86_GS)
+	if (access->scattered || access->segment == SEGMENT_OTHER)
 		return NO_SLOT;
-	if (access->narrow && (step.operation == RECIPE_LOAD || access->segment != X86_FLAT))
+	if (access->narrow && (step.operation == RECIPE_LOAD || access->segment != SEGMENT_FLAT))
 		return NO_SLOT;
 	base = register_before(replay, age, access->base);
 	index = register_before(replay, age, access->index);
-	if (access->segment == X86_FS && base == RECIPE_SLOT_ZERO)
+	if (access->segment == SEGMENT_THREAD && base == RECIPE_SLOT_ZERO)
 		base = RECIPE_SLOT_THREAD;
-	else if (access->segment == X86_FS)
+	else if (access->segment == SEGMENT_THREAD)
 		base = emit(replay, (struct recipe_step){ .scale = 1, .bytes = 8 }, base,
 			    RECIPE_SLOT_THREAD);
 	step.scale = access->scale;
 	step.constant = (int64_t)((uint64_t)access->displacement -
-				  (access->base == X86_RIP ? replay->ip : 0));
+				  (access->base == REGISTER_PC ? replay->ip : 0));
 	if (access->narrow)
 		step.bytes = MIN(step.bytes, 4);
 	return emit(replay, step, base, index);
 }
 
 /* Whether memory may have changed since the instruction of this age read it. */
-static bool stored_since(const struct replay *replay, int age, const struct x86_access *read)
+static bool stored_since(const struct replay *replay, int age, const struct memory_access *read)
 {
 	for (int i = 0; i < age; i++) {
-		const struct x86_instruction *later = replay->history[i];
-		const struct x86_access *store = &later->accesses[0];
+		const struct instruction *later = replay->history[i];
+		const struct memory_access *store = &later->accesses[0];
 
 		if (later->access_count == 0 ||
 		    (store->op == OP_LOAD && !store->modifies && later->access_count == 1))
@@ -95,7 +92,7 @@ static bool stored_since(const struct replay *replay, int age, const struct x86_
 		/* Two different slots of the stack frame are the one case that is sure. */
 		if (store->base != read->base || store->implicit ||
 		    (store->base != UNWIND_RSP && store->base != UNWIND_RBP) ||
-		    store->index != X86_NO_REGISTER || read->index != X86_NO_REGISTER ||
+		    store->index != REGISTER_NONE || read->index != REGISTER_NONE ||
 		    (store->displacement < read->displacement + read->bytes &&
 		     read->displacement < store->displacement + store->bytes))
 			return true;
@@ -112,12 +109,12 @@ static bool is_high_byte(ZydisRegister part)
 static int operand_before(struct replay *replay, int age, const struct zydis_instruction *decoded,
 			  const ZydisDecodedOperand *operand)
 {
-	struct x86_access access;
+	struct memory_access access;
 
 	if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER) {
 		uint8_t number = zydis_register_number(operand->reg.value);
 
-		if (number >= X86_RIP || is_high_byte(operand->reg.value))
+		if (number >= REGISTER_PC || is_high_byte(operand->reg.value))
 			return NO_SLOT;
 		return register_before(replay, age, number);
 	}
@@ -193,16 +190,16 @@ static int emit_move(struct replay *replay, int age, const struct zydis_instruct
 /* What the instruction of this age left in the register. */
 static int register_after(struct replay *replay, int age, uint8_t number)
 {
-	const struct x86_instruction *instruction = replay->history[age];
-	const struct x86_function *function = replay->function;
+	const struct instruction *instruction = replay->history[age];
+	const struct function_code *function = replay->function;
 	struct zydis_instruction decoded;
 	const ZydisDecodedOperand *to = &decoded.operands[0], *last;
-	struct x86_access access;
+	struct memory_access access;
 	int operation;
 
 	if (!zydis_decode(function->bytes + (instruction->address - function->address),
 			  instruction->length, &decoded) ||
-	    instruction->writes != X86_REGISTER_BIT(number) ||
+	    instruction->writes != REGISTER_MASK(number) ||
 	    to->type != ZYDIS_OPERAND_TYPE_REGISTER ||
 	    zydis_register_number(to->reg.value) != number || to->size < 32)
 		return NO_SLOT;
@@ -217,7 +214,7 @@ static int register_after(struct replay *replay, int age, uint8_t number)
 		return emit_move(replay, age, &decoded, true);
 	case ZYDIS_MNEMONIC_LEA:
 		access = zydis_address(&decoded, &decoded.operands[1], instruction->address);
-		access.segment = X86_FLAT;
+		access.segment = SEGMENT_FLAT;
 		return emit_address(replay, age, &access,
 				    (struct recipe_step){ .bytes = to->size / 8 });
 	default:
@@ -233,7 +230,7 @@ static int register_after(struct replay *replay, int age, uint8_t number)
 static bool written_since(const struct replay *replay, int age, uint8_t number)
 {
 	for (; age >= 0; age--)
-		if (replay->history[age]->writes & X86_REGISTER_BIT(number))
+		if (replay->history[age]->writes & REGISTER_MASK(number))
 			return true;
 	return false;
 }
@@ -241,12 +238,12 @@ static bool written_since(const struct replay *replay, int age, uint8_t number)
 /* The register that this instruction copied all of `number` into, if the copy is still there. */
 static int surviving_copy(const struct replay *replay, int age, uint8_t number)
 {
-	const struct x86_instruction *copy = replay->history[age];
+	const struct instruction *copy = replay->history[age];
 
 	if (copy->copied != number || replay->upcoming)
 		return NO_SLOT;
-	for (int to = 0; to < X86_RIP; to++)
-		if (copy->writes == X86_REGISTER_BIT(to) && !written_since(replay, age - 1, to))
+	for (int to = 0; to < UNWIND_REGISTERS; to++)
+		if (copy->writes == REGISTER_MASK(to) && !written_since(replay, age - 1, to))
 			return to;
 	return NO_SLOT;
 }
@@ -254,7 +251,9 @@ static int surviving_copy(const struct replay *replay, int age, uint8_t number)
 /* What the register held when the instruction of this age began. */
 static int register_before(struct replay *replay, int age, uint8_t number)
 {
-	if (number >= X86_RIP || (!replay->upcoming && !written_since(replay, age, number)))
+	if (number >= REGISTER_PC)
+		return number == REGISTER_PC ? RECIPE_SLOT_IP : RECIPE_SLOT_ZERO;
+	if (!replay->upcoming && !written_since(replay, age, number))
 		return number;
 	if (--replay->fuel < 0)
 		return NO_SLOT;
@@ -263,22 +262,22 @@ static int register_before(struct replay *replay, int age, uint8_t number)
 
 		if (copy != NO_SLOT)
 			return copy;
-		if (replay->history[older]->writes & X86_REGISTER_BIT(number))
+		if (replay->history[older]->writes & REGISTER_MASK(number))
 			return register_after(replay, older, number);
 	}
 	return replay->upcoming ? number : NO_SLOT;
 }
 
 /* Goes back for as long as there is just one way in. */
-static void recall_history(struct replay *replay, const struct x86_instruction *instruction)
+static void recall_history(struct replay *replay, const struct instruction *instruction)
 {
-	while (instruction && instruction->flow != X86_FLOW_CALL &&
+	while (instruction && instruction->flow != FLOW_CALL &&
 	       replay->history_count < MAX_HISTORY) {
 		size_t jump_count;
-		const struct x86_instruction *const *jumps =
-			x86_function_jumps_to(replay->function, instruction, &jump_count);
-		const struct x86_instruction *above =
-			x86_function_above(replay->function, instruction);
+		const struct instruction *const *jumps =
+			function_code_jumps_to(replay->function, instruction, &jump_count);
+		const struct instruction *above =
+			function_code_above(replay->function, instruction);
 
 		replay->history[replay->history_count++] = instruction;
 		if (jump_count + !!above != 1 || instruction == replay->function->instructions)
@@ -287,7 +286,7 @@ static void recall_history(struct replay *replay, const struct x86_instruction *
 	}
 }
 
-static int emit_whole_address(struct replay *replay, int age, const struct x86_access *access)
+static int emit_whole_address(struct replay *replay, int age, const struct memory_access *access)
 {
 	uint8_t step_count = replay->recipe->step_count;
 	int slot = emit_address(replay, age, access, (struct recipe_step){ .bytes = 8 });
@@ -298,12 +297,12 @@ static int emit_whole_address(struct replay *replay, int age, const struct x86_a
 	return slot;
 }
 
-int replay_past(struct recipe *recipe, const struct x86_function *function,
-		const struct x86_instruction *instruction, uint64_t ip)
+int replay_past(struct recipe *recipe, const struct function_code *function,
+		const struct instruction *instruction, uint64_t ip)
 {
-	const struct x86_instruction *history[MAX_HISTORY];
+	const struct instruction *history[MAX_HISTORY];
 	struct replay replay = { recipe, function, ip, history, .fuel = FUEL };
-	struct x86_access access = instruction->accesses[0];
+	struct memory_access access = instruction->accesses[0];
 
 	/* These move their own base by one element: down for a push, and up for the others. */
 	if (instruction->string || (access.implicit && access.base == UNWIND_RSP)) {
@@ -314,8 +313,8 @@ int replay_past(struct recipe *recipe, const struct x86_function *function,
 	return replay.history_count ? emit_whole_address(&replay, 0, &access) : NO_SLOT;
 }
 
-int replay_upcoming(struct recipe *recipe, const struct x86_function *function,
-		    const struct x86_instruction **path, int length, uint64_t ip)
+int replay_upcoming(struct recipe *recipe, const struct function_code *function,
+		    const struct instruction **path, int length, uint64_t ip)
 {
 	struct replay replay = {
 		recipe, function, ip, path, length, .upcoming = true, .fuel = FUEL

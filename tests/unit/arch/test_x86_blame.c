@@ -3,7 +3,7 @@
 
 #include "support/test.h"
 
-#include "x86/blame.h"
+#include "arch/x86_64/decoder.h"
 
 /* A snippet gets `memory` in rdi, 3 in rsi and `memory + 64` in rdx. */
 struct snippet {
@@ -77,10 +77,10 @@ __asm__(".pushsection .text\nsingle_step: pushf; orl $0x100, (%rsp); popf; call 
 
 static void take_sample(const struct snippet *snippet)
 {
-	g_autoptr(x86_function) function = x86_function_decode(
-		snippet->start, snippet->end - snippet->start, (uint64_t)snippet->start);
-	const struct x86_instruction *sampled =
-		x86_function_at(function, (uint64_t)snippet->sampled);
+	g_autoptr(function_code) function =
+		function_code_decode(arch_native()->decoder, snippet->start,
+				     snippet->end - snippet->start, (uint64_t)snippet->start);
+	const struct instruction *sampled = function_code_at(function, (uint64_t)snippet->sampled);
 	struct sigaction action = { .sa_sigaction = on_step, .sa_flags = SA_SIGINFO };
 
 	assert_non_null(sampled);

@@ -3,7 +3,7 @@
 
 #include <Zydis/Zydis.h>
 
-#include "x86/access.h"
+#include "arch/x86_64/decoder.h"
 
 struct zydis_instruction {
 	ZydisDecodedInstruction info;
@@ -11,8 +11,8 @@ struct zydis_instruction {
 };
 
 bool zydis_decode(const uint8_t *bytes, size_t size, struct zydis_instruction *decoded);
-/* The general register of which this is a part, X86_RIP, or X86_NO_REGISTER. */
+/* The general register of which this is a part, REGISTER_PC, or REGISTER_NONE. */
 uint8_t zydis_register_number(ZydisRegister part);
 /* Where a memory operand points. What is done there is left unset. */
-struct x86_access zydis_address(const struct zydis_instruction *decoded,
-				const ZydisDecodedOperand *operand, uint64_t address);
+struct memory_access zydis_address(const struct zydis_instruction *decoded,
+				   const ZydisDecodedOperand *operand, uint64_t address);

@@ -1,14 +1,13 @@
-#include "x86/access.h"
+#include "arch/x86_64/decoder.h"
 
 #include <glib.h>
 
+#include "arch/x86_64/zydis.h"
 #include "unwind_table.h"
-#include "x86/zydis.h"
 
 #define CALLER_SAVED                                                                               \
-	(X86_REGISTER_BIT(UNWIND_RAX) | X86_REGISTER_BIT(UNWIND_RDX) |                             \
-	 X86_REGISTER_BIT(UNWIND_RCX) | X86_REGISTER_BIT(UNWIND_RSI) |                             \
-	 X86_REGISTER_BIT(UNWIND_RDI) | 0xf << UNWIND_R8)
+	(REGISTER_MASK(UNWIND_RAX) | REGISTER_MASK(UNWIND_RDX) | REGISTER_MASK(UNWIND_RCX) |       \
+	 REGISTER_MASK(UNWIND_RSI) | REGISTER_MASK(UNWIND_RDI) | 0xf << UNWIND_R8)
 
 bool zydis_decode(const uint8_t *bytes, size_t size, struct zydis_instruction *decoded)
 {
@@ -27,16 +26,16 @@ uint8_t zydis_register_number(ZydisRegister part)
 	uint8_t encoding = whole - ZYDIS_REGISTER_RAX;
 
 	if (part == ZYDIS_REGISTER_RIP || part == ZYDIS_REGISTER_EIP)
-		return X86_RIP;
+		return REGISTER_PC;
 	if (whole < ZYDIS_REGISTER_RAX || whole > ZYDIS_REGISTER_R15)
-		return X86_NO_REGISTER;
+		return REGISTER_NONE;
 	return encoding < G_N_ELEMENTS(by_encoding) ? by_encoding[encoding] : encoding;
 }
 
-struct x86_access zydis_address(const struct zydis_instruction *decoded,
-				const ZydisDecodedOperand *operand, uint64_t address)
+struct memory_access zydis_address(const struct zydis_instruction *decoded,
+				   const ZydisDecodedOperand *operand, uint64_t address)
 {
-	struct x86_access access = {
+	struct memory_access access = {
 		.displacement = operand->mem.disp.value,
 		.bytes = operand->size / 8,
 		.base = zydis_register_number(operand->mem.base),
@@ -46,13 +45,13 @@ struct x86_access zydis_address(const struct zydis_instruction *decoded,
 		.scattered = operand->mem.type == ZYDIS_MEMOP_TYPE_VSIB,
 	};
 
-	if (access.base == X86_RIP)
+	if (access.base == REGISTER_PC)
 		access.displacement =
 			(int64_t)(address + decoded->info.length + (uint64_t)access.displacement);
 	if (operand->mem.segment == ZYDIS_REGISTER_FS)
-		access.segment = X86_FS;
+		access.segment = SEGMENT_THREAD;
 	if (operand->mem.segment == ZYDIS_REGISTER_GS)
-		access.segment = X86_GS;
+		access.segment = SEGMENT_OTHER;
 	return access;
 }
 
@@ -70,13 +69,13 @@ static bool only_names_memory(const ZydisDecodedInstruction *info)
 	}
 }
 
-static void add_access(struct x86_instruction *instruction, const struct zydis_instruction *decoded,
+static void add_access(struct instruction *instruction, const struct zydis_instruction *decoded,
 		       const ZydisDecodedOperand *operand)
 {
-	struct x86_access access = zydis_address(decoded, operand, instruction->address);
+	struct memory_access access = zydis_address(decoded, operand, instruction->address);
 	bool reads = operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ;
 	bool writes = operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
-	struct x86_access *first = &instruction->accesses[0];
+	struct memory_access *first = &instruction->accesses[0];
 
 	if (!reads && !writes)
 		return;
@@ -103,24 +102,24 @@ static void add_access(struct x86_instruction *instruction, const struct zydis_i
 	}
 }
 
-static enum x86_flow flow_of(const ZydisDecodedInstruction *info)
+static enum control_flow flow_of(const ZydisDecodedInstruction *info)
 {
 	switch (info->meta.category) {
 	case ZYDIS_CATEGORY_COND_BR:
-		return X86_FLOW_BRANCH;
+		return FLOW_BRANCH;
 	case ZYDIS_CATEGORY_UNCOND_BR:
-		return X86_FLOW_JUMP;
+		return FLOW_JUMP;
 	case ZYDIS_CATEGORY_CALL:
 	case ZYDIS_CATEGORY_SYSCALL:
-		return X86_FLOW_CALL;
+		return FLOW_CALL;
 	case ZYDIS_CATEGORY_RET:
-		return X86_FLOW_END;
+		return FLOW_END;
 	default:
 		return info->mnemonic == ZYDIS_MNEMONIC_UD2 ||
 				       info->mnemonic == ZYDIS_MNEMONIC_HLT ||
 				       info->mnemonic == ZYDIS_MNEMONIC_INT3
-			       ? X86_FLOW_END
-			       : X86_FLOW_NEXT;
+			       ? FLOW_END
+			       : FLOW_NEXT;
 	}
 }
 
@@ -130,7 +129,7 @@ static uint8_t condition_of(const ZydisDecodedInstruction *info)
 
 	return info->meta.category == ZYDIS_CATEGORY_COND_BR && (info->opcode & 0xf0) == row
 		       ? info->opcode & 0xf
-		       : X86_NO_CONDITION;
+		       : NO_CONDITION;
 }
 
 static bool can_fuse(ZydisMnemonic mnemonic)
@@ -148,19 +147,19 @@ static uint8_t register_copied(const struct zydis_instruction *decoded)
 
 	if (decoded->info.mnemonic != ZYDIS_MNEMONIC_MOV ||
 	    from->type != ZYDIS_OPERAND_TYPE_REGISTER || from->size != 64)
-		return X86_NO_REGISTER;
+		return REGISTER_NONE;
 	return zydis_register_number(from->reg.value);
 }
 
 bool x86_decode(const uint8_t *bytes, size_t size, uint64_t address,
-		struct x86_instruction *instruction)
+		struct instruction *instruction)
 {
 	struct zydis_instruction decoded;
 	const ZydisDecodedInstruction *info = &decoded.info;
 
 	if (!zydis_decode(bytes, size, &decoded))
 		return false;
-	*instruction = (struct x86_instruction){
+	*instruction = (struct instruction){
 		.address = address,
 		.length = info->length,
 		.flow = flow_of(info),
@@ -170,6 +169,7 @@ bool x86_decode(const uint8_t *bytes, size_t size, uint64_t address,
 			   (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE),
 		.fuses = can_fuse(info->mnemonic),
 		.copied = register_copied(&decoded),
+		.is_padding = info->mnemonic == ZYDIS_MNEMONIC_NOP,
 	};
 	for (int i = 0; i < info->operand_count; i++) {
 		const ZydisDecodedOperand *operand = &decoded.operands[i];
@@ -181,12 +181,12 @@ bool x86_decode(const uint8_t *bytes, size_t size, uint64_t address,
 		if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
 		    operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
 			instruction->writes |=
-				X86_REGISTER_BIT(zydis_register_number(operand->reg.value));
+				REGISTER_MASK(zydis_register_number(operand->reg.value));
 	}
-	if (instruction->flow == X86_FLOW_CALL)
+	if (instruction->flow == FLOW_CALL)
 		instruction->writes = CALLER_SAVED;
 	for (int i = 0; instruction->string && i < instruction->access_count; i++)
-		instruction->writes |= X86_REGISTER_BIT(instruction->accesses[i].base);
+		instruction->writes |= REGISTER_MASK(instruction->accesses[i].base);
 	return true;
 }
 

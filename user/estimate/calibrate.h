@@ -13,4 +13,4 @@ struct calibration_probes {
 };
 
 /* It takes under a millisecond with a usual clock. */
-void x86_calibrate(struct calibration_probes *probes);
+void calibration_run(struct calibration_probes *probes);

@@ -1,9 +1,9 @@
-#include "x86/move.h"
+#include "arch/x86_64/decoder.h"
 
-#include "x86/zydis.h"
+#include "arch/x86_64/zydis.h"
 
 static bool decode_source(const struct zydis_instruction *decoded, uint64_t address,
-			  struct x86_move *move)
+			  struct register_move *move)
 {
 	const ZydisDecodedOperand *source = &decoded->operands[1];
 
@@ -20,8 +20,8 @@ static bool decode_source(const struct zydis_instruction *decoded, uint64_t addr
 						   source->type == ZYDIS_OPERAND_TYPE_IMMEDIATE);
 }
 
-bool x86_move_decode(const struct x86_function *function, const struct x86_instruction *instruction,
-		     struct x86_move *move)
+bool x86_move_decode(const struct function_code *function, const struct instruction *instruction,
+		     struct register_move *move)
 {
 	struct zydis_instruction decoded;
 
@@ -30,12 +30,12 @@ bool x86_move_decode(const struct x86_function *function, const struct x86_instr
 	    decoded.info.operand_count_visible != 2 ||
 	    decoded.operands[0].type != ZYDIS_OPERAND_TYPE_REGISTER)
 		return false;
-	*move = (struct x86_move){
-		.source = { .base = X86_NO_REGISTER, .index = X86_NO_REGISTER, .scale = 1 },
+	*move = (struct register_move){
+		.source = { .base = REGISTER_NONE, .index = REGISTER_NONE, .scale = 1 },
 		.target = zydis_register_number(decoded.operands[0].reg.value),
 		.conditional = decoded.info.meta.category == ZYDIS_CATEGORY_CMOV,
 	};
-	if (move->target >= X86_RIP || !decode_source(&decoded, instruction->address, move))
+	if (move->target >= REGISTER_PC || !decode_source(&decoded, instruction->address, move))
 		return false;
 
 	switch (decoded.info.mnemonic) {
@@ -62,13 +62,4 @@ bool x86_move_decode(const struct x86_function *function, const struct x86_instr
 	default:
 		return move->conditional;
 	}
-}
-
-bool x86_is_padding(const struct x86_function *function, const struct x86_instruction *instruction)
-{
-	struct zydis_instruction decoded;
-
-	return zydis_decode(function->bytes + (instruction->address - function->address),
-			    instruction->length, &decoded) &&
-	       decoded.info.mnemonic == ZYDIS_MNEMONIC_NOP;
 }

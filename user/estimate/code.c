@@ -1,4 +1,4 @@
-#include "x86/code.h"
+#include "estimate/code.h"
 
 #include <stdlib.h>
 
@@ -8,14 +8,14 @@
 
 #define MAX_ALIGNMENT 64
 
-struct x86_code {
+struct file_code {
 	GArray *described; /* struct cfi_function, by address; NULL if there is no .eh_frame */
-	struct x86_function *last;
+	struct function_code *last;
 };
 
-struct x86_code *x86_code_create(struct binary *binary, size_t limit_bytes)
+struct file_code *file_code_create(struct binary *binary, size_t limit_bytes)
 {
-	struct x86_code *code = g_new0(struct x86_code, 1);
+	struct file_code *code = g_new0(struct file_code, 1);
 	struct sources sources;
 
 	if (sources_init(&sources, binary, false, limit_bytes) && sources.each[0].functions)
@@ -24,12 +24,12 @@ struct x86_code *x86_code_create(struct binary *binary, size_t limit_bytes)
 	return code;
 }
 
-void x86_code_destroy(struct x86_code *code)
+void file_code_destroy(struct file_code *code)
 {
 	if (!code)
 		return;
 	g_clear_pointer(&code->described, g_array_unref);
-	x86_function_destroy(code->last);
+	function_code_destroy(code->last);
 	g_free(code);
 }
 
@@ -41,7 +41,7 @@ static int compare_with_range(const void *key, const void *element)
 	return address < function->start ? -1 : address - function->start >= function->size;
 }
 
-static const struct cfi_function *described_at(const struct x86_code *code, uint64_t address)
+static const struct cfi_function *described_at(const struct file_code *code, uint64_t address)
 {
 	if (!code->described || !code->described->len)
 		return NULL;
@@ -50,7 +50,7 @@ static const struct cfi_function *described_at(const struct x86_code *code, uint
 }
 
 /* Whether the address is in the few bytes that align the next function. */
-static bool is_padding(const struct x86_code *code, uint64_t address)
+static bool is_padding(const struct file_code *code, uint64_t address)
 {
 	for (uint64_t alignment = 2; alignment <= MAX_ALIGNMENT; alignment *= 2)
 		if (described_at(code, (address | (alignment - 1)) + 1))
@@ -59,7 +59,7 @@ static bool is_padding(const struct x86_code *code, uint64_t address)
 }
 
 /* Unwind data comes first, as it survives stripping and is quicker to load than symbols. */
-static bool find_bounds(const struct x86_code *code, struct binary *binary, uint64_t address,
+static bool find_bounds(const struct file_code *code, struct binary *binary, uint64_t address,
 			struct symbol *bounds)
 {
 	const struct cfi_function *described = described_at(code, address);
@@ -80,28 +80,29 @@ static bool find_bounds(const struct x86_code *code, struct binary *binary, uint
 	return binary_function_at(binary, address, bounds);
 }
 
-const struct x86_function *x86_code_function_at(struct x86_code *code, struct binary *binary,
-						uint64_t address)
+const struct function_code *file_code_function_at(struct file_code *code, struct binary *binary,
+						  uint64_t address)
 {
+	const struct arch_decoder *decoder = binary_arch(binary)->decoder;
 	g_autofree uint8_t *bytes = NULL;
 	struct symbol bounds;
 	uint64_t offset;
 
 	if (code->last && address - code->last->address < code->last->size)
 		return code->last;
-	if (!find_bounds(code, binary, address, &bounds) || address - bounds.start >= bounds.size ||
-	    bounds.size > X86_MAX_FUNCTION_BYTES ||
+	if (!decoder || !find_bounds(code, binary, address, &bounds) ||
+	    address - bounds.start >= bounds.size || bounds.size > FUNCTION_MAX_BYTES ||
 	    !binary_offset_of(binary, bounds.start, &offset))
 		return NULL;
 	bytes = g_malloc(bounds.size);
 	if (!binary_read(binary, offset, bytes, bounds.size))
 		return NULL;
-	x86_function_destroy(code->last);
-	code->last = x86_function_decode(bytes, bounds.size, bounds.start);
+	function_code_destroy(code->last);
+	code->last = function_code_decode(decoder, bytes, bounds.size, bounds.start);
 	return code->last;
 }
 
-void x86_code_rest(struct x86_code *code)
+void file_code_rest(struct file_code *code)
 {
-	g_clear_pointer(&code->last, x86_function_destroy);
+	g_clear_pointer(&code->last, function_code_destroy);
 }

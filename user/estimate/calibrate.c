@@ -1,8 +1,8 @@
-#include "x86/calibrate.h"
+#include "estimate/calibrate.h"
 
 #include <glib.h>
-#include <immintrin.h>
 
+#include "arch/arch.h"
 #include "base/clock.h"
 #include "level.h"
 
@@ -26,14 +26,14 @@ static int32_t time_read(const volatile uint8_t *pages, size_t offset)
 static __attribute__((noinline)) int32_t time_after_flush(uint8_t *pages, size_t offset,
 							  size_t flushed)
 {
+	const struct arch_host *host = arch_native()->host;
+
 	(void)*(volatile uint8_t *)(pages + offset);
-	_mm_mfence();
-	_mm_clflush(pages + flushed);
-	_mm_mfence();
+	host->flush_line(pages + flushed);
 	return time_read(pages, offset);
 }
 
-void x86_calibrate(struct calibration_probes *probes)
+void calibration_run(struct calibration_probes *probes)
 {
 	uint8_t *pages = g_aligned_alloc0(PAGES, PAGE_BYTES, PAGE_BYTES);
 

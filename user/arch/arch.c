@@ -1,0 +1,34 @@
+#include "arch/arch.h"
+
+#include <glib.h>
+
+/* Each is defined in its own folder. */
+extern const struct arch arch_x86_64;
+
+static const struct arch *const table[] = { &arch_x86_64 };
+
+const struct arch *arch_of_elf(uint16_t machine, uint8_t word_bytes)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(table); i++)
+		if (table[i]->machine == machine && table[i]->word_bytes == word_bytes)
+			return table[i];
+	return NULL;
+}
+
+const struct arch *arch_native(void)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(table); i++)
+		if (table[i]->host)
+			return table[i];
+	g_assert_not_reached();
+}
+
+char *arch_names(void)
+{
+	GString *names = g_string_new(table[0]->name);
+
+	for (size_t i = 1; i < G_N_ELEMENTS(table); i++)
+		g_string_append_printf(names, "%s%s", i + 1 < G_N_ELEMENTS(table) ? ", " : " or ",
+				       table[i]->name);
+	return g_string_free(names, false);
+}

@@ -1,0 +1,55 @@
+/*
+ * All that differs between CPU architectures, as one table. The row is chosen by the ELF machine of
+ * the file at hand, so any host reads any architecture's files.
+ */
+#pragma once
+
+#include "arch/instruction.h"
+
+struct function_code;
+struct recipe;
+
+/* For listings, fields and the timer source. */
+struct arch_decoder {
+	/* Decodes the instruction that starts at bytes[0] and lives at `address`. False if none. */
+	bool (*decode)(const uint8_t *bytes, size_t size, uint64_t address,
+		       struct instruction *instruction);
+	/* A new string, as perf and objdump show code; NULL if the bytes are no instruction. */
+	char *(*disassemble)(const uint8_t *bytes, size_t size, uint64_t address);
+	/* False unless it is a move, a load, or the kind of arithmetic that makes an address. */
+	bool (*decode_move)(const struct function_code *function,
+			    const struct instruction *instruction, struct register_move *move);
+	/* A new array with an entry for each instruction. The function must start where it is
+	 * called. */
+	struct frame_base *(*frame_bases)(const struct function_code *function);
+	/* Which access a timer sample at the instruction waited for. */
+	struct recipe (*blame)(const struct function_code *function,
+			       const struct instruction *sampled);
+
+	/* By DWARF's numbers. */
+	uint8_t register_count, stack_pointer, frame_pointer;
+	uint32_t kept_by_calls; /* a REGISTER_MASK of each */
+};
+
+/* For the machine that we run on. */
+struct arch_host {
+	/* Takes the line out of every cache, and waits until it is. */
+	void (*flush_line)(const void *address);
+	/* Whether the kernel emulates the instruction at a uprobe, which saves a second trap. */
+	bool (*is_emulated_at_probe)(const struct instruction *instruction);
+};
+
+struct arch {
+	const char *name;
+	uint16_t machine; /* EM_... */
+	uint8_t word_bytes;
+	const struct arch_decoder *decoder; /* NULL if its instructions are not analysed */
+	const struct arch_host *host;	    /* NULL unless this program is built for it */
+};
+
+/* NULL if there is no such row. */
+const struct arch *arch_of_elf(uint16_t machine, uint8_t word_bytes);
+/* The one that this program is built for. */
+const struct arch *arch_native(void);
+/* A new string for messages: "a or b". */
+char *arch_names(void);
