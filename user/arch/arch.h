@@ -6,6 +6,7 @@
 
 #include "arch/instruction.h"
 
+struct arch_linking;
 struct function_code;
 struct recipe;
 
@@ -19,6 +20,9 @@ struct arch_decoder {
 	/* False unless it is a move, a load, or the kind of arithmetic that makes an address. */
 	bool (*decode_move)(const struct function_code *function,
 			    const struct instruction *instruction, struct register_move *move);
+	/* Whether a direct call to the target lies in the bytes, which may start inside an
+	 * instruction. */
+	bool (*has_call_to)(const uint8_t *bytes, size_t size, uint64_t address, uint64_t target);
 	/* A new array with an entry for each instruction. The function must start where it is
 	 * called. */
 	struct frame_base *(*frame_bases)(const struct function_code *function);
@@ -43,6 +47,7 @@ struct arch {
 	const char *name;
 	uint16_t machine; /* EM_... */
 	uint8_t word_bytes;
+	const struct arch_linking *linking;
 	const struct arch_decoder *decoder; /* NULL if its instructions are not analysed */
 	const struct arch_host *host;	    /* NULL unless this program is built for it */
 };

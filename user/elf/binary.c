@@ -136,12 +136,12 @@ bool binary_find_segment(const struct binary *binary, uint32_t type, struct segm
 
 uint64_t binary_entry_point(const struct binary *binary)
 {
-	return binary->image->header->e_entry;
+	return binary->image->header.e_entry;
 }
 
 bool binary_has_fixed_addresses(const struct binary *binary)
 {
-	return binary->image->header->e_type == ET_EXEC;
+	return binary->image->header.e_type == ET_EXEC;
 }
 
 GBytes *binary_section(struct binary *binary, const char *name, size_t limit_bytes,
@@ -169,15 +169,7 @@ bool binary_address_of(const struct binary *binary, uint64_t offset, uint64_t *a
 
 bool binary_offset_of(const struct binary *binary, uint64_t address, uint64_t *offset)
 {
-	for (size_t i = 0; i < binary->segments->len; i++) {
-		const struct segment *segment = &g_array_index(binary->segments, struct segment, i);
-
-		if (address - segment->address < segment->file_size) {
-			*offset = address - segment->address + segment->offset;
-			return true;
-		}
-	}
-	return false;
+	return image_offset_of(binary->image, address, offset);
 }
 
 bool binary_read(struct binary *binary, uint64_t offset, void *buffer, size_t size)

@@ -39,7 +39,10 @@ static void write_headers(struct dwarf_file *file, const struct image *image)
 	struct headers *headers = (struct headers *)file->memory;
 	size_t offset = room_for(sizeof(*headers));
 
-	headers->file = *image->header;
+	headers->file = image->header;
+	/* DWARF states its own size of an address. */
+	headers->file.e_ident[EI_CLASS] = ELFCLASS64;
+	headers->file.e_shentsize = sizeof(Elf64_Shdr);
 	headers->file.e_type = ET_DYN;
 	headers->file.e_phoff = headers->file.e_phnum = 0;
 	headers->file.e_shoff = offsetof(struct headers, none);

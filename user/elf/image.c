@@ -1,17 +1,17 @@
 #include "elf/image.h"
 
 #include <fcntl.h>
+#include <gelf.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "base/cursor.h"
 #include "base/quantity.h"
 
 /* libelf allocates whatever the headers ask for, so they are checked first. */
 #define MAX_SECTIONS 8192
 #define MAX_SEGMENTS 1024
 #define MAX_SECTION_NAMES_BYTES MIB
-#define LIBELF_BYTES_PER_SECTION 320
+#define BYTES_PER_SECTION 400
 #define MAX_NOTES_BYTES (16 * KIB)
 
 bool image_read(const struct image *image, uint64_t offset, void *buffer, size_t size)
@@ -31,7 +31,7 @@ bool image_read(const struct image *image, uint64_t offset, void *buffer, size_t
 
 const Elf64_Shdr *image_section_at(const struct image *image, size_t index)
 {
-	return index < image->section_count ? elf64_getshdr(elf_getscn(image->elf, index)) : NULL;
+	return index < image->section_count ? &image->sections[index] : NULL;
 }
 
 static bool has_contents(const struct image *image, const Elf64_Shdr *section)
@@ -46,9 +46,7 @@ const Elf64_Shdr *image_section(const struct image *image, const char *name)
 	for (size_t i = 1; i < image->section_count; i++) {
 		const Elf64_Shdr *section = image_section_at(image, i);
 
-		if (has_contents(image, section) &&
-		    !g_strcmp0(name,
-			       elf_strptr(image->elf, image->header->e_shstrndx, section->sh_name)))
+		if (has_contents(image, section) && !g_strcmp0(name, image->section_names[i]))
 			return section;
 	}
 	return NULL;
@@ -132,6 +130,7 @@ bool image_has_changed(const struct image *image)
 static bool check_header(struct image *image, GError **error)
 {
 	Elf64_Ehdr header;
+	Elf32_Ehdr narrow;
 
 	if (!image_read(image, 0, &header, sizeof(header)) ||
 	    memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
@@ -142,6 +141,12 @@ static bool check_header(struct image *image, GError **error)
 
 		return error_failed(error, "not an %s ELF file", known);
 	}
+	if (header.e_ident[EI_CLASS] == ELFCLASS32) {
+		memcpy(&narrow, &header, sizeof(narrow));
+		header.e_shoff = narrow.e_shoff;
+		header.e_shnum = narrow.e_shnum;
+		header.e_phnum = narrow.e_phnum;
+	}
 	/* With no count but an offset, the count is elsewhere because it is huge. */
 	if (header.e_shnum > MAX_SECTIONS || (!header.e_shnum && header.e_shoff) ||
 	    header.e_phnum > MAX_SEGMENTS)
@@ -150,19 +155,38 @@ static bool check_header(struct image *image, GError **error)
 	return true;
 }
 
-/* The loader needs no sections, so a file whose table of them is unusable is read without. */
-static void adopt_sections(struct image *image)
+static void read_segments(struct image *image)
 {
-	if (elf_getshdrnum(image->elf, &image->section_count))
-		image->section_count = 0;
-	image->bytes += image->section_count * LIBELF_BYTES_PER_SECTION;
+	if (elf_getphdrnum(image->elf, &image->segment_count))
+		image->segment_count = 0;
+	image->segments = g_new(Elf64_Phdr, image->segment_count + 1);
+	for (size_t i = 0; i < image->segment_count; i++)
+		if (!gelf_getphdr(image->elf, (int)i, &image->segments[i]))
+			image->segment_count = 0;
+	image->bytes += 2 * image->segment_count * sizeof(Elf64_Phdr);
+}
 
-	const Elf64_Shdr *names = image_section_at(image, image->header->e_shstrndx);
+/* False if the file has no table of them that can be used. */
+static bool read_sections(struct image *image)
+{
+	size_t count, names_index = image->header.e_shstrndx;
+	Elf64_Shdr names;
 
-	if (!names || names->sh_size > MAX_SECTION_NAMES_BYTES || names->sh_flags & SHF_COMPRESSED)
-		image->section_count = 0;
-	else
-		image->bytes += names->sh_size;
+	if (elf_getshdrnum(image->elf, &count))
+		return false;
+	image->bytes += count * BYTES_PER_SECTION;
+	if (names_index >= count || !gelf_getshdr(elf_getscn(image->elf, names_index), &names) ||
+	    names.sh_size > MAX_SECTION_NAMES_BYTES || names.sh_flags & SHF_COMPRESSED)
+		return false;
+	image->bytes += names.sh_size;
+	image->section_count = count;
+	image->sections = g_new0(Elf64_Shdr, count);
+	image->section_names = g_new0(const char *, count);
+	for (size_t i = 1; i < count; i++)
+		if (gelf_getshdr(elf_getscn(image->elf, i), &image->sections[i]))
+			image->section_names[i] =
+				elf_strptr(image->elf, names_index, image->sections[i].sh_name);
+	return true;
 }
 
 struct image *image_open(int fd, GError **error)
@@ -181,16 +205,14 @@ struct image *image_open(int fd, GError **error)
 		return NULL;
 	elf_version(EV_CURRENT);
 	image->elf = elf_begin(fd, ELF_C_READ, NULL);
-	image->header = elf64_getehdr(image->elf);
-	if (!image->header) {
+	if (!gelf_getehdr(image->elf, &image->header)) {
 		error_failed(error, "a malformed ELF file: %s", elf_errmsg(-1));
 		return NULL;
 	}
-	image->segments = elf64_getphdr(image->elf);
-	if (!image->segments || elf_getphdrnum(image->elf, &image->segment_count))
-		image->segment_count = 0;
-	image->bytes = KIB + image->segment_count * sizeof(Elf64_Phdr);
-	adopt_sections(image);
+	image->bytes = KIB;
+	read_segments(image);
+	if (!read_sections(image))
+		image_derive_sections(image);
 	image->build_id = read_build_id(image);
 	return g_steal_pointer(&image);
 }
@@ -215,6 +237,9 @@ void image_close(struct image *image)
 		return;
 	elf_end(image->elf);
 	close_fd(&image->fd);
+	g_free(image->segments);
+	g_free(image->sections);
+	g_free(image->section_names);
 	g_free(image->build_id);
 	g_free(image);
 }

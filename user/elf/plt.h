@@ -1,4 +1,4 @@
-/* Which function each x86-64 PLT entry jumps to. For user/elf only. */
+/* Which function each PLT entry jumps to. For user/elf only. */
 #pragma once
 
 #include "elf/image.h"

@@ -38,14 +38,17 @@ static bool read_old_header(struct section *section)
 
 static bool read_header(struct section *section)
 {
-	Elf64_Chdr header;
+	size_t word = section->image->arch->word_bytes;
+	uint8_t bytes[sizeof(Elf64_Chdr)];
+	/* Three words: the type, in the first one's low half; the size; and the alignment. */
+	struct cursor header = cursor_over(bytes, 3 * word);
 
-	if (!image_read(section->image, section->offset, &header, sizeof(header)))
+	if (!image_read(section->image, section->offset, bytes, header.left))
 		return false;
-	section->offset += sizeof(header);
-	section->size = header.ch_size;
-	section->compression = header.ch_type;
-	return header.ch_type == ELFCOMPRESS_ZLIB || header.ch_type == COMPRESSION_ZSTD;
+	section->offset += header.left;
+	section->compression = (uint32_t)cursor_number(&header, word);
+	section->size = cursor_number(&header, word);
+	return section->compression == ELFCOMPRESS_ZLIB || section->compression == COMPRESSION_ZSTD;
 }
 
 bool section_init(struct section *section, const struct image *image, const char *name)

@@ -138,15 +138,14 @@ static bool is_of_kind(const struct table *table, const Elf64_Sym *symbol, enum 
 static void read_table(struct binary *binary, enum origin origin, enum kind kind, GArray *entries)
 {
 	const struct table *table = &binary->symbols->tables[origin];
-	size_t count = table->symbols ? table->symbols->sh_size / sizeof(Elf64_Sym) : 0;
+	size_t count = image_entry_count(table->image, table->symbols);
 	Elf64_Sym batch[1024];
 
 	for (size_t first = 0; first < count; first += G_N_ELEMENTS(batch)) {
-		size_t size = MIN(count - first, G_N_ELEMENTS(batch));
+		size_t size = image_read_symbols(table->image, table->symbols, first, batch,
+						 G_N_ELEMENTS(batch));
 
-		if (!binary_affords(binary, array_bytes(entries)) ||
-		    !image_read(table->image, table->symbols->sh_offset + first * sizeof(*batch),
-				batch, size * sizeof(*batch)))
+		if (!size || !binary_affords(binary, array_bytes(entries)))
 			return;
 		for (const Elf64_Sym *symbol = batch; symbol < batch + size; symbol++) {
 			struct entry entry = { symbol->st_value, symbol->st_size, symbol->st_name,
@@ -392,9 +391,7 @@ static bool stub_at(struct binary *binary, uint64_t address, struct symbol *symb
 		return false;
 	if (!entry.symbol) {
 		sized_symbol_at(binary, KIND_FUNCTION, entry.resolver, &target);
-	} else if (table->symbols && entry.symbol < table->symbols->sh_size / sizeof(imported) &&
-		   binary_read(binary, table->symbols->sh_offset + entry.symbol * sizeof(imported),
-			       &imported, sizeof(imported))) {
+	} else if (image_read_symbols(binary->image, table->symbols, entry.symbol, &imported, 1)) {
 		char *name = read_name(table, imported.st_name);
 
 		target.name = name ? keep_name(symbols, name) : NULL;

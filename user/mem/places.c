@@ -1,5 +1,6 @@
 #include "mem/places.h"
 
+#include "arch/linking.h"
 #include "elf/symbols.h"
 
 #define KEPT_BINARY_BYTES (1UL << 20)
@@ -41,9 +42,8 @@ uint64_t thread_locals_distance(const struct binary *program)
 
 	if (!binary_find_segment(program, PT_TLS, &block))
 		return 0;
-	/* The thread pointer is aligned, and the block keeps its link-time address's remainder. */
-	return block.memory_size +
-	       (-(block.address + block.memory_size) & (MAX(block.alignment, 1) - 1));
+	return binary_arch(program)->linking->thread_locals_distance(
+		block.address, block.memory_size, block.alignment);
 }
 
 bool sample_link_address(const struct sample_key *key, uint64_t *address)

@@ -9,7 +9,7 @@
 bool data_address_of(const struct binary *binary, uint64_t offset, uint64_t *address);
 bool data_offset_of(const struct binary *binary, uint64_t address, uint64_t *offset);
 
-/* How far below the thread pointer a program's thread-local variables start; 0 if it has none. */
+/* The thread pointer less the start of a program's thread-local variables; 0 if it has none. */
 uint64_t thread_locals_distance(const struct binary *program);
 
 /*

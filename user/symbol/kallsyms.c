@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "symbol/running_kernel.h"
 
-#define PAGE_BYTES (4 * KIB)
+#define MAX_LAST_SYMBOL_BYTES (4 * KIB)
 #define MAX_LINE_BYTES 1024
 #define MAX_TEXT_BYTES (64 * MIB)
 
@@ -138,7 +138,7 @@ static bool search(struct kallsyms *kallsyms, uint64_t address, const char *type
 
 	/* Nothing says where the last symbol of a module ends, and other code may lie after it. */
 	if (!size || strcmp(module, module_of(kallsyms, &entries[next])) != 0)
-		size = MIN(size ?: PAGE_BYTES, PAGE_BYTES);
+		size = MIN(size ?: MAX_LAST_SYMBOL_BYTES, MAX_LAST_SYMBOL_BYTES);
 	*symbol = (struct kernel_symbol){ name, *module ? module : NULL, entry->address, size };
 	return address - entry->address < size && strchr(types, name[-1]);
 }

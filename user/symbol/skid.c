@@ -1,13 +1,12 @@
 #include "symbol/skid.h"
 
+#include "arch/arch.h"
 #include "elf/symbols.h"
 #include "unwind/bounds.h"
 
 /* How many calls, and how much code after a return, a skid is taken to cover at most. */
 #define MAX_SKID_CALLS 4
 #define MAX_SKID_BYTES 256
-#define CALL_OPCODE 0xe8
-#define CALL_BYTES 5
 
 /* From its symbol or, in a stripped file, from its unwind data. */
 static bool function_start(const struct location *location, uint64_t *start)
@@ -48,18 +47,11 @@ static bool follows_call_to(const struct location *location, const struct locati
 		return false;
 
 	size_t size = MIN(location->address - caller_start, sizeof(code));
+	const struct arch_decoder *decoder = binary_arch(location->module->binary)->decoder;
 
-	if (!binary_read(location->module->binary, location->offset - size, code, size))
-		return false;
-	for (size_t at = 0; at + CALL_BYTES <= size; at++) {
-		int32_t distance;
-
-		memcpy(&distance, code + at + 1, sizeof(distance));
-		if (code[at] == CALL_OPCODE &&
-		    location->address - size + at + CALL_BYTES + distance == callee_start)
-			return true;
-	}
-	return false;
+	return decoder &&
+	       binary_read(location->module->binary, location->offset - size, code, size) &&
+	       decoder->has_call_to(code, size, location->address - size, callee_start);
 }
 
 /* The leaf's stack, or NULL if its callers are not known. */

@@ -1,5 +1,8 @@
 #include "capture/memory/library_thread_locals.h"
 
+#include "arch/arch.h"
+#include "arch/linking.h"
+
 #define MAX_SECTION_BYTES (16UL << 20)
 
 /* The offset in the file's own block that a relocation names. False if it is another file's. */
@@ -42,12 +45,13 @@ struct library_thread_locals library_thread_locals_find(struct binary *binary)
 		section && symbols ? g_bytes_get_data(section, &bytes) : NULL;
 
 	for (size_t i = 0; i < bytes / sizeof(*relocations) && found.clue == CLUE_NONE; i++) {
-		uint32_t type = ELF64_R_TYPE(relocations[i].r_info);
+		enum relocation_kind kind = binary_arch(binary)->linking->relocation_kind(
+			ELF64_R_TYPE(relocations[i].r_info));
 
-		if ((type != R_X86_64_DTPMOD64 && type != R_X86_64_TPOFF64) ||
+		if ((kind != RELOCATION_TLS_MODULE && kind != RELOCATION_TLS_OFFSET) ||
 		    !own_variable(symbols, &relocations[i], &found.variable))
 			continue;
-		found.clue = type == R_X86_64_DTPMOD64 ? CLUE_MODULE : CLUE_OFFSET;
+		found.clue = kind == RELOCATION_TLS_MODULE ? CLUE_MODULE : CLUE_OFFSET;
 		found.clue_place = relocations[i].r_offset - code_bias(binary);
 		found.block_bytes = MIN(block.memory_size, UINT32_MAX);
 	}
