@@ -4,6 +4,7 @@
  */
 #include "analysis/call_tree.h"
 
+#include "analysis/inlines.h"
 #include "analysis/rows.h"
 #include "base/notice.h"
 #include "base/text.h"
@@ -19,6 +20,15 @@ struct edge {
 struct step {
 	const struct stack *stack;
 	uint32_t node;
+	bool is_own; /* see own_code_calls_next */
+};
+
+/* The words that precede a location's frames in builder->runs. */
+enum {
+	RUN_COUNT,
+	RUN_ORIGIN,
+	RUN_FIRST_IS_TOOLCHAIN,
+	RUN_HEADER
 };
 
 struct limits {
@@ -93,32 +103,54 @@ static uint32_t place_text(struct builder *builder, uint32_t node, enum frame_ki
 	return child_of(builder, node, intern_frame(builder, kind, last));
 }
 
-static uint32_t place_location(struct builder *builder, uint32_t node,
-			       const struct location *location)
+static void add_run(struct builder *builder, const struct location *location)
 {
-	uint32_t all = location_frame_count(location);
-	uint32_t count = MIN(all, builder->limits->most_frames);
-	uint32_t run = GPOINTER_TO_UINT(g_hash_table_lookup(builder->locations, location));
+	const struct by_keys *by = &builder->options->by;
+	uint32_t all = location_frame_count(location), count = 0;
+	guint start = builder->runs->len;
 
-	if (!run) {
-		run = builder->runs->len + 1;
-		g_hash_table_insert(builder->locations, (void *)location, GUINT_TO_POINTER(run));
-		builder->limits->deepest = MAX(builder->limits->deepest, count);
-		for (uint32_t line = all; line-- > all - count;) {
-			if (builder->options->by.unnamed_by_file)
-				location_append_name_or_file(location, line, builder->text);
-			else
-				location_append_name(location, line, builder->text);
+	g_array_set_size(builder->runs, start + RUN_HEADER);
+	for (uint32_t line = all; line-- > 0 && count < builder->limits->most_frames;) {
+		if (!inlines_show(by->inlines, location, line, false))
+			continue;
+		if (by->unnamed_by_file)
+			location_append_name_or_file(location, line, builder->text);
+		else
+			location_append_name(location, line, builder->text);
 
-			uint32_t frame =
-				intern_frame(builder, location_frame_kind(location, line), true);
+		uint32_t frame = intern_frame(builder, location_frame_kind(location, line), true);
 
-			g_array_append_val(builder->runs, frame);
-		}
+		g_array_append_val(builder->runs, frame);
+		count++;
 	}
-	for (uint32_t i = 0; i < count; i++)
-		node = child_of(builder, node, g_array_index(builder->runs, uint32_t, run - 1 + i));
-	return node;
+
+	uint32_t *run = &g_array_index(builder->runs, uint32_t, start);
+
+	run[RUN_COUNT] = count;
+	run[RUN_ORIGIN] = by->inlines == INLINES_OWN ? location_origin(location) : ORIGIN_OTHER;
+	run[RUN_FIRST_IS_TOOLCHAIN] = !inlines_show(by->inlines, location, all - 1, true);
+	builder->limits->deepest = MAX(builder->limits->deepest, count);
+}
+
+/* The step that the stack's leaf takes from its caller's. */
+static struct step place_location(struct builder *builder, struct step caller,
+				  const struct stack *stack)
+{
+	void *location = (void *)stack->location;
+	uint32_t start = GPOINTER_TO_UINT(g_hash_table_lookup(builder->locations, location));
+	uint32_t node = caller.node;
+
+	if (!start) {
+		start = builder->runs->len + 1;
+		g_hash_table_insert(builder->locations, location, GUINT_TO_POINTER(start));
+		add_run(builder, location);
+	}
+
+	const uint32_t *run = &g_array_index(builder->runs, uint32_t, start - 1);
+
+	for (uint32_t i = caller.is_own && run[RUN_FIRST_IS_TOOLCHAIN]; i < run[RUN_COUNT]; i++)
+		node = child_of(builder, node, run[RUN_HEADER + i]);
+	return (struct step){ stack, node, own_code_calls_next(caller.is_own, run[RUN_ORIGIN]) };
 }
 
 /* Neighbouring samples often share callers, which are then not looked up again. */
@@ -126,6 +158,7 @@ static uint32_t place_stack(struct builder *builder, uint32_t node, const struct
 {
 	GPtrArray *pending = builder->pending;
 	guint reusable = builder->path_root == node ? builder->path->len : 0;
+	struct step last = { .node = node };
 
 	g_ptr_array_set_size(pending, 0);
 	for (; stack; stack = stack->caller)
@@ -137,11 +170,10 @@ static uint32_t place_stack(struct builder *builder, uint32_t node, const struct
 
 		stack = g_ptr_array_index(pending, pending->len - 1 - depth);
 		if (depth >= reusable || step->stack != stack)
-			*step = (struct step){ stack,
-					       place_location(builder, node, stack->location) };
-		node = step->node;
+			*step = place_location(builder, last, stack);
+		last = *step;
 	}
-	return node;
+	return last.node;
 }
 
 static uint32_t place_task(struct builder *builder, const struct sample_key *key)
@@ -180,7 +212,7 @@ static uint32_t place_sample(struct builder *builder, const struct sample *sampl
 		node = place_text(builder, node, FRAME_TRUNCATED, true);
 	}
 	if (cut)
-		node = place_location(builder, node, key->stack->location);
+		node = place_location(builder, (struct step){ .node = node }, key->stack).node;
 	else
 		node = place_stack(builder, node, key->stack);
 	if (builder->options->level_leaves) {
@@ -242,6 +274,8 @@ static uint32_t *number_nodes(struct call_tree *tree, const struct edge *edges, 
 		places[node] = taken[edges[node].parent] + 1;
 		taken[edges[node].parent] += descendants[node] + 1;
 	}
+	g_clear_pointer(&order, g_free);
+	g_clear_pointer(&taken, g_free);
 	tree->node_count = count;
 	tree->nodes = g_new0(struct call_node, count);
 	tree->nodes[0].end = count;
@@ -313,16 +347,21 @@ static struct call_tree *build_within(const struct profile *first, const struct 
 	g_autofree uint32_t *places = number_nodes(tree, (struct edge *)edges->data, edges->len);
 
 	for (size_t i = 0; i < sample_count; i++) {
+		const struct sample_values *values = &sample_of_both(first, second, i)->values;
+
 		tree->leaves[i] = places[tree->leaves[i]];
-		tree->nodes[tree->leaves[i]].self +=
-			sample_of_both(first, second, i)->values.samples;
+		tree->nodes[tree->leaves[i]].self += values->samples;
+		tree->nodes[tree->leaves[i]].self_weight += values->weight;
 	}
 	for (uint32_t index = tree->node_count; index-- > 0;) {
 		struct call_node *node = &tree->nodes[index];
 
 		node->total += node->self;
-		if (index)
+		node->total_weight += node->self_weight;
+		if (index) {
 			tree->nodes[node->parent].total += node->total;
+			tree->nodes[node->parent].total_weight += node->total_weight;
+		}
 	}
 	return tree;
 }

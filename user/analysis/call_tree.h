@@ -6,7 +6,9 @@
 
 /* A zeroed one gives comm;root;...;leaf. */
 struct call_tree_options {
-	struct by_keys by; /* process and thread give comm-ID; cgroup adds a root frame */
+	/* Process and thread give comm-ID, and cgroup adds a root frame. by.inlines hides frames.
+	 */
+	struct by_keys by;
 	bool level_leaves; /* end each stack with its level */
 	bool no_tasks;	   /* leave out the FRAME_TASK roots */
 	/* As in struct view. To stay within it, inlined frames go, and then callers. */
@@ -20,6 +22,8 @@ struct call_node {
 	uint32_t depth; /* 0 for the root */
 	uint64_t self;	/* samples */
 	uint64_t total;
+	uint64_t self_weight; /* summed periods; analysis/measure.h says when shares use them */
+	uint64_t total_weight;
 };
 
 /*

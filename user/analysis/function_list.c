@@ -1,5 +1,7 @@
 #include "analysis/function_list.h"
 
+#include "analysis/measure.h"
+
 /* What is summed apart: a row and a series. */
 struct member {
 	const struct row *row;
@@ -25,10 +27,14 @@ static int compare_members(const void *one_item, const void *other_item)
 static int compare_entries(const void *one_item, const void *other_item, void *context)
 {
 	const struct function_entry *one = one_item, *other = other_item;
-	const struct rows *rows = context;
-	int order = one->series - other->series  ?: COMPARE(other->self, one->self)
-		    ?: COMPARE(other->total, one->total) ?: g_strcmp0(one->function, other->function);
+	const struct function_list *list = context;
+	const struct rows *rows = list->rows;
+	int by_self = COMPARE(function_self(list, other), function_self(list, one));
+	int by_total = COMPARE(function_total(list, other), function_total(list, one));
+	int order = one->series - other->series;
 
+	order = order ?: list->sort_by_total ? by_total ?: by_self : by_self ?: by_total;
+	order = order ?: g_strcmp0(one->function, other->function);
 	for (unsigned int i = 0; i < rows->by.count && !order; i++)
 		order = g_strcmp0(one->row->cells[i], other->row->cells[i]);
 	return order;
@@ -52,7 +58,8 @@ static struct function_entry *entry_of(GArray *entries, struct progress *progres
 }
 
 static void add_member(struct function_list *list, const struct sample *sample,
-		       const struct member *member, struct progress *frames)
+		       const struct member *member, struct progress *frames,
+		       struct hidden_tally *hidden)
 {
 	const struct call_node *nodes = list->tree->nodes;
 	const struct call_node *leaf = &nodes[list->tree->leaves[member->sample]];
@@ -69,8 +76,16 @@ static void add_member(struct function_list *list, const struct sample *sample,
 			entry_of(list->entries, progress, member, node->frame);
 
 		entry->total += sample->values.samples;
-		entry->self += node == leaf ? sample->values.samples : 0;
-		entry->weight += node == leaf ? sample->values.weight : 0;
+		entry->total_weight += sample->values.weight;
+		if (node != leaf)
+			continue;
+		entry->self += sample->values.samples;
+		entry->weight += sample->values.weight;
+		if (sample->key.stack)
+			hidden_tally_add(hidden, GUINT_TO_POINTER(progress->entry_plus_one),
+					 &entry->hidden,
+					 rows_charge(&list->rows->by, sample->key.stack).hidden,
+					 sample->values.weight);
 	}
 }
 
@@ -80,7 +95,9 @@ static void list_functions(struct function_list *list, const struct profile *pro
 	guint count = profile->samples->len;
 	g_autoptr(GArray) members = g_array_sized_new(false, false, sizeof(struct member), count);
 	struct call_tree_options options = { .by.unnamed_by_file = list->rows->by.unnamed_by_file,
+					     .by.inlines = list->rows->by.inlines,
 					     .memory_bytes = memory_bytes };
+	g_autoptr(hidden_tally) hidden = hidden_tally_create();
 
 	list->tree = call_tree_build(profile, NULL, &options);
 
@@ -97,7 +114,7 @@ static void list_functions(struct function_list *list, const struct profile *pro
 	for (guint i = 0; i < count; i++) {
 		const struct member *member = &g_array_index(members, struct member, i);
 
-		add_member(list, profile_sample(profile, member->sample), member, frames);
+		add_member(list, profile_sample(profile, member->sample), member, frames, hidden);
 	}
 }
 
@@ -111,19 +128,29 @@ static void list_places(struct function_list *list)
 							.self = part->values.samples,
 							.weight = part->values.weight };
 
+			/* The row's is of all its series together. */
+			if (!row->parts->next)
+				entry.hidden = row->hidden;
 			g_array_append_val(list->entries, entry);
 		}
 	}
+}
+
+bool keys_name_place(const struct by_keys *by)
+{
+	return by_keys_has(by, BY_DSO) || by_keys_has(by, BY_LINE) ||
+	       by_keys_has(by, BY_INSTRUCTION);
 }
 
 struct function_list *function_list_create(const struct profile *profile, const struct view *view)
 {
 	const struct by_keys *by = &view->by;
 	struct function_list *list = g_new0(struct function_list, 1);
-	struct by_keys keys = { .unnamed_by_file = by->unnamed_by_file };
+	struct by_keys keys = { .unnamed_by_file = by->unnamed_by_file, .inlines = by->inlines };
 
-	list->by_place = by_keys_has(by, BY_DSO) || by_keys_has(by, BY_LINE) ||
-			 by_keys_has(by, BY_INSTRUCTION);
+	list->by_place = view->totals || keys_name_place(by);
+	list->by_weight = weights_compare(profile);
+	list->sort_by_total = view->sort_by_total;
 	for (unsigned int i = 0; i < by->count; i++)
 		if (list->by_place || by->keys[i] != BY_FUNCTION)
 			keys.keys[keys.count++] = by->keys[i];
@@ -133,7 +160,7 @@ struct function_list *function_list_create(const struct profile *profile, const 
 		list_places(list);
 	else
 		list_functions(list, profile, view->memory_bytes);
-	g_array_sort_with_data(list->entries, compare_entries, list->rows);
+	g_array_sort_with_data(list->entries, compare_entries, list);
 	return list;
 }
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "analysis/frame.h"
+#include "analysis/inlines.h"
 
 static bool append_text(GString *text, const char *addition)
 {
@@ -36,6 +37,14 @@ static bool append_field(GString *text, const struct sample_key *key)
 	return true;
 }
 
+static bool append_line(GString *text, const struct location *location, uint32_t index)
+{
+	const struct source_line *line = location->line_count ? &location->lines[index] : NULL;
+
+	return line && line->line && append_text(text, line->file) &&
+	       append_number(text, true, ":%" PRIu64, line->line);
+}
+
 static bool append_code(GString *text, enum by_key by, const struct location *location)
 {
 	const struct module *module = location->module;
@@ -48,9 +57,7 @@ static bool append_code(GString *text, enum by_key by, const struct location *lo
 		location_append_name(location, 0, text);
 		return true;
 	}
-	return location->line_count && location->lines->line &&
-	       append_text(text, location->lines->file) &&
-	       append_number(text, true, ":%" PRIu64, location->lines->line);
+	return append_line(text, location, 0);
 }
 
 bool row_key_append(enum by_key by, const struct sample_key *key, GString *text)
@@ -130,6 +137,7 @@ static void choose_keys(struct rows *rows, const struct by_keys *by)
 			rows->by.keys[rows->by.count++] = by->keys[i];
 	rows->asked_count = rows->by.count;
 	rows->by.unnamed_by_file = by->unnamed_by_file;
+	rows->by.inlines = by->inlines;
 	/* An address alone could be in any binary. */
 	if (by_keys_has(by, BY_INSTRUCTION) && !by_keys_has(by, BY_FUNCTION))
 		rows->by.keys[rows->by.count++] = BY_FUNCTION;
@@ -137,13 +145,33 @@ static void choose_keys(struct rows *rows, const struct by_keys *by)
 		rows->by.keys[rows->by.count++] = BY_DSO;
 }
 
+struct charged_line rows_charge(const struct by_keys *by, const struct stack *stack)
+{
+	bool stays_in_leaf = by_keys_has(by, BY_DSO) || by_keys_has(by, BY_INSTRUCTION);
+
+	return inlines_charge(by->inlines, stays_in_leaf
+						   ? &(struct stack){ .location = stack->location }
+						   : stack);
+}
+
 static void append_cell(const struct by_keys *by, unsigned int index, const struct sample_key *key,
 			GString *text)
 {
-	if (by->keys[index] == BY_FUNCTION && by->unnamed_by_file && key->stack)
-		location_append_name_or_file(key->stack->location, 0, text);
+	enum by_key column = by->keys[index];
+
+	if (!key->stack || (column != BY_FUNCTION && column != BY_LINE)) {
+		row_key_append(column, key, text);
+		return;
+	}
+
+	struct charged_line charged = rows_charge(by, key->stack);
+
+	if (column == BY_LINE)
+		append_line(text, charged.location, charged.line);
+	else if (by->unnamed_by_file)
+		location_append_name_or_file(charged.location, charged.line, text);
 	else
-		row_key_append(by->keys[index], key, text);
+		location_append_name(charged.location, charged.line, text);
 }
 
 /* A row's identity is its cells, each followed by a line break, which no printable text has. */
@@ -189,6 +217,15 @@ static void add_to_row(struct row *row, const struct sample *sample, uint8_t ser
 	(*link)->doubtful += sample->key.flags & ACCESS_DOUBTFUL ? count : 0;
 }
 
+/* Keeps in each row the hidden function that has the most weight. */
+static void add_hidden(struct row *row, const struct by_keys *by, const struct sample *sample,
+		       struct hidden_tally *tally)
+{
+	if (sample->key.stack && (by_keys_has(by, BY_FUNCTION) || by_keys_has(by, BY_LINE)))
+		hidden_tally_add(tally, row, &row->hidden,
+				 rows_charge(by, sample->key.stack).hidden, sample->values.weight);
+}
+
 static void free_row(void *item)
 {
 	struct row *row = item;
@@ -221,6 +258,7 @@ struct rows *rows_group(const struct profile *profile, const struct by_keys *by,
 	struct rows *rows = g_new0(struct rows, 1);
 	g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GString) identity = g_string_new(NULL);
+	g_autoptr(hidden_tally) hidden = hidden_tally_create();
 
 	choose_keys(rows, by);
 	rows->list = g_ptr_array_new_with_free_func(free_row);
@@ -244,6 +282,7 @@ struct rows *rows_group(const struct profile *profile, const struct by_keys *by,
 			g_hash_table_insert(known, g_strdup(identity->str), row);
 		}
 		rows->of_sample[i] = row;
+		add_hidden(row, &rows->by, sample, hidden);
 		add_to_row(row, sample, event_series(profile, sample->key.event));
 	}
 	g_ptr_array_sort_with_data(rows->list, compare_rows, rows);

@@ -1,7 +1,7 @@
 /* Samples grouped by the keys of --by. */
 #pragma once
 
-#include "profile/names.h"
+#include "analysis/inlines.h"
 
 /* The samples of one row that have the same series, op and level. */
 struct row_part {
@@ -19,7 +19,8 @@ struct row {
 	struct row_part *parts;
 	struct sample_values values;	  /* of all its parts */
 	const struct sample_key *example; /* of one of its samples */
-	const char *cells[];		  /* the text of each of rows->by; NULL if not known */
+	struct hidden_code hidden;
+	const char *cells[]; /* the text of each of rows->by; NULL if not known */
 };
 
 struct rows {
@@ -37,6 +38,9 @@ struct rows *rows_group(const struct profile *profile, const struct by_keys *by,
 			const void *context);
 void rows_destroy(struct rows *rows);
 DEFINE_AUTOPTR(rows, rows_destroy)
+
+/* What rows charge the stack to. Beside a module or an instruction, that lies in its leaf. */
+struct charged_line rows_charge(const struct by_keys *by, const struct stack *stack);
 
 /* Appends the sample's text under the key, or returns false if it has none. */
 bool row_key_append(enum by_key by, const struct sample_key *key, GString *text);

@@ -9,5 +9,9 @@ struct view {
 	uint32_t levels; /* the mask of levels that the profile was cut down to; 0 if it was not */
 	bool interval;	 /* the profile is one interval of several */
 	bool continues;	 /* an earlier interval is already in the stream */
+	bool weight;	 /* folded counts are summed periods */
+	bool sort_by_total;
+	bool callers; /* a tree starts at the sampled functions, and leads to their callers */
+	bool totals;  /* one row for each value of the keys, with no split by function */
 	size_t memory_bytes; /* for the profile and what is made of it; 0 for no limit */
 };

@@ -5,7 +5,8 @@
 #include "profile/merge.h"
 
 enum {
-	OPTION_INTERVALS = 0x100
+	OPTION_INTERVALS = 0x100,
+	OPTION_CALLERS,
 };
 
 struct report_options {
@@ -24,6 +25,8 @@ static error_t parse_report(int key, char *value, struct argp_state *state)
 		state->child_inputs[2] = &options->stats_path;
 	} else if (key == OPTION_INTERVALS) {
 		options->output.intervals = true;
+	} else if (key == OPTION_CALLERS) {
+		options->output.options |= 1U << VIEW_CALLERS;
 	} else {
 		return ARGP_ERR_UNKNOWN;
 	}
@@ -39,11 +42,15 @@ static const struct argp report_argp = {
 	       "  hotmap report run.pb.gz -o flame.svg\n"
 	       "  hotmap report run.pb.gz --level DRAM --by data\n"
 	       "  hotmap report perf.data -p nginx -f table\n"
+	       "  hotmap report run.pb.gz -f tree --callers\n"
 	       "  hotmap report /var/lib/hotmap --since 10m --until 5m -o flame.svg",
 	.options =
 		(const struct argp_option[]){
 			{ "intervals", OPTION_INTERVALS, NULL, 0,
 			  "Give a result for each saved interval, as -i did" },
+			{ "callers", OPTION_CALLERS, NULL, 0,
+			  "Invert -f tree: start at the sampled functions, and show their "
+			  "callers" },
 			{},
 		},
 	.children =
@@ -117,6 +124,7 @@ static int run_report(int argc, char **argv, GError **error)
 
 	input_request_init(&options.input);
 	output_request_init(&options.output);
+	options.output.kind_unknown = true;
 	command_parse(&report_argp, argc, argv, &options);
 	report(&options, error);
 	input_request_deinit(&options.input);

@@ -19,6 +19,10 @@ enum {
 	OPTION_BY,
 	OPTION_LEVEL,
 	OPTION_OFFSETS,
+	OPTION_INLINES,
+	OPTION_WEIGHT,
+	OPTION_SORT,
+	OPTION_TOTALS,
 	OPTION_STATS,
 };
 
@@ -234,6 +238,13 @@ bool options_parse_by(const char *list, struct by_keys *by, GError **error)
 	return true;
 }
 
+enum inlines options_parse_inlines(const char *name, GError **error)
+{
+	int index = choose("--inlines", name, inlines_names, INLINES_OWN, INLINES_COUNT, error);
+
+	return MAX(index, INLINES_DEFAULT);
+}
+
 static void parse_levels(const char *list, uint32_t *levels, GError **error)
 {
 	g_auto(GStrv) names = split_list(list);
@@ -283,6 +294,21 @@ static error_t parse_output(int key, char *value, struct argp_state *state)
 	case OPTION_OFFSETS:
 		request->offsets = true;
 		break;
+	case OPTION_INLINES:
+		request->options |= 1U << VIEW_INLINES;
+		request->by.inlines = options_parse_inlines(value, &error);
+		break;
+	case OPTION_WEIGHT:
+		request->options |= 1U << VIEW_WEIGHT;
+		break;
+	case OPTION_SORT:
+		request->options |= 1U << VIEW_SORT;
+		request->sort_by_total =
+			choose("--sort", value, (const char *[]){ "self", "total" }, 0, 2, &error);
+		break;
+	case OPTION_TOTALS:
+		request->options |= 1U << VIEW_TOTALS;
+		break;
 	case ARGP_KEY_SUCCESS:
 		warn_of_endings(request);
 		break;
@@ -306,10 +332,17 @@ const struct argp output_argp = {
 		(const struct argp_option[]){
 			{ "output", 'o', "FILE", 0, output_help },
 			{ "format", 'f', "FORMAT", 0,
-			  "folded, table, csv, json, pprof, svg, html or callgrind" },
+			  "folded, table, tree, csv, json, pprof, svg, html or callgrind" },
 			{ "by", OPTION_BY, "KEY,...", 0, by_help },
 			{ "level", OPTION_LEVEL, "NAME,...", 0, level_help },
 			{ "offsets", OPTION_OFFSETS, NULL, 0, offsets_help },
+			{ "inlines", OPTION_INLINES, "WHICH", 0, INLINES_HELP },
+			{ "sort", OPTION_SORT, "self|total", 0,
+			  "Order functions by their own samples, or with all that they call" },
+			{ "totals", OPTION_TOTALS, NULL, 0,
+			  "One row for each value of --by, not split by function" },
+			{ "weight", OPTION_WEIGHT, NULL, 0,
+			  "Count summed periods in folded text, instead of samples" },
 			{},
 		},
 };

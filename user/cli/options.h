@@ -37,3 +37,9 @@ void output_request_deinit(struct output_request *request);
 
 /* Adds the keys of a comma-separated list. */
 bool options_parse_by(const char *list, struct by_keys *by, GError **error);
+
+#define INLINES_HELP                                                                               \
+	"own: charge the C++ or Rust standard library's code to the program's line that uses it "  \
+	"(the default in text for people and the page); all: show every inlined function; none: "  \
+	"show only real ones"
+enum inlines options_parse_inlines(const char *name, GError **error);

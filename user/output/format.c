@@ -5,6 +5,9 @@
 #include "output/picture/svg.h"
 #include "output/text/table.h"
 
+#define FOLLOWS(option) (1U << VIEW_##option)
+#define FOLLOWED_BY_ROWS (FOLLOWS(INLINES) | FOLLOWS(SORT) | FOLLOWS(TOTALS))
+
 static const struct format formats[] = {
 	{ "folded",
 	  { ".folded" },
@@ -12,29 +15,56 @@ static const struct format formats[] = {
 	  .sums_events = true,
 	  .appends = true,
 	  .has_stacks = true,
-	  .unnamed_by_file = true },
-	{ "table", {}, table_write, .appends = true, .has_rows = true },
+	  .unnamed_by_file = true,
+	  .follows = FOLLOWS(INLINES) | FOLLOWS(WEIGHT) },
+	{ "table",
+	  {},
+	  table_write,
+	  .appends = true,
+	  .has_rows = true,
+	  .inlines = INLINES_OWN,
+	  .follows = FOLLOWED_BY_ROWS },
 	{ "csv",
 	  { ".csv" },
 	  csv_write,
 	  .appends = true,
 	  .has_rows = true,
-	  .unnamed_by_file = true },
+	  .unnamed_by_file = true,
+	  .follows = FOLLOWED_BY_ROWS },
 	{ "json",
 	  { ".json", ".jsonl" },
 	  json_write,
 	  .appends = true,
 	  .has_rows = true,
-	  .unnamed_by_file = true },
+	  .unnamed_by_file = true,
+	  .follows = FOLLOWED_BY_ROWS },
 	{ "pprof",
 	  { ".pb.gz", ".pprof" },
 	  pprof_write,
 	  .is_binary = true,
 	  .has_stacks = true,
 	  .has_all = true },
-	{ "svg", { ".svg" }, svg_write, .sums_events = true, .has_stacks = true },
-	{ "html", { ".html", ".htm" }, html_write, .has_stacks = true, .has_all = true },
+	{ "svg",
+	  { ".svg" },
+	  svg_write,
+	  .sums_events = true,
+	  .has_stacks = true,
+	  .follows = FOLLOWS(INLINES) },
+	{ "html",
+	  { ".html", ".htm" },
+	  html_write,
+	  .has_stacks = true,
+	  .has_all = true,
+	  .inlines = INLINES_OWN,
+	  .follows = FOLLOWS(INLINES) },
 	{ "callgrind", { ".callgrind" }, callgrind_write, .has_stacks = true },
+	{ "tree",
+	  {},
+	  tree_write,
+	  .appends = true,
+	  .has_stacks = true,
+	  .inlines = INLINES_OWN,
+	  .follows = FOLLOWS(INLINES) | FOLLOWS(CALLERS) },
 };
 
 const struct format *format_by_name(const char *name, GError **error)
@@ -66,6 +96,17 @@ const struct format *format_by_path(const char *path)
 const struct format *format_default(enum profile_kind kind)
 {
 	return format_by_name(kind == PROFILE_MEMORY ? "table" : "folded", NULL);
+}
+
+char *formats_following(enum view_option option)
+{
+	GString *names = g_string_new(NULL);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
+		if (formats[i].follows & 1U << option)
+			g_string_append_printf(names, "%s%s", names->len ? ", " : "",
+					       formats[i].name);
+	return g_string_free(names, false);
 }
 
 void format_add_detail(const struct format *format, enum profile_kind kind,

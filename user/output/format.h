@@ -4,6 +4,16 @@
 #include "output/common/writer.h"
 #include "profile/detail.h"
 
+/* The options that only some formats follow. */
+enum view_option {
+	VIEW_INLINES,
+	VIEW_WEIGHT,
+	VIEW_SORT,
+	VIEW_CALLERS,
+	VIEW_TOTALS,
+	VIEW_OPTION_COUNT,
+};
+
 struct format {
 	const char *name;
 	const char *endings[3]; /* of the file names that imply it */
@@ -16,6 +26,8 @@ struct format {
 	bool has_all;	  /* whoever reads it chooses the view, so it needs every detail */
 	/* Scripts read it, so a function with no symbol has its offset only with --offsets. */
 	bool unnamed_by_file;
+	enum inlines inlines; /* without --inlines */
+	uint32_t follows;     /* a mask of 1 << enum view_option */
 };
 
 /* NULL, with a usage error that lists the formats, if there is none of this name. */
@@ -23,6 +35,9 @@ const struct format *format_by_name(const char *name, GError **error);
 /* NULL if the name of the file implies none. */
 const struct format *format_by_path(const char *path);
 const struct format *format_default(enum profile_kind kind);
+
+/* A new text: the names of the formats that follow the option, as in "table, csv, json". */
+char *formats_following(enum view_option option);
 
 /* Adds to `detail` what the format needs to show this view. */
 void format_add_detail(const struct format *format, enum profile_kind kind,

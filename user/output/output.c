@@ -1,6 +1,6 @@
 #include "output/output.h"
 
-#include "analysis/rows.h"
+#include "analysis/function_list.h"
 #include "base/notice.h"
 #include "base/whole_file.h"
 #include "output/format.h"
@@ -20,6 +20,8 @@ struct outputs {
 	enum profile_kind kind;
 	struct view view;
 	bool offsets;
+	uint32_t options; /* as in struct output_request */
+	bool kind_unknown;
 	struct profile *intervals; /* all so far, for the formats that are written once */
 	size_t kept_limit_bytes;   /* for those; 0 for none */
 	size_t memory_bytes;	   /* of the whole run; 0 for no limit */
@@ -102,10 +104,46 @@ static bool choose_formats(struct outputs *outputs, const GPtrArray *names, GErr
 	return true;
 }
 
+static const char *const option_names[VIEW_OPTION_COUNT] = {
+	[VIEW_INLINES] = "--inlines", [VIEW_WEIGHT] = "--weight", [VIEW_SORT] = "--sort",
+	[VIEW_CALLERS] = "--callers", [VIEW_TOTALS] = "--totals",
+};
+
+/* Refuses an option that would change nothing. */
+static bool check_options(const struct outputs *outputs, GError **error)
+{
+	const struct view *view = &outputs->view;
+	uint32_t unused = outputs->options;
+
+	for (guint i = 0; i < outputs->destinations->len; i++) {
+		const struct destination *destination = destination_at(outputs, i);
+
+		unused &= ~format_of(outputs, destination)->follows;
+		if (outputs->kind_unknown && !destination->format)
+			unused &= ~format_default(PROFILE_STACKS)->follows;
+	}
+	if (unused) {
+		enum view_option option = g_bit_nth_lsf(unused, -1);
+		g_autofree char *names = formats_following(option);
+
+		return error_usage(error, "%s changes nothing in this format; it is for -f %s",
+				   option_names[option], names);
+	}
+	if (view->totals && !view->by.count)
+		return error_usage(error, "--totals needs keys; add --by process, for example");
+	if (view->sort_by_total && !outputs->kind_unknown &&
+	    (outputs->kind == PROFILE_MEMORY || view->totals || keys_name_place(&view->by)))
+		return error_usage(error, "--sort total: only the functions of a profile of stacks "
+					  "have totals, and these rows have none");
+	return true;
+}
+
 static bool check_view(const struct outputs *outputs, GError **error)
 {
 	bool has_rows = false;
 
+	if (!check_options(outputs, error))
+		return false;
 	if (outputs->kind == PROFILE_MEMORY)
 		return true;
 	if (!view_suits_kind(&outputs->view.by, outputs->view.levels, outputs->kind, error))
@@ -134,7 +172,13 @@ static struct outputs *outputs_create(const struct output_request *request, GErr
 
 	outputs->destinations = g_array_new(false, false, sizeof(struct destination));
 	outputs->view = (struct view){ request->by, request->levels, request->intervals };
+	outputs->view.weight = request->options & 1U << VIEW_WEIGHT;
+	outputs->view.callers = request->options & 1U << VIEW_CALLERS;
+	outputs->view.totals = request->options & 1U << VIEW_TOTALS;
+	outputs->view.sort_by_total = request->sort_by_total;
 	outputs->offsets = request->offsets;
+	outputs->options = request->options;
+	outputs->kind_unknown = request->kind_unknown;
 	for (guint i = 0; i < MAX(path_count, 1); i++)
 		if (!add_destination(outputs, path_count ? request->paths->pdata[i] : "-", error))
 			return NULL;
@@ -240,6 +284,7 @@ static bool write_one(const struct outputs *outputs, struct destination *destina
 				    : outputs->memory_bytes;
 	view.interval &= format->appends;
 	view.by.unnamed_by_file = format->unnamed_by_file && !outputs->offsets;
+	view.by.inlines = view.by.inlines ?: format->inlines;
 	view.continues = destination->written && !is_numbered(destination);
 	if (!destination->file && !open_file(destination, error))
 		return false;
@@ -328,6 +373,7 @@ bool outputs_write(struct outputs *outputs, const struct profile *profile, GErro
 	g_autoptr(profile) filtered = filter.levels ? profile_create(profile->kind) : NULL;
 
 	outputs->kind = profile->kind;
+	outputs->kind_unknown = false;
 	if (!check_view(outputs, error) ||
 	    (filtered && !profile_merge(filtered, profile, &filter, error)))
 		return false;

@@ -8,16 +8,19 @@ struct output_request {
 	GPtrArray *paths;   /* each -o; empty or NULL for standard output */
 	GPtrArray *formats; /* each -f, by name: one, or one for each path */
 	struct by_keys by;
-	uint32_t levels; /* --level, as a mask of 1 << enum level; 0 for all */
-	bool intervals;	 /* -i: a profile will arrive for each */
-	bool offsets;	 /* --offsets */
+	uint32_t levels;  /* --level, as a mask of 1 << enum level; 0 for all */
+	bool intervals;	  /* -i: a profile will arrive for each */
+	bool offsets;	  /* --offsets */
+	uint32_t options; /* a mask of 1 << enum view_option: those that were given */
+	bool sort_by_total;
+	bool kind_unknown; /* it is that of a file which is still to be read */
 };
 
 struct outputs;
 
 /*
- * Refuses now whatever could not be written later. Nothing appears before the first write. If the
- * kind is not known yet, say PROFILE_MEMORY: default formats follow the profile that is written.
+ * Refuses now whatever could not be written later. Nothing appears before the first write. With
+ * request->kind_unknown, say PROFILE_MEMORY: default formats follow the profile that is written.
  */
 struct outputs *outputs_open(const struct output_request *request, enum profile_kind kind,
 			     GError **error);

@@ -3,6 +3,7 @@
 #include "profile/listing.h"
 
 #define MOST_SCOPE_BYTES 200
+#define MANY_DETAILS "several rates"
 #define MANY_SCOPES "several scopes"
 
 struct merger {
@@ -122,6 +123,22 @@ static void merge_samples(struct merger *merger, const struct profile_filter *fi
 	tally_add(sum->accounting.lost, LOST_FILTERED, filtered);
 }
 
+/* The sum of windows at 99 Hz and at 999 Hz has "99 Hz / 999 Hz", and claims neither alone. */
+static const char *merge_details(struct profile *sum, const char *known, const char *added)
+{
+	if (!known || !added || strcmp(known, added) == 0 || strcmp(known, MANY_DETAILS) == 0)
+		return known ?: profile_string(sum, added);
+
+	g_auto(GStrv) old_items = g_strsplit(known, " / ", -1);
+	g_auto(GStrv) new_items = g_strsplit(added, " / ", -1);
+	g_autoptr(GString) both = g_string_new(known);
+
+	for (char **item = new_items; *item && both->len <= MOST_SCOPE_BYTES; item++)
+		if (!g_strv_contains((const char **)old_items, *item))
+			g_string_append_printf(both, " / %s", *item);
+	return profile_string(sum, both->len > MOST_SCOPE_BYTES ? MANY_DETAILS : both->str);
+}
+
 static bool merge_events(struct merger *merger, GError **error)
 {
 	static const struct profile_event nameless = { .name = "samples", .unit = "count" };
@@ -144,7 +161,12 @@ static bool merge_events(struct merger *merger, GError **error)
 					    "together the profiles have more than %d events; "
 					    "merge fewer",
 					    PROFILE_MAX_EVENTS);
-		g_array_index(sum->events, struct profile_event, index).count += count;
+
+		struct profile_event *merged =
+			&g_array_index(sum->events, struct profile_event, index);
+
+		merged->count += count;
+		merged->detail = merge_details(sum, merged->detail, event.detail);
 		merger->events[i] = index;
 	}
 	return true;

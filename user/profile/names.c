@@ -51,6 +51,8 @@ const char *const by_key_names[BY_COUNT] = {
 	[BY_PAGE] = "page",
 };
 
+const char *const inlines_names[INLINES_COUNT] = { "default", "own", "all", "none" };
+
 int name_index(const char *const *names, size_t count, const char *name)
 {
 	for (size_t i = 0; i < count; i++)

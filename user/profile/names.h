@@ -32,12 +32,24 @@ enum by_key {
 
 extern const char *const by_key_names[BY_COUNT];
 
+/* The values of --inlines; analysis/inlines.h has their rules. */
+enum inlines {
+	INLINES_DEFAULT, /* as INLINES_ALL; views for people replace it by INLINES_OWN */
+	INLINES_OWN,
+	INLINES_ALL,
+	INLINES_NONE,
+	INLINES_COUNT,
+};
+
+extern const char *const inlines_names[INLINES_COUNT];
+
 /* Each key at most once, in the user's order. */
 struct by_keys {
 	enum by_key keys[BY_COUNT];
 	unsigned int count;
 	/* A file's functions without a symbol count as one, "[libfoo.so.1]". */
 	bool unnamed_by_file;
+	enum inlines inlines; /* which function and line a sample is charged to */
 };
 
 bool by_keys_has(const struct by_keys *by, enum by_key key);

@@ -76,6 +76,7 @@ struct browser *browser_create(enum profile_kind kind)
 	browser->steps = g_array_new(false, false, sizeof(struct list_step));
 	g_array_set_clear_func(browser->steps, clear_step);
 	browser->query.steps = browser->steps;
+	browser->query.inlines = INLINES_OWN;
 	browser->filter = g_string_new(NULL);
 	browser->path = g_string_new(NULL);
 	browser->status = "";
@@ -128,7 +129,8 @@ void browser_show(struct browser *browser, struct profile *profile)
 	call_tree_destroy(browser->tree);
 	profile_destroy(browser->profile);
 	browser->profile = profile;
-	browser->tree = call_tree_build(profile, NULL, &(struct call_tree_options){});
+	browser->tree = call_tree_build(
+		profile, NULL, &(struct call_tree_options){ .by.inlines = browser->query.inlines });
 	if (!is_series(profile, browser->query.series))
 		browser->query.series = browser_next_series(browser);
 	rebuild_list(browser);

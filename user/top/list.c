@@ -1,7 +1,7 @@
 #include "top/list.h"
 
 #include "analysis/level_totals.h"
-#include "output/picture/palette.h"
+#include "analysis/measure.h"
 #include "profile/merge.h"
 
 /* Finds the entries that each sample belongs to. */
@@ -15,6 +15,8 @@ struct tree_visit {
 	GString *key;
 	/* Those of the last sample: its own first, then for functions the callers'. */
 	GPtrArray *found;
+	GPtrArray *callers; /* its struct stack, from the leaf */
+	GPtrArray *shown;   /* the location of each of its frames, from the root */
 };
 
 static void free_entry(void *item)
@@ -41,6 +43,8 @@ static struct tree_visit visit_begin(const struct profile *profile, const struct
 		.by_frame = g_new0(struct list_entry *, tree->frames->len),
 		.key = g_string_new(NULL),
 		.found = g_ptr_array_new(),
+		.callers = g_ptr_array_new(),
+		.shown = g_ptr_array_new(),
 	};
 }
 
@@ -50,6 +54,8 @@ static struct list *visit_end(struct tree_visit *visit)
 	g_free(visit->by_frame);
 	g_string_free(visit->key, true);
 	g_ptr_array_unref(visit->found);
+	g_ptr_array_unref(visit->callers);
+	g_ptr_array_unref(visit->shown);
 	return visit->list;
 }
 
@@ -146,23 +152,37 @@ static bool follows_steps(struct tree_visit *visit, guint index, uint32_t *calle
 	return event_series(visit->profile, key->event) == visit->query->series;
 }
 
+static void find_shown_locations(struct tree_visit *visit, const struct stack *stack)
+{
+	bool is_own = false;
+
+	g_ptr_array_set_size(visit->shown, 0);
+	for (; stack; stack = stack->caller)
+		g_ptr_array_add(visit->callers, (void *)stack);
+	while (visit->callers->len) {
+		stack = g_ptr_array_steal_index(visit->callers, visit->callers->len - 1);
+		for (uint32_t line = 0; line < location_frame_count(stack->location); line++)
+			if (inlines_show(visit->query->inlines, stack->location, line, is_own))
+				g_ptr_array_add(visit->shown, (void *)stack->location);
+		is_own = own_code_calls_next(is_own, location_origin(stack->location));
+	}
+}
+
 /* Goes up the tree and the stack together, since only the stack knows the modules. */
 static void find_functions(struct tree_visit *visit, guint index, uint32_t caller)
 {
-	const struct stack *stack = profile_sample(visit->profile, index)->key.stack;
 	const struct call_node *nodes = visit->tree->nodes;
-	uint32_t leaf = visit->tree->leaves[index], line = 0;
+	uint32_t leaf = visit->tree->leaves[index];
+	GPtrArray *shown = visit->shown;
 
+	find_shown_locations(visit, profile_sample(visit->profile, index)->key.stack);
 	for (uint32_t at = leaf; at; at = nodes[at].parent) {
-		const struct location *location = stack ? stack->location : NULL;
+		const struct location *location =
+			shown->len ? g_ptr_array_steal_index(shown, shown->len - 1) : NULL;
 
 		if (visit->query->kind == LIST_CALLERS ? at == caller : location || at == leaf)
 			g_ptr_array_add(visit->found,
 					entry_of_frame(visit, nodes[at].frame, location));
-		if (location && ++line == location_frame_count(location)) {
-			stack = stack->caller;
-			line = 0;
-		}
 	}
 }
 
@@ -223,12 +243,13 @@ struct list *list_create(const struct profile *profile, const struct call_tree *
 			 const struct list_query *query)
 {
 	struct tree_visit visit = visit_begin(profile, tree, query);
+	g_autoptr(hidden_tally) hidden = hidden_tally_create();
 
-	visit.list->by_weight = weights_compare(profile);
+	visit.list->by_weight = weights_compare(profile) &&
+				(profile->kind == PROFILE_MEMORY || periods_differ(profile));
 	for (guint index = 0; index < profile->samples->len; index++) {
 		const struct sample *sample = profile_sample(profile, index);
-		uint64_t amount =
-			visit.list->by_weight ? sample->values.weight : sample->values.samples;
+		uint64_t amount = sample_amount(&sample->values, visit.list->by_weight);
 
 		if (!find_entries(&visit, index))
 			continue;
@@ -238,6 +259,11 @@ struct list *list_create(const struct profile *profile, const struct call_tree *
 
 			if (i == 0)
 				add_own(entry, sample, amount);
+			if (i == 0 && query->kind == LIST_FUNCTIONS && sample->key.stack)
+				hidden_tally_add(
+					hidden, entry, &entry->hidden,
+					inlines_charge(query->inlines, sample->key.stack).hidden,
+					amount);
 			if (entry->last_counted != index + 1)
 				entry->total += amount;
 			entry->last_counted = index + 1;
@@ -281,7 +307,8 @@ struct profile *list_extract(const struct profile *profile, const struct list_qu
 	if (!profile_merge(copy, profile, NULL, error))
 		return NULL;
 
-	g_autoptr(call_tree) tree = call_tree_build(copy, NULL, &(struct call_tree_options){});
+	g_autoptr(call_tree) tree = call_tree_build(
+		copy, NULL, &(struct call_tree_options){ .by.inlines = query->inlines });
 	g_autofree bool *keeps = g_new0(bool, copy->samples->len);
 	struct tree_visit visit = visit_begin(copy, tree, query);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/call_tree.h"
+#include "analysis/inlines.h"
 
 enum list_kind {
 	LIST_FUNCTIONS,
@@ -22,6 +23,7 @@ struct list_step {
 struct list_query {
 	enum list_kind kind;
 	uint8_t series;
+	enum inlines inlines;
 	const GArray *steps; /* struct list_step; only the samples of all of them count */
 };
 
@@ -32,6 +34,7 @@ struct list_entry {
 	uint64_t self;
 	uint64_t total; /* a function's, with all that it calls */
 	struct sample_values values;
+	struct hidden_code hidden; /* its weight is a part of `self` */
 	uint64_t by_level[LEVEL_COUNT];
 	double missed_share; /* of a cache level's loads, else negative */
 	const struct sample_key *example;
@@ -45,7 +48,7 @@ struct list {
 	bool by_weight; /* the entries' amounts are weights, not samples */
 };
 
-/* `tree` is the profile's, with default options. */
+/* `tree` is the profile's, with no option but the query's inlines. */
 struct list *list_create(const struct profile *profile, const struct call_tree *tree,
 			 const struct list_query *query);
 void list_destroy(struct list *list);

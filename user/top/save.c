@@ -29,6 +29,8 @@ static bool write_samples(const struct browser *browser, const struct format *fo
 			profile->only_levels |= 1U << profile_sample(profile, i)->key.level;
 	return format->write(profile,
 			     &(struct view){ .by.unnamed_by_file = format->unnamed_by_file,
+					     .by.inlines = format->inlines ? browser->query.inlines
+									   : INLINES_ALL,
 					     .levels = profile->only_levels },
 			     stream, error);
 }

@@ -3,9 +3,9 @@
 #include <math.h>
 
 #include "analysis/level_totals.h"
+#include "analysis/measure.h"
 #include "analysis/summary.h"
 #include "output/common/text_table.h"
-#include "output/picture/palette.h"
 
 #define HEADING_LINES 4
 #define BAR_WIDTH 10
@@ -160,6 +160,20 @@ static void append_bar(GString *line, double part, double whole)
 		g_string_append(line, i < length ? "■" : " ");
 }
 
+/* After the name, if there is room. */
+static void append_hidden(GString *line, const struct list_entry *entry, size_t width)
+{
+	if (!entry->hidden.function)
+		return;
+
+	g_autofree char *name = text_shorten_templates(entry->hidden.function, 0);
+	g_autofree char *text = g_strdup_printf("  (%.0f%% in %s)",
+						100.0 * entry->hidden.weight / entry->self, name);
+
+	if (text_width(line->str) + text_width(text) <= width)
+		g_string_append(line, text);
+}
+
 static char *entry_line(const struct columns *columns, const struct list_entry *entry)
 {
 	const struct list_entry *all = &columns->browser->list->all;
@@ -200,6 +214,7 @@ static char *entry_line(const struct columns *columns, const struct list_entry *
 	g_autofree char *name = text_fit(entry->name, MAX(columns->width, used + 8) - used);
 
 	g_string_append(line, name);
+	append_hidden(line, entry, columns->width);
 	return g_string_free(line, false);
 }
 

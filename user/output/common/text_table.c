@@ -2,7 +2,9 @@
 
 #include <math.h>
 
-#define NAME_WIDTH 60
+#define NO_ARGUMENTS "…"
+/* Of one name; each takes a pass over it. */
+#define MOST_SHORTENED_LISTS 32
 #define GAP 2
 #define BAR_WIDTH 10
 
@@ -33,13 +35,71 @@ size_t text_width(const char *text)
 	return width;
 }
 
-char *text_fit(const char *text, size_t width)
+/* Whether the '<' or '>' is part of "operator<<", "operator<=>", "->" or the like. */
+static bool is_operator(const char *name, const char *at)
 {
+	const char *start = at;
+
+	while (start > name && at - start < 2 && strchr("<=>", start[-1]) &&
+	       (*at != '<' || start[-1] == '<'))
+		start--;
+	return (*at == '>' && at > name && at[-1] == '-') ||
+	       (start - name >= 8 && strncmp(start - 8, "operator", 8) == 0);
+}
+
+/*
+ * The length of the longest outermost list of arguments, which starts at `*longest`. Brackets that
+ * follow no name, as in Rust's "<Vec<T> as Drop>::drop", hold the name itself, and are looked into.
+ */
+static size_t find_longest_arguments(const char *name, const char **longest)
+{
+	const char *start = NULL;
+	size_t depth = 0, length = 0;
+
+	for (const char *at = name; (at = strpbrk(at, "<>")); at++) {
+		if (is_operator(name, at))
+			continue;
+		if (*at == '<' && depth) {
+			depth++;
+		} else if (*at == '<' && at > name && at[-1] != '<' &&
+			   !g_str_has_prefix(at, "<impl ")) {
+			depth = 1;
+			start = at + 1;
+		} else if (*at == '>' && depth && !--depth && (size_t)(at - start) > length &&
+			   !g_str_has_prefix(start, NO_ARGUMENTS ">")) {
+			length = at - start;
+			*longest = start;
+		}
+	}
+	return length;
+}
+
+char *text_shorten_templates(const char *name, size_t width)
+{
+	GString *text = g_string_new(name);
+
+	for (int i = 0; i < MOST_SHORTENED_LISTS && text_width(text->str) > width; i++) {
+		const char *arguments = NULL;
+		size_t length = find_longest_arguments(text->str, &arguments);
+
+		if (length < 2)
+			break;
+
+		gssize offset = arguments - text->str;
+
+		g_string_insert(g_string_erase(text, offset, length), offset, NO_ARGUMENTS);
+	}
+	return g_string_free(text, false);
+}
+
+char *text_fit(const char *whole, size_t width)
+{
+	g_autofree char *text = text_shorten_templates(whole, width);
 	const char *head_end = text, *tail = text + strlen(text);
 	size_t used = 1;
 
 	if (text_width(text) <= width)
-		return g_strdup(text);
+		return g_steal_pointer(&text);
 	if (!width)
 		return g_strdup("");
 	for (; used + character_width(head_end) <= width / 2; head_end = g_utf8_next_char(head_end))
@@ -84,7 +144,7 @@ void text_table_add(struct text_table *table, const char *text)
 {
 	struct column *column = column_of(table, table->cells->len);
 	g_autofree char *printable = text_printable(text ? text : "");
-	char *cell = text_fit(printable, column->kind == COLUMN_NAME ? NAME_WIDTH : SIZE_MAX);
+	char *cell = text_fit(printable, column->kind == COLUMN_NAME ? TEXT_NAME_WIDTH : SIZE_MAX);
 
 	column->width = MAX(column->width, text_width(cell));
 	g_ptr_array_add(table->cells, cell);

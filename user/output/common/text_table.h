@@ -8,9 +8,12 @@
 
 enum column_kind {
 	COLUMN_NUMBER, /* aligned to the right */
-	COLUMN_NAME,   /* to the left; a very long one loses its middle */
+	COLUMN_NAME,   /* to the left; a long one goes through text_fit */
 	COLUMN_TEXT,   /* to the left, whole */
 };
+
+/* Names that are wider are shortened. */
+#define TEXT_NAME_WIDTH 60
 
 struct text_table;
 
@@ -32,5 +35,10 @@ void text_table_print(const struct text_table *table, FILE *stream);
 
 /* How many columns printable text takes. */
 size_t text_width(const char *text);
-/* A new copy of printable text, with "…" for its middle if it is wider than `width`. */
-char *text_fit(const char *text, size_t width);
+/*
+ * A new copy of a name in which template arguments, the longest first, become "<…>" until it is no
+ * wider than `width` or none is left.
+ */
+char *text_shorten_templates(const char *name, size_t width);
+/* The same for any printable text, and then with "…" for its middle if it is still too wide. */
+char *text_fit(const char *whole, size_t width);

@@ -8,6 +8,7 @@
 struct lines {
 	const struct call_node *node;
 	size_t prefix_length;
+	uint64_t count;
 	bool below;
 };
 
@@ -22,7 +23,7 @@ static unsigned char byte_at(const struct lines *lines, size_t index)
 
 	char count[24] = "";
 
-	g_snprintf(count, sizeof(count), "%" PRIu64, lines->node->self);
+	g_snprintf(count, sizeof(count), "%" PRIu64, lines->count);
 	return lines->below ? 0 : count[index - frame->length - 1];
 }
 
@@ -37,14 +38,15 @@ static int compare_backwards(const void *one, const void *other)
 }
 
 static void push_children(GArray *pending, const struct call_tree *tree,
-			  const struct call_node *parent, size_t prefix_length)
+			  const struct call_node *parent, size_t prefix_length, bool weight)
 {
 	guint first = pending->len;
 
 	for (uint32_t i = parent - tree->nodes + 1; i < parent->end; i = tree->nodes[i].end) {
-		struct lines lines = { &tree->nodes[i], prefix_length };
+		struct lines lines = { &tree->nodes[i], prefix_length,
+				       weight ? tree->nodes[i].self_weight : tree->nodes[i].self };
 
-		if (lines.node->self)
+		if (lines.count)
 			g_array_append_val(pending, lines);
 		lines.below = true;
 		if (lines.node->end > i + 1)
@@ -64,7 +66,7 @@ bool folded_write(const struct profile *profile, const struct view *view, FILE *
 	g_autoptr(GArray) pending = g_array_new(false, false, sizeof(struct lines));
 	g_autoptr(GString) line = g_string_new(NULL);
 
-	push_children(pending, tree, tree->nodes, 0);
+	push_children(pending, tree, tree->nodes, 0, view->weight);
 	while (pending->len) {
 		struct lines next = g_array_index(pending, struct lines, pending->len - 1);
 
@@ -73,9 +75,9 @@ bool folded_write(const struct profile *profile, const struct view *view, FILE *
 		g_string_append_len(line, next.node->frame->text, next.node->frame->length);
 		if (next.below) {
 			g_string_append_c(line, ';');
-			push_children(pending, tree, next.node, line->len);
+			push_children(pending, tree, next.node, line->len, view->weight);
 		} else {
-			fprintf(stream, "%s %" PRIu64 "\n", line->str, next.node->self);
+			fprintf(stream, "%s %" PRIu64 "\n", line->str, next.count);
 		}
 	}
 	return true;

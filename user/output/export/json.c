@@ -105,6 +105,7 @@ static void write_stacks(struct records records, const struct profile *profile,
 			continue;
 		records_number(&records, "frames", g_string_append_c(path, ']')->str);
 		records_count(&records, "samples", node->self);
+		records_count(&records, "weight", node->self_weight);
 		records_end(&records);
 	}
 	fputc(']', records.stream);

@@ -1,5 +1,6 @@
 /* What the page says of the whole profile: its headings, events, levels and latencies. */
 #include "analysis/level_totals.h"
+#include "analysis/measure.h"
 #include "analysis/summary.h"
 #include "output/picture/html_data.h"
 #include "output/picture/palette.h"
@@ -145,13 +146,15 @@ void html_overview_add(struct page_data *data, const struct view *view)
 	json_object *notes = put_array(root, "notes");
 	g_autofree char *headline = summary_headline(profile);
 	g_autofree char *accounting = accounting_summary(&profile->accounting);
+	bool shows_weight = weights_compare(profile) &&
+			    (profile->kind == PROFILE_MEMORY || periods_differ(profile));
 
 	put_text(root, "title",
 		 profile->kind == PROFILE_MEMORY ? "Memory profile" : "Stack profile");
 	put_text(root, "summary", headline);
 	put_text(root, "accounting", accounting);
 	put_flag(root, "memory", profile->kind == PROFILE_MEMORY);
-	put_text(root, "measure", weights_compare(profile) ? "weight" : "samples");
+	put_text(root, "measure", shows_weight ? "weight" : "samples");
 	put_flag(root, "reportsHitm", profile->reports_hitm);
 	for (guint i = 0; i < profile->notes->len; i++)
 		json_object_array_add(notes,

@@ -51,29 +51,6 @@ struct swatch palette_stripe(int stripe)
 				     : (struct swatch){ level_names[level], level_colors[level] };
 }
 
-const char *weight_name(const struct profile_event *event)
-{
-	if (source_is_estimate(event->source) || g_strcmp0(event->unit, "nanoseconds") == 0)
-		return "time";
-	if (event->source == SOURCE_FAULTS)
-		return "faults";
-	return event->source == SOURCE_PEBS || event->source == SOURCE_IBS ? "accesses" : "events";
-}
-
-bool weights_compare(const struct profile *profile)
-{
-	uint32_t pebs_ops = 0;
-
-	for (guint i = 0; i < profile->samples->len; i++) {
-		const struct sample_key *key = &profile_sample(profile, i)->key;
-
-		if (event_or_default(profile, key->event)->source == SOURCE_PEBS)
-			pebs_ops |= 1U << key->op;
-	}
-	return profile->kind == PROFILE_MEMORY &&
-	       !(pebs_ops & 1U << OP_LOAD && pebs_ops & 1U << OP_STORE);
-}
-
 uint32_t palette_blend(uint32_t from, uint32_t to, double position)
 {
 	uint32_t color = 0;

@@ -23,15 +23,6 @@ int palette_stripe_of_level(enum level level);
 /* Blue is near the core, yellow the last cache, orange memory, and purple another core's cache. */
 struct swatch palette_stripe(int stripe);
 
-/* What the event's weights measure: "time", "accesses", "faults" or "events". */
-const char *weight_name(const struct profile_event *event);
-
-/*
- * Whether a view of all its samples together should go by their weights, as the memory tables do.
- * Not with loads and stores from PEBS: it sees every store but only slow loads, which would vanish.
- */
-bool weights_compare(const struct profile *profile);
-
 /* A shade of its kind's colour, the same for one name in every graph. */
 uint32_t palette_frame_color(const struct frame *frame);
 /* From `from` at 0 to `to` at 1. */

@@ -1,5 +1,6 @@
 #include "output/picture/svg.h"
 
+#include "analysis/measure.h"
 #include "analysis/rows.h"
 #include "analysis/summary.h"
 #include "base/text.h"
@@ -7,17 +8,24 @@
 
 struct painter {
 	const struct call_tree *tree;
+	const struct svg_graph *graph;
 	/* For each stripe that has samples, and each node: its share of the node's. */
 	float *shares[STRIPE_COUNT];
 };
 
-static void append_samples(const struct call_tree *tree, uint32_t node, GString *text)
+static double width_of(const struct painter *painter, uint32_t node)
 {
-	uint64_t samples = tree->nodes[node].total;
+	return svg_graph_width(painter->graph, &painter->tree->nodes[node]);
+}
+
+static void append_samples(const struct painter *painter, uint32_t node, GString *text)
+{
+	uint64_t samples = painter->tree->nodes[node].total;
 
 	g_string_append_printf(text, "%s sample%s", COUNT_TEXT(samples), samples == 1 ? "" : "s");
-	if (samples)
-		g_string_append_printf(text, ", %.2f%%", 100.0 * samples / tree->nodes[0].total);
+	if (width_of(painter, node) > 0)
+		g_string_append_printf(text, ", %.2f%%",
+				       100 * width_of(painter, node) / width_of(painter, 0));
 }
 
 static void paint_by_kind(uint32_t node, struct frame_look *look, const void *context)
@@ -26,7 +34,7 @@ static void paint_by_kind(uint32_t node, struct frame_look *look, const void *co
 	const struct frame *frame = painter->tree->nodes[node].frame;
 
 	frame_look_add_stripe(look, frame ? palette_frame_color(frame) : ROOT_COLOR, 1);
-	append_samples(painter->tree, node, look->figures);
+	append_samples(painter, node, look->figures);
 	if (frame && frame->kind != FRAME_USER)
 		g_string_append_printf(look->figures, "\n%s",
 				       frame_kind_swatches[frame->kind].name);
@@ -36,7 +44,7 @@ static void paint_by_level(uint32_t node, struct frame_look *look, const void *c
 {
 	const struct painter *painter = context;
 
-	append_samples(painter->tree, node, look->figures);
+	append_samples(painter, node, look->figures);
 	for (int stripe = 0; stripe < STRIPE_COUNT; stripe++) {
 		double share = painter->shares[stripe] ? painter->shares[stripe][node] : 0;
 
@@ -48,17 +56,27 @@ static void paint_by_level(uint32_t node, struct frame_look *look, const void *c
 	}
 }
 
-static float *find_shares(const struct profile *profile, const struct call_tree *tree, int stripe)
+static float *find_shares(const struct profile *profile, const struct painter *painter, int stripe)
 {
-	g_autofree uint64_t *totals = svg_graph_totals(tree, profile, tree->leaves, 1U << stripe);
+	const struct call_tree *tree = painter->tree;
+	g_autofree uint64_t *totals = g_new0(uint64_t, tree->node_count);
 
+	for (guint i = 0; i < profile->samples->len; i++) {
+		const struct sample *sample = profile_sample(profile, i);
+
+		if (palette_stripe_of(&sample->key) == stripe)
+			totals[tree->leaves[i]] +=
+				sample_amount(&sample->values, painter->graph->by_weight);
+	}
+	for (uint32_t node = tree->node_count - 1; node > 0; node--)
+		totals[tree->nodes[node].parent] += totals[node];
 	if (totals[0] == 0)
 		return NULL;
 
 	float *shares = g_new(float, tree->node_count);
 
 	for (uint32_t node = 0; node < tree->node_count; node++)
-		shares[node] = totals[node] ? (double)totals[node] / tree->nodes[node].total : 0;
+		shares[node] = totals[node] ? (double)totals[node] / width_of(painter, node) : 0;
 	return shares;
 }
 
@@ -89,8 +107,7 @@ static void color_by_level(const struct profile *profile, struct painter *painte
 	graph->is_striped = true;
 	graph->title = memory_title(profile);
 	for (int stripe = 0; stripe < STRIPE_COUNT; stripe++) {
-		float *shares =
-			used & 1U << stripe ? find_shares(profile, painter->tree, stripe) : NULL;
+		float *shares = used & 1U << stripe ? find_shares(profile, painter, stripe) : NULL;
 
 		if (!shares)
 			continue;
@@ -129,10 +146,17 @@ bool svg_write(const struct profile *profile, const struct view *view, FILE *str
 	g_autoptr(GArray) legend = g_array_new(false, false, sizeof(struct swatch));
 	struct painter painter = { .tree = tree };
 	struct svg_graph graph = {
-		.tree = tree, .captions = captions, .legend = legend, .context = &painter
+		.tree = tree,
+		.captions = captions,
+		.legend = legend,
+		.context = &painter,
+		.by_weight = weights_add_up(profile),
 	};
 
+	painter.graph = &graph;
 	g_ptr_array_add(captions, summary_headline(profile));
+	if (graph.by_weight && periods_differ(profile))
+		g_ptr_array_add(captions, g_strdup(SHARES_ARE_OF_PERIODS));
 	for (guint i = 0; i < profile->notes->len; i++)
 		g_ptr_array_add(captions, g_strdup(g_ptr_array_index(profile->notes, i)));
 	if (profile->kind == PROFILE_MEMORY)

@@ -59,27 +59,29 @@ uint64_t *svg_graph_totals(const struct call_tree *tree, const struct profile *p
  * As many frames as the budget allows are kept for zooming, down to a millionth of the graph. Those
  * of a thousandth, which is about a pixel, are always drawn.
  */
-static uint64_t least_total_to_draw(const struct call_tree *tree)
+static uint64_t least_total_to_draw(const struct svg_graph *graph)
 {
-	uint64_t whole = tree->nodes[0].total;
+	const struct call_tree *tree = graph->tree;
+	uint64_t whole = svg_graph_width(graph, tree->nodes);
 	uint32_t by_bits[65] = { 0 };
 	uint32_t wider = 0;
 	int bits = 64;
 
 	for (uint32_t node = 0; node < tree->node_count; node++)
-		by_bits[g_bit_storage(tree->nodes[node].total)]++;
+		by_bits[g_bit_storage(svg_graph_width(graph, &tree->nodes[node]))]++;
 	for (; bits > 0 && wider + by_bits[bits] <= FRAME_BUDGET; bits--)
 		wider += by_bits[bits];
 	return MAX(1, CLAMP(1UL << MIN(bits, 63), whole / 1000000, whole / 1000));
 }
 
-static uint32_t top_depth(const struct call_tree *tree, uint64_t least_total)
+static uint32_t top_depth(const struct svg_graph *graph, uint64_t least_total)
 {
+	const struct call_tree *tree = graph->tree;
 	uint32_t top = 0;
 
 	/* A node's narrow children are drawn too, as one frame. */
 	for (uint32_t node = 1; node < tree->node_count; node++)
-		if (tree->nodes[tree->nodes[node].parent].total >= least_total)
+		if (svg_graph_width(graph, &tree->nodes[tree->nodes[node].parent]) >= least_total)
 			top = MAX(top, tree->nodes[node].depth);
 	return top;
 }
@@ -113,8 +115,8 @@ static void write_frame(const struct drawing *drawing, const struct call_node *n
 	const struct frame_look *look = &drawing->look;
 	const char *name = node->frame ? node->frame->text : "all";
 	size_t length = node->frame ? node->frame->name_length : strlen(name);
-	double whole = drawing->graph->tree->nodes[0].total;
-	double share = whole ? node->total / whole : 1;
+	double whole = svg_graph_width(drawing->graph, drawing->graph->tree->nodes);
+	double share = whole ? svg_graph_width(drawing->graph, node) / whole : 1;
 	double pixels = share * (PICTURE_WIDTH - 2 * MARGIN);
 	double left = 0;
 	FILE *stream = drawing->stream;
@@ -157,13 +159,16 @@ static uint64_t write_narrow_children(struct drawing *drawing, uint32_t parent, 
 	uint32_t count = 0;
 
 	for (uint32_t child = parent + 1; child < nodes[parent].end; child = nodes[child].end) {
-		if (nodes[child].total < drawing->least_total) {
-			merged.total += nodes[child].total;
+		uint64_t width = svg_graph_width(drawing->graph, &nodes[child]);
+
+		if (width < drawing->least_total) {
+			merged.total += width;
 			count++;
 		}
 	}
 	if (merged.total == 0)
 		return 0;
+	merged.total_weight = merged.total;
 	drawing->look.stripe_count = 0;
 	frame_look_add_stripe(&drawing->look, 0xe9ebef, 1);
 	g_string_printf(drawing->look.figures, "%s frame%s too narrow to draw", COUNT_TEXT(count),
@@ -183,7 +188,7 @@ static void write_frames(struct drawing *drawing)
 	for (uint32_t index = 0; index < graph->tree->node_count;) {
 		const struct call_node *node = &graph->tree->nodes[index];
 
-		if (index > 0 && node->total < drawing->least_total) {
+		if (index > 0 && svg_graph_width(graph, node) < drawing->least_total) {
 			index = node->end;
 			continue;
 		}
@@ -194,7 +199,7 @@ static void write_frames(struct drawing *drawing)
 		g_string_truncate(figures, 0);
 		graph->paint(index, &drawing->look, graph->context);
 		write_frame(drawing, node, start, false);
-		starts[node->depth] += node->total;
+		starts[node->depth] += svg_graph_width(graph, node);
 		starts[node->depth + 1] = start + write_narrow_children(drawing, index, start);
 		index++;
 	}
@@ -282,7 +287,7 @@ static void write_controls(int y, FILE *stream)
 
 void svg_graph_write(const struct svg_graph *graph, FILE *stream)
 {
-	struct drawing drawing = { graph, stream, least_total_to_draw(graph->tree) };
+	struct drawing drawing = { graph, stream, least_total_to_draw(graph) };
 	g_autofree char *texts = NULL;
 	size_t texts_size;
 	/* The picture's height comes first, and depends on how its texts wrap. */
@@ -291,7 +296,7 @@ void svg_graph_write(const struct svg_graph *graph, FILE *stream)
 	if (!aside)
 		g_error("out of memory");
 
-	drawing.top_depth = top_depth(graph->tree, drawing.least_total);
+	drawing.top_depth = top_depth(graph, drawing.least_total);
 
 	int frames_y = write_heading(graph, aside);
 	int frames_height = (drawing.top_depth + 1) * FRAME_HEIGHT;

@@ -15,14 +15,20 @@ struct frame_look {
 };
 
 struct svg_graph {
-	const struct call_tree *tree; /* a node's total is its width */
+	const struct call_tree *tree;
 	const char *title;
 	GPtrArray *captions; /* lines of printable text under the title */
 	GArray *legend;	     /* struct swatch */
 	void (*paint)(uint32_t node, struct frame_look *look, const void *context);
 	const void *context;
 	bool is_striped; /* a frame may have several colours */
+	bool by_weight;	 /* a node's width is its total_weight, and not its total */
 };
+
+static inline uint64_t svg_graph_width(const struct svg_graph *graph, const struct call_node *node)
+{
+	return graph->by_weight ? node->total_weight : node->total;
+}
 
 void svg_graph_write(const struct svg_graph *graph, FILE *stream);
 

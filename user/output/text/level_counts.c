@@ -5,6 +5,7 @@
 void level_counts_add(struct level_counts *counts, const struct sample *sample)
 {
 	counts->samples += sample->values.samples;
+	counts->weight += sample->values.weight;
 	counts->levels[sample->key.level] += sample->values.samples;
 	if (sample->key.op == OP_STORE)
 		counts->stores += sample->values.samples;
@@ -13,6 +14,7 @@ void level_counts_add(struct level_counts *counts, const struct sample *sample)
 void level_counts_merge(struct level_counts *sum, const struct level_counts *part)
 {
 	sum->samples += part->samples;
+	sum->weight += part->weight;
 	sum->stores += part->stores;
 	for (int level = 0; level < LEVEL_COUNT; level++)
 		sum->levels[level] += part->levels[level];
@@ -39,7 +41,11 @@ void level_counts_cells(struct text_table *table, const struct level_counts *cou
 
 	counts = counts ? counts : &none;
 	add_count(table, counts->samples);
-	text_table_share(table, counts->samples, counts->samples ? whole->samples : 0);
+	/* A load's period and a store's do not compare; see weights_compare. */
+	if (whole->weight && (!whole->stores || whole->stores == whole->samples))
+		text_table_share(table, counts->weight, counts->samples ? whole->weight : 0);
+	else
+		text_table_share(table, counts->samples, counts->samples ? whole->samples : 0);
 	for (int level = LEVEL_UNKNOWN + 1; level < LEVEL_COUNT; level++)
 		add_count(table, counts->levels[level]);
 	add_count(table, counts->stores);

@@ -6,6 +6,7 @@
 
 struct level_counts {
 	uint64_t samples;
+	uint64_t weight;
 	uint64_t stores;
 	uint64_t levels[LEVEL_COUNT];
 };

@@ -226,9 +226,13 @@ void memory_table_write(const struct profile *profile, const struct view *view, 
 		print_totals(&g_array_index(sections, struct section, i), stream);
 	print_other_ops(profile, all, stream);
 	if (!view->by.count) {
-		print_rows(sections, &(struct by_keys){ { BY_FUNCTION }, 1 }, true, stream);
-		print_rows(sections, &(struct by_keys){ { BY_FUNCTION, BY_DATA }, 2 }, true,
-			   stream);
+		print_rows(sections,
+			   &(struct by_keys){ { BY_FUNCTION }, 1, .inlines = view->by.inlines },
+			   true, stream);
+		print_rows(sections,
+			   &(struct by_keys){
+				   { BY_FUNCTION, BY_DATA }, 2, .inlines = view->by.inlines },
+			   true, stream);
 	} else if (view->by.count > 1 || view->by.keys[0] != BY_LEVEL) {
 		print_rows(sections, &view->by, false, stream);
 	}

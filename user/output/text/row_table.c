@@ -68,6 +68,7 @@ static void add_row(struct text_table *table, const struct section *section,
 	}
 	text_table_add(table, section->totals.all.doubtful ? COUNT_TEXT(totals.all.doubtful) : "");
 	text_table_share(table, values->latency_cycles, section->totals.all.values.latency_cycles);
+	table_hidden_cell(table, &row->hidden, values->weight);
 }
 
 void row_table_write(const struct section *section, const struct by_keys *by, bool is_default,
@@ -92,6 +93,7 @@ void row_table_write(const struct section *section, const struct by_keys *by, bo
 			text_table_column(table, level_names[level_by_rank(rank)], COLUMN_NUMBER);
 	text_table_column(table, "Doubtful", COLUMN_NUMBER);
 	text_table_column(table, "Share of latency", COLUMN_NUMBER);
+	table_hidden_column(table);
 	/* The sort is stable, so rows without latency stay in the order of their weights. */
 	g_ptr_array_sort(rows->list, compare_latencies);
 	for (guint i = 0; i < shown; i++) {

@@ -2,6 +2,7 @@
 #include "output/text/table.h"
 
 #include "analysis/function_list.h"
+#include "analysis/measure.h"
 #include "analysis/summary.h"
 #include "output/text/data_views.h"
 
@@ -46,49 +47,87 @@ void table_print_rest(guint rows, uint64_t samples, const char *by, FILE *stream
 			COUNT_TEXT(rows), COUNT_TEXT(samples), samples == 1 ? "" : "s", by);
 }
 
+void table_hidden_column(struct text_table *table)
+{
+	text_table_column(table, "Of that, in", COLUMN_TEXT);
+}
+
+void table_hidden_cell(struct text_table *table, const struct hidden_code *hidden, uint64_t weight)
+{
+	g_autofree char *name = text_shorten_templates(hidden->function ?: "", 0);
+
+	if (hidden->function && weight)
+		text_table_printf(table, "%3.0f%% %s", 100.0 * hidden->weight / weight, name);
+	else
+		text_table_add(table, "");
+}
+
 static void print_functions(const struct function_list *list, const struct function_entry *entries,
-			    guint count, uint64_t samples, FILE *stream)
+			    guint count, FILE *stream)
 {
 	g_autoptr(text_table) table = text_table_create();
 	guint shown = MIN(count, table_row_limit(&list->rows->by));
-	uint64_t rest = samples;
+	uint64_t whole = 0, rest = 0;
 
+	for (guint i = 0; i < count; i++) {
+		whole += function_self(list, &entries[i]);
+		rest += i < shown ? 0 : entries[i].self;
+	}
 	text_table_column(table, "Self", COLUMN_NUMBER);
 	text_table_column(table, "Share", COLUMN_NUMBER);
 	text_table_column(table, "Total", COLUMN_NUMBER);
 	text_table_column(table, "Share", COLUMN_NUMBER);
 	table_key_columns(table, &list->rows->by);
 	text_table_column(table, "Function", COLUMN_TEXT);
-	for (guint i = 0; i < shown; i++) {
-		text_table_count(table, entries[i].self);
-		text_table_share(table, entries[i].self, samples);
-		text_table_add(table, list->by_place ? "" : COUNT_TEXT(entries[i].total));
-		text_table_share(table, entries[i].total, list->by_place ? 0 : samples);
-		table_key_cells(table, list->rows, entries[i].row);
-		text_table_add(table, entries[i].function);
-		rest -= entries[i].self;
+	table_hidden_column(table);
+	for (const struct function_entry *entry = entries; entry < entries + shown; entry++) {
+		g_autofree char *name =
+			text_shorten_templates(entry->function ?: "", TEXT_NAME_WIDTH);
+
+		text_table_count(table, entry->self);
+		text_table_share(table, function_self(list, entry), whole);
+		text_table_add(table, list->by_place ? "" : COUNT_TEXT(entry->total));
+		text_table_share(table, function_total(list, entry), list->by_place ? 0 : whole);
+		table_key_cells(table, list->rows, entry->row);
+		text_table_add(table, name);
+		table_hidden_cell(table, &entry->hidden, entry->weight);
 	}
 	text_table_print(table, stream);
 	table_print_rest(count - shown, rest, "", stream);
 }
 
-static void stack_table_write(const struct profile *profile, const struct view *view, FILE *stream)
+void table_begin_series(const struct profile *profile, uint8_t series, FILE *stream)
+{
+	g_autofree char *name = series_name(profile, series);
+
+	fputc('\n', stream);
+	if (profile->events->len > 1)
+		fprintf(stream, "%s:\n", name);
+}
+
+static void write_list(const struct profile *profile, const struct view *view, FILE *stream)
 {
 	g_autoptr(function_list) list = function_list_create(profile, view);
 	const struct function_entry *entries = (struct function_entry *)list->entries->data;
 
 	for (guint first = 0, end = 0; first < list->entries->len; first = end) {
-		uint64_t samples = 0;
-
-		for (; end < list->entries->len && entries[end].series == entries[first].series;
-		     end++)
-			samples += entries[end].self;
-		fputc('\n', stream);
-		if (profile->events->len > 1)
-			fprintf(stream, "%s:\n",
-				event_or_default(profile, entries[first].series)->name);
-		print_functions(list, entries + first, end - first, samples, stream);
+		while (end < list->entries->len && entries[end].series == entries[first].series)
+			end++;
+		table_begin_series(profile, entries[first].series, stream);
+		print_functions(list, entries + first, end - first, stream);
 	}
+}
+
+/* Keys such as `process` give a total for each, and then the functions in each. */
+static void stack_table_write(const struct profile *profile, const struct view *view, FILE *stream)
+{
+	struct view totals = *view;
+
+	totals.totals = true;
+	if (view->by.count && !view->totals && !keys_name_place(&view->by) &&
+	    !by_keys_has(&view->by, BY_FUNCTION))
+		write_list(profile, &totals, stream);
+	write_list(profile, view, stream);
 }
 
 static bool any_sample_has(const struct profile *profile, enum by_key key)
@@ -116,8 +155,7 @@ static void explain_empty_keys(const struct profile *profile, const struct by_ke
 	}
 }
 
-bool table_write(const struct profile *profile, const struct view *view, FILE *stream,
-		 GError **error)
+void table_write_heading(const struct profile *profile, const struct view *view, FILE *stream)
 {
 	g_autofree char *headline = summary_headline(profile);
 	struct window span = summary_span(profile);
@@ -134,6 +172,14 @@ bool table_write(const struct profile *profile, const struct view *view, FILE *s
 	fprintf(stream, "%s\n", headline);
 	for (guint i = 0; i < profile->notes->len; i++)
 		fprintf(stream, "Note: %s\n", (const char *)g_ptr_array_index(profile->notes, i));
+	if (profile->kind == PROFILE_STACKS && periods_differ(profile))
+		fputs("Note: " SHARES_ARE_OF_PERIODS "\n", stream);
+}
+
+bool table_write(const struct profile *profile, const struct view *view, FILE *stream,
+		 GError **error)
+{
+	table_write_heading(profile, view, stream);
 	explain_empty_keys(profile, &view->by, stream);
 	if (by_keys_has(&view->by, BY_CACHELINE))
 		contention_write(profile, view, stream);

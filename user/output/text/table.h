@@ -19,7 +19,15 @@ struct section {
 	struct sample_values idle; /* samples of ANY_ACCESS's series that were no access */
 };
 
-profile_writer table_write;
+profile_writer table_write, tree_write;
+
+/* The headline and the notes, with which all text for people starts. */
+void table_write_heading(const struct profile *profile, const struct view *view, FILE *stream);
+/* A blank line, and the series' name if there are several events. */
+void table_begin_series(const struct profile *profile, uint8_t series, FILE *stream);
+/* The last column of a table of functions or lines, and its cell in a row that has this weight. */
+void table_hidden_column(struct text_table *table);
+void table_hidden_cell(struct text_table *table, const struct hidden_code *hidden, uint64_t weight);
 
 void memory_table_write(const struct profile *profile, const struct view *view, FILE *stream);
 /* Whether the sample is in the struct section. */
