@@ -152,6 +152,18 @@ assert_blocks() {
 	assert_contains "$output" "some have no names; raise --memory"
 }
 
+@test "--heap probes nothing where a later seccomp filter would make a return probe kill" {
+	# shellcheck disable=SC2016 # the inner shell expands it
+	local probed='grep -c uprobes /proc/$$/maps; true'
+
+	run -0 faults --heap --by data -- sh -c "$probed"
+	grep -x 1 <<<"$output"
+	run -0 env KERNEL_RELEASE=6.13.2 LD_PRELOAD="$WORKLOADS/old_kernel.so" \
+		"$HOTMAP" mem --source faults --heap --by data -o rows.csv -- sh -c "$probed"
+	grep -x 0 <<<"$output"
+	assert_contains "$output" "--heap is off"
+}
+
 @test "--heap refuses the whole machine" {
 	run -2 unshare --pid --fork --mount-proc "$HOTMAP" mem --source faults --heap --by data -d 0.1
 	assert_contains "$output" "choose processes with -p"

@@ -1,5 +1,6 @@
 #include "support/fake_machine.h"
 
+#include <bpf/btf.h>
 #include <fcntl.h>
 #include <ftw.h>
 #include <linux/capability.h>
@@ -206,4 +207,24 @@ void fake_machine_destroy(void)
 		nftw(root, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
 	g_clear_pointer(&root, g_free);
 	g_clear_pointer(&faked, machine_destroy);
+}
+
+void fake_machine_write_btf(const char *members)
+{
+	g_autofree char *path = g_build_filename(root, "sys/kernel/btf/vmlinux", NULL);
+	g_auto(GStrv) words = g_strsplit_set(members, " .", -1);
+	struct btf *btf = btf__new_empty();
+	int byte = btf__add_int(btf, "char", 1, 0);
+	uint32_t size;
+
+	for (char **word = words; word[0] && word[1]; word += 2) {
+		if (word == words || !g_str_equal(word[0], word[-2]))
+			btf__add_struct(btf, word[0], 1);
+		btf__add_field(btf, word[1], byte, 0, 0);
+	}
+
+	const char *bytes = btf__raw_data(btf, &size);
+
+	g_file_set_contents(path, bytes, size, NULL);
+	btf__free(btf);
 }

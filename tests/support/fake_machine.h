@@ -27,6 +27,8 @@ void fake_machine_destroy(void);
 
 /* Replaces a file under its root; NULL removes it. */
 void fake_machine_write(const char *path, const char *text);
+/* Gives its kernel a BTF of just these, as "type.member type.member". */
+void fake_machine_write_btf(const char *members);
 void fake_machine_drop_privileges(void);
 
 /* Fails the cmocka test unless the text holds the part. */

@@ -9,6 +9,7 @@
 #include "event/plan.h"
 #include "profile/names.h"
 #include "sys/kernel_faults.h"
+#include "sys/kernel_features.h"
 #include "sys/support.h"
 
 #define OLDEST_KERNEL "6.1"
@@ -71,16 +72,40 @@ static void check_kernel(struct examination *exam)
 	g_autofree char *release = machine_read(exam->machine, "proc/sys/kernel/osrelease");
 	g_autofree char *version = machine_read(exam->machine, "proc/sys/kernel/version");
 	g_autofree char *signature = machine_read(exam->machine, "proc/version_signature");
+	const char *missing;
+	bool probed = kernel_features_probe(exam->machine, &missing);
 
-	if (release && strverscmp(release, OLDEST_KERNEL) < 0)
+	if (missing)
 		report(exam, HEALTH_BROKEN, "use Linux " OLDEST_KERNEL " or later",
-		       "Linux %s is too old", release);
+		       "Linux %s lacks %s", release ?: "here", missing);
+	else if (!probed && release && strverscmp(release, OLDEST_KERNEL) < 0)
+		report(exam, HEALTH_BROKEN, "use Linux " OLDEST_KERNEL " or later",
+		       "Linux %s may be too old; without BTF, its features cannot be probed",
+		       release);
 	else if (release && kernel_version_can_lock_up(release, version ?: "", signature))
 		report(exam, HEALTH_LIMITED, "use Linux 6.1.36, 6.3.10, 6.4 or later",
 		       "Linux %s can lock up when BPF reads user memory, so hotmap does not",
 		       release);
 	else
 		report(exam, HEALTH_GOOD, NULL, "Linux %s", release ?: "of unknown release");
+}
+
+static void check_uprobes(struct examination *exam)
+{
+	static const char cure[] = "use Linux 6.1.131, 6.6.83, 6.12.19, 6.13.3 or later";
+	g_autofree char *release = machine_read(exam->machine, "proc/sys/kernel/osrelease");
+	g_autofree char *version = machine_read(exam->machine, "proc/sys/kernel/version");
+	g_autofree char *signature = machine_read(exam->machine, "proc/version_signature");
+
+	if (kernel_version_trips_seccomp(release ?: "", version, signature))
+		report(exam, HEALTH_LIMITED, cure,
+		       "a return probe can kill a process under seccomp, so --heap is off");
+	else if (kernel_version_races_uprobes(release ?: "", version, signature, exam->machine))
+		report(exam, HEALTH_LIMITED, cure,
+		       "uprobes beside PEBS or IBS may panic this kernel, so --heap is off with "
+		       "those");
+	else
+		report(exam, HEALTH_GOOD, NULL, "no known fault stands in the way of --heap");
 }
 
 static void check_privileges(struct examination *exam)
@@ -360,6 +385,7 @@ static const struct {
 	{ "sample rate", check_sample_rate },
 	{ "event names", check_event_names },
 	{ "memory source", check_memory_source },
+	{ "uprobes", check_uprobes },
 };
 
 static void clear_finding(void *finding)

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 
 #include "base/notice.h"
-#include "sys/machine.h"
+#include "sys/kernel_features.h"
 
 #define BTF_PATH "/sys/kernel/btf/vmlinux"
 #define LOG_TAIL_BYTES 1500
@@ -69,13 +69,18 @@ bool bpf_loader_load(struct bpf_object_skeleton *skeleton, GError **error)
 	if (cause == ENOMEM)
 		return error_failed(error, "no memory for the BPF tables; lower --memory");
 
+	const char *missing;
+
+	if (kernel_features_probe(machine_host(), &missing) && missing)
+		return error_failed(error, "this kernel lacks %s; use Linux 6.1 or later", missing);
+
 	g_auto(GStrv) lines = g_strsplit(g_strstrip(log_tail->str), "\n", -1);
 
 	for (char **line = lines; *line; line++)
 		notice("%s", *line);
 	return error_failed(error,
-			    "the kernel refused our BPF programs: %s; hotmap needs Linux 6.1 or "
-			    "later, and on one of those, please report the lines above",
+			    "the kernel refused our BPF programs: %s; it has the features "
+			    "that we look for, so please report the lines above",
 			    g_strerror(cause));
 }
 

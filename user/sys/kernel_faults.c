@@ -4,6 +4,8 @@
 #include <string.h>
 #include <sys/utsname.h>
 
+#include "sys/kernel_features.h"
+
 struct release {
 	unsigned long major, minor, point;
 };
@@ -68,6 +70,34 @@ bool kernel_version_trips_seccomp(const char *release, const char *version, cons
 		(kernel.minor == 13 && kernel.point < 3));
 }
 
+bool kernel_version_races_uprobes(const char *release, const char *version, const char *signature,
+				  const struct machine *machine)
+{
+	static const struct {
+		unsigned long minor, first, fixed;
+	} series[] = { { 1, 113, 131 },
+		       { 6, 55, 83 },
+		       { 10, 14, ULONG_MAX },
+		       { 11, 0, ULONG_MAX },
+		       { 12, 0, 19 } };
+	struct release kernel;
+
+	if (!identify(&kernel, release, version, signature))
+		return true;
+	if (kernel.major > 6 || (kernel.major == 6 && kernel.minor >= 13))
+		return false;
+	for (size_t i = 0; i < G_N_ELEMENTS(series) && kernel.major == 6; i++)
+		if (kernel.minor == series[i].minor && kernel.point >= series[i].first)
+			return kernel.point < series[i].fixed;
+	/* The commit that brought the fault added this member. The fix leaves no such trace. */
+	return kernel_has_member(machine, "uprobe_task", "auprobe");
+}
+
+static bool host_races_uprobes(const char *release, const char *version, const char *signature)
+{
+	return kernel_version_races_uprobes(release, version, signature, machine_host());
+}
+
 static bool running_kernel_has(bool (*fault)(const char *, const char *, const char *))
 {
 	g_autofree char *signature = NULL;
@@ -85,4 +115,9 @@ bool kernel_user_reads_can_lock_up(void)
 bool kernel_return_probes_trip_seccomp(void)
 {
 	return running_kernel_has(kernel_version_trips_seccomp);
+}
+
+bool kernel_user_chains_race_uprobes(void)
+{
+	return running_kernel_has(host_races_uprobes);
 }

@@ -1,7 +1,7 @@
 /* Faults of the running kernel that cannot safely be probed for, and so are told by its version. */
 #pragma once
 
-#include <stdbool.h>
+#include "sys/machine.h"
 
 /*
  * Whether reading user memory from an interrupt can lock up the machine. With hardened usercopy,
@@ -17,6 +17,17 @@ bool kernel_user_reads_can_lock_up(void);
  */
 bool kernel_return_probes_trip_seccomp(void);
 
-/* The same two for uname's release and version, and Ubuntu's /proc/version_signature or NULL. */
+/*
+ * Whether the machine can panic when perf takes the user call chain of a task that has hit a
+ * uprobe. The chain reads the task's uprobe state, which exec and exit free before they clear the
+ * pointer to it. That is so from 6.1.113, 6.6.55, 6.10.14 and 6.11. Commit b583ef82b671, "uprobes:
+ * Fix race in uprobe_free_utask", is in 6.13, 6.12.19, 6.6.83 and 6.1.131.
+ */
+bool kernel_user_chains_race_uprobes(void);
+
+/* The same three for uname's release and version, and Ubuntu's /proc/version_signature or NULL. */
 bool kernel_version_can_lock_up(const char *release, const char *version, const char *signature);
 bool kernel_version_trips_seccomp(const char *release, const char *version, const char *signature);
+/* A vendor's kernel may have the fault in any series, which only the machine's BTF shows. */
+bool kernel_version_races_uprobes(const char *release, const char *version, const char *signature,
+				  const struct machine *machine);

@@ -57,6 +57,9 @@ static void each_setting_has_its_cure(void **state)
 		  "6.1 or later" },
 		{ "proc/sys/kernel/osrelease", "6.1.35", "kernel", HEALTH_LIMITED, "can lock up" },
 		{ "proc/sys/kernel/osrelease", "10.0", "kernel", HEALTH_GOOD, "10.0" },
+		{ "proc/sys/kernel/osrelease", "6.1.128", "uprobes", HEALTH_LIMITED, "may panic" },
+		{ "proc/sys/kernel/osrelease", "6.13.2", "uprobes", HEALTH_LIMITED, "seccomp" },
+		{ "proc/sys/kernel/osrelease", "6.12.19", "uprobes", HEALTH_GOOD, "--heap" },
 		{ "proc/sys/kernel/kptr_restrict", "2", "kernel names", HEALTH_LIMITED, "sysctl" },
 		{ "proc/sys/kernel/perf_event_max_sample_rate", "750", "sample rate",
 		  HEALTH_LIMITED, "750 Hz; raise" },
@@ -75,6 +78,24 @@ static void each_setting_has_its_cure(void **state)
 		fake_machine_write(cases[i].path, cases[i].text);
 		assert_finding(machine, cases[i].check, cases[i].health, cases[i].part);
 	}
+}
+
+static void a_kernel_is_judged_by_its_features(void **state)
+{
+	const struct machine *machine = fake_machine(FAKE_SKYLAKE);
+	g_autofree char *path = g_build_filename(machine->root, "sys/kernel/btf/vmlinux", NULL);
+	g_autofree char *btf = NULL;
+	size_t size;
+
+	fake_machine_write_btf("bpf_func_id.BPF_FUNC_task_pt_regs");
+	fake_machine_write("proc/sys/kernel/osrelease", "6.12.30");
+	assert_finding(machine, "kernel", HEALTH_BROKEN, "lacks the BPF helper bpf_loop");
+
+	if (!g_file_get_contents("/sys/kernel/btf/vmlinux", &btf, &size, NULL))
+		skip();
+	assert_true(g_file_set_contents_full(path, btf, size, 0, 0644, NULL));
+	fake_machine_write("proc/sys/kernel/osrelease", "5.14.0-611.5.1.el9_7.x86_64");
+	assert_finding(machine, "kernel", HEALTH_GOOD, "5.14.0-611");
 }
 
 static int refuse_all(struct perf_event_attr *attr, pid_t pid, int cpu, int group_fd,
@@ -144,6 +165,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_lack_of_hardware_has_its_cause),
 		cmocka_unit_test(each_setting_has_its_cure),
+		cmocka_unit_test(a_kernel_is_judged_by_its_features),
 		cmocka_unit_test(a_seccomp_filter_is_told_from_a_lack_of_privilege),
 		cmocka_unit_test(trials_fit_the_caches),
 		cmocka_unit_test(wrong_or_missing_levels_fail_the_selftest),

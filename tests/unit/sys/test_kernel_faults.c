@@ -1,5 +1,6 @@
 #include <glib.h>
 
+#include "support/fake_machine.h"
 #include "support/test.h"
 #include "sys/kernel_faults.h"
 
@@ -63,6 +64,31 @@ static void return_probes_trip_seccomp_between_their_system_call_and_its_fix(voi
 						  "Ubuntu 6.12.0-16.16-generic 6.12.14\n"));
 }
 
+static void call_chains_race_uprobes_between_the_backports_and_their_fix(void **state)
+{
+	static const char *const faulty[] = { "6.1.113",	   "6.1.130", "6.6.55",
+					      "6.6.58-talos",	   "6.6.82",  "6.10.14",
+					      "6.11.0-29-generic", "6.12.18", "" };
+	static const char *const sound[] = { "5.14.0-362.el9", "6.1.112", "6.1.131",
+					     "6.6.54",	       "6.6.83",  "6.8.0-31-generic",
+					     "6.12.19",	       "6.13",	  "7.0" };
+	const struct machine *machine = fake_machine(FAKE_SKYLAKE);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(faulty); i++)
+		assert_true(kernel_version_races_uprobes(faulty[i], "#1 SMP", NULL, machine));
+	for (size_t i = 0; i < G_N_ELEMENTS(sound); i++)
+		assert_false(kernel_version_races_uprobes(sound[i], "#1 SMP", NULL, machine));
+	assert_true(kernel_version_races_uprobes("6.1.0-31-amd64", "#1 Debian 6.1.128-1", NULL,
+						 machine));
+	assert_false(kernel_version_races_uprobes("6.1.0-33-amd64", "#1 Debian 6.1.133-1", NULL,
+						  machine));
+
+	fake_machine_write_btf("uprobe_task.auprobe");
+	assert_true(kernel_version_races_uprobes("6.8.0-60-generic", "#1 SMP", NULL, machine));
+	assert_false(kernel_version_races_uprobes("6.12.19", "#1 SMP", NULL, machine));
+	fake_machine_destroy();
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -70,6 +96,7 @@ int main(void)
 		cmocka_unit_test(debian_names_its_point_release_in_the_version),
 		cmocka_unit_test(ubuntu_names_it_in_the_signature),
 		cmocka_unit_test(return_probes_trip_seccomp_between_their_system_call_and_its_fix),
+		cmocka_unit_test(call_chains_race_uprobes_between_the_backports_and_their_fix),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -8,6 +8,7 @@
 #include "capture/memory/heap_probes.h"
 #include "capture/memory/large_variables.h"
 #include "capture/skeleton.h"
+#include "sys/kernel_faults.h"
 
 /* An entry of either table, as the kernel's allocator rounds it, with its bucket. */
 #define ENTRY_BYTES (128 + 32)
@@ -64,21 +65,53 @@ static bool names_processes(const struct target *target)
 	       target_follows_command(target);
 }
 
+static bool asks_for_call_chains(const struct capture_options *options)
+{
+	for (enum profile_kind kind = 0; kind < PROFILE_KINDS; kind++) {
+		const GPtrArray *events =
+			options->plans[kind] ? options->plans[kind]->events : NULL;
+
+		for (guint i = 0; events && i < events->len; i++)
+			if (((struct event *)events->pdata[i])->attr.sample_type &
+			    PERF_SAMPLE_CALLCHAIN)
+				return true;
+	}
+	return false;
+}
+
+/* A process can install a seccomp filter at any time, so looking for one first does not help. */
+static bool uprobes_are_safe(const struct capture_options *options)
+{
+	if (kernel_return_probes_trip_seccomp()) {
+		notice("--heap is off, as this kernel's return probes can kill a process that "
+		       "turns "
+		       "on seccomp; update it to 6.12.19, 6.13.3 or later");
+		return false;
+	}
+	if (asks_for_call_chains(options) && kernel_user_chains_race_uprobes()) {
+		notice("--heap is off, as its probes beside PEBS or IBS may panic this kernel; use "
+		       "--source timer, or update it to 6.1.131, 6.6.83, 6.12.19 or later");
+		return false;
+	}
+	return true;
+}
+
 bool objects_configure(struct sampler_bpf *bpf, const struct capture_options *options,
 		       struct budget *budget, GError **error)
 {
-	bool heap = options->track_heap && wants_objects(options);
-	uint32_t spaces = CLAMP(budget->total_bytes / 128 / ENTRY_BYTES, 16, 1 << 16);
-	uint32_t ranges = CLAMP(budget->total_bytes / (heap ? 4 : 32) / ENTRY_BYTES, 64, 1 << 26);
-
 	if (options->track_heap && !names_processes(options->scope->target))
 		return error_usage(error,
 				   "--heap slows every allocation, so it is not for the whole "
 				   "machine; choose processes with -p, -G or -- COMMAND");
-	if (options->track_heap && !heap)
+	if (options->track_heap && !wants_objects(options))
 		notice("--heap does nothing here, as no output shows data; add --by data");
 	if (!wants_objects(options))
 		return true;
+
+	bool heap = options->track_heap && uprobes_are_safe(options);
+	uint32_t spaces = CLAMP(budget->total_bytes / 128 / ENTRY_BYTES, 16, 1 << 16);
+	uint32_t ranges = CLAMP(budget->total_bytes / (heap ? 4 : 32) / ENTRY_BYTES, 64, 1 << 26);
+
 	*(struct object_config *)&bpf->rodata->object_config =
 		(struct object_config){ options->detail.fields, heap, ranges };
 	bpf_map__set_max_entries(bpf->maps.spaces, spaces);
