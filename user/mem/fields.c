@@ -84,6 +84,36 @@ static bool enter_function(struct typing *typing, const struct location *locatio
 	return true;
 }
 
+static bool is_in_global(const struct typing *typing, const struct sample_key *key,
+			 const struct global *global)
+{
+	uint64_t address;
+
+	return key->object->kind == DATA_FILE && sample_link_address(key, &address) &&
+	       key->object->module->binary == typing->binary &&
+	       address - global->address < global->size;
+}
+
+/* With skid, a sample has one access's address and another's instruction. The address wins. */
+static bool address_allows(const struct typing *typing, const struct sample_key *key,
+			   const struct typed_place *place)
+{
+	const struct data_object *object = key->object;
+
+	if (!object || object->kind == DATA_UNKNOWN)
+		return true;
+	if (object->kind == DATA_KERNEL)
+		return key->stack->location->module->kind == MODULE_KERNEL;
+	if (place->home.global)
+		return is_in_global(typing, key, place->home.global);
+	/* In a perf.data, the stacks of threads are anonymous mappings. */
+	if (place->home.in_frame)
+		return object->kind == DATA_STACK || object->kind == DATA_ANONYMOUS;
+	/* A struct cannot start before its block. */
+	return object->kind != DATA_HEAP || !object->site || !key->has_offset ||
+	       key->object_offset >= place->offset;
+}
+
 static void name_by_instruction(struct typing *typing, struct sample *sample)
 {
 	const struct location *location = sample->key.stack->location;
@@ -104,7 +134,8 @@ static void name_by_instruction(struct typing *typing, struct sample *sample)
 	const struct memory_access *access =
 		&instruction->accesses[instruction->access_count > 1 && sample->key.op == OP_STORE];
 
-	if (!access->implicit && pointers_place(typing->pointers, instruction, access, &place))
+	if (!access->implicit && pointers_place(typing->pointers, instruction, access, &place) &&
+	    address_allows(typing, &sample->key, &place))
 		set_field(typing, sample, &place);
 	if (skids && sample->key.field)
 		sample->key.flags |= ACCESS_DOUBTFUL;

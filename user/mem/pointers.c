@@ -9,6 +9,7 @@
 struct target {
 	Dwarf_Die type;
 	uint64_t size;
+	struct object_home home;
 	char label[];
 };
 
@@ -43,16 +44,18 @@ static gboolean target_equal(const void *one_item, const void *other_item)
 {
 	struct target *one = (void *)one_item, *other = (void *)other_item;
 
-	return g_str_equal(one->label, other->label) && type_is_same(&one->type, &other->type);
+	return g_str_equal(one->label, other->label) && one->home.global == other->home.global &&
+	       one->home.in_frame == other->home.in_frame && type_is_same(&one->type, &other->type);
 }
 
 static struct value value_at(struct pointers *pointers, Dwarf_Die *type, const char *label,
-			     int64_t offset, bool walks)
+			     int64_t offset, bool walks, struct object_home home)
 {
 	size_t label_bytes = strlen(label) + 1;
 	g_autofree struct target *target = g_malloc(sizeof(*target) + label_bytes);
 
 	target->type = *type;
+	target->home = home;
 	target->size = type_size(type);
 	memcpy(target->label, label, label_bytes);
 	if (walks && target->size)
@@ -70,14 +73,15 @@ static struct value value_at(struct pointers *pointers, Dwarf_Die *type, const c
 }
 
 /* The address of a variable, plus the offset. */
-static struct value address_of(struct pointers *pointers, struct variable variable, int64_t offset)
+static struct value address_of(struct pointers *pointers, struct variable variable, int64_t offset,
+			       struct object_home home)
 {
 	g_autoptr(GString) label = g_string_new(variable.name);
 	Dwarf_Die element;
 
 	if (type_element(&variable.type, &element, label))
-		return value_at(pointers, &element, label->str, offset, true);
-	return value_at(pointers, &variable.type, label->str, offset, false);
+		return value_at(pointers, &element, label->str, offset, true, home);
+	return value_at(pointers, &variable.type, label->str, offset, false, home);
 }
 
 /* What a variable or a field holds, plus the offset. Scalars go by their pointer's name. */
@@ -92,7 +96,7 @@ static struct value value_of(struct pointers *pointers, struct variable variable
 	g_autofree char *label =
 		is_record ? type_name(&pointee) : g_strdup_printf("%.256s[]", variable.name);
 
-	return value_at(pointers, &pointee, label, offset, !is_record);
+	return value_at(pointers, &pointee, label, offset, !is_record, (struct object_home){});
 }
 
 /*
@@ -201,7 +205,8 @@ static struct value stack_address(struct pointers *pointers, size_t index,
 		int64_t offset = access->displacement - local->addend - (from_frame ? distance : 0);
 
 		if (offset >= 0 && (uint64_t)offset < type_size(&local->variable.type))
-			return address_of(pointers, local->variable, offset);
+			return address_of(pointers, local->variable, offset,
+					  (struct object_home){ .in_frame = true });
 	}
 	return (struct value){};
 }
@@ -212,7 +217,8 @@ static struct value global_address(struct pointers *pointers, uint64_t address, 
 
 	if (!global || (near_start && address - global->address >= PAGE_BYTES))
 		return (struct value){};
-	return address_of(pointers, global->variable, address - global->address);
+	return address_of(pointers, global->variable, address - global->address,
+			  (struct object_home){ global });
 }
 
 /* An index steps through an array in the object if the pointer is at one, else through objects. */
@@ -358,9 +364,9 @@ static void declare_local(struct pointers *pointers, const struct local *local)
 	    (local->base == pointers->decoder->frame_pointer && local->in_memory))
 		return;
 
-	struct value value = local->in_memory
-				     ? address_of(pointers, local->variable, -local->addend)
-				     : value_of(pointers, local->variable, -local->addend);
+	struct value value = local->in_memory ? address_of(pointers, local->variable,
+							   -local->addend, (struct object_home){})
+					      : value_of(pointers, local->variable, -local->addend);
 
 	for (size_t i = first - function->instructions;
 	     value.target && i < function->count &&
@@ -426,5 +432,6 @@ bool pointers_place(struct pointers *pointers, const struct instruction *instruc
 		return false;
 	place->label = value.target->label;
 	place->type = value.target->type;
+	place->home = value.target->home;
 	return true;
 }

@@ -9,11 +9,18 @@
 #include "mem/deadline.h"
 #include "mem/variables.h"
 
+/* Where the code says that an object lies. All zero if only a pointer to it is known. */
+struct object_home {
+	const struct global *global;
+	bool in_frame;
+};
+
 /* A place in a typed object. */
 struct typed_place {
 	const char *label; /* the object's part of a field's name: "struct node", "table[]" */
 	Dwarf_Die type;
 	uint64_t offset;
+	struct object_home home;
 };
 
 struct pointer_sources {

@@ -201,6 +201,46 @@ static void addresses_get_their_variables_and_fields(void **state)
 	}
 }
 
+/* How many of the function's instructions give a field to a sample in that object. */
+static int fields_given(const char *name, enum data_kind kind, uint64_t offset)
+{
+	FIXTURE fixture = fixture_open("gcc-O2", SOURCE_PEBS);
+	g_autoptr(function_code) function = decode(&fixture, name);
+	int given = 0;
+
+	for (size_t i = 0; i < function->count; i++) {
+		sample_at(&fixture, function->instructions[i].address);
+
+		struct sample_key *key =
+			&((struct sample *)fixture.profile->samples->pdata[i])->key;
+		struct data_object object = { kind,
+					      .module = kind == DATA_FILE ? fixture.module : NULL,
+					      .site = kind == DATA_HEAP ? key->stack : NULL };
+
+		key->object = profile_object(fixture.profile, &object);
+		key->object_offset = offset;
+		key->has_offset = true;
+	}
+	fixture_name(&fixture);
+	for (guint i = 0; i < fixture.profile->samples->len; i++)
+		given += profile_sample(fixture.profile, i)->key.field != NULL;
+	return given;
+}
+
+static void an_address_overrules_the_instruction(void **state)
+{
+	assert_int_equal(fields_given("index_table", DATA_UNKNOWN, 0), 1);
+	assert_int_equal(fields_given("index_table", DATA_KERNEL, 16), 0);
+	assert_int_equal(fields_given("index_table", DATA_HEAP, 8), 0);
+	assert_int_equal(fields_given("index_table", DATA_FILE, 0), 0);
+	assert_true(fields_given("switch_in_frame", DATA_STACK, 0) > 0);
+	assert_int_equal(fields_given("switch_in_frame", DATA_HEAP, 64), 0);
+	/* The union is 24 bytes into its struct. */
+	assert_int_equal(fields_given("read_union", DATA_HEAP, 24), 1);
+	assert_int_equal(fields_given("read_union", DATA_HEAP, 16), 0);
+	assert_int_equal(fields_given("read_union", DATA_KERNEL, 24), 0);
+}
+
 static void padding_gets_its_offset(void **state)
 {
 	FIXTURE fixture = fixture_open("gcc-O2", SOURCE_PEBS);
@@ -337,6 +377,7 @@ int main(void)
 		cmocka_unit_test(instructions_get_their_fields),
 		cmocka_unit_test(classes_get_their_fields),
 		cmocka_unit_test(addresses_get_their_variables_and_fields),
+		cmocka_unit_test(an_address_overrules_the_instruction),
 		cmocka_unit_test(padding_gets_its_offset),
 		cmocka_unit_test(a_global_of_a_namespace_is_demangled),
 		cmocka_unit_test(thread_locals_count_from_the_thread_pointer),
