@@ -122,3 +122,36 @@ SHARED_INLINE uint8_t data_source_flags(uint64_t word)
 	return (word & SRC_TLB_MISS ? ACCESS_TLB_MISS : 0) |
 	       (word & SRC_LOCKED ? ACCESS_LOCKED : 0);
 }
+
+/* What an event says about all of its samples. */
+struct access_rule {
+	uint8_t op;    /* enum op; OP_UNKNOWN and LEVEL_UNKNOWN leave it to each sample's word */
+	uint8_t level; /* enum level */
+	bool ibs;
+};
+
+struct access_class {
+	uint8_t op, level, flags;
+};
+
+/*
+ * On Intel the event overrules the word. Kernels before 6.1.191 and 6.12.112 mark the stores of
+ * E-cores as loads, and the events that count one level give no level in the word.
+ *
+ * IBS gives HITM for any modified line from the core's own complex. That includes what the same
+ * thread wrote and has since pushed out to L3, so it is an L3 hit until another writer is found.
+ */
+SHARED_INLINE struct access_class data_source_classify(uint64_t word, struct access_rule rule)
+{
+	struct access_class access = { data_source_op(word), data_source_level(word),
+				       data_source_flags(word) };
+
+	if (!rule.ibs) {
+		access.op = rule.op ? rule.op : access.op;
+		access.level = rule.level ? rule.level : access.level;
+	} else if (access.level == LEVEL_HITM && (word & (SRC_L3 | SRC_REMOTE)) == SRC_L3) {
+		access.level = LEVEL_L3;
+		access.flags |= ACCESS_MODIFIED;
+	}
+	return access;
+}

@@ -39,8 +39,9 @@ enum level {
 enum access_flag {
 	ACCESS_TLB_MISS = 1,
 	ACCESS_LOCKED = 2,
-	ACCESS_DOUBTFUL = 4, /* an estimate that may blame the wrong instruction or address */
-	ACCESS_SKIDDED = 8,  /* only until it is named: below the leaf is the interrupt's frame */
+	ACCESS_DOUBTFUL = 4,  /* an estimate that may blame the wrong instruction or address */
+	ACCESS_SKIDDED = 8,   /* only until it is named: below the leaf is the interrupt's frame */
+	ACCESS_MODIFIED = 16, /* an L3 hit on a modified line, which any core may have written */
 };
 
 /* How much of a data address a sample kept. */

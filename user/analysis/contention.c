@@ -23,6 +23,11 @@ struct threads {
 	uint8_t count; /* at most 2 */
 };
 
+struct line_writers {
+	struct threads threads;
+	struct threads cpus; /* the same kind of set, of cpu_plus_one */
+};
+
 struct line_use {
 	struct threads users[CACHE_LINE_BYTES];
 	struct threads writers[CACHE_LINE_BYTES];
@@ -85,16 +90,32 @@ static int compare_placed(const void *one_item, const void *other_item)
 	return 0;
 }
 
-static void count_sample(struct access_counts *counts, const struct sample *sample)
+static bool is_write(const struct sample_key *key)
+{
+	return key->op == OP_STORE || key->flags & ACCESS_LOCKED;
+}
+
+/* A modified line in L3 is contended only if another thread, on another CPU, wrote it. */
+static bool is_hitm(const struct sample_key *key, const struct line_writers *writers)
+{
+	if (key->level == LEVEL_HITM || key->level == LEVEL_REMOTE_HITM)
+		return true;
+	return key->flags & ACCESS_MODIFIED &&
+	       threads_hold_other(&writers->threads, key->task->tid) &&
+	       (!key->cpu_plus_one || threads_hold_other(&writers->cpus, key->cpu_plus_one));
+}
+
+static void count_sample(struct access_counts *counts, const struct sample *sample,
+			 const struct line_writers *writers)
 {
 	const struct sample_key *key = &sample->key;
 	uint64_t samples = sample->values.samples;
 
 	counts->samples += samples;
 	counts->latency_cycles += sample->values.latency_cycles;
-	if (key->level == LEVEL_HITM || key->level == LEVEL_REMOTE_HITM)
+	if (is_hitm(key, writers))
 		counts->hitm += samples;
-	if (key->op == OP_STORE || key->flags & ACCESS_LOCKED)
+	if (is_write(key))
 		counts->writes += samples;
 	else if (key->op == OP_LOAD)
 		counts->reads += samples;
@@ -202,7 +223,8 @@ static void line_destroy(void *item)
 	g_free(line);
 }
 
-static void add_access(struct contended_line *line, const struct sample *sample)
+static void add_access(struct contended_line *line, const struct sample *sample,
+		       const struct line_writers *writers)
 {
 	const struct sample_key *key = &sample->key;
 	struct line_access *last =
@@ -217,11 +239,26 @@ static void add_access(struct contended_line *line, const struct sample *sample)
 
 	if (last && last->offset == access.offset && last->task->tid == access.task->tid &&
 	    last->location == access.location && last->object == access.object) {
-		count_sample(&last->counts, sample);
+		count_sample(&last->counts, sample, writers);
 		return;
 	}
-	count_sample(&access.counts, sample);
+	count_sample(&access.counts, sample, writers);
 	g_array_append_val(line->accesses, access);
+}
+
+static struct line_writers writers_of(const struct placed_sample *placed, size_t count)
+{
+	struct line_writers writers = {};
+
+	for (size_t i = 0; i < count; i++) {
+		const struct sample_key *key = &placed[i].sample->key;
+
+		if (is_write(key)) {
+			threads_add(&writers.threads, key->task->tid);
+			threads_add(&writers.cpus, key->cpu_plus_one);
+		}
+	}
+	return writers;
 }
 
 /* The line of these samples, if it is worth reporting. */
@@ -229,11 +266,12 @@ static struct contended_line *line_create(const struct profile *profile,
 					  const struct placed_sample *placed, size_t count)
 {
 	struct access_counts counts = {};
+	struct line_writers writers = writers_of(placed, count);
 	struct threads threads = {};
 	bool has_offsets = false;
 
 	for (size_t i = 0; i < count; i++) {
-		count_sample(&counts, placed[i].sample);
+		count_sample(&counts, placed[i].sample, &writers);
 		threads_add(&threads, placed[i].sample->key.task->tid);
 		has_offsets |= placed[i].sample->key.grain == GRAIN_BYTE;
 	}
@@ -251,7 +289,7 @@ static struct contended_line *line_create(const struct profile *profile,
 
 		/* A sample that lost its offset would pass for one at the line's start. */
 		if (!has_offsets || sample->key.grain == GRAIN_BYTE) {
-			add_access(line, sample);
+			add_access(line, sample, &writers);
 			g_hash_table_add(tids, GUINT_TO_POINTER(sample->key.task->tid));
 		}
 	}

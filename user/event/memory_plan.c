@@ -1,20 +1,18 @@
 /* The sources of `mem`: which events each one takes, and which is the best here. */
 #include "event/generic.h"
 #include "event/planner.h"
+#include "sys/intel_access.h"
 #include "sys/support.h"
 
-#define INTEL_LOADS_BY_LEVEL 0xd1
 /* Demand fills of the L1 data cache from local or remote DRAM. Zen has no LLC-load-misses. */
 #define AMD_DRAM_FILLS 0x4843
 
-/* These events' samples carry no level, but each event counts just one. */
-static enum level level_of_retired_loads(uint8_t unit_mask)
+/* The kernel names each Atom core and E-core something-mont, unless the CPU is hybrid. */
+static bool is_on_small_core(const struct event *event)
 {
-	static const enum level by_bit[8] = { LEVEL_L1,	     LEVEL_L2,	    LEVEL_L3, LEVEL_L1_MISS,
-					      LEVEL_UNKNOWN, LEVEL_L3_MISS, LEVEL_LFB };
+	g_autofree char *core = event->pmu ? pmu_lookup(event->pmu, "caps", "pmu_name", "") : NULL;
 
-	return __builtin_popcount(unit_mask) == 1 ? by_bit[__builtin_ctz(unit_mask)]
-						  : LEVEL_UNKNOWN;
+	return event->attr.type != PERF_TYPE_RAW || (core && strstr(core, "mont"));
 }
 
 static void classify_core_event(struct event *event)
@@ -23,8 +21,11 @@ static void classify_core_event(struct event *event)
 	const struct machine *machine = event->machine;
 	bool loads = event_is_alias(event, "mem-loads");
 	bool stores = event_is_alias(event, "mem-stores");
-	bool raw = attr->type == PERF_TYPE_RAW; /* on a hybrid CPU, only the big cores' events */
+	bool raw = attr->type >= PERF_TYPE_RAW;
+	struct access_rule rule = {};
 
+	if (raw && machine->vendor == VENDOR_INTEL)
+		rule = intel_access_rule(event->name, attr->config, is_on_small_core(event));
 	event->source = attr->precise_ip || loads || stores ? SOURCE_PEBS : SOURCE_COUNTERS;
 	if (event_is_generic(event, PERF_TYPE_HW_CACHE, CACHE_CONFIG(L1D, READ, MISS)))
 		event->level = LEVEL_L1_MISS;
@@ -32,10 +33,9 @@ static void classify_core_event(struct event *event)
 		 (raw && machine->vendor == VENDOR_AMD && attr->config == AMD_DRAM_FILLS &&
 		  machine->family >= AMD_FIRST_ZEN_FAMILY))
 		event->level = LEVEL_L3_MISS;
-	else if (raw && machine->vendor == VENDOR_INTEL &&
-		 (uint8_t)attr->config == INTEL_LOADS_BY_LEVEL)
-		event->level = level_of_retired_loads(attr->config >> 8);
-	event->op = stores ? OP_STORE : loads || event->level ? OP_LOAD : OP_UNKNOWN;
+	else
+		event->level = rule.level;
+	event->op = stores ? OP_STORE : loads || event->level ? OP_LOAD : rule.op;
 }
 
 bool memory_plan_classify(struct event *event)
@@ -281,8 +281,9 @@ void memory_plan_conclude(struct planner *planner)
 		bool loads = event_is_alias(event, "mem-loads");
 
 		has_latency |= loads || event->source == SOURCE_IBS;
-		plan->reports_hitm |= loads || (event->source == SOURCE_IBS &&
-						ibs_reports_hitm(event->machine, event->pmu));
+		plan->reports_hitm |= loads || event->level == LEVEL_HITM ||
+				      (event->source == SOURCE_IBS &&
+				       ibs_reports_hitm(event->machine, event->pmu));
 		if (event->source == SOURCE_FAULTS && event->attr.type == PERF_TYPE_SOFTWARE)
 			planner_note(planner,
 				     "Page faults give real addresses but no cache levels: "

@@ -51,17 +51,23 @@ static void forward_to_ibs(struct planner *planner, struct event *event)
 		     counts_ops);
 }
 
+/* Whether few loads end there. */
+static bool is_past_own_caches(enum level level)
+{
+	return level > LEVEL_L3 && level != LEVEL_L1_MISS;
+}
+
 static uint64_t default_period(const struct event *event)
 {
 	switch (event->source) {
 	case SOURCE_PEBS:
-		if (event_is_alias(event, "mem-loads") || event->level == LEVEL_L3_MISS)
+		if (event_is_alias(event, "mem-loads") || is_past_own_caches(event->level))
 			return TAGGED_LOAD_PERIOD;
 		return ACCESS_PERIOD;
 	case SOURCE_IBS:
 		return IBS_PERIOD;
 	case SOURCE_COUNTERS:
-		return event->level == LEVEL_L3_MISS ? LAST_LEVEL_MISS_PERIOD : L1_MISS_PERIOD;
+		return is_past_own_caches(event->level) ? LAST_LEVEL_MISS_PERIOD : L1_MISS_PERIOD;
 	case SOURCE_FAULTS:
 		return 1;
 	default:

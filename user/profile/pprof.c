@@ -17,6 +17,7 @@ const char *const pprof_label_names[LABEL_COUNT] = {
 	[LABEL_TLB_MISS] = "tlb_miss",
 	[LABEL_LOCKED] = "locked",
 	[LABEL_DOUBTFUL] = "doubtful",
+	[LABEL_MODIFIED] = "modified",
 	[LABEL_PID] = "pid",
 	[LABEL_TID] = "tid",
 	[LABEL_CPU] = "cpu",

@@ -26,6 +26,7 @@ enum pprof_label {
 	LABEL_TLB_MISS,
 	LABEL_LOCKED,
 	LABEL_DOUBTFUL,
+	LABEL_MODIFIED,
 	/* The rest have numbers for values. */
 	LABEL_PID,
 	LABEL_TID,

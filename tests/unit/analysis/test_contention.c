@@ -6,7 +6,9 @@
 struct access {
 	uint32_t tid; /* its tens are the process */
 	uint64_t address;
-	char what; /* a Read, a read with HITM, a Write, or a Locked read with HITM */
+	/* A Read, a read with HITM, a Write, a Locked read with HITM, or a read of Modified L3. */
+	char what;
+	uint16_t cpu_plus_one;
 };
 
 static struct profile *profile_of(const struct access *accesses, bool reports_hitm,
@@ -26,8 +28,13 @@ static struct profile *profile_of(const struct access *accesses, bool reports_hi
 			.op = access->what == 'W' ? OP_STORE : OP_LOAD,
 			.level = strchr("HL", access->what) ? LEVEL_HITM : LEVEL_L1,
 			.flags = access->what == 'L' ? ACCESS_LOCKED : 0,
+			.cpu_plus_one = access->cpu_plus_one,
 		};
 
+		if (access->what == 'M') {
+			key.level = LEVEL_L3;
+			key.flags = ACCESS_MODIFIED;
+		}
 		profile_add(profile, &key, &(struct sample_values){ 10, 10 });
 	}
 	return profile;
@@ -53,6 +60,16 @@ static void different_offsets_are_false_sharing(void **state)
 	assert_verdict("false sharing", { 1, LINE, 'H' }, { 2, LINE + 63, 'H' });
 	/* Readers of one field suffer from the writer of the next. */
 	assert_verdict("false sharing", { 1, LINE, 'H' }, { 2, LINE, 'H' }, { 3, LINE + 8, 'W' });
+}
+
+static void a_modified_line_in_l3_is_contended_only_with_another_writer(void **state)
+{
+	assert_verdict("none", { 1, LINE, 'M' }, { 1, LINE, 'W' });
+	assert_verdict("none", { 1, LINE, 'M' }, { 1, LINE, 'W' }, { 2, LINE + 8, 'R' });
+	assert_verdict("none", { 1, LINE, 'M' }, { 2, LINE + 8, 'M' });
+	assert_verdict("none", { 1, LINE, 'M', 1 }, { 2, LINE + 8, 'W', 1 });
+	assert_verdict("false sharing", { 1, LINE, 'M', 1 }, { 2, LINE + 8, 'W', 2 });
+	assert_verdict("true sharing", { 1, LINE, 'M' }, { 2, LINE, 'W' });
 }
 
 static void one_offset_is_true_sharing(void **state)
@@ -122,6 +139,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(different_offsets_are_false_sharing),
+		cmocka_unit_test(a_modified_line_in_l3_is_contended_only_with_another_writer),
 		cmocka_unit_test(one_offset_is_true_sharing),
 		cmocka_unit_test(the_members_of_a_lock_are_true_sharing),
 		cmocka_unit_test(a_lock_beside_private_counters_is_both),

@@ -1,5 +1,7 @@
 #include "input/perfdata/events.h"
 
+#include "sys/intel_access.h"
+
 static bool is_software(const struct perf_event_attr *attr, uint64_t first, uint64_t last)
 {
 	return attr->type == PERF_TYPE_SOFTWARE && attr->config >= first && attr->config <= last;
@@ -20,7 +22,37 @@ enum source recorded_source(const struct recording *recording, const struct reco
 		return SOURCE_NONE;
 	if (g_strcmp0(pmu, "ibs_op") == 0 || (attr->type >= PERF_TYPE_MAX && !attr->precise_ip))
 		return SOURCE_IBS;
-	return attr->precise_ip ? SOURCE_PEBS : SOURCE_NONE;
+	if (!attr->precise_ip)
+		return SOURCE_NONE;
+	/* AMD's kernel driver hands precise events to IBS. */
+	return g_str_has_prefix(recording->cpu_id ?: "", "AuthenticAMD") ? SOURCE_IBS : SOURCE_PEBS;
+}
+
+/* The CPUs of family 6 that have only Atom cores or E-cores, from Silvermont on. */
+static bool has_only_small_cores(const char *cpu_id)
+{
+	static const uint8_t models[] = { 0x37, 0x4a, 0x4c, 0x4d, 0x5a, 0x5c, 0x5f, 0x7a,
+					  0x86, 0x96, 0x9c, 0xaf, 0xb6, 0xbe, 0xdd };
+	static const char family[] = "GenuineIntel,6,";
+
+	return g_str_has_prefix(cpu_id, family) &&
+	       memchr(models, (uint8_t)strtoul(cpu_id + strlen(family), NULL, 10), sizeof(models));
+}
+
+struct access_rule recorded_access_rule(const struct recording *recording,
+					const struct recorded_event *event)
+{
+	const char *pmu =
+		g_hash_table_lookup(recording->pmu_names, GUINT_TO_POINTER(event->attr.type));
+	const char *cpu_id = recording->cpu_id ?: "GenuineIntel";
+
+	/* Arm's SPE is read as IBS is, but its words need no correction. */
+	if (recorded_source(recording, event) == SOURCE_IBS)
+		return (struct access_rule){ .ibs = !pmu || !g_str_has_prefix(pmu, "arm_") };
+	if (!g_str_has_prefix(cpu_id, "GenuineIntel"))
+		return (struct access_rule){};
+	return intel_access_rule(event->name, event->attr.config,
+				 event->attr.type != PERF_TYPE_RAW || has_only_small_cores(cpu_id));
 }
 
 static char *name_of(const struct recorded_event *event)

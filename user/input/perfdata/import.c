@@ -24,7 +24,9 @@ struct import {
 	struct places places;
 	GHashTable *event_indexes; /* from a recorded event to its index in the profile, plus one */
 	GHashTable *group_counts;  /* by id: a member's count at the last sample */
+	GHashTable *access_rules;  /* from a recorded event to its struct access_rule */
 	bool has_kind;
+	bool throttled;
 	uint64_t first_time, last_time;
 	uint64_t lost_records; /* as the kernel reported them along the way */
 	uint64_t lost_in_all;  /* the same losses, as perf read them at the end */
@@ -48,6 +50,18 @@ static const struct task *task_of(struct import *import, const struct recorded_s
 					    processes_cgroup(processes, sample->cgroup) });
 }
 
+static struct access_rule access_rule_of(struct import *import, const struct recorded_event *event)
+{
+	struct access_rule *rule = g_hash_table_lookup(import->access_rules, event);
+
+	if (!rule) {
+		rule = g_new(struct access_rule, 1);
+		*rule = recorded_access_rule(&import->recording, event);
+		g_hash_table_insert(import->access_rules, (void *)event, rule);
+	}
+	return *rule;
+}
+
 static void classify(struct import *import, const struct recorded_sample *sample,
 		     struct sample_key *key, struct sample_values *values)
 {
@@ -56,12 +70,17 @@ static void classify(struct import *import, const struct recorded_sample *sample
 	enum source source = recorded_source(&import->recording, sample->event);
 
 	if (source == SOURCE_PEBS || source == SOURCE_IBS) {
-		key->op = data_source_op(sample->data_source);
-		key->level = data_source_level(sample->data_source);
-		key->flags |= data_source_flags(sample->data_source);
+		struct access_rule rule = access_rule_of(import, sample->event);
+		struct access_class access = data_source_classify(sample->data_source, rule);
+
+		key->op = access.op;
+		key->level = access.level;
+		key->flags |= access.flags;
 		profile->reports_hitm |= key->level == LEVEL_HITM ||
 					 key->level == LEVEL_REMOTE_HITM ||
-					 (source == SOURCE_PEBS && key->op == OP_LOAD);
+					 key->flags & ACCESS_MODIFIED ||
+					 (source == SOURCE_PEBS && key->op == OP_LOAD &&
+					  data_source_level(sample->data_source));
 	}
 	if (source == SOURCE_NONE || key->op == OP_NONE)
 		return;
@@ -166,6 +185,23 @@ static void add_loss(struct import *import, const struct record *record)
 		import->lost_in_all += count;
 }
 
+static bool is_from_guest(const struct record *record)
+{
+	int mode = record->header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
+
+	return mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER;
+}
+
+static void note_throttling(struct import *import)
+{
+	if (!import->throttled)
+		notice("the kernel throttled this recording, so its busiest stretches have too few "
+		       "samples; record at a lower rate");
+	import->throttled = true;
+	profile_add_note(import->places.profile, "The kernel throttled the sampling, so the "
+						 "busiest stretches have too few samples.");
+}
+
 static void apply_record(const struct record *record, void *context)
 {
 	struct import *import = context;
@@ -174,8 +210,12 @@ static void apply_record(const struct record *record, void *context)
 
 	if (type == PERF_RECORD_LOST || type == PERF_RECORD_LOST_SAMPLES)
 		add_loss(import, record);
+	else if (type == PERF_RECORD_THROTTLE)
+		note_throttling(import);
 	else if (type != PERF_RECORD_SAMPLE)
 		processes_apply(import->places.processes, record);
+	else if (is_from_guest(record))
+		tally_add(import->places.profile->accounting.lost, "kvm-guest", 1);
 	else if (sample_parse(&import->recording, record, &sample))
 		add_sample(import, &sample);
 	else
@@ -297,6 +337,7 @@ struct profile *perfdata_read(FILE *stream, const char *path, const struct input
 		return NULL;
 	import.places.processes = processes_create(import.places.binaries);
 	import.event_indexes = g_hash_table_new(NULL, NULL);
+	import.access_rules = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	import.group_counts = g_hash_table_new(word_hash, NULL);
 	recording_init(&import.recording);
 	record_order_init(&import.order, apply_record, &import);
@@ -306,6 +347,7 @@ struct profile *perfdata_read(FILE *stream, const char *path, const struct input
 	record_order_deinit(&import.order);
 	recording_deinit(&import.recording);
 	g_hash_table_unref(import.group_counts);
+	g_hash_table_unref(import.access_rules);
 	g_hash_table_unref(import.event_indexes);
 	processes_destroy(import.places.processes);
 	binaries_destroy(import.places.binaries);
