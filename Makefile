@@ -103,7 +103,7 @@ build/fuzz/%: build/sanitized/obj/tests/fuzz/%.o build/sanitized/libhotmap.a
 build/workloads/%: tests/workloads/%.c
 	$(call quiet,CC) $(CC) -D_GNU_SOURCE $(WARNINGS) $(WORKLOAD_FLAGS) -MMD -MP $< -pthread -lm -o $@
 
-test-inputs: $(TEST_INPUTS)
+test-inputs: $(filter-out $(if $(SUITES),$(shell tests/select --unneeded $(SUITES) 2>/dev/null)),$(TEST_INPUTS))
 
 # --- Commands. Each installs first, then builds in a make that can see what was installed.
 
@@ -118,6 +118,7 @@ demo:
 	@scripts/demo
 
 test:
+	@tests/select $(SUITES) >/dev/null
 	@scripts/install-packages $(BUILD_PACKAGES) $(DEMO_PACKAGES) $(TEST_PACKAGES)
 	$(submake) test-inputs
 	@tests/run $(SUITES)

@@ -19,6 +19,17 @@ run_cases_once() {
 	[[ -e $log || ${KEEP_RESULTS:-} ]] || "$VM/run-cases" "${cases[@]}" &>"$log" 3>&- || true
 }
 
+is_wanted() {
+	local patterns pattern
+
+	read -ra patterns <<<"${CASES:-*}"
+	for pattern in "${patterns[@]}"; do
+		# shellcheck disable=SC2053 # it is a pattern
+		[[ $1 != $pattern ]] || return 0
+	done
+	return 1
+}
+
 # in_case CASE COMMAND...: for each guest of that case, checks that its script succeeded, and runs
 # COMMAND among the files that it left, with $GUEST set. $only_guest narrows it to one.
 in_case() {
@@ -31,7 +42,7 @@ in_case() {
 	for GUEST in "${guests[@]}"; do
 		[[ " ${GUESTS:-$GUEST} " == *" $GUEST "* ]] || continue
 		if ! cd "$ROOT/build/vm/results/$GUEST/$name"; then
-			[[ -z ${CASES:-} ]] || skip "$name is not in \$CASES, or its guest crashed"
+			is_wanted "$name" || skip "$name is not in \$CASES"
 			cat "$BATS_RUN_TMPDIR/cases.log"
 			return 1
 		fi
