@@ -26,6 +26,16 @@ fail() {
 	return 1
 }
 
+# jq 1.6 passes -e on empty input, which would let a test pass on an empty file.
+jq() {
+	local answer status=0
+	[[ $1 =~ ^-[a-z]*e ]] || { command jq "$@" || return; return 0; }
+	answer=$(command jq "$@") || status=$?
+	echo "$answer"
+	[[ $answer ]] || fail "no output from jq $*" || return
+	return $status
+}
+
 # samples FOLDED [REGEX]: the sum of the counts whose stack matches.
 samples() {
 	PATTERN=${2:-} awk '{ count = $NF; sub(/ [0-9]+$/, "") }

@@ -154,7 +154,7 @@ HOSTILE=(fifo device symlink climbing-symlink garbage)
 	background ./app 60000
 	wait_until test "/proc/$PID/exe" -ef app
 	rm app
-	record -p "$PID" -d 0.5
+	record -p "$PID" -- "$WORKLOADS/await_cpu" "$PID" 0.3
 	assert_mostly "$HOT"
 }
 

@@ -88,9 +88,9 @@ release_and_wait() {
 	read -ra cpus < <(taskset -cp $$ | grep -oE '[0-9]+' | sed -n '2p;$p' | xargs)
 	[[ ${cpus[0]} != "${cpus[1]}" ]] || skip "needs two CPUs"
 	background taskset -c "${cpus[0]}" ./wanted 30
-	local pids=$PID
+	local wanted=$PID
 	background taskset -c "${cpus[1]}" ./other 30
-	"$HOTMAP" record -p "$pids,$PID" -C "${cpus[0]}" -F 999 -d 0.5 >out
+	"$HOTMAP" record -p "$wanted,$PID" -C "${cpus[0]}" -F 999 -- "$WORKLOADS/await_cpu" "$wanted" 0.5 >out
 	assert_share out '^wanted' '' 100 100
 }
 
@@ -101,8 +101,8 @@ release_and_wait() {
 		unshare --pid --fork ./wanted 30 &
 		until pid=$(pgrep -x wanted); do sleep 0.01; done
 		echo "$pid" >pid
-		"$0" record -p "$pid" -F 199 -d 0.5 --by process >one
-		"$0" record -a -F 999 -d 0.5 --by process >all' "$HOTMAP"
+		"$0" record -p "$pid" -F 199 --by process -- "$1" "$pid" 0.5 >one
+		"$0" record -a -F 999 --by process -- "$1" "$pid" 0.5 >all' "$HOTMAP" "$WORKLOADS/await_cpu"
 	assert_share one "^wanted-$(cat pid);_start;.*;main" '' 95 100
 	assert_share all "^wanted-$(cat pid);" '' 50 100
 	[[ $(samples all '^other') == 0 ]]

@@ -31,8 +31,14 @@ check() {
 	}
 }
 
+# assert_among PLACE PLACES
+assert_among() {
+	[[ $1 =~ ^[^\ :]+:[0-9a-fx]+$ ]] || fail "'$1' is no place in the code"
+	assert_contains " $2 " " $1 "
+}
+
 agrees_with_cachegrind() {
-	assert_contains " $(workload_top_lines "$1" "$2") " " $(top_for_dram run line) "
+	assert_among "$(top_for_dram run line)" "$(workload_top_lines "$1" "$2")"
 }
 
 @test "a walk over 512 MiB is DRAM, and one over 16 KiB is cache" {
@@ -75,10 +81,11 @@ agrees_with_cachegrind() {
 
 @test "a compute-bound loop does not wait for memory" {
 	for compiler in gcc clang; do
-		# Few samples have an access. In a shorter run, one probe would decide for them all.
+		# Rare accesses need this long to get their probes: see docs/estimates.md.
 		run_workload $compiler compute 16 2.5
 		check 'op == "none"' 'name ~ /^(compute|shuffle)$/' 85 100
 		check 'level == "DRAM"' 1 0 3
+		jq -e '(.degraded["estimate-not-probed"] // 0) <= .taken / 50' run.stats
 	done
 }
 
@@ -87,8 +94,8 @@ agrees_with_cachegrind() {
 	head -c 6000000 /dev/urandom >large
 	head -c 100000 large >small
 	estimate run xz -9 -T1 large
-	assert_contains " $(cachegrind_top_instructions xz -9 -T1 -c small) " \
-		" $(top_for_dram run 'dso ":" instruction') "
+	assert_among "$(top_for_dram run 'dso ":" instruction')" \
+		"$(cachegrind_top_instructions xz -9 -T1 -c small)"
 }
 
 @test "each form of access finds its data, and the probe leaves the target alone" {
@@ -124,7 +131,8 @@ agrees_with_cachegrind() {
 	"$HOTMAP" mem --source timer -F 8 -i 2.1 --by level -o run.json -- \
 		taskset -c 0 "$WORKLOADS/memory" chase 16 9 >/dev/null
 	jq -s '.[1:4] | map(.accounting | [.taken, .degraded])' run.json
-	jq -es '.[1:4] | all(.accounting | (.degraded["estimate-not-probed"] // 0) < .taken / 2)' run.json
+	jq -es '.[1:4] | length == 3 and
+		all(.accounting | (.degraded["estimate-not-probed"] // 0) < .taken / 2)' run.json
 }
 
 @test "--level keeps the estimated level, and counts the rest as filtered" {
@@ -140,6 +148,7 @@ agrees_with_cachegrind() {
 @test "a table says that it is an estimate" {
 	"$HOTMAP" mem --source timer -o run.txt -- "$WORKLOADS/memory" chase 16 0.3
 	assert_contains "$(cat run.txt)" "Its shares are of time, not of accesses"
+	grep -E '^chase +[1-9]' run.txt
 }
 
 @test "every key and every format works with the timer" {
@@ -148,12 +157,13 @@ agrees_with_cachegrind() {
 		--by process,thread,cgroup,cpu,node,dso,function,line,instruction,data,field,cacheline,page \
 		-- "$WORKLOADS/memory" chase 4096 0.6
 	for file in run.svg run.html run.folded run.txt run.json; do
-		grep -q chase $file
+		# The command line, which a title holds, is no sample.
+		sed 's/memory chase 4096//g' $file | grep chase >/dev/null
 	done
 	"$HOTMAP" report --by function -f csv run.pb.gz | grep -E '^chase,load,(cache|DRAM),[0-9]+,,timer,'
 	# A load has all thirteen keys.
 	grep -m 1 ",chase,.*,load,[cD]" run.csv | cut -d, -f1-13 >row
-	cat row
+	grep ',chase,' row
 	run ! grep -E '^,|,,|,$' row
 }
 
