@@ -29,7 +29,7 @@ USER_FLAGS := -std=gnu11 -D_GNU_SOURCE -DHOTMAP_VERSION='"$(VERSION)"' -Iuser -I
 	-isystem build/gen $(filter-out -D_DEFAULT_SOURCE -D_XOPEN_SOURCE=%,$(LIBRARY_CFLAGS)) \
 	$(WARNINGS)
 BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -D__TARGET_ARCH_x86 -Ibpf -Iinclude \
-	-Ivmlinux/$(ARCH) -fdebug-prefix-map=$(CURDIR)=. $(WARNINGS)
+	-Ibpf/arch/$(ARCH) -Ivmlinux/$(ARCH) -fdebug-prefix-map=$(CURDIR)=. $(WARNINGS)
 SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
 TEST_LDLIBS := -lcmocka -fuse-ld=lld # several times as fast, which counts for 80 programs
 

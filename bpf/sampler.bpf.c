@@ -13,7 +13,7 @@ SHARED_INLINE bool accept(struct bpf_perf_event_data *context, uint32_t event,
 	uint32_t cpu = bpf_get_smp_processor_id();
 	struct cpu_seen *cpu_seen = bpf_map_lookup_elem(&seen, &cpu);
 	uint64_t period = context->sample_period;
-	uint64_t ip = context->regs.ip;
+	uint64_t ip = arch_sampled_ip(context);
 	bool in_kernel = FRAME_IS_KERNEL(ip);
 	struct task_ids ids = {};
 
@@ -30,6 +30,7 @@ SHARED_INLINE bool accept(struct bpf_perf_event_data *context, uint32_t event,
 		.key.event = event,
 		.value.sums = { .samples = 1, .weight = period },
 		.ip = ip,
+		.context = CONTEXT_SAMPLE,
 		.in_kernel = in_kernel,
 		.drains = *(volatile uint32_t *)&control.drains,
 	};
@@ -56,30 +57,24 @@ VERIFIED_ONCE int access_is_wanted(struct sample *sample)
 	       sample->value.sums.latency_cycles >= event_config_of(sample)->least_latency;
 }
 
-VERIFIED_ONCE int place_sample(struct scratch *scratch, struct sample *sample)
+VERIFIED_ONCE int place_sample(struct unwinder *unwinder, struct sample *sample)
 {
-	if (!scratch || !sample)
+	if (!unwinder || !sample)
 		return 0;
-	sample->user_context = enter_user_context(scratch);
-	take_leaf(scratch, sample);
-	if (config.estimates && event_config_of(sample)->estimates)
-		estimate_access(scratch, sample);
+	sample->user_mode = unwinder_enter(unwinder, CONTEXT_SAMPLE);
+	take_leaf(unwinder, sample);
 	return 0;
 }
 
-VERIFIED_ONCE int describe_access(struct scratch *scratch, struct sample *sample)
+SHARED_INLINE void describe_access(struct unwinder *unwinder, struct sample *sample)
 {
-	if (!scratch || !sample)
-		return 0;
-
 	struct count_key *key = &sample->key;
 
 	count_latency(sample);
 	if (config.objects)
-		locate_object(scratch, sample);
+		locate_object(unwinder, sample);
 	key->grain = key->address ? config.grain : GRAIN_NONE;
 	key->address = address_at_grain(key->address, key->grain);
-	return 0;
 }
 
 VERIFIED_ONCE int read_memory_sample(struct bpf_perf_event_data *context, struct sample *sample)
@@ -90,7 +85,7 @@ VERIFIED_ONCE int read_memory_sample(struct bpf_perf_event_data *context, struct
 }
 
 SHARED_INLINE void take_sample(struct bpf_perf_event_data *context, uint32_t event,
-			       struct scratch *scratch, struct sample *sample)
+			       struct unwinder *unwinder, struct sample *sample)
 {
 	struct sample_totals *cpu = accept(context, event, sample) ? totals_of(sample) : NULL;
 
@@ -102,33 +97,35 @@ SHARED_INLINE void take_sample(struct bpf_perf_event_data *context, uint32_t eve
 
 	if (memory)
 		read_memory_sample(context, sample);
-	place_sample(scratch, sample);
+	place_sample(unwinder, sample);
 	if (memory) {
+		if (config.estimates && event_config_of(sample)->estimates)
+			estimate_access(unwinder, sample);
 		if (!access_is_wanted(sample)) {
 			cpu->filtered++;
 			return;
 		}
-		describe_access(scratch, sample);
+		describe_access(unwinder, sample);
 	}
-	if (!config.callers || take_callers(context, scratch, sample))
-		count_sample();
+	if (!config.callers || take_callers(context, unwinder, sample))
+		count_sample(CONTEXT_SAMPLE);
 }
 
 SEC("perf_event")
 int on_sample(struct bpf_perf_event_data *context)
 {
-	struct sample *sample = current_sample();
-	struct scratch *scratch = scratch_of(SCRATCH_SAMPLE);
+	struct sample *sample = sample_of(CONTEXT_SAMPLE);
+	struct unwinder *unwinder = unwinder_of(CONTEXT_SAMPLE);
 	uint32_t event = read_event_index(context);
 
-	if (!sample || !scratch)
+	if (!sample || !unwinder)
 		return 0;
-	scratch->has_walk = false;
-	take_sample(context, event, scratch, sample);
+	unwinder->has_walked = false;
+	take_sample(context, event, unwinder, sample);
 	if (!config.shares_samples)
 		return 0;
 	event = config.events[event].second_event % MAX_EVENTS;
 	if (event)
-		take_sample(context, event, scratch, sample);
+		take_sample(context, event, unwinder, sample);
 	return 0;
 }

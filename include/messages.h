@@ -13,6 +13,7 @@ enum message_kind {
 	MESSAGE_DRAIN, /* a table is half full */
 	MESSAGE_FILE,
 	MESSAGE_TABLE_WANTED,
+	MESSAGE_CODE_COPY,
 	MESSAGE_JIT,
 	MESSAGE_CGROUP,
 	MESSAGE_STACK_COPY,
@@ -42,6 +43,7 @@ struct file_message {
 	uint64_t kind;
 	uint64_t id;
 	struct file_identity identity;
+	struct file_version version;
 	struct process_hint process;
 	uint64_t start;
 	uint64_t end;
@@ -49,6 +51,14 @@ struct file_message {
 	uint32_t names_bytes;
 	/* The path's names, innermost first, each with its NUL. Only names_bytes are sent. */
 	char names[PATH_BYTES + NAME_BYTES];
+};
+
+/* Some anonymous code that may be a copy of the file's at this offset. */
+struct code_copy_message {
+	uint64_t kind;
+	uint32_t id;
+	uint32_t offset;
+	uint8_t bytes[64];
 };
 
 struct jit_message {
@@ -70,20 +80,23 @@ struct site_message {
 	uint64_t frames[SITE_MAX_FRAMES];
 };
 
-#define COPY_MAX_MAPPINGS 256
+#define COPY_MAX_MAPPINGS 128
 #define COPY_MAX_STACK_BYTES (256UL * 1024)
 #define COPY_BLOCK_BYTES 1024
 
-/* A stack that met a file with no table yet. Its mappings follow, then its bytes. */
+/* A stack that met a file with no table yet. The code that it points at follows, then its bytes. */
 struct stack_copy_message {
 	uint64_t kind;
 	uint64_t site; /* 0 for a sample */
 	uint32_t generation;
 	uint32_t skipped_frames; /* the innermost ones, which the key already has */
+	uint32_t awaited_file;	 /* its table is wanted, even if the copy ends before its frame */
+	uint32_t lacks_mappings; /* the search for them was given up */
 	uint32_t mapping_count;
 	uint32_t stack_bytes;
 	uint64_t stack_start;
 	struct user_registers registers;
+	struct probed_returns probed;
 	struct count_key key;
 	struct count_value value;
 };

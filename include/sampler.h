@@ -5,6 +5,16 @@
 #include "counts.h"
 #include "files.h"
 
+/*
+ * Where a program runs. One context can interrupt another on the same CPU, so each has its own
+ * state. Two samples never interrupt each other.
+ */
+enum context {
+	CONTEXT_SAMPLE,
+	CONTEXT_TASK, /* after a system call, or at a uprobe; another task may preempt it */
+	CONTEXTS,
+};
+
 struct event_config {
 	uint32_t least_latency;
 	bool user_only;
@@ -34,6 +44,7 @@ struct sampler_config {
 	uint8_t op; /* --op, or OP_UNKNOWN */
 	uint32_t levels;
 	uint32_t event_count;
+	uint32_t page_bytes;
 	uint32_t kernel_depth_limit;
 	uint32_t row_cache_mask;
 	uint32_t stack_copy_limit;
@@ -46,7 +57,7 @@ struct sampler_control {
 	uint32_t files_version; /* changes with any file's state */
 	uint32_t count_capacity[GENERATIONS];
 	uint32_t path_capacity[GENERATIONS];
-	struct file_entry vdso;
+	struct file_status vdso;
 } __attribute__((aligned(64)));
 
 /* Written only when something is new. */

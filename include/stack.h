@@ -44,3 +44,33 @@ struct user_registers {
 	uint64_t pc;
 	uint64_t general[UNWIND_REGISTERS];
 };
+
+#define MAX_PROBED_RETURNS 8
+
+/* A uretprobe has put its trampoline in the place of this return address. */
+struct probed_return {
+	uint64_t entry_sp; /* the stack pointer at the function's first instruction */
+	uint64_t address;
+};
+
+struct probed_returns {
+	uint64_t trampoline; /* 0 if the task has met no uprobe */
+	uint64_t count;
+	struct probed_return innermost_first[MAX_PROBED_RETURNS];
+};
+
+/*
+ * What a return address really is, given the caller's stack pointer. 0 if it is the trampoline, and
+ * the kernel's record of it was not found.
+ */
+SHARED_INLINE uint64_t probed_return_address(const struct probed_returns *probed, uint64_t address,
+					     uint64_t caller_sp)
+{
+	if (address != probed->trampoline)
+		return address;
+	/* A call pushes one word at most. */
+	for (uint32_t i = 0; i < MAX_PROBED_RETURNS && i < probed->count; i++)
+		if (caller_sp - probed->innermost_first[i].entry_sp <= sizeof(uint64_t))
+			return probed->innermost_first[i].address;
+	return 0;
+}

@@ -79,10 +79,13 @@ SHARED_INLINE void announce_cgroup(uint64_t id)
 		announcement_failed(MESSAGE_CGROUP, id);
 }
 
-/* Adds the sample under its key as that stands. False if it is new and has no room. */
-VERIFIED_ONCE int count_under_key(void)
+/*
+ * Adds the context's sample under its key as that stands. False if it is new and has no room. It
+ * finds the sample itself, as 6.1 takes no argument's memory as a map's key.
+ */
+VERIFIED_ONCE int count_under_key(uint32_t context)
 {
-	struct sample *sample = current_sample();
+	struct sample *sample = sample_of(context);
 
 	if (!sample)
 		return false;
@@ -116,17 +119,17 @@ VERIFIED_ONCE int count_under_key(void)
 
 VERIFIED_ONCE int count_with_less_detail(struct sample *sample)
 {
-	return sample && key_degrade(&sample->key) ? count_under_key() : -1;
+	return sample && key_degrade(&sample->key) ? count_under_key(sample->context) : -1;
 }
 
-VERIFIED_ONCE int count_sample(void)
+VERIFIED_ONCE int count_sample(uint32_t context)
 {
-	struct sample *sample = current_sample();
+	struct sample *sample = sample_of(context);
 
 	if (!sample)
 		return 0;
 
-	int counted = count_under_key();
+	int counted = count_under_key(context);
 
 	for (int step = DEGRADED_NOT; step < DEGRADED_NO_STACK && counted == 0; step++)
 		counted = count_with_less_detail(sample);

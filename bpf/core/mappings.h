@@ -8,106 +8,98 @@
  */
 #pragma once
 
-#include "core/state.h"
+#include "core/config.h"
 
+#define NODE_BYTES 256
+#define NODE_WORDS (NODE_BYTES / 8)
 /* A node's address carries its type. */
 #define NODE_TYPE(entry) ((entry) >> 3 & 0xf)
 #define NODE_ADDRESS(entry) ((entry) & ~(NODE_BYTES - 1UL))
 #define NODE_LEAF 1
-#define NODE_BRANCH 2
 #define NODE_BRANCH_WITH_GAPS 3
 #define NODE_SLOTS 16
 #define NODE_WITH_GAPS_SLOTS 10
 #define TREE_MAX_HEIGHT 8
 
-#define field_word(type, field) (bpf_core_field_offset(type, field) / 8)
+/* A memory mapping of the current process. */
+struct mapping {
+	uint64_t start;
+	uint64_t end;
+	uint64_t flags; /* VM_READ and the like */
+	uint64_t file_offset;
+	uint64_t file; /* the address of its struct file, or 0 */
+};
 
-/* A member of the structure whose first bytes were read into scratch->structure. */
-#define structure_member(scratch, type, field)                                                     \
-	((scratch)->structure[field_word(type, field) % (NODE_BYTES / 8)])
+/* A copy of a node of the tree, or of the start of a vm_area_struct. One read fetches it all. */
+struct tree_node {
+	uint64_t words[NODE_WORDS];
+};
 
-SHARED_INLINE uint64_t node_word(struct scratch *scratch, uint64_t index)
+PER_CONTEXT(tree_node)
+
+/* Word `index` of a member of the kernel's type. */
+#define node_member(node, type, member, index)                                                     \
+	((node)->words[(bpf_core_field_offset(type, member) / 8 + (index)) % NODE_WORDS])
+
+/* The entry in the slot that covers the address. */
+VERIFIED_ONCE uint64_t node_find_child(struct tree_node *node, uint64_t address, uint32_t type)
 {
-	return scratch->node[index % (NODE_BYTES / 8)];
-}
+	uint32_t slots = type == NODE_BRANCH_WITH_GAPS ? NODE_WITH_GAPS_SLOTS : NODE_SLOTS, slot;
 
-/* Returns the slot that covers the address, and narrows node_last to that slot's end. */
-VERIFIED_ONCE int node_find_slot(struct scratch *scratch, uint64_t address, uint32_t slots)
-{
-	if (!scratch)
+	if (!node)
 		return 0;
-	for (uint32_t slot = 0; slot < NODE_SLOTS - 1; slot++) {
-		uint64_t last = node_word(scratch, field_word(struct maple_range_64, pivot) + slot);
+	for (slot = 0; slot < NODE_SLOTS - 1; slot++) {
+		uint64_t last = node_member(node, struct maple_range_64, pivot, slot);
 
 		/* The slots in use end at the first pivot of zero. */
-		if (slot + 1 >= slots || (slot && !last))
-			return slot;
-		if (last >= address) {
-			scratch->node_last = last;
-			return slot;
-		}
+		if (slot + 1 >= slots || (slot && !last) || last >= address)
+			break;
 	}
-	return NODE_SLOTS - 1;
+	if (type == NODE_BRANCH_WITH_GAPS)
+		return node_member(node, struct maple_arange_64, slot, slot);
+	return node_member(node, struct maple_range_64, slot, slot);
 }
 
-/* Reads the leaf that covers the address into scratch->node, and sets node_last. */
-VERIFIED_ONCE int find_leaf(struct scratch *scratch, uint64_t address)
+/* The address of the vm_area_struct that the tree has for a user address, or 0. */
+SHARED_INLINE uint64_t find_area(struct tree_node *node, struct mm_struct *mm, uint64_t address)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
-	uint64_t entry = (uint64_t)BPF_CORE_READ(task, mm, mm_mt.ma_root);
+	uint64_t entry = (uint64_t)BPF_CORE_READ(mm, mm_mt.ma_root);
 
-	if (!scratch)
-		return false;
-	scratch->node_last = ~0UL;
 	for (int level = 0; level < TREE_MAX_HEIGHT; level++) {
 		uint32_t type = NODE_TYPE(entry);
 
-		if (read_kernel(&scratch->node, NODE_ADDRESS(entry)) != 0)
-			return false;
+		if (read_kernel(node, NODE_ADDRESS(entry)) != 0)
+			break;
+		entry = node_find_child(node, address, type);
 		if (type == NODE_LEAF)
-			return true;
-
-		bool gaps = type == NODE_BRANCH_WITH_GAPS;
-		uint32_t slot =
-			node_find_slot(scratch, address, gaps ? NODE_WITH_GAPS_SLOTS : NODE_SLOTS);
-
-		entry = node_word(scratch, slot + (gaps ? field_word(struct maple_arange_64, slot)
-							: field_word(struct maple_range_64, slot)));
+			return (int64_t)entry < 0 ? entry : 0;
 	}
-	return false;
+	return 0;
 }
 
-/* Fills scratch->mapping from a slot of the leaf. False if it holds no mapping of ours. */
-VERIFIED_ONCE int read_leaf_slot(struct scratch *scratch, uint32_t slot)
+/* Fills in the mapping that holds the address. False if there is none. */
+VERIFIED_ONCE int find_mapping(uint32_t context, uint64_t address, struct mapping *mapping)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
+	struct mm_struct *mm = bpf_get_current_task_btf()->mm;
+	struct tree_node *node = tree_node_of(context);
 
-	if (!scratch)
+	if (!node || !mapping)
 		return false;
 
-	uint64_t vma = node_word(scratch, field_word(struct maple_range_64, slot) + slot);
+	uint64_t area = find_area(node, mm, address);
 	uint32_t size = bpf_core_type_size(struct vm_area_struct);
 
-	if ((int64_t)vma >= 0 ||
-	    bpf_probe_read_kernel(scratch->structure, size < NODE_BYTES ? size : NODE_BYTES,
-				  (void *)vma) != 0 ||
-	    structure_member(scratch, struct vm_area_struct, vm_mm) != (uint64_t)task->mm)
+	if (!area ||
+	    bpf_probe_read_kernel(node, size < NODE_BYTES ? size : NODE_BYTES, (void *)area) != 0 ||
+	    node_member(node, struct vm_area_struct, vm_mm, 0) != (uint64_t)mm)
 		return false;
-	scratch->mapping = (struct mapping){
-		.start = structure_member(scratch, struct vm_area_struct, vm_start),
-		.end = structure_member(scratch, struct vm_area_struct, vm_end),
-		.flags = structure_member(scratch, struct vm_area_struct, vm_flags),
+	*mapping = (struct mapping){
+		.start = node_member(node, struct vm_area_struct, vm_start, 0),
+		.end = node_member(node, struct vm_area_struct, vm_end, 0),
+		.flags = node_member(node, struct vm_area_struct, vm_flags, 0),
 		.file_offset =
-			structure_member(scratch, struct vm_area_struct, vm_pgoff) * PAGE_BYTES,
-		.file = structure_member(scratch, struct vm_area_struct, vm_file),
+			node_member(node, struct vm_area_struct, vm_pgoff, 0) * config.page_bytes,
+		.file = node_member(node, struct vm_area_struct, vm_file, 0),
 	};
-	return true;
-}
-
-/* Fills scratch->mapping with the one that holds the address. */
-VERIFIED_ONCE int find_mapping(struct scratch *scratch, uint64_t address)
-{
-	return scratch && find_leaf(scratch, address) &&
-	       read_leaf_slot(scratch, node_find_slot(scratch, address, NODE_SLOTS)) &&
-	       scratch->mapping.start <= address && address < scratch->mapping.end;
+	return mapping->start <= address && address < mapping->end;
 }

@@ -2,7 +2,8 @@
 /* Stores each call path once, under a hash of our own. */
 #pragma once
 
-#include "core/state.h"
+#include "core/ring.h"
+#include "stepper/walk.h"
 
 struct path_table {
 	__uint(type, BPF_MAP_TYPE_HASH);
@@ -27,40 +28,54 @@ SHARED_INLINE void note_insertion(uint32_t *used, uint32_t capacity, uint32_t ge
 		*requested = send_id_message(MESSAGE_DRAIN, generation);
 }
 
-struct path_loop {
-	struct scratch *scratch;
-	uint32_t skipped;
+#define STORED_LINK_SLOTS 256
+
+struct path_writer {
+	struct path_link link;
+	uint64_t
+		stored[STORED_LINK_SLOTS]; /* recent links: each a key, plus `drains` at the time */
+};
+
+PER_CONTEXT(path_writer)
+
+/* A path that is being stored, from its outer end. */
+struct partial_path {
+	uint64_t key;	/* of the links so far */
+	uint16_t next;	/* the frames before this one are still to go in */
+	uint16_t first; /* except for those before this one */
 	uint32_t drains;
 };
 
-/* Builds in scratch->link the frames that lie inside of `position`. */
-VERIFIED_ONCE int build_link(struct scratch *scratch, uint64_t caller, uint32_t position,
-			     uint32_t skipped)
+VERIFIED_ONCE int fill_link(struct path_link *link, struct walk *walk, uint32_t next,
+			    uint32_t first)
 {
-	if (!scratch)
+	if (!link || !walk)
 		return 0;
-	scratch->link.caller = caller;
 	for (uint32_t i = 0; i < LINK_FRAMES; i++)
-		scratch->link.frames[i] =
-			position > skipped ? scratch->walk.frames[--position % STACK_MAX_FRAMES]
-					   : 0;
+		link->frames[i] = next > first ? walk->frames[--next % STACK_MAX_FRAMES] : 0;
 	return 0;
 }
 
-/* Returns false if the link is not in the table, and has no room. */
-VERIFIED_ONCE int insert_link(uint64_t key, uint32_t position, uint32_t skipped, uint32_t drains)
+/* Adds the path's next link under this key. False if it is not in the table, and has no room. */
+VERIFIED_ONCE int insert_link(uint32_t context, struct walk *walk, struct partial_path *path,
+			      uint64_t key)
 {
-	struct scratch *scratch = scratch_of(SCRATCH_SAMPLE);
-	uint32_t generation = drains % GENERATIONS;
+	struct path_writer *writer = path_writer_of(context);
+
+	if (!writer || !path)
+		return false;
+
+	uint32_t generation = path->drains % GENERATIONS;
 	void *table = bpf_map_lookup_elem(&paths, &(uint32_t){ generation });
 
-	if (!scratch || !table)
+	if (!table)
 		return false;
 	if (bpf_map_lookup_elem(table, &key))
 		return true;
-	build_link(scratch, scratch->word, position, skipped);
+	writer->link.caller = path->key;
+	fill_link(&writer->link, walk, path->next, path->first);
 
-	int result = (int)bpf_map_update_elem(table, &key, &scratch->link, BPF_NOEXIST);
+	int result = (int)bpf_map_update_elem(table, &key, &writer->link, BPF_NOEXIST);
 
 	if (result == 0)
 		note_insertion(&fill.paths[generation], control.path_capacity[generation],
@@ -68,43 +83,62 @@ VERIFIED_ONCE int insert_link(uint64_t key, uint32_t position, uint32_t skipped,
 	return result == 0 || result == -EEXIST;
 }
 
-/* Moves scratch->word on to the key of the next link. Outer links go in first. */
+VERIFIED_ONCE uint64_t next_link_key(struct walk *walk, struct partial_path *path)
+{
+	if (!walk || !path)
+		return 0;
+
+	uint64_t key = path->key;
+	uint32_t next = path->next, first = path->first;
+
+	for (uint32_t i = 0; i < LINK_FRAMES && next - i > first; i++)
+		key = hash_step(key, walk->frames[(next - i - 1) % STACK_MAX_FRAMES]);
+	return key;
+}
+
+/* As a path's key: the table had no room. */
+#define PATH_NO_ROOM 1
+
+struct path_loop {
+	struct path_writer *writer;
+	struct walk *walk;
+	struct partial_path path;
+	uint32_t context;
+};
+
 static long store_link(uint32_t index, struct path_loop *loop)
 {
-	struct scratch *scratch = loop->scratch;
-	uint32_t position = scratch->walk.depth - index * LINK_FRAMES;
-	uint64_t key = scratch->word;
+	struct partial_path *path = &loop->path;
+	uint64_t key = next_link_key(loop->walk, path);
+	uint64_t *stored = &loop->writer->stored[key % STORED_LINK_SLOTS];
 
-	for (uint32_t i = 0; i < LINK_FRAMES && position - i > loop->skipped; i++)
-		key = hash_step(key, scratch->walk.frames[(position - i - 1) % STACK_MAX_FRAMES]);
-
-	uint64_t *stored = &scratch->stored_links[key % STORED_LINK_SLOTS];
-
-	if (*stored != key + loop->drains) {
-		if (!insert_link(key, position, loop->skipped, loop->drains)) {
-			scratch->word = 0;
+	if (*stored != key + path->drains) {
+		if (!insert_link(loop->context, loop->walk, path, key)) {
+			path->key = PATH_NO_ROOM;
 			return 1;
 		}
-		*stored = key + loop->drains;
+		*stored = key + path->drains;
 	}
-	scratch->word = key;
+	path->key = key;
+	path->next -= LINK_FRAMES;
 	return 0;
 }
 
 /*
- * Stores scratch->walk but for the innermost `skipped`, and sets scratch->word to their key, which
- * is 0 if there are none. False if there is no room.
+ * Stores the walk's frames but for the innermost `skipped`, in the generation that `drains` gives.
+ * Returns their key, which is 0 if there are none, or PATH_NO_ROOM.
  */
-VERIFIED_ONCE int store_path(struct scratch *scratch, uint32_t skipped, uint32_t drains)
+VERIFIED_ONCE uint64_t store_path(uint32_t context, struct walk *walk, uint32_t skipped,
+				  uint32_t drains)
 {
-	struct path_loop loop = { scratch, skipped, drains };
+	struct path_loop loop = {};
 
-	if (!scratch)
-		return false;
-	scratch->word = 0;
-	if (scratch->walk.depth <= skipped)
-		return true;
-	bpf_loop((scratch->walk.depth - skipped + LINK_FRAMES - 1) / LINK_FRAMES, store_link, &loop,
-		 0);
-	return scratch->word != 0;
+	loop.writer = path_writer_of(context);
+	if (!loop.writer || !walk || walk->depth <= skipped)
+		return 0;
+	loop.walk = walk;
+	loop.path = (struct partial_path){ 0, walk->depth, skipped, drains };
+	loop.context = context;
+	bpf_loop((walk->depth - skipped + LINK_FRAMES - 1) / LINK_FRAMES, store_link, &loop, 0);
+	return loop.path.key;
 }

@@ -2,7 +2,8 @@
 /* One sample, and the reader that fills it from a perf context. */
 #pragma once
 
-#include "core/state.h"
+#include "core/config.h"
+#include "core/filter.h"
 #include "data_source.h"
 
 #define SAMPLE_HAS_ADDRESS (1UL << 3)
@@ -15,21 +16,12 @@ struct sample {
 	uint64_t ip;
 	uint32_t drains;
 	uint32_t generation;
-	uint32_t user_context; /* enum user_context */
+	uint8_t context;   /* enum context */
+	uint8_t user_mode; /* enum user_mode */
 	bool in_kernel;
 };
 
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, 1);
-	__type(key, uint32_t);
-	__type(value, struct sample);
-} samples SEC(".maps");
-
-SHARED_INLINE struct sample *current_sample(void)
-{
-	return bpf_map_lookup_elem(&samples, &(uint32_t){ 0 });
-}
+PER_CONTEXT(sample)
 
 SHARED_INLINE const volatile struct event_config *event_config_of(const struct sample *sample)
 {

@@ -1,119 +1,210 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /*
  * While a file's unwind table is not loaded yet, a stack that runs through it goes to user space
- * with its registers and its code mappings, which is all that it takes to unwind it later.
+ * with its registers and the code mappings that it points into, to be unwound there.
  */
 #pragma once
 
 #include "core/user_stack.h"
 
-/* How many mappings and gaps are searched for code. */
-#define COPY_MAX_RANGES 4096
 /* An epilogue's rules still point at slots that it has popped. */
 #define RED_ZONE_BYTES 128
+/* The words of a stack are looked up in the tree of mappings at most this often. */
+#define COPY_MAX_LOOKUPS 1024
+#define RECENT_RANGES 8
+/* Linux maps nothing lower, by default. */
+#define LEAST_ADDRESS 0x10000
 
-/* Reads the leaf after the current one. False past the last. */
-SHARED_INLINE bool read_next_leaf(struct scratch *scratch)
+struct address_range {
+	uint64_t start;
+	uint64_t bytes;
+};
+
+struct stack_copy {
+	struct stack_copy_message message;
+	struct code_mapping mappings[COPY_MAX_MAPPINGS];
+	uint64_t next_word; /* the address of the stack's next word to look at */
+	uint32_t lookups;
+	struct address_range recent[RECENT_RANGES]; /* mappings that need no second look */
+};
+
+_Static_assert(offsetof(struct stack_copy, mappings) == sizeof(struct stack_copy_message),
+	       "the message and its mappings are sent as one piece");
+
+PER_CONTEXT(stack_copy)
+
+/* Whether the word could be an address that was not looked up lately. */
+VERIFIED_ONCE int needs_lookup(struct stack_copy *copy, uint64_t word)
 {
-	if (scratch->leaf_last == ~0UL ||
-	    !find_leaf(scratch, scratch->leaf_slots ? scratch->leaf_last + 1 : 0))
+	/* User addresses have at most 56 bits. */
+	if (!copy || word < LEAST_ADDRESS || word >> 56)
 		return false;
-	scratch->leaf_last = scratch->node_last;
-	scratch->leaf_slots = node_find_slot(scratch, scratch->leaf_last, NODE_SLOTS) + 1;
-	scratch->leaf_slot = 0;
-	return true;
+	for (int i = 0; i < RECENT_RANGES; i++)
+		if (word - copy->recent[i].start < copy->recent[i].bytes)
+			return false;
+	copy->message.lacks_mappings |= copy->lookups >= COPY_MAX_LOOKUPS;
+	return copy->lookups < COPY_MAX_LOOKUPS;
 }
 
-/* Looks at the next mapping or gap, and keeps it if it is code. */
-static long collect_code(uint32_t step, struct loop *loop)
+/* Looks the word up, and returns whether it points at code. */
+VERIFIED_ONCE int points_at_code(struct stack_copy *copy, uint32_t context, uint64_t word)
 {
-	struct scratch *scratch = loop->scratch;
+	struct mapping mapping = {};
 
-	if (scratch->leaf_slot == scratch->leaf_slots && !read_next_leaf(scratch))
-		return 1;
-	if (!read_leaf_slot(scratch, scratch->leaf_slot++) || !(scratch->mapping.flags & VM_EXEC))
+	if (!copy)
+		return false;
+
+	struct address_range *range = &copy->recent[copy->lookups++ % RECENT_RANGES];
+
+	if (!find_mapping(context, word, &mapping))
+		return false;
+	*range = (struct address_range){ mapping.start, mapping.end - mapping.start };
+	return mapping.flags & VM_EXEC;
+}
+
+VERIFIED_ONCE int add_copy_mapping(struct stack_copy *copy, struct code_mapping *mapping)
+{
+	if (!copy || !mapping)
 		return 0;
-	describe_code(scratch);
 
-	uint64_t count = scratch->copy.mapping_count;
+	uint64_t count = copy->message.mapping_count;
 
-	if (count >= COPY_MAX_MAPPINGS)
-		return 1;
-	scratch->copy_mappings[count] = scratch->code.mapping;
-	scratch->copy.mapping_count = count + 1;
+	for (uint64_t i = 0; i < COPY_MAX_MAPPINGS && i < count; i++)
+		if (copy->mappings[i].start == mapping->start)
+			return 0;
+	opaque(count);
+	if (count < COPY_MAX_MAPPINGS) {
+		copy->mappings[count] = *mapping;
+		copy->message.mapping_count++;
+	} else {
+		copy->message.lacks_mappings = true;
+	}
 	return 0;
 }
 
-/* From just below the stack pointer to the end of the stack, within the limit. */
-SHARED_INLINE void measure_stack(struct scratch *scratch)
+/* Code addresses can also be in the registers, and in the kernel's record of probed returns. */
+#define OTHER_WORDS (sizeof(struct user_registers) / 8 + MAX_PROBED_RETURNS)
+
+VERIFIED_ONCE uint64_t next_copied_word(struct stack_copy *copy, struct unwinder *unwinder,
+					uint64_t index)
 {
-	struct stack_copy_message *copy = &scratch->copy;
-	uint64_t sp = scratch->registers.general[UNWIND_RSP];
+	const uint64_t register_count = sizeof(struct user_registers) / 8;
+	uint64_t word = 0;
+
+	if (!copy || !unwinder)
+		return 0;
+	if (index < register_count)
+		return ((uint64_t *)&unwinder->registers)[index];
+	if (index < OTHER_WORDS)
+		return unwinder->probed.innermost_first[index % MAX_PROBED_RETURNS].address;
+	if (!port_read(unwinder, copy->next_word, &word))
+		copy->next_word |= ARCH_LEAST_PAGE_BYTES - 8;
+	copy->next_word += 8;
+	return word;
+}
+
+struct copy_loop {
+	struct stack_copy *copy;
+	struct unwinder *unwinder;
+};
+
+static long collect_code(uint32_t index, struct copy_loop *loop)
+{
+	struct stack_copy *copy = loop->copy;
+	struct code_cache *code = &loop->unwinder->code;
+	uint64_t word = next_copied_word(copy, loop->unwinder, index);
+
+	if (needs_lookup(copy, word) && points_at_code(copy, code->context, word) &&
+	    find_other_code(code, word))
+		add_copy_mapping(copy, &code->current.mapping);
+	return index >= OTHER_WORDS &&
+	       copy->next_word >= copy->message.stack_start + copy->message.stack_bytes;
+}
+
+/* From just below the stack pointer to the end of the stack, within the limit. */
+VERIFIED_ONCE int measure_stack(struct stack_copy_message *message, uint32_t context, uint64_t sp)
+{
 	uint64_t first_frame = bpf_get_current_task_btf()->mm->start_stack;
+	struct mapping mapping = {};
 
-	copy->stack_start = (sp - RED_ZONE_BYTES) & ~(COPY_BLOCK_BYTES - 1UL);
-	copy->stack_bytes = 0;
-	if (!find_mapping(scratch, sp))
-		return;
+	if (!message)
+		return 0;
+	message->stack_start = (sp - RED_ZONE_BYTES) & ~(COPY_BLOCK_BYTES - 1UL);
+	message->stack_bytes = 0;
+	if (!find_mapping(context, sp, &mapping))
+		return 0;
 
-	uint64_t end = scratch->mapping.end;
+	uint64_t end = mapping.end;
 
 	/* Above the main thread's first frame lie only its arguments and environment. */
 	if (sp <= first_frame && first_frame < end)
 		end = first_frame + 1;
 
 	uint64_t bytes =
-		(end - copy->stack_start + COPY_BLOCK_BYTES - 1) & ~(COPY_BLOCK_BYTES - 1UL);
+		(end - message->stack_start + COPY_BLOCK_BYTES - 1) & ~(COPY_BLOCK_BYTES - 1UL);
 
-	copy->stack_bytes = bytes < config.stack_copy_limit ? bytes : config.stack_copy_limit;
+	message->stack_bytes = bytes < config.stack_copy_limit ? bytes : config.stack_copy_limit;
+	return 0;
 }
 
-SHARED_INLINE bool write_copy(struct scratch *scratch)
+VERIFIED_ONCE int write_copy(uint32_t context)
 {
-	struct stack_copy_message *copy = &scratch->copy;
-	uint64_t head = sizeof(*copy) + copy->mapping_count * sizeof(struct code_mapping);
+	struct stack_copy *copy = stack_copy_of(context);
 	struct bpf_dynptr record;
 
-	opaque(head);
-	if (head > sizeof(*copy) + sizeof(scratch->copy_mappings))
+	if (!copy || !config.may_read_user)
 		return false;
-	if (bpf_ringbuf_reserve_dynptr(&messages, head + copy->stack_bytes, 0, &record) != 0) {
+
+	struct stack_copy_message *message = &copy->message;
+	uint64_t head = sizeof(*message) + message->mapping_count * sizeof(struct code_mapping);
+
+	opaque(head);
+	if (head > sizeof(*message) + sizeof(copy->mappings))
+		return false;
+	if (bpf_ringbuf_reserve_dynptr(&messages, head + message->stack_bytes, 0, &record) != 0) {
 		bpf_ringbuf_discard_dynptr(&record, 0);
 		return false;
 	}
-	bpf_dynptr_write(&record, 0, copy, head, 0);
+	bpf_dynptr_write(&record, 0, message, head, 0);
 	/* A block that cannot be read is left as zeros, which end a walk. */
 	for (uint32_t done = 0; done < COPY_MAX_STACK_BYTES; done += COPY_BLOCK_BYTES) {
 		void *block = bpf_dynptr_data(&record, head + done, COPY_BLOCK_BYTES);
 
 		if (!block)
 			break;
-		bpf_probe_read_user(block, COPY_BLOCK_BYTES, (void *)(copy->stack_start + done));
+		bpf_probe_read_user(block, COPY_BLOCK_BYTES, (void *)(message->stack_start + done));
 	}
 	bpf_ringbuf_submit_dynptr(&record, 0);
 	return true;
 }
 
-/* Sends the stack of the walk that just ended. The caller fills in what scratch->copy is for. */
-VERIFIED_ONCE int send_stack_copy(struct scratch *scratch)
+/*
+ * Sends the stack of the walk that has just ended for want of a table; the caller has filled in
+ * what it is for. If that fails, it asks for the table alone, and does so each time until that
+ * comes.
+ */
+VERIFIED_ONCE int send_stack_copy(struct stack_copy *copy, struct unwinder *unwinder)
 {
-	struct loop loop = { scratch };
-
-	if (!scratch || !config.may_read_user)
+	if (!copy || !unwinder)
 		return false;
 
-	uint32_t awaited = scratch->code.mapping.file_id;
+	struct stack_copy_message *message = &copy->message;
+	uint64_t sp = unwinder->registers.general[ARCH_SP];
 
-	scratch->copy.kind = MESSAGE_STACK_COPY;
-	scratch->copy.registers = scratch->registers;
-	scratch->copy.mapping_count = 0;
-	scratch->leaf_last = scratch->leaf_slot = scratch->leaf_slots = 0;
-	measure_stack(scratch);
-	bpf_loop(COPY_MAX_RANGES, collect_code, &loop, 0);
-	if (write_copy(scratch))
-		return true;
-	if (announcement_due(MESSAGE_TABLE_WANTED, awaited) &&
-	    !send_id_message(MESSAGE_TABLE_WANTED, awaited))
-		announcement_failed(MESSAGE_TABLE_WANTED, awaited);
+	message->kind = MESSAGE_STACK_COPY;
+	message->awaited_file = unwinder->code.current.file.id;
+	message->registers = unwinder->registers;
+	message->probed = unwinder->probed;
+	message->mapping_count = message->lacks_mappings = copy->lookups = 0;
+	__builtin_memset(copy->recent, 0, sizeof(copy->recent));
+	copy->next_word = (sp - RED_ZONE_BYTES) & ~7UL;
+	measure_stack(message, unwinder->code.context, sp);
+	if (message->stack_bytes + sizeof(*message) < ring_room()) {
+		bpf_loop(OTHER_WORDS + COPY_MAX_STACK_BYTES / 8, collect_code,
+			 &(struct copy_loop){ copy, unwinder }, 0);
+		if (write_copy(unwinder->code.context))
+			return true;
+	}
+	send_id_message(MESSAGE_TABLE_WANTED, message->awaited_file);
 	return false;
 }

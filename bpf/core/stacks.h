@@ -7,132 +7,140 @@
 
 /* A chain that perf took has these between its kernel and user parts. */
 #define IS_CHAIN_MARKER(entry) ((entry) >= (uint64_t)-4095)
-#define CHAIN_MAX_FRAMES 512
+#define CHAIN_MARKERS 4
 
-SHARED_INLINE uint64_t user_frame_at(struct scratch *scratch, uint64_t address)
+SHARED_INLINE void take_leaf(struct unwinder *unwinder, struct sample *sample)
 {
-	return find_frame(scratch, address) ? scratch->frame : FRAME_OF_UNMAPPED(address);
-}
-
-SHARED_INLINE void take_leaf(struct scratch *scratch, struct sample *sample)
-{
-	bool has_user = sample->user_context != USER_NONE;
-
-	if (sample->in_kernel && config.kernel_stacks)
+	if (sample->in_kernel && config.kernel_stacks) {
 		sample->key.leaf = sample->ip;
-	else if (config.user_stacks && has_user)
-		sample->key.leaf = user_frame_at(scratch, sample->in_kernel ? scratch->registers.pc
-									    : sample->ip);
-	else if (config.user_stacks && !sample->in_kernel)
+	} else if (config.user_stacks && sample->user_mode != USER_NONE) {
+		bool is_exact = !sample->in_kernel && event_config_of(sample)->patched_ip;
+		uint64_t address = is_exact ? sample->ip : unwinder->registers.pc;
+		uint64_t frame = find_frame(&unwinder->code, address);
+
+		sample->key.leaf = frame ? frame : FRAME_OF_UNMAPPED(address);
+	} else if (config.user_stacks && !sample->in_kernel) {
 		sample->key.leaf = FRAME_OF_UNMAPPED(sample->ip);
+	}
 }
 
 /* Turns one of perf's addresses into a frame, in place. It stops at a user one that is no code. */
-static long convert_entry(uint32_t index, struct loop *loop)
+static long convert_entry(uint32_t index, struct unwinder **unwinder)
 {
-	struct scratch *scratch = loop->scratch;
-	struct walk *walk = &scratch->walk;
+	struct walk *walk = &(*unwinder)->walk;
 	uint64_t entry = walk->frames[index % STACK_MAX_FRAMES];
 
 	if (IS_CHAIN_MARKER(entry))
 		return 0;
 	entry -= walk->depth > 0;
-	if (!FRAME_IS_KERNEL(entry)) {
-		if (!find_frame(scratch, entry))
-			return 1;
-		entry = scratch->frame;
-	}
+	if (!FRAME_IS_KERNEL(entry))
+		entry = find_frame(&(*unwinder)->code, entry);
+	if (!entry)
+		return 1;
 	walk->frames[walk->depth++ % STACK_MAX_FRAMES] = entry;
 	return 0;
 }
 
-/* Fills scratch->walk with a chain that the kernel takes. */
-SHARED_INLINE void take_chain(void *context, struct scratch *scratch, uint64_t flags)
+/* Fills unwinder->walk with a chain that the kernel takes. It clears the rest of the buffer. */
+SHARED_INLINE void take_chain(void *program_context, struct unwinder *unwinder, uint64_t flags)
 {
-	struct loop loop = { scratch };
-	long bytes = bpf_get_stack(context, scratch->walk.frames, CHAIN_MAX_FRAMES * 8, flags);
+	uint32_t most = (config.kernel_depth_limit + CHAIN_MARKERS) % STACK_MAX_FRAMES;
+	long bytes = bpf_get_stack(program_context, unwinder->walk.frames, most * 8, flags);
 
-	scratch->walk.depth = 0;
+	unwinder->has_walked = false;
+	unwinder->walk.depth = 0;
 	if (bytes > 0)
-		bpf_loop(bytes / 8, convert_entry, &loop, 0);
+		bpf_loop(bytes / 8, convert_entry, &(struct unwinder *){ unwinder }, 0);
 }
 
-SHARED_INLINE bool take_kernel_path(void *context, struct scratch *scratch, struct sample *sample)
+/* Stores the kernel's chain, which is in the walk. False if there is no room. */
+VERIFIED_ONCE int keep_kernel_path(struct walk *walk, struct sample *sample)
 {
-	take_chain(context, scratch, 0);
-	sample->key.skidded = event_config_of(sample)->patched_ip &&
-			      (!scratch->walk.depth || scratch->walk.frames[0] != sample->ip);
-	if (scratch->walk.depth >= config.kernel_depth_limit)
-		sample->key.stack_end = STACK_KERNEL_TOO_DEEP;
-	if (!store_path(scratch, !sample->key.skidded, sample->drains))
+	if (!walk || !sample)
 		return false;
-	sample->key.kernel_path = scratch->word;
-	return true;
+
+	struct count_key *key = &sample->key;
+
+	key->skidded = event_config_of(sample)->patched_ip &&
+		       (!walk->depth || walk->frames[0] != sample->ip);
+	if (walk->depth >= config.kernel_depth_limit)
+		key->stack_end = STACK_KERNEL_TOO_DEEP;
+	key->kernel_path = store_path(sample->context, walk, !key->skidded, sample->drains);
+	return key->kernel_path != PATH_NO_ROOM;
+}
+
+/* How many of the walk's innermost frames the key has already, as its leaf. */
+SHARED_INLINE uint32_t frames_in_key(const struct count_key *key)
+{
+	return !FRAME_IS_KERNEL(key->leaf) && !key->skidded;
 }
 
 /* Hands the sample to user space, which will unwind and count it. */
-SHARED_INLINE bool send_sample(struct scratch *scratch, struct sample *sample, uint32_t skipped)
+SHARED_INLINE bool send_sample(struct unwinder *unwinder, struct sample *sample)
 {
+	struct stack_copy *copy = stack_copy_of(sample->context);
+
+	if (!copy)
+		return false;
+	copy->message.site = 0;
+	copy->message.generation = sample->generation;
+	copy->message.skipped_frames = frames_in_key(&sample->key);
+	copy->message.key = sample->key;
+	copy->message.value = sample->value;
+	announce_cgroup(sample->key.cgroup);
+	if (!send_stack_copy(copy, unwinder))
+		return false;
+
 	struct sample_totals *cpu = totals_of(sample);
 
-	scratch->copy.site = 0;
-	scratch->copy.generation = sample->generation;
-	scratch->copy.skipped_frames = skipped;
-	scratch->copy.key = sample->key;
-	scratch->copy.value = sample->value;
-	announce_cgroup(sample->key.cgroup);
-	if (!cpu || !send_stack_copy(scratch))
-		return false;
-	cpu->copied++;
+	if (cpu)
+		cpu->copied++;
 	return true;
 }
 
-/* Stores the user stack in scratch->walk. Returns false if the sample went to user space instead.
- */
-VERIFIED_ONCE int keep_user_path(struct scratch *scratch, struct sample *sample)
+/* Stores the user stack, which is in the walk. */
+VERIFIED_ONCE int keep_user_path(struct walk *walk, struct sample *sample)
 {
-	if (!scratch || !sample)
-		return true;
+	if (!walk || !sample)
+		return 0;
 
 	struct count_key *key = &sample->key;
-	bool leaf_is_user = !FRAME_IS_KERNEL(key->leaf);
 
-	if (!sample->in_kernel)
-		key->skidded =
-			event_config_of(sample)->patched_ip && sample->ip != scratch->registers.pc;
-
-	uint32_t skipped = leaf_is_user && !key->skidded;
-
-	if (scratch->walk.end == STACK_TABLE_NOT_READY && send_sample(scratch, sample, skipped))
-		return false;
-	key->stack_end = scratch->walk.end;
-	if (store_path(scratch, skipped, sample->drains))
-		key->user_path = scratch->word;
-	else
+	key->stack_end = walk->end;
+	key->user_path = store_path(sample->context, walk, frames_in_key(key), sample->drains);
+	if (key->user_path == PATH_NO_ROOM)
 		key_drop_stack(key);
-	return true;
+	return 0;
 }
 
 /* Returns false if the sample went to user space, to be finished there. */
-SHARED_INLINE bool take_callers(void *context, struct scratch *scratch, struct sample *sample)
+SHARED_INLINE bool take_callers(void *program_context, struct unwinder *unwinder,
+				struct sample *sample)
 {
-	sample->key.stack_end = STACK_WHOLE;
-	if (sample->in_kernel && config.kernel_stacks &&
-	    !take_kernel_path(context, scratch, sample)) {
-		key_drop_stack(&sample->key);
-		return true;
+	struct count_key *key = &sample->key;
+
+	key->stack_end = STACK_WHOLE;
+	if (sample->in_kernel && config.kernel_stacks) {
+		take_chain(program_context, unwinder, 0);
+		if (!keep_kernel_path(&unwinder->walk, sample))
+			key_drop_stack(key);
 	}
 	/* User frames below a kernel stack that was cut would look like its callers. */
-	if (!config.user_stacks || sample->user_context == USER_NONE ||
-	    sample->key.stack_end != STACK_WHOLE)
+	if (!config.user_stacks || sample->user_mode == USER_NONE || key->stack_end != STACK_WHOLE)
 		return true;
-	if (config.may_read_user && sample->user_context == USER_64_BIT) {
-		if (!scratch->has_walk)
-			unwind_user_stack(scratch, STACK_MAX_FRAMES);
-		scratch->has_walk = true;
-	} else {
-		take_chain(context, scratch, BPF_F_USER_STACK);
-		scratch->walk.end = STACK_FRAME_POINTERS_ONLY;
+	if (!sample->in_kernel)
+		key->skidded =
+			event_config_of(sample)->patched_ip && sample->ip != unwinder->registers.pc;
+	if (!config.may_read_user || sample->user_mode != USER_64_BIT) {
+		take_chain(program_context, unwinder, BPF_F_USER_STACK);
+		unwinder->walk.end = STACK_FRAME_POINTERS_ONLY;
+	} else if (!unwinder->has_walked) {
+		unwind_user_stack(unwinder, STACK_MAX_FRAMES);
+		/* Sending a copy moves the unwinder on from the file that it waits for. */
+		unwinder->has_walked = unwinder->walk.end != STACK_TABLE_NOT_READY;
 	}
-	return keep_user_path(scratch, sample);
+	if (unwinder->walk.end == STACK_TABLE_NOT_READY && send_sample(unwinder, sample))
+		return false;
+	keep_user_path(&unwinder->walk, sample);
+	return true;
 }

@@ -6,9 +6,6 @@
 #include "memory/sites.h"
 
 #define PF_FORKNOEXEC 0x40
-#define CALL_NUMBER_MMAP 9
-#define CALL_NUMBER_MUNMAP 11
-#define CALL_NUMBER_MREMAP 25
 #define PROT_NONE 0
 #define PROT_EXEC 4
 #define MAP_SHARED 0x1
@@ -53,16 +50,21 @@ SHARED_INLINE bool is_forked_copy(struct task_struct *task)
 	return BPF_CORE_READ(task, group_leader, flags) & PF_FORKNOEXEC;
 }
 
-/* Whether the address is where .bss would start: just past a file's private mapping. */
-SHARED_INLINE bool follows_file(struct scratch *scratch, uint64_t address)
+/* Whether the address is where .bss would start: just past a file's private mapping, `below`. */
+SHARED_INLINE bool follows_file(uint32_t context, uint64_t address, struct mapping *below)
 {
-	return find_mapping(scratch, address - 1) && scratch->mapping.file &&
-	       !(scratch->mapping.flags & VM_SHARED);
+	return find_mapping(context, address - 1, below) && below->file &&
+	       !(below->flags & VM_SHARED);
+}
+
+VERIFIED_ONCE int starts_bss(uint64_t address)
+{
+	return follows_file(CONTEXT_TASK, address, &(struct mapping){});
 }
 
 SHARED_INLINE uint64_t whole_pages(uint64_t bytes)
 {
-	return (bytes + PAGE_BYTES - 1) & ~(PAGE_BYTES - 1);
+	return (bytes + config.page_bytes - 1) & -(uint64_t)config.page_bytes;
 }
 
 /* Sets the mapping's kind and site. False if it is a library's .bss, which is found otherwise. */
@@ -78,26 +80,19 @@ SHARED_INLINE bool explain_mapping(struct range *range, uint32_t protection, uin
 	if (flags & MAP_STACK) {
 		range->kind = OBJECT_STACK;
 	} else if (is_arena || call) {
-		/* In a call, the probe on its return hides the callers. The block gets its own
-		 * range. */
+		/* A block that is mapped for a call of the allocator gets its own range. */
 		range->kind = OBJECT_HEAP;
-	} else {
-		struct scratch *scratch = scratch_claim();
-
-		if (!scratch)
-			return true;
-
-		bool is_bss = flags & MAP_FIXED && follows_file(scratch, range->start);
+	} else if (task_context_lock()) {
+		bool is_bss = flags & MAP_FIXED && starts_bss(range->start);
 
 		if (!is_bss && size >= LEAST_MAPPING_BYTES)
-			range->site = record_site(scratch);
-		scratch_release(scratch);
+			range->site = record_site();
+		task_context_unlock();
 		return !is_bss;
 	}
 	return true;
 }
 
-/* Inlined, as the unwinder takes nearly all of the call depth that BPF allows. */
 SHARED_INLINE int note_mapping(uint64_t start, uint64_t size, uint32_t protection, uint32_t flags)
 {
 	struct range range = { start, start + size, .made_ns = bpf_ktime_get_ns() };
@@ -113,15 +108,18 @@ SHARED_INLINE int note_mapping(uint64_t start, uint64_t size, uint32_t protectio
 	return 0;
 }
 
+#define ARGUMENT(index) arch_system_call_argument(regs, index)
+
 SHARED_INLINE int after_mmap(struct pt_regs *regs, long start)
 {
 	struct task_ids ids = {};
 
 	if (start < 0 || (!filter_accepts_task(&ids) && !space_of(current_space_id())))
 		return 0;
-	note_mapping(start, whole_pages(regs->si), regs->dx, regs->r10);
+	note_mapping(start, whole_pages(ARGUMENT(1)), ARGUMENT(2), ARGUMENT(3));
 	/* A new library may hold an allocator. */
-	if (object_config.heap && ids.pid && regs->dx & PROT_EXEC && !(regs->r10 & MAP_ANONYMOUS))
+	if (object_config.heap && ids.pid && ARGUMENT(2) & PROT_EXEC &&
+	    !(ARGUMENT(3) & MAP_ANONYMOUS))
 		send_request(REQUEST_PROBE_PROCESS, ids.pid);
 	return 0;
 }
@@ -129,36 +127,37 @@ SHARED_INLINE int after_mmap(struct pt_regs *regs, long start)
 /* Another thread may have mapped the addresses again by now, and put its own range there. */
 VERIFIED_ONCE int forget_unmapped(uint64_t start, uint64_t size)
 {
-	struct scratch *scratch = scratch_claim();
+	struct mapping mapping = {};
 
-	if (!scratch)
+	if (!task_context_lock())
 		return 0;
 
-	bool reused = find_mapping(scratch, start) || find_mapping(scratch, start + size - 1);
+	bool reused = find_mapping(CONTEXT_TASK, start, &mapping) ||
+		      find_mapping(CONTEXT_TASK, start + size - 1, &mapping);
 
-	scratch_release(scratch);
+	task_context_unlock();
 	return reused ? 0 : cut_mappings(start, start + size);
 }
 
 SHARED_INLINE int after_munmap(struct pt_regs *regs, long result)
 {
 	if (result == 0 && space_of(current_space_id()))
-		forget_unmapped(regs->di, whole_pages(regs->si));
+		forget_unmapped(ARGUMENT(0), whole_pages(ARGUMENT(1)));
 	return 0;
 }
 
 /* A mapping that grows or moves keeps its name. */
 SHARED_INLINE int after_mremap(struct pt_regs *regs, long start)
 {
-	uint64_t space_id = current_space_id(), end = start + whole_pages(regs->dx);
+	uint64_t space_id = current_space_id(), end = start + whole_pages(ARGUMENT(2));
 	struct range range = {};
 
 	if (start < 0 || !space_of(space_id))
 		return 0;
 
-	bool known = range_find(space_id, LAYER_MAPPINGS, regs->di, &range);
+	bool known = range_find(space_id, LAYER_MAPPINGS, ARGUMENT(0), &range);
 
-	forget_unmapped(regs->di, whole_pages(regs->si));
+	forget_unmapped(ARGUMENT(0), whole_pages(ARGUMENT(1)));
 	cut_mappings(start, end);
 	if (known) {
 		range.start = start;
@@ -169,19 +168,19 @@ SHARED_INLINE int after_mremap(struct pt_regs *regs, long start)
 	return 0;
 }
 
-SEC("?fexit/__x64_sys_mmap")
+SEC("?fexit/" ARCH_SYSTEM_CALL("mmap"))
 int BPF_PROG(on_mmap, struct pt_regs *regs, long result)
 {
 	return after_mmap(regs, result);
 }
 
-SEC("?fexit/__x64_sys_munmap")
+SEC("?fexit/" ARCH_SYSTEM_CALL("munmap"))
 int BPF_PROG(on_munmap, struct pt_regs *regs, long result)
 {
 	return after_munmap(regs, result);
 }
 
-SEC("?fexit/__x64_sys_mremap")
+SEC("?fexit/" ARCH_SYSTEM_CALL("mremap"))
 int BPF_PROG(on_mremap, struct pt_regs *regs, long result)
 {
 	return after_mremap(regs, result);
@@ -191,15 +190,15 @@ int BPF_PROG(on_mremap, struct pt_regs *regs, long result)
 SEC("?tp_btf/sys_exit")
 int BPF_PROG(on_system_call, struct pt_regs *regs, long result)
 {
-	uint64_t call = regs->orig_ax;
+	uint64_t call = arch_system_call_number(regs);
 
-	if ((uint16_t)regs->cs != USER_CS_64_BIT)
+	if (!arch_is_64_bit(regs))
 		return 0;
-	if (call == CALL_NUMBER_MMAP)
+	if (call == ARCH_CALL_MMAP)
 		return after_mmap(regs, result);
-	if (call == CALL_NUMBER_MUNMAP)
+	if (call == ARCH_CALL_MUNMAP)
 		return after_munmap(regs, result);
-	return call == CALL_NUMBER_MREMAP ? after_mremap(regs, result) : 0;
+	return call == ARCH_CALL_MREMAP ? after_mremap(regs, result) : 0;
 }
 
 VERIFIED_ONCE int forget_block(uint64_t address)
@@ -216,7 +215,8 @@ SEC("?uprobe")
 int on_allocator_call(struct pt_regs *regs)
 {
 	uint64_t shape = bpf_get_attach_cookie(regs);
-	uint64_t first = regs->di, second = regs->si, third = regs->dx, stack_pointer = regs->sp;
+	uint64_t first = PT_REGS_PARM1(regs), second = PT_REGS_PARM2(regs);
+	uint64_t third = PT_REGS_PARM3(regs), stack_pointer = PT_REGS_SP(regs);
 
 	if (shape == CALL_FREE || shape == CALL_REALLOC)
 		forget_block(first);
@@ -236,12 +236,9 @@ int on_allocator_call(struct pt_regs *regs)
 		call->size = first * second;
 	else if (shape == CALL_POSIX_MEMALIGN)
 		*call = (struct allocation){ .size = third, .result_address = first };
-
-	struct scratch *scratch = scratch_claim();
-
-	if (scratch) {
-		call->site = record_site(scratch);
-		scratch_release(scratch);
+	if (task_context_lock()) {
+		call->site = record_site();
+		task_context_unlock();
 	}
 	call->stack_pointer = stack_pointer;
 	return 0;
@@ -251,9 +248,9 @@ SEC("?uretprobe")
 int on_allocator_return(struct pt_regs *regs)
 {
 	struct allocation *call = allocation_under_way();
-	uint64_t start = regs->ax;
+	uint64_t start = PT_REGS_RC(regs);
 
-	if (!call || regs->sp <= call->stack_pointer)
+	if (!call || PT_REGS_SP(regs) <= call->stack_pointer)
 		return 0;
 	if (call->result_address &&
 	    ((uint32_t)start != 0 || !config.may_read_user ||

@@ -4,19 +4,13 @@
 
 #include "core/sample.h"
 #include "memory/allocations.h"
+#include "thread_locals.h"
 
-#define KERNEL_IMAGE_START 0xffffffff80000000UL
 /* A mapping of unknown origin is told from the others if it is this large. */
 #define NOTABLE_MAPPING_BYTES (1UL << 20)
 #define MAX_FORKS_FOLLOWED 3
 /* How far below the stack pointer a frame that is being made may be touched. */
 #define NEW_FRAME_BYTES 65536
-/* glibc's layout around the thread pointer: libraries' variables below, its own block above. */
-#define LIBRARY_THREAD_LOCAL_BYTES 1024
-#define THREAD_BLOCK_BYTES 2304
-#define THREAD_BLOCK_ALIGNMENT 64
-#define BLOCK_TABLE_OFFSET 8
-#define BLOCK_TABLE_ENTRY_BYTES 16
 
 /* An offset is kept where it takes no key of its own, or where it may tell the field. */
 SHARED_INLINE void set_offset(struct object_ref *object, const struct range *range, uint64_t place)
@@ -43,23 +37,25 @@ SHARED_INLINE void refer_to_variable(struct object_ref *object, uint32_t file, u
 }
 
 /*
- * Makes the object a variable of the file in scratch->mapping, unless that file is known to have
+ * Makes the object a variable of the mapping's file, unless that file is known to have
  * none at the place.
  */
-VERIFIED_ONCE int locate_variable(struct scratch *scratch, struct object_ref *object,
+VERIFIED_ONCE int locate_variable(struct mapping *mapping, struct object_ref *object,
 				  uint64_t place)
 {
-	if (!scratch || !object || !identify_file(scratch))
+	struct file_status status = {};
+
+	if (!config.objects || !object || !identify_file(CONTEXT_SAMPLE, mapping, &status))
 		return false;
 
-	uint32_t file = scratch->file.id;
+	uint32_t file = status.id;
 	struct space *space = space_of(SPACE_OF_FILE(file));
 	uint8_t otherwise = OBJECT_NONE;
 
 	if (object->kind == OBJECT_FILE)
 		object->file = file;
 	if (!space) {
-		if (scratch->file.state == FILE_NOT_FOUND)
+		if (status.state == FILE_NOT_FOUND)
 			return false;
 		request_once(REQUEST_DESCRIBE_FILE, file, SPACE_OF_FILE(file));
 		otherwise = object->kind;
@@ -82,7 +78,7 @@ VERIFIED_ONCE int locate_variable(struct scratch *scratch, struct object_ref *ob
 /* Where the thread's block of a library's variables starts, or 0. `base` is the file's offset 0. */
 SHARED_INLINE uint64_t library_block(const struct library_thread_locals *library, uint64_t base)
 {
-	uint64_t thread_pointer = bpf_get_current_task_btf()->thread.fsbase, clue, word;
+	uint64_t thread_pointer = arch_thread_pointer(bpf_get_current_task_btf()), clue, word;
 
 	if (library->clue == CLUE_NONE || thread_pointer % THREAD_BLOCK_ALIGNMENT ||
 	    bpf_probe_read_user(&clue, 8, (void *)(base + library->clue_place)) != 0 || !clue)
@@ -96,13 +92,13 @@ SHARED_INLINE uint64_t library_block(const struct library_thread_locals *library
 }
 
 /* Refines the object if it is a thread-local variable of the library whose code was sampled. */
-VERIFIED_ONCE int locate_library_thread_local(struct scratch *scratch, struct sample *sample)
+VERIFIED_ONCE int locate_library_thread_local(struct code *sampled, struct sample *sample)
 {
-	if (!scratch || !sample || !config.may_read_user ||
-	    !code_holds(&scratch->code, sample->ip) || !FRAME_IS_FILE(sample->key.leaf))
+	if (!config.objects || !sampled || !sample || !config.may_read_user ||
+	    !code_holds(sampled, sample->ip) || !FRAME_IS_FILE(sample->key.leaf))
 		return 0;
 
-	const struct code_mapping *code = &scratch->code.mapping;
+	const struct code_mapping *code = &sampled->mapping;
 	uint32_t file = code->file_id;
 	struct space *space = space_of(SPACE_OF_FILE(file));
 
@@ -123,19 +119,17 @@ SHARED_INLINE uint64_t place_in_mapping(const struct mapping *mapping, uint64_t 
 	return mapping->file_offset + address - mapping->start;
 }
 
-VERIFIED_ONCE int locate_in_file(struct scratch *scratch, struct object_ref *object,
+SHARED_INLINE int locate_in_file(struct mapping *mapping, struct object_ref *object,
 				 uint64_t address)
 {
-	if (!scratch || !object)
-		return 0;
+	struct file_status status = {};
+	uint64_t place = place_in_mapping(mapping, address);
 
-	uint64_t place = place_in_mapping(&scratch->mapping, address);
-
-	object->kind = scratch->mapping.flags & VM_SHARED ? OBJECT_SHARED : OBJECT_FILE;
-	if (object->kind == OBJECT_FILE && locate_variable(scratch, object, place))
+	object->kind = mapping->flags & VM_SHARED ? OBJECT_SHARED : OBJECT_FILE;
+	if (object->kind == OBJECT_FILE && locate_variable(mapping, object, place))
 		return 0;
-	if (object->kind == OBJECT_SHARED && identify_file(scratch))
-		object->file = scratch->file.id;
+	if (object->kind == OBJECT_SHARED && identify_file(CONTEXT_SAMPLE, mapping, &status))
+		object->file = status.id;
 	if (config.grain == GRAIN_BYTE) {
 		object->offset = place;
 		object->has_offset = true;
@@ -160,7 +154,8 @@ VERIFIED_ONCE int find_allocated(uint32_t layer, uint64_t address, struct range 
 		/* An orphan's parent is no relative. */
 		if (BPF_CORE_READ(task, mm, start_stack) != start_stack)
 			break;
-		if (range_find(BPF_CORE_READ(task, mm, context.ctx_id), layer, address, range))
+		if (range_find(arch_read_address_space(BPF_CORE_READ(task, mm)), layer, address,
+			       range))
 			return range->made_ns < forked_ns;
 	}
 	return false;
@@ -175,24 +170,23 @@ SHARED_INLINE bool in_old_stack(const struct mapping *mapping, uint64_t address,
 	       thread_pointer % THREAD_BLOCK_ALIGNMENT == 0;
 }
 
-/* For anonymous memory that no range explains. It uses up scratch->mapping. */
-VERIFIED_ONCE int locate_untracked(struct scratch *scratch, struct object_ref *object,
-				   uint64_t address)
+/* For anonymous memory that no range explains. It overwrites the mapping. */
+VERIFIED_ONCE int locate_untracked(struct mapping *mapping, struct object_ref *object,
+				   uint64_t address, uint64_t sp)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct mm_struct *mm = task->mm;
 
-	if (!scratch || !object)
+	if (!config.objects || !mapping || !object)
 		return 0;
 
-	uint64_t start = scratch->mapping.start, end = scratch->mapping.end;
+	uint64_t start = mapping->start, end = mapping->end;
 
 	if (start <= mm->start_stack && mm->start_stack < end) {
 		object->kind = task->pid == task->tgid ? OBJECT_STACK : OBJECT_MAIN_STACK;
 	} else if (mm->start_brk <= address && address < whole_pages(mm->brk)) {
 		object->kind = OBJECT_HEAP;
-	} else if (in_old_stack(&scratch->mapping, address, scratch->registers.general[UNWIND_RSP],
-				task->thread.fsbase)) {
+	} else if (in_old_stack(mapping, address, sp, arch_thread_pointer(task))) {
 		object->kind = OBJECT_STACK;
 	} else {
 		object->kind = OBJECT_ANONYMOUS;
@@ -200,28 +194,27 @@ VERIFIED_ONCE int locate_untracked(struct scratch *scratch, struct object_ref *o
 		/* madvise may have split the program's .bss into several mappings. */
 		if (mm->end_data <= address && address < mm->start_brk)
 			start = mm->end_data;
-		if (follows_file(scratch, start))
-			locate_variable(scratch, object,
-					place_in_mapping(&scratch->mapping, address));
+		if (follows_file(CONTEXT_SAMPLE, start, mapping))
+			locate_variable(mapping, object, place_in_mapping(mapping, address));
 	}
 	return 0;
 }
 
 /* Refines the object if the address is near the thread pointer, in the same piece of memory. */
-VERIFIED_ONCE int locate_thread_local(struct scratch *scratch, struct object_ref *object,
-				      uint64_t address, uint64_t end)
+VERIFIED_ONCE int locate_thread_local(struct object_ref *object, uint64_t address, uint64_t end)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	uint64_t thread_pointer = task->thread.fsbase;
+	uint64_t thread_pointer = arch_thread_pointer(task);
+	struct mapping program = {};
 
-	if (!scratch || !object || thread_pointer >= end || object->kind == OBJECT_VARIABLE)
+	if (!config.objects || !object || thread_pointer >= end || object->kind == OBJECT_VARIABLE)
 		return 0;
 	if (address >= thread_pointer) {
 		if (address - thread_pointer < THREAD_BLOCK_BYTES &&
 		    thread_pointer % THREAD_BLOCK_ALIGNMENT == 0)
 			*object = (struct object_ref){ .kind = OBJECT_THREAD_LOCAL };
-	} else if (find_mapping(scratch, task->mm->start_code) && scratch->mapping.file) {
-		locate_variable(scratch, object,
+	} else if (find_mapping(CONTEXT_SAMPLE, task->mm->start_code, &program) && program.file) {
+		locate_variable(&program, object,
 				PLACE_OF_THREAD_POINTER - (thread_pointer - address));
 	}
 	return 0;
@@ -240,52 +233,59 @@ SHARED_INLINE void refer_to_range(struct object_ref *object, const struct range 
 		object->kind = OBJECT_OTHER_STACK;
 }
 
-VERIFIED_ONCE int locate_in_process(struct scratch *scratch, struct object_ref *object,
-				    uint64_t address)
+/*
+ * Returns the end of the block or mapping that the run has seen made at the address, or 0. In the
+ * layer of mappings, only one that agrees with has_file counts.
+ */
+VERIFIED_ONCE uint64_t locate_in_ranges(struct object_ref *object, uint32_t layer, uint64_t address,
+					uint64_t sp, uint32_t has_file)
 {
 	struct range range = {};
 
-	if (!scratch || !object)
+	if (!config.objects || !object || !find_allocated(layer, address, &range) ||
+	    (layer == LAYER_MAPPINGS && range.has_file != has_file))
 		return 0;
+	refer_to_range(object, &range, address, sp);
+	return range.end;
+}
 
-	uint64_t sp = scratch->registers.general[UNWIND_RSP];
+/* Returns the end of the anonymous memory that the address is in, if it may hold thread-locals. */
+VERIFIED_ONCE uint64_t locate_in_process(struct object_ref *object, uint64_t address, uint64_t sp)
+{
+	struct mapping mapping = {};
 
-	if (object_config.heap && find_allocated(LAYER_BLOCKS, address, &range)) {
-		refer_to_range(object, &range, address, sp);
+	if (!config.objects || !object ||
+	    (object_config.heap && locate_in_ranges(object, LAYER_BLOCKS, address, sp, false)))
 		return 0;
-	}
-	if (!find_mapping(scratch, address)) {
+	if (!find_mapping(CONTEXT_SAMPLE, address, &mapping)) {
 		/* A fault may come before the stack has grown. */
 		if (address - (sp - NEW_FRAME_BYTES) < 2 * NEW_FRAME_BYTES)
 			object->kind = OBJECT_STACK;
 		return 0;
 	}
 
-	uint64_t end = scratch->mapping.end;
+	uint64_t end = locate_in_ranges(object, LAYER_MAPPINGS, address, sp, mapping.file != 0);
 
-	if (find_allocated(LAYER_MAPPINGS, address, &range) &&
-	    range.has_file == (scratch->mapping.file != 0)) {
-		refer_to_range(object, &range, address, sp);
-		end = range.end;
-	} else if (scratch->mapping.file) {
-		return locate_in_file(scratch, object, address);
-	} else {
-		locate_untracked(scratch, object, address);
-	}
-	return locate_thread_local(scratch, object, address, end);
+	if (end)
+		return end;
+	if (mapping.file)
+		return locate_in_file(&mapping, object, address);
+	end = mapping.end;
+	locate_untracked(&mapping, object, address, sp);
+	return end;
 }
 
 /* Fills sample->key.object from sample->key.address, which is exact and may be 0. */
-SHARED_INLINE void locate_object(struct scratch *scratch, struct sample *sample)
+SHARED_INLINE void locate_object(struct unwinder *unwinder, struct sample *sample)
 {
 	struct object_ref *object = &sample->key.object;
 	uint64_t address = sample->key.address;
 
 	if ((int64_t)address < 0) {
 		object->kind = OBJECT_KERNEL;
-		object->id = address >= KERNEL_IMAGE_START ? address : 0;
+		object->id = address >= ARCH_KERNEL_IMAGE_START ? address : 0;
 	}
-	if (sample->user_context == USER_NONE)
+	if (sample->user_mode == USER_NONE)
 		return;
 	if (object_config.heap)
 		request_once(REQUEST_PROBE_PROCESS, sample->key.pid, current_space_id());
@@ -294,10 +294,12 @@ SHARED_INLINE void locate_object(struct scratch *scratch, struct sample *sample)
 		space_add(current_space_id());
 	if ((int64_t)address <= 0)
 		return;
-	locate_in_process(scratch, object, address);
+	locate_thread_local(
+		object, address,
+		locate_in_process(object, address, unwinder->registers.general[ARCH_SP]));
 	/* Until the program is described, its own variables are guessed over the libraries'. */
 	if (object->kind != OBJECT_VARIABLE || object->otherwise != OBJECT_NONE)
-		locate_library_thread_local(scratch, sample);
+		locate_library_thread_local(&unwinder->code.current, sample);
 
 	struct allocation *call = allocation_under_way();
 

@@ -25,6 +25,19 @@ struct {
 
 SHARED_ARRAY(probe_log, struct probe);
 
+/* The block of the log that a CPU is filling. */
+struct log_block {
+	uint32_t next;
+	uint32_t emptyings; /* of the log, when the block was taken */
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, uint32_t);
+	__type(value, struct log_block);
+} log_blocks SEC(".maps");
+
 struct estimate_control estimate_control;
 
 /* Reading a device's memory can change its state. Drivers mark what they map with these flags. */
@@ -35,11 +48,12 @@ SHARED_INLINE bool mapping_is_plain_memory(const struct mapping *mapping)
 }
 
 /* BPF's reads themselves never fault a page in. */
-SHARED_INLINE bool may_read(struct scratch *scratch, uint64_t address, uint64_t bytes)
+VERIFIED_ONCE int may_read(uint64_t address, uint64_t bytes)
 {
-	return config.may_read_user && find_mapping(scratch, address) &&
-	       address + bytes <= scratch->mapping.end &&
-	       mapping_is_plain_memory(&scratch->mapping);
+	struct mapping mapping = {};
+
+	return config.may_read_user && find_mapping(CONTEXT_SAMPLE, address, &mapping) &&
+	       address + bytes <= mapping.end && mapping_is_plain_memory(&mapping);
 }
 
 /*
@@ -51,7 +65,7 @@ SHARED_INLINE bool may_read(struct scratch *scratch, uint64_t address, uint64_t 
  */
 SHARED_INLINE bool time_read(struct probe *probe)
 {
-	uint64_t address = probe->address ^ PAGE_BYTES / 2;
+	uint64_t address = probe->address ^ ARCH_LEAST_PAGE_BYTES / 2;
 	int32_t earlier_ns = 0, latest_ns = 0;
 	long negative_if_failed = 0;
 	uint8_t byte;
@@ -69,20 +83,21 @@ SHARED_INLINE bool time_read(struct probe *probe)
 	return negative_if_failed >= 0;
 }
 
-VERIFIED_ONCE int run_probe(struct scratch *scratch, struct probe *probe)
+VERIFIED_ONCE int run_probe(struct probe *probe)
 {
-	if (!config.estimates || !scratch || !probe || !may_read(scratch, probe->address, 1) ||
+	struct log_block *block = bpf_map_lookup_elem(&log_blocks, &(uint32_t){ 0 });
+
+	if (!config.estimates || !block || !probe || !may_read(probe->address, 1) ||
 	    !time_read(probe))
 		return 0;
 
 	uint32_t emptyings = *(volatile uint32_t *)&estimate_control.emptyings;
 
-	if (scratch->next_probe % PROBE_LOG_BLOCK == 0 || scratch->log_emptyings != emptyings)
-		scratch->next_probe =
-			__sync_fetch_and_add(&estimate_control.probe_count, PROBE_LOG_BLOCK);
-	scratch->log_emptyings = emptyings;
+	if (block->next % PROBE_LOG_BLOCK == 0 || block->emptyings != emptyings)
+		block->next = __sync_fetch_and_add(&estimate_control.probe_count, PROBE_LOG_BLOCK);
+	block->emptyings = emptyings;
 
-	uint32_t index = scratch->next_probe++;
+	uint32_t index = block->next++;
 
 	if (index >= estimate_control.log_entries)
 		index = bpf_get_prandom_u32() % index;
@@ -94,33 +109,33 @@ VERIFIED_ONCE int run_probe(struct scratch *scratch, struct probe *probe)
 	return 0;
 }
 
-/* How much a sample wants a slot of the queue. */
-enum claim {
-	CLAIM_NONE,
-	CLAIM_ABANDONED, /* empty, or another process's and long overdue */
-	CLAIM_DUE,
-	CLAIM_IN_PHASE,
+/* What a sample could do with a slot of the queue. Later ones are better. */
+enum slot_use {
+	SLOT_TAKEN,
+	SLOT_ABANDONED, /* empty, or another process's and long overdue */
+	SLOT_DUE,
+	SLOT_IN_PHASE,
 };
 
-VERIFIED_ONCE int claim_on_slot(uint32_t index, uint64_t now, uint32_t instruction)
+VERIFIED_ONCE int slot_use_of(uint32_t index, uint64_t now, uint32_t instruction)
 {
 	struct waiting_probe *slot = bpf_map_lookup_elem(&probe_queue, &index);
 	uint64_t delay_ns = estimate_control.delay_ns;
 
 	if (!config.estimates || !slot)
-		return CLAIM_NONE;
+		return SLOT_TAKEN;
 
 	uint64_t delays = (now - slot->sampled_ns) / delay_ns;
 
-	if (slot->address_space != bpf_get_current_task_btf()->mm->context.ctx_id)
-		return delays >= DELAYS_FOR_OWN_PROCESS ? CLAIM_ABANDONED : CLAIM_NONE;
+	if (slot->address_space != arch_address_space(bpf_get_current_task_btf()->mm))
+		return delays >= DELAYS_FOR_OWN_PROCESS ? SLOT_ABANDONED : SLOT_TAKEN;
 	if (slot->probe.instruction == instruction)
-		return delays ? CLAIM_IN_PHASE : CLAIM_NONE;
-	return delays >= DELAYS_FOR_OWN_INSTRUCTION ? CLAIM_DUE : CLAIM_NONE;
+		return delays ? SLOT_IN_PHASE : SLOT_TAKEN;
+	return delays >= DELAYS_FOR_OWN_INSTRUCTION ? SLOT_DUE : SLOT_TAKEN;
 }
 
 /* Queues the sample's address, if it can in the place of one whose probe is due. */
-VERIFIED_ONCE int queue_probe(struct scratch *scratch, struct sample *sample, uint32_t instruction)
+VERIFIED_ONCE int queue_probe(struct sample *sample, uint32_t instruction)
 {
 	if (!config.estimates || !sample || !estimate_control.delay_ns)
 		return 0;
@@ -130,22 +145,22 @@ VERIFIED_ONCE int queue_probe(struct scratch *scratch, struct sample *sample, ui
 
 	for (uint32_t look = 0; look < PROBE_QUEUE_LOOKS; look++) {
 		uint32_t index = (first + look) % PROBE_QUEUE_SLOTS;
-		uint32_t bid = claim_on_slot(index, now, instruction) * PROBE_QUEUE_LOOKS + look;
+		uint32_t score = slot_use_of(index, now, instruction) * PROBE_QUEUE_LOOKS + look;
 
-		best = bid > best ? bid : best;
+		best = score > best ? score : best;
 	}
 
-	uint32_t claim = best / PROBE_QUEUE_LOOKS;
+	uint32_t use = best / PROBE_QUEUE_LOOKS;
 	uint32_t index = (first + best % PROBE_QUEUE_LOOKS) % PROBE_QUEUE_SLOTS;
 	struct waiting_probe *slot = bpf_map_lookup_elem(&probe_queue, &index);
 
-	if (!slot || claim == CLAIM_NONE)
+	if (!slot || use == SLOT_TAKEN)
 		return 0;
-	slot->probe.in_phase = claim == CLAIM_IN_PHASE;
-	if (claim >= CLAIM_DUE)
-		run_probe(scratch, &slot->probe);
+	slot->probe.in_phase = use == SLOT_IN_PHASE;
+	if (use >= SLOT_DUE)
+		run_probe(&slot->probe);
 	*slot = (struct waiting_probe){
-		.address_space = bpf_get_current_task_btf()->mm->context.ctx_id,
+		.address_space = arch_address_space(bpf_get_current_task_btf()->mm),
 		.sampled_ns = now,
 		.probe = { sample->key.address, sample->key.pid, instruction },
 	};

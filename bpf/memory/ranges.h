@@ -2,7 +2,7 @@
 /* Mappings, heap blocks and large variables, found by any address in them. See objects.h. */
 #pragma once
 
-#include "core/state.h"
+#include "core/ring.h"
 
 /* The most ranges that one unmapping takes out. Any that stay are hidden by newer ones. */
 #define MAX_RANGES_CUT 64
@@ -26,10 +26,9 @@ struct {
 	__type(value, struct range);
 } ranges SEC(".maps");
 
-/* Each fork and each exec makes a new one, and none is used twice. */
 SHARED_INLINE uint64_t current_space_id(void)
 {
-	return bpf_get_current_task_btf()->mm->context.ctx_id;
+	return arch_address_space(bpf_get_current_task_btf()->mm);
 }
 
 SHARED_INLINE struct space *space_of(uint64_t id)
@@ -199,7 +198,7 @@ VERIFIED_ONCE int cut_mappings(uint64_t start, uint64_t end)
 SEC("?tp_btf/exit_mmap")
 int BPF_PROG(on_space_end, struct mm_struct *mm)
 {
-	uint64_t id = mm->context.ctx_id;
+	uint64_t id = arch_address_space(mm);
 	struct space *space = space_of(id);
 
 	if (!space)

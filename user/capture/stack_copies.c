@@ -18,6 +18,7 @@ static void unwind_copy(const struct received *received, struct mapped_files *fi
 	const struct code_mapping *mappings = (const void *)(copy + 1);
 	struct saved_stack stack = {
 		.registers = copy->registers,
+		.probed = &copy->probed,
 		.start = copy->stack_start,
 		.bytes = (const uint8_t *)(mappings + copy->mapping_count),
 		.size = copy->stack_bytes,
@@ -27,6 +28,7 @@ static void unwind_copy(const struct received *received, struct mapped_files *fi
 		.context = files,
 	};
 
+	mapped_files_serve_wait(files, copy->awaited_file);
 	if (received->size == sizeof(*copy)) {
 		walk->depth = 0;
 		walk->end = STACK_TABLE_NOT_READY;
@@ -34,7 +36,8 @@ static void unwind_copy(const struct received *received, struct mapped_files *fi
 	}
 	saved_stack_unwind(&stack, walk);
 	/* The rest of the stack was there for BPF to read, had it had the table. */
-	if (walk->end == STACK_UNREADABLE)
+	if (walk->end == STACK_UNREADABLE ||
+	    (walk->end == STACK_BAD_ADDRESS && copy->lacks_mappings))
 		walk->end = STACK_TABLE_NOT_READY;
 }
 

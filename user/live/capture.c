@@ -164,7 +164,10 @@ static void read_message(struct capture *capture, struct received *received)
 		mapped_files_add(sources->files, message, &received->found);
 		break;
 	case MESSAGE_TABLE_WANTED:
-		mapped_files_table(sources->files, id->id);
+		mapped_files_serve_wait(sources->files, id->id);
+		break;
+	case MESSAGE_CODE_COPY:
+		mapped_files_check_copy(sources->files, message);
 		break;
 	case MESSAGE_JIT:
 		contexts_add_jit(sources->contexts, message, received->found.root_fd);
@@ -234,6 +237,7 @@ static bool drain(struct capture *capture, GError **error)
 		profile_builder_add(&capture->builders[i], capture->tables, &drained, finished,
 				    profile_room(capture));
 	g_ptr_array_set_size(finished, 0);
+	mapped_files_drained(capture->sources.files);
 	capture->transferred_bytes +=
 		drained.count * (drained.key_bytes + sizeof(*drained.values)) +
 		drained.link_count * (sizeof(*drained.link_keys) + sizeof(*drained.links));
@@ -259,6 +263,7 @@ bool capture_serve(struct capture *capture, GError **error)
 void capture_tick(struct capture *capture)
 {
 	open_events_follow_hotplug(capture->opened);
+	mapped_files_tick(capture->sources.files);
 	if (!capture->copies_arrived)
 		mapped_files_rest(capture->sources.files);
 	capture->copies_arrived = false;
@@ -268,8 +273,8 @@ bool capture_take(struct capture *capture, struct profile *profiles[PROFILE_KIND
 {
 	if (!drain(capture, error))
 		return false;
-	/* Two profiles share their paths and copies, so the first accounts for the bytes of both.
-	 */
+	mapped_files_check_answers(capture->sources.files);
+	/* Two profiles share their paths and copies, so the first has the bytes of both. */
 	capture->builders[0].profile->accounting.transferred_bytes = capture->transferred_bytes;
 	capture->transferred_bytes = 0;
 	for (uint32_t i = 0; i < capture->builder_count; i++)
@@ -287,5 +292,7 @@ void capture_release(struct capture *capture)
 {
 	objects_prune(capture->objects);
 	mapped_files_prune(capture->sources.files);
+	if (capture->estimate)
+		estimate_prune(capture->estimate, capture->sources.files);
 	contexts_prune(capture->sources.contexts);
 }

@@ -28,6 +28,7 @@ static struct sampler_config config_for(const struct capture_options *options, G
 		.op = options->op,
 		.levels = options->levels,
 		.event_count = events->len,
+		.page_bytes = getpagesize(),
 		.kernel_depth_limit = MIN(
 			machine_sysctl(machine_host(), "perf_event_max_stack", 127), KERNEL_FRAMES),
 	};
@@ -59,6 +60,22 @@ static struct sampler_config config_for(const struct capture_options *options, G
 	return config;
 }
 
+/* Shortens the maps of PER_CONTEXT in bpf/core/config.h. Returns their bytes on each CPU. */
+static uint64_t keep_contexts(struct bpf_object *object, uint32_t count)
+{
+	struct bpf_map *map;
+	uint64_t bytes = 0;
+
+	bpf_object__for_each_map(map, object) {
+		if (bpf_map__type(map) != BPF_MAP_TYPE_PERCPU_ARRAY ||
+		    bpf_map__max_entries(map) != CONTEXTS)
+			continue;
+		bpf_map__set_max_entries(map, count);
+		bytes += (uint64_t)bpf_map__value_size(map) * count;
+	}
+	return bytes;
+}
+
 bool settings_apply(struct sampler_bpf *bpf, const struct capture_options *options,
 		    GPtrArray *events, struct budget *budget, GError **error)
 {
@@ -71,11 +88,10 @@ bool settings_apply(struct sampler_bpf *bpf, const struct capture_options *optio
 	for (guint i = 0; i < events->len; i++)
 		with_latency |= has_latency(events->pdata[i]);
 
-	const struct bpf_map *scratch = bpf->maps.scratch_space;
+	struct sampler_config config = config_for(options, events);
 	uint64_t per_cpu_bytes =
 		count_tables_bytes_per_cpu(with_latency) +
-		(uint64_t)bpf_map__value_size(scratch) * bpf_map__max_entries(scratch);
-	struct sampler_config config = config_for(options, events);
+		keep_contexts(bpf->obj, config.objects ? CONTEXTS : CONTEXT_SAMPLE + 1);
 
 	per_cpu_bytes += config.estimates ? estimate_bytes_per_cpu() : 0;
 	if (!budget_divide(budget, options->memory_bytes, cpus, per_cpu_bytes, error))

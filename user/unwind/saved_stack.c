@@ -76,8 +76,12 @@ void saved_stack_unwind(const struct saved_stack *stack, struct walk *walk)
 
 	port.stack = stack;
 	walk_start(&port.walk, &stack->registers);
-	while (port.walk.end == STACK_GOES_ON)
+	while (port.walk.end == STACK_GOES_ON) {
+		if (stack->probed)
+			port.walk.pc = probed_return_address(stack->probed, port.walk.pc,
+							     port.walk.registers[UNWIND_RSP]);
 		port.walk.end = walk_step(&port);
+	}
 	memcpy(walk, &port.walk,
 	       offsetof(struct walk, frames) + port.walk.depth * sizeof(uint64_t));
 }

@@ -15,7 +15,8 @@ struct saved_file {
 
 struct saved_stack {
 	struct user_registers registers;
-	uint64_t start; /* the address of bytes[0] */
+	const struct probed_returns *probed; /* or NULL */
+	uint64_t start;			     /* the address of bytes[0] */
 	const uint8_t *bytes;
 	size_t size;
 	const struct code_mapping *mappings;

@@ -5,6 +5,9 @@
  */
 #pragma once
 
+/* Tells libbpf that registers have the kernel's names. */
+#define __VMLINUX_H__
+
 typedef unsigned char __u8;
 typedef unsigned short __u16;
 typedef unsigned int __u32;
@@ -32,6 +35,8 @@ enum {
 	BPF_NOEXIST = 1,
 	BPF_F_NO_PREALLOC = 1,
 	BPF_LOCAL_STORAGE_GET_F_CREATE = 1,
+	BPF_RB_AVAIL_DATA = 0,
+	BPF_RB_RING_SIZE = 1,
 	BPF_F_USER_STACK = 1 << 8,
 	BPF_F_MMAPABLE = 1 << 10,
 	BPF_F_INNER_MAP = 1 << 12,
@@ -204,14 +209,25 @@ typedef struct {
 	void *vdso;
 } mm_context_t;
 
+struct xol_area {
+	unsigned long vaddr;
+};
+
+struct uprobes_state {
+	struct xol_area *xol_area;
+};
+
 struct mm_struct {
 	struct maple_tree mm_mt;
 	unsigned long start_code;
+	unsigned long end_code;
 	unsigned long end_data;
 	unsigned long start_brk;
 	unsigned long brk;
 	unsigned long start_stack;
 	mm_context_t context;
+	struct file *exe_file;
+	struct uprobes_state uprobes_state;
 };
 
 struct vm_area_struct {
@@ -252,6 +268,19 @@ struct thread_struct {
 	unsigned long gsbase;
 };
 
+struct return_instance {
+	unsigned long stack;
+	unsigned long orig_ret_vaddr;
+	struct return_instance *next;
+};
+
+struct uprobe_task {
+	unsigned long vaddr;
+	struct uprobe *active_uprobe;
+	unsigned long xol_vaddr;
+	struct return_instance *return_instances;
+};
+
 struct task_struct {
 	unsigned int flags;
 	struct mm_struct *mm;
@@ -265,6 +294,7 @@ struct task_struct {
 	const struct cred *cred;
 	char comm[16];
 	struct fs_struct *fs;
+	struct uprobe_task *utask;
 	struct thread_struct thread;
 };
 

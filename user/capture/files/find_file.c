@@ -1,5 +1,6 @@
 #include "capture/files/find_file.h"
 
+#include <elf.h>
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <linux/openat2.h>
@@ -8,6 +9,7 @@
 #include <sys/vfs.h>
 
 #include "base/cleanup.h"
+#include "capture/files/timed_call.h"
 #include "elf/safe_open.h"
 
 static char *path_of(const struct file_message *message)
@@ -61,19 +63,27 @@ static bool is_on_overlay(int fd)
 }
 
 /* What is still mapped at the same addresses may have been written to since, as JIT code is. */
-static bool is_the_file(int fd, const struct file_identity *identity, bool still_mapped)
+static bool is_the_file(int fd, const struct file_message *message, bool still_mapped)
 {
+	const struct file_version *version = &message->version;
 	struct stat status;
 
 	if (fd < 0 || fstat(fd, &status) < 0)
 		return false;
 
-	bool same_inode = status.st_ino == identity->inode;
-	bool unchanged = (uint64_t)status.st_size == identity->size &&
-			 status.st_mtim.tv_sec == identity->modified_seconds &&
-			 status.st_mtim.tv_nsec == identity->modified_ns;
+	bool same_inode = status.st_ino == message->identity.inode;
+	bool unchanged = (uint64_t)status.st_size == version->size &&
+			 status.st_mtim.tv_sec == version->modified_seconds &&
+			 (uint64_t)status.st_mtim.tv_nsec == version->modified_ns;
 
 	return same_inode ? unchanged || still_mapped : unchanged && is_on_overlay(fd);
+}
+
+static bool starts_as_elf(int fd)
+{
+	char magic[SELFMAG];
+
+	return pread(fd, magic, SELFMAG, 0) == SELFMAG && memcmp(magic, ELFMAG, SELFMAG) == 0;
 }
 
 /* Takes over the O_PATH descriptor. True if it is the file, whether or not that can be read. */
@@ -84,7 +94,7 @@ static bool try_candidate(struct found_file *file, const struct file_message *me
 
 	if (path_fd < 0 && errno == EMFILE)
 		file->failure = FAILURE_DESCRIPTOR_LIMIT;
-	if (!is_the_file(path_fd, &message->identity, still_mapped))
+	if (!is_the_file(path_fd, message, still_mapped))
 		return false;
 	file->fd = safe_reopen(path_fd);
 	if (file->fd >= 0)
@@ -94,45 +104,68 @@ static bool try_candidate(struct found_file *file, const struct file_message *me
 	else
 		file->failure = errno == ENODEV ? "not-a-regular-file" : "file-unreadable";
 	file->may_retry = file->fd < 0 && errno != ENODEV;
+	file->is_elf = file->fd >= 0 && starts_as_elf(file->fd);
 	return true;
+}
+
+struct search {
+	struct file_message message;
+	struct found_file file;
+};
+
+static void run_search(void *item)
+{
+	struct found_file *file = &((struct search *)item)->file;
+	const struct file_message *message = &((struct search *)item)->message;
+	const struct process_hint *process = &message->process;
+	g_autofree char *mapping =
+		g_strdup_printf("map_files/%lx-%lx", message->start, message->end);
+	bool found = try_candidate(file, message, open_in_proc(process->tid, mapping), true) ||
+		     try_candidate(file, message, open_in_proc(process->pid, mapping), true) ||
+		     try_candidate(file, message, open_in_proc(process->pid, "exe"), false);
+
+	file->root_fd = find_root(process);
+	if (found || try_candidate(file, message, open_by_path(file->root_fd, file->path), false))
+		return;
+	close_fd(&file->root_fd);
+	file->root_fd = open("/", O_PATH | O_CLOEXEC);
+	try_candidate(file, message, open_by_path(file->root_fd, file->path), false);
+}
+
+static void discard_search(void *search)
+{
+	found_file_clear(&((struct search *)search)->file);
+	g_free(search);
+}
+
+static struct found_file not_found(const struct file_message *message, const char *failure,
+				   bool may_retry)
+{
+	return (struct found_file){ path_of(message), -1, -1, failure, may_retry };
 }
 
 struct found_file find_file(const struct file_message *message)
 {
-	const struct process_hint *process = &message->process;
-	struct found_file file = { .path = path_of(message), .fd = -1, .root_fd = -1 };
+	/* Any user can serve one, and stop answering in the middle of our reading. */
+	if (strncmp(message->file_system, "fuse", sizeof(message->file_system)) == 0)
+		return not_found(message, "on-fuse", false);
 
-	/* Any user can serve one, and never answer a read. */
-	if (strncmp(message->file_system, "fuse", sizeof(message->file_system)) == 0) {
-		file.failure = "on-fuse";
-		return file;
-	}
-	file.failure = "file-gone";
-	file.may_retry = true;
+	struct search *search = g_new(struct search, 1);
 
-	g_autofree char *mapping =
-		g_strdup_printf("map_files/%lx-%lx", message->start, message->end);
-	bool found = try_candidate(&file, message, open_in_proc(process->tid, mapping), true) ||
-		     try_candidate(&file, message, open_in_proc(process->pid, mapping), true) ||
-		     try_candidate(&file, message, open_in_proc(process->pid, "exe"), false);
+	memcpy(&search->message, message, offsetof(struct file_message, names));
+	search->file = not_found(message, "file-gone", true);
+	if (!timed_call(message->identity.super_block, run_search, search, discard_search))
+		return not_found(message, FAILURE_NO_ANSWER, true);
 
-	file.root_fd = find_root(process);
-	if (found || try_candidate(&file, message, open_by_path(file.root_fd, file.path), false))
-		return file;
-	close_fd(&file.root_fd);
-	file.root_fd = open("/", O_PATH | O_CLOEXEC);
-	try_candidate(&file, message, open_by_path(file.root_fd, file.path), false);
+	struct found_file file = search->file;
+
+	g_free(search);
 	return file;
 }
 
 struct found_file forgo_file(const struct file_message *message)
 {
-	return (struct found_file){
-		.path = path_of(message),
-		.fd = -1,
-		.root_fd = -1,
-		.failure = FAILURE_DESCRIPTOR_LIMIT,
-	};
+	return not_found(message, FAILURE_DESCRIPTOR_LIMIT, false);
 }
 
 void found_file_clear(struct found_file *file)

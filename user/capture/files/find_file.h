@@ -4,6 +4,7 @@
 #include "messages.h"
 
 #define FAILURE_DESCRIPTOR_LIMIT "descriptor-limit"
+#define FAILURE_NO_ANSWER "file-system-hung"
 
 struct found_file {
 	char *path;	     /* as the process knows it */
@@ -11,9 +12,13 @@ struct found_file {
 	int root_fd;	     /* the root directory that the path starts from, or -1 */
 	const char *failure; /* why there is no fd: a reason for the accounting */
 	bool may_retry;	     /* another process that maps it may lead to it */
+	bool is_elf;
 };
 
-/* Thread-safe. The sooner after the message, the likelier it is that the process is still there. */
+/*
+ * Thread-safe, and returns within FILE_SYSTEM_TIMEOUT_US. The sooner after the message, the
+ * likelier it is that the process is still there.
+ */
 struct found_file find_file(const struct file_message *message);
 /* Just its path, for when no descriptor can be spared. */
 struct found_file forgo_file(const struct file_message *message);

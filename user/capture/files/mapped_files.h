@@ -1,4 +1,6 @@
-/* The files that BPF has seen mapped, by their ids: each open, with its unwind table once needed.
+/*
+ * The files that BPF has seen mapped, by their ids: each open, with its unwind table once needed.
+ * docs/architecture.md has a file's states.
  */
 #pragma once
 
@@ -15,8 +17,12 @@ struct mapped_file {
 	struct file_identity identity;
 	struct file_entry entry;
 	uint32_t table_words;
-	int64_t used_at_us;
-	bool retired;
+	uint32_t failed_opens;
+	int64_t retry_at_us; /* 0 if no other try at opening it is planned */
+	int64_t used_at_us;  /* the start of the last window that it was used in */
+	uint64_t last_use;   /* orders the uses within a window too */
+	bool retired;	     /* BPF no longer has its id */
+	uint64_t retired_at_drain;
 };
 
 struct mapped_files;
@@ -34,6 +40,21 @@ void mapped_files_add(struct mapped_files *files, const struct file_message *mes
 struct mapped_file *mapped_files_get(struct mapped_files *files, uint32_t id);
 /* The file's unwind table, built and given to BPF if that has not been tried. */
 struct saved_file mapped_files_table(struct mapped_files *files, uint32_t id);
+/* BPF says that it waits for this file's table. After this call it has that, or a reason why not.
+ */
+void mapped_files_serve_wait(struct mapped_files *files, uint32_t id);
+/* Tells BPF whether the anonymous code is a copy of the file's. */
+void mapped_files_check_copy(struct mapped_files *files, const struct code_copy_message *message);
+/* Whether BPF may still give samples this id. It does not count as a use. */
+bool mapped_files_is_current(const struct mapped_files *files, uint32_t id);
+
+/* Call a few times a second, to give files that could not be opened another try. */
+void mapped_files_tick(struct mapped_files *files);
+/* Call after each drain: what was retired two drains ago is named by no sample in BPF's tables. */
+void mapped_files_drained(struct mapped_files *files);
+/* Call before names are read. A file whose file system has stopped answering then reads as empty.
+ */
+void mapped_files_check_answers(struct mapped_files *files);
 
 size_t mapped_files_table_bytes(const struct mapped_files *files);
 /* Gives up our own view of the tables; call it when no stack copies are coming. */

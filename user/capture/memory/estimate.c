@@ -212,6 +212,20 @@ static void forget_recipes(struct estimate *estimate)
 	create_table(estimate);
 }
 
+void estimate_prune(struct estimate *estimate, const struct mapped_files *files)
+{
+	GHashTableIter pages;
+	void *frame;
+
+	g_hash_table_iter_init(&pages, estimate->pages);
+	while (g_hash_table_iter_next(&pages, &frame, NULL)) {
+		if (mapped_files_is_current(files, FRAME_FILE_ID(GPOINTER_TO_SIZE(frame))))
+			continue;
+		bpf_map_delete_elem(bpf_map__fd(estimate->bpf->maps.recipe_pages), &frame);
+		g_hash_table_iter_remove(&pages);
+	}
+}
+
 static void empty_log(struct estimate *estimate)
 {
 	struct estimate_control *control = estimate->control;

@@ -22,3 +22,5 @@ void estimate_destroy(struct estimate *estimate);
 void estimate_add_page(struct estimate *estimate, struct mapped_files *files, uint64_t frame);
 /* Gives levels to an interval's timer samples, and drops those that --level leaves out. */
 void estimate_finish(struct estimate *estimate, struct profile *profile);
+/* Frees the room of the pages whose files were retired. */
+void estimate_prune(struct estimate *estimate, const struct mapped_files *files);

@@ -220,7 +220,7 @@ static void describe_file(struct objects *objects, uint32_t id)
 	uint64_t space_id = SPACE_OF_FILE(id);
 	struct space space = {};
 
-	if (!file || (!file->binary && file->entry.state == FILE_NOT_FOUND))
+	if (!file || file->retry_at_us)
 		return;
 	if (objects->described->len >= bpf_map__max_entries(bpf->maps.spaces) / 2)
 		forget_files(objects);
