@@ -72,6 +72,23 @@ void accounting_add(struct accounting *sum, const struct accounting *part, bool 
 	tally_merge(sum->unseen, part->unseen);
 }
 
+/* A sample does not carry its reason, so of several reasons none can be kept. */
+void accounting_keep_stacks(struct accounting *accounting, uint64_t whole, uint64_t cut)
+{
+	GTree *reasons = accounting->incomplete;
+
+	accounting->complete = MIN(accounting->complete, whole);
+	if (cut >= tally_sum(reasons))
+		return;
+
+	g_autofree char *reason =
+		g_strdup(g_tree_nnodes(reasons) == 1 ? tally_reason(g_tree_node_first(reasons))
+						     : "truncated");
+
+	g_tree_remove_all(reasons);
+	tally_add(reasons, reason, cut);
+}
+
 static json_object *tally_to_json(GTree *tally)
 {
 	json_object *json = json_object_new_object();

@@ -26,6 +26,8 @@ void accounting_init(struct accounting *accounting);
 void accounting_deinit(struct accounting *accounting);
 /* Adds everything but `shown`, which follows the samples, unless with_shown is set. */
 void accounting_add(struct accounting *sum, const struct accounting *part, bool with_shown);
+/* For when a filter has left only so many whole stacks and cut ones. */
+void accounting_keep_stacks(struct accounting *accounting, uint64_t whole, uint64_t cut);
 
 json_object *accounting_to_json(const struct accounting *accounting);
 /* Adds what accounting_to_json wrote, as accounting_add does without `shown`. */

@@ -14,6 +14,7 @@ struct merger {
 	uint32_t *windows; /* the sum's index for each of the part's */
 	uint8_t events[PROFILE_MAX_EVENTS];
 	bool is_subset; /* totals over the whole run do not describe the samples that are kept */
+	bool joins_windows;
 	size_t limit_bytes;
 };
 
@@ -98,9 +99,11 @@ static void merge_samples(struct merger *merger, const struct profile_filter *fi
 	const struct profile *part = merger->part;
 	struct profile *sum = merger->sum;
 	g_autoptr(sample_sieve) sieve = sample_sieve_create(filter, part);
-	uint64_t filtered = 0;
+	uint64_t filtered = 0, cut = 0;
+	struct accounting kept;
 
-	accounting_add(&sum->accounting, &part->accounting, false);
+	accounting_init(&kept);
+	accounting_add(&kept, &part->accounting, false);
 	for (guint i = 0; i < part->samples->len; i++) {
 		const struct sample *sample = profile_sample(part, i);
 		struct sample_key key = sample->key;
@@ -112,7 +115,8 @@ static void merge_samples(struct merger *merger, const struct profile_filter *fi
 		if (profile_writing_bytes(sum) < merger->limit_bytes)
 			key.task = copy_task(merger, key.task);
 		else
-			drop_detail(&key, sample->values.samples, &sum->accounting);
+			drop_detail(&key, sample->values.samples, &kept);
+		cut += key.truncated ? sample->values.samples : 0;
 		key.stack = copy_stack(merger, key.stack);
 		key.object = copy_object(merger, key.object);
 		key.field = profile_string(sum, key.field);
@@ -120,7 +124,11 @@ static void merge_samples(struct merger *merger, const struct profile_filter *fi
 		key.window = merger->windows[key.window < part->windows->len ? key.window : 0];
 		profile_add(sum, &key, &sample->values);
 	}
-	tally_add(sum->accounting.lost, LOST_FILTERED, filtered);
+	if (filtered)
+		accounting_keep_stacks(&kept, part->accounting.shown - filtered - cut, cut);
+	tally_add(kept.lost, LOST_FILTERED, filtered);
+	accounting_add(&sum->accounting, &kept, false);
+	accounting_deinit(&kept);
 }
 
 /* The sum of windows at 99 Hz and at 999 Hz has "99 Hz / 999 Hz", and claims neither alone. */
@@ -189,6 +197,19 @@ static void extend_last_window(struct merger *merger)
 		merger->windows[i] = windows->len - 1;
 }
 
+/* All samples go to the sum's only window, which grows to span the part's. */
+static void widen_only_window(struct merger *merger)
+{
+	GArray *windows = merger->sum->windows;
+
+	profile_join_windows(merger->sum);
+	g_array_append_vals(windows, merger->part->windows->data, merger->part->windows->len);
+	if (windows->len) {
+		g_array_index(windows, struct window, 0) = windows_span(windows);
+		g_array_set_size(windows, 1);
+	}
+}
+
 /* Beside samples whose times are known, the others have a window of zeros. */
 static void merge_windows(struct merger *merger)
 {
@@ -196,6 +217,10 @@ static void merge_windows(struct merger *merger)
 	struct profile *sum = merger->sum;
 
 	merger->windows = g_new0(uint32_t, part->windows->len + 1);
+	if (merger->joins_windows) {
+		widen_only_window(merger);
+		return;
+	}
 	if (profile_is_near_limit(sum, merger->limit_bytes)) {
 		extend_last_window(merger);
 		return;
@@ -345,7 +370,8 @@ static void merge_facts(struct profile *sum, const struct profile *part)
 }
 
 static bool merge(struct profile *sum, const struct profile *part,
-		  const struct profile_filter *filter, size_t limit_bytes, GError **error)
+		  const struct profile_filter *filter, bool joins_windows, size_t limit_bytes,
+		  GError **error)
 {
 	static const struct profile_filter everything;
 
@@ -361,9 +387,13 @@ static bool merge(struct profile *sum, const struct profile *part,
 	g_autofree char *subset = profile_filter_describe(filter);
 	g_autoptr(GHashTable) copies = g_hash_table_new(NULL, NULL);
 	g_autoptr(GPtrArray) pending = g_ptr_array_new();
-	struct merger merger = {
-		sum, part, copies, pending, .is_subset = subset, .limit_bytes = limit_bytes
-	};
+	struct merger merger = { sum,
+				 part,
+				 copies,
+				 pending,
+				 .is_subset = subset,
+				 .joins_windows = joins_windows,
+				 .limit_bytes = limit_bytes };
 
 	merge_facts(sum, part);
 	merge_scope(sum, part->scope, subset);
@@ -385,13 +415,19 @@ static bool merge(struct profile *sum, const struct profile *part,
 bool profile_merge(struct profile *sum, const struct profile *part,
 		   const struct profile_filter *filter, GError **error)
 {
-	return merge(sum, part, filter, SIZE_MAX, error);
+	return merge(sum, part, filter, false, SIZE_MAX, error);
+}
+
+bool profile_merge_joined(struct profile *sum, const struct profile *part,
+			  const struct profile_filter *filter, GError **error)
+{
+	return merge(sum, part, filter, true, SIZE_MAX, error);
 }
 
 bool profile_merge_within(struct profile *sum, const struct profile *part, size_t limit_bytes,
 			  GError **error)
 {
-	return merge(sum, part, NULL, limit_bytes, error);
+	return merge(sum, part, NULL, false, limit_bytes, error);
 }
 
 struct window windows_span(const GArray *windows)

@@ -11,9 +11,13 @@
  */
 bool profile_merge(struct profile *sum, const struct profile *part,
 		   const struct profile_filter *filter, GError **error);
+/* The same, but `sum` is left with one window, so it grows only by samples that are new to it. */
+bool profile_merge_joined(struct profile *sum, const struct profile *part,
+			  const struct profile_filter *filter, GError **error);
 /*
- * The same for a part that follows `sum` in time, with a limit on profile_writing_bytes: from three
- * quarters on the part joins the last window, and at the limit samples keep only event and level.
+ * As profile_merge, for a part that follows `sum` in time, with a limit on profile_writing_bytes:
+ * from three quarters on the part joins the last window, and at the limit samples keep only event
+ * and level.
  */
 bool profile_merge_within(struct profile *sum, const struct profile *part, size_t limit_bytes,
 			  GError **error);
