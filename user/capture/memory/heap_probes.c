@@ -11,6 +11,7 @@
 #include "elf/symbols.h"
 #include "objects.h"
 #include "sys/kernel_faults.h"
+#include "sys/maps.h"
 
 /* The kernel takes a while to remove each probe, so those of ended processes count too. */
 #define MAX_PROCESSES 64
@@ -266,18 +267,16 @@ static void probe_file(struct heap_probes *probes, struct process *process, int 
 static void probe_mapped_files(struct heap_probes *probes, struct process *process, pid_t owner,
 			       const char *only_with)
 {
-	g_autofree char *maps = read_process_file(owner, "maps");
+	g_autofree char *maps = maps_read(owner);
+	struct maps_entry mapping;
 
-	for (char *rest = maps, *line; (line = strsep(&rest, "\n"));) {
-		char *after;
-		uint64_t start = strtoul(line, &after, 16);
-		uint64_t end = *after ? strtoul(after + 1, &after, 16) : 0;
-
-		if (!g_str_has_prefix(after, " r-x") || !strstr(after, only_with))
+	for (char *rest = maps; maps_next(&rest, &mapping);) {
+		if (!mapping.readable || mapping.writable || !mapping.executable ||
+		    !strstr(mapping.name, only_with))
 			continue;
 
-		g_autofree char *link =
-			g_strdup_printf("/proc/%d/map_files/%lx-%lx", owner, start, end);
+		g_autofree char *link = g_strdup_printf("/proc/%d/map_files/%lx-%lx", owner,
+							mapping.start, mapping.end);
 		autoclose int path_fd = open(link, O_PATH | O_CLOEXEC);
 
 		if (path_fd < 0 && errno == EPERM)
