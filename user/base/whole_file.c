@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#define MOST_LINKS 40
+
 struct whole_file {
 	char *name;	 /* as the user gave it */
 	char *path;	 /* where the file will appear; NULL once it has, and for a stream */
@@ -32,14 +34,57 @@ static bool open_stream(struct whole_file *file)
 	int fd = file->fd < 0 ? -1 : fcntl(file->fd, F_DUPFD_CLOEXEC, 3);
 
 	file->stream = fd < 0 ? NULL : fdopen(fd, "w");
+	/* Such a descriptor is not open for writing. */
+	if (!file->stream && errno == EINVAL)
+		errno = EBADF;
 	return file->stream;
+}
+
+/*
+ * Where a chain of links ends, or the path itself. NULL if a link is neither ours nor of its
+ * folder's owner: in a shared folder, it could lead root to make a file anywhere.
+ */
+static char *follow_dangling_links(const char *start)
+{
+	g_autofree char *path = g_strdup(start);
+
+	for (int i = 0; i < MOST_LINKS; i++) {
+		autoclose int fd = open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+		g_autofree char *directory = g_path_get_dirname(path);
+		char target[PATH_MAX] = "";
+		struct stat link, parent;
+
+		if (fd < 0 || fstat(fd, &link) < 0 ||
+		    readlinkat(fd, "", target, sizeof(target) - 1) < 0)
+			return g_steal_pointer(&path);
+		if (link.st_uid != geteuid() &&
+		    (stat(directory, &parent) < 0 || link.st_uid != parent.st_uid))
+			break;
+		g_free(path);
+		path = *target == '/' ? g_strdup(target)
+				      : g_build_filename(directory, target, NULL);
+	}
+	errno = EACCES;
+	return NULL;
+}
+
+/* Only root can give a file away. Others can still keep a group that they are in. */
+static bool copy_owner_and_mode(int fd, const struct stat *replaced)
+{
+	if (fchown(fd, replaced->st_uid, replaced->st_gid) < 0 &&
+	    fchown(fd, -1, replaced->st_gid) < 0)
+		errno = 0;
+	return fchmod(fd, replaced->st_mode & 0777) == 0;
 }
 
 static bool open_unnamed(struct whole_file *file, const struct stat *replaced)
 {
 	g_autofree char *resolved = replaced ? realpath(file->name, NULL) : NULL;
 
-	file->path = g_strdup(resolved ? resolved : file->name);
+	if (replaced || file->must_be_new)
+		file->path = g_strdup(resolved ? resolved : file->name);
+	else if (!(file->path = follow_dangling_links(file->name)))
+		return false;
 
 	g_autofree char *directory = g_path_get_dirname(file->path);
 
@@ -48,7 +93,7 @@ static bool open_unnamed(struct whole_file *file, const struct stat *replaced)
 		file->temporary = temporary_template(file->path);
 		file->fd = g_mkstemp_full(file->temporary, O_WRONLY | O_CLOEXEC, 0666);
 	}
-	if (file->fd < 0 || (replaced && fchmod(file->fd, replaced->st_mode & 0777) < 0))
+	if (file->fd < 0 || (replaced && !copy_owner_and_mode(file->fd, replaced)))
 		return false;
 	file->regular = true;
 	return open_stream(file);
@@ -90,9 +135,14 @@ static struct whole_file *open_file(const char *path, bool must_be_new, GError *
 	file->name = g_strdup(path ? path : "standard output");
 	file->must_be_new = must_be_new;
 	if (must_be_new ? !open_unnamed(file, NULL) : !open_target(file, path)) {
-		error_failed(error, "cannot write %s: %s; %s", file->name, g_strerror(errno),
-			     errno == EMFILE ? "raise ulimit -n"
-					     : "name a file in a folder that you can write to");
+		int cause = errno;
+
+		error_failed(error, "cannot write %s: %s; %s", file->name, g_strerror(cause),
+			     cause == EMFILE  ? "raise ulimit -n"
+			     : cause == EBADF ? "it is closed, so name a file with -o"
+					      : "name a file in a folder that you can write to");
+		g_clear_pointer(&file, whole_file_close);
+		errno = cause;
 		return NULL;
 	}
 	return g_steal_pointer(&file);
@@ -181,8 +231,16 @@ bool whole_file_commit(struct whole_file *file, GError **error)
 {
 	if (publish(file))
 		return true;
-	return error_failed(error, "cannot write %s: %s%s", file->name, g_strerror(errno),
-			    errno == ENOSPC ? "; free some space, or write elsewhere" : "");
+
+	int cause = errno;
+
+	error_failed(error, "cannot write %s: %s%s", file->name, g_strerror(cause),
+		     cause == ENOSPC  ? "; free some space, or write elsewhere"
+		     : cause == EPIPE ? "; its reader has ended, as most do at Ctrl-C: end the run "
+					"with -d, or write to a file with -o"
+				      : "");
+	errno = cause;
+	return false;
 }
 
 void whole_file_close(struct whole_file *file)

@@ -1,4 +1,4 @@
-/* An output file that is written whole or not at all, even if we are killed. */
+/* An output file that is written whole or not at all, even if we are killed. Failures set errno. */
 #pragma once
 
 #include <stdio.h>

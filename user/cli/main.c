@@ -1,8 +1,12 @@
+#include <errno.h>
 #include <locale.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/notice.h"
+#include "base/standard_streams.h"
 #include "cli/command.h"
 
 const char *argp_program_version = "hotmap " HOTMAP_VERSION;
@@ -50,8 +54,19 @@ static bool asks_for_help(const char *word)
 	return g_strv_contains((const char *[]){ "--help", "-h", "-?", "help", NULL }, word);
 }
 
+/* At exit, since argp ends the program itself after --help. */
+static void check_standard_output(int status, void *unused)
+{
+	if (status || (fflush(stdout) == 0 && !ferror(stdout)))
+		return;
+	notice("cannot write standard output: %s", g_strerror(errno));
+	_exit(HOTMAP_ERROR_FAILED);
+}
+
 int main(int argc, char **argv)
 {
+	standard_streams_reserve();
+	on_exit(check_standard_output, NULL);
 	/* Only the character set follows the user's locale: numbers are for scripts too. */
 	setlocale(LC_CTYPE, "");
 	if (argc < 2) {
