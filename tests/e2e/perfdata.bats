@@ -221,6 +221,19 @@ forks() {
 	done
 }
 
+@test "PIDs that were chosen to collide in a hash table do not make each fork slow" {
+	# Unkeyed, GLib puts a number n in slot 11 n mod 65,521. The factor is the inverse of 11.
+	# shellcheck disable=SC2016 # it is Perl
+	perl -e 'use integer; print "PERFILE2", pack("Q", 16), pack("LSSLLx56", 64, 0, 72, 1, 64);
+		for (0 .. 400000) {
+			my $pid = ($_ % 50000 + 1) * 65521 * 3123612579 & 0xffffffff;
+			print pack("LSSLLLLQ", 7, 0, 32, $pid, 1, $pid, 1, 0);
+		}
+		print pack("LSS", 9, 0, 8)' >perf.data
+	prlimit --cpu=20 "$HOTMAP" report perf.data >out
+	assert_equal "$(samples out)" 1
+}
+
 @test "thousands of events do not make each record slow" {
 	# shellcheck disable=SC2016 # it is Perl
 	perl -e 'print "PERFILE2", pack("Q", 16), pack("LSSLLx56", 64, 0, 72, 1, 64) x 4096,
@@ -238,4 +251,18 @@ forks() {
 	record -e page-faults -c 1 -o perf.data -- true
 	run -1 "$HOTMAP" report --since 1h perf.data
 	assert_contains "$output" "does not record when"
+}
+
+@test "a group's second event has no period of its own" {
+	record -e '{cpu-clock,page-faults}:S' -F 999 -o perf.data -- "$WORKLOADS/touch_pages" 1000 50
+	"$HOTMAP" report -e page-faults -f table perf.data >table
+	grep "page-faults.*counted at its group leader's samples" table
+}
+
+@test "a record of an unknown type is said, with the cure" {
+	record -e page-faults -c 1 -o - -- "$WORKLOADS/touch_pages" 100 >perf.data
+	printf '\x28\0\0\0\0\0\x08\0' >>perf.data
+	run -0 "$HOTMAP" report perf.data -o out
+	assert_contains "$output" "does not know (1, such as type 40)"
+	assert_equal "$(samples out ';touch$')" 100
 }

@@ -2,9 +2,8 @@
 
 #include <glib.h>
 
-/* For a GHashTable whose keys are 64-bit numbers in place of pointers; g_direct_hash sees 32 bits.
+/*
+ * For a GHashTable whose keys are numbers in place of pointers. g_direct_hash sees only 32 bits,
+ * and a file could choose numbers that collide under it; this one has a random key for each run.
  */
-static inline guint word_hash(const void *key)
-{
-	return GPOINTER_TO_SIZE(key) * 0x9e3779b97f4a7c15UL >> 32;
-}
+guint word_hash(const void *key);

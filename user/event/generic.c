@@ -151,3 +151,12 @@ void generic_visit(generic_visitor *visit, void *context)
 			if (caches[cache].ops >> op & 1)
 				visit_cache_op(cache, op, visit, context);
 }
+
+char *generic_name(const struct perf_event_attr *attr)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(plain_events); i++)
+		if (plain_events[i].type == attr->type && plain_events[i].config == attr->config)
+			return g_strndup(plain_events[i].names,
+					 strcspn(plain_events[i].names, "|"));
+	return NULL;
+}

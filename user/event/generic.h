@@ -16,3 +16,5 @@ bool generic_find(const char *name, struct perf_event_attr *attr);
 typedef void generic_visitor(const char *name, const char *description, void *context);
 /* Visits each event once, under its usual name. */
 void generic_visit(generic_visitor *visit, void *context);
+/* A new string with the usual name of a hardware or software event; NULL for any other. */
+char *generic_name(const struct perf_event_attr *attr);

@@ -11,5 +11,5 @@ void input_account_for_all(struct profile *profile)
 			       : 0;
 	accounting->taken = accounting->shown;
 	accounting->complete = accounting->shown - cut;
-	tally_add(accounting->incomplete, "truncated", cut);
+	tally_add(accounting->incomplete, "truncated", cut - tally_sum(accounting->incomplete));
 }

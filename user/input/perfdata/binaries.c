@@ -6,6 +6,7 @@
 
 #include "base/notice.h"
 #include "base/quantity.h"
+#include "base/word_hash.h"
 #include "elf/safe_open.h"
 #include "symbol/perf_map.h"
 #include "unwind/table.h"
@@ -52,8 +53,8 @@ struct binaries *binaries_create(const struct recording *recording, struct profi
 		.root_fd = root_fd,
 		.files = g_ptr_array_new_with_free_func(destroy_file),
 		.files_by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-		.perf_maps =
-			g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)perf_map_destroy),
+		.perf_maps = g_hash_table_new_full(word_hash, NULL, NULL,
+						   (GDestroyNotify)perf_map_destroy),
 	};
 
 	return g_memdup2(&binaries, sizeof(binaries));

@@ -1,5 +1,6 @@
 #include "input/perfdata/events.h"
 
+#include "event/generic.h"
 #include "sys/intel_access.h"
 
 static bool is_software(const struct perf_event_attr *attr, uint64_t first, uint64_t last)
@@ -60,7 +61,9 @@ static char *name_of(const struct recorded_event *event)
 	const char *name = event->name;
 
 	if (!name)
-		return g_strdup_printf("event %u:0x%llx", event->attr.type, event->attr.config);
+		return generic_name(&event->attr)
+			       ?: g_strdup_printf("event %u:0x%llx", event->attr.type,
+						  event->attr.config);
 	if (g_str_has_prefix(name, "cpu_") && strchr(name, '/'))
 		return g_strconcat("cpu", strchr(name, '/'), NULL);
 	return g_strdup(name);
@@ -74,6 +77,8 @@ static char *describe(const struct perf_event_attr *attr, enum source source)
 		how = attr->precise_ip >= 2 ? " (PEBS, exact IP)" : " (PEBS)";
 	else if (source == SOURCE_IBS)
 		how = " (IBS)";
+	if (!attr->sample_period)
+		return g_strdup("counted at its group leader's samples");
 	return g_strdup_printf(attr->freq ? "%llu Hz%s" : "one in %llu%s", attr->sample_period,
 			       how);
 }

@@ -5,6 +5,7 @@
 #include "base/word_hash.h"
 #include "data_source.h"
 #include "input/perfdata/container.h"
+#include "input/perfdata/deferred.h"
 #include "input/perfdata/events.h"
 #include "input/perfdata/order.h"
 #include "input/perfdata/places.h"
@@ -22,12 +23,15 @@ struct import {
 	struct recording recording;
 	struct record_order order;
 	struct places places;
+	struct deferred_chains *deferred;
 	GHashTable *event_indexes; /* from a recorded event to its index in the profile, plus one */
 	GHashTable *group_counts;  /* by id: a member's count at the last sample */
 	GHashTable *access_rules;  /* from a recorded event to its struct access_rule */
 	bool has_kind;
 	bool throttled;
 	uint64_t first_time, last_time;
+	uint64_t unknown_records;
+	uint32_t unknown_type; /* of the last of those */
 	uint64_t lost_records; /* as the kernel reported them along the way */
 	uint64_t lost_in_all;  /* the same losses, as perf read them at the end */
 };
@@ -140,8 +144,11 @@ static void add_for_group(struct import *import, const struct recorded_sample *s
 	}
 }
 
-static void add_sample(struct import *import, const struct recorded_sample *sample)
+static void add_sample(const struct recorded_sample *sample, void *context)
 {
+	struct import *import = context;
+	struct accounting *accounting = &import->places.profile->accounting;
+	uint64_t shown_before = accounting->shown;
 	const struct perf_event_attr *attr = &sample->event->attr;
 	struct sample_key key = { .task = task_of(import, sample) };
 	struct sample_values values = { .samples = 1, .weight = sample->period };
@@ -154,12 +161,16 @@ static void add_sample(struct import *import, const struct recorded_sample *samp
 		key.node_plus_one = GPOINTER_TO_UINT(g_hash_table_lookup(
 			import->recording.cpu_nodes, GUINT_TO_POINTER(sample->cpu)));
 	}
-	places_find_stack(&import->places, sample, &key);
+
+	const char *cut = places_find_stack(&import->places, sample, &key);
+
 	classify(import, sample, &key, &values);
 	if (sample->group.left)
 		add_for_group(import, sample, key, values);
 	else
 		add_for_event(import, sample->event, key, values);
+	if (cut)
+		tally_add(accounting->incomplete, cut, accounting->shown - shown_before);
 	if (!import->first_time || sample->time < import->first_time)
 		import->first_time = sample->time;
 	import->last_time = MAX(import->last_time, sample->time);
@@ -212,12 +223,14 @@ static void apply_record(const struct record *record, void *context)
 		add_loss(import, record);
 	else if (type == PERF_RECORD_THROTTLE)
 		note_throttling(import);
+	else if (type == RECORD_CALLCHAIN_DEFERRED)
+		deferred_chains_add_frames(import->deferred, record);
 	else if (type != PERF_RECORD_SAMPLE)
 		processes_apply(import->places.processes, record);
 	else if (is_from_guest(record))
 		tally_add(import->places.profile->accounting.lost, "kvm-guest", 1);
 	else if (sample_parse(&import->recording, record, &sample))
-		add_sample(import, &sample);
+		deferred_chains_add_sample(import->deferred, record, &sample);
 	else
 		tally_add(import->places.profile->accounting.lost, "damaged-record", 1);
 }
@@ -245,6 +258,11 @@ static bool take_record(const struct record *record, void *context, GError **err
 {
 	struct import *import = context;
 
+	if (!record_type_is_known(record->header.type)) {
+		import->unknown_records++;
+		import->unknown_type = record->header.type;
+		return true;
+	}
 	if (record->header.type == RECORD_FINISHED_ROUND)
 		record_order_end_round(&import->order);
 	if (record->header.type >= RECORD_ATTR)
@@ -296,6 +314,25 @@ static void describe(struct import *import, const char *path, const struct conta
 		       path);
 }
 
+static void tell_what_was_not_understood(const struct import *import, const char *path)
+{
+	struct profile *profile = import->places.profile;
+	uint64_t cut = tally_get(profile->accounting.incomplete, CUT_AT_UNKNOWN_MARKER);
+
+	if (import->unknown_records) {
+		notice("%s has records that this hotmap does not know (%s, such as type %u); a "
+		       "newer "
+		       "one may read them, or give it the output of 'perf script'",
+		       path, COUNT_TEXT(import->unknown_records), import->unknown_type);
+		profile_add_note(profile, "Records of an unknown type were left out: %s.",
+				 COUNT_TEXT(import->unknown_records));
+	}
+	if (cut)
+		notice("%s has call chains that end at an unknown context marker (%s); code "
+		       "without frame pointers causes that, as does a newer kernel",
+		       path, COUNT_TEXT(cut));
+}
+
 static bool read_all(struct import *import, FILE *stream, const char *path, GError **error)
 {
 	struct container_reader reader = { take_record, import };
@@ -309,6 +346,7 @@ static bool read_all(struct import *import, FILE *stream, const char *path, GErr
 				    "this perf.data ends before its events; record it again");
 	choose_kind(import);
 	record_order_flush(&import->order);
+	deferred_chains_flush(import->deferred);
 	if (!check_regions(import, error))
 		return false;
 	input_account_for_all(profile);
@@ -316,6 +354,7 @@ static bool read_all(struct import *import, FILE *stream, const char *path, GErr
 		  MAX(import->lost_records, import->lost_in_all));
 	accounting->taken += tally_sum(accounting->lost);
 	describe(import, path, &reader);
+	tell_what_was_not_understood(import, path);
 	name_all(import);
 	return true;
 }
@@ -339,12 +378,14 @@ struct profile *perfdata_read(FILE *stream, const char *path, const struct input
 	import.event_indexes = g_hash_table_new(NULL, NULL);
 	import.access_rules = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	import.group_counts = g_hash_table_new(word_hash, NULL);
+	import.deferred = deferred_chains_create(&import.recording, add_sample, &import);
 	recording_init(&import.recording);
 	record_order_init(&import.order, apply_record, &import);
 
 	bool read = read_all(&import, stream, path, error);
 
 	record_order_deinit(&import.order);
+	deferred_chains_destroy(import.deferred);
 	recording_deinit(&import.recording);
 	g_hash_table_unref(import.group_counts);
 	g_hash_table_unref(import.access_rules);

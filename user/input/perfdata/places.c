@@ -12,20 +12,26 @@ static bool is_kernel(uint64_t address)
 	return (int64_t)address < 0;
 }
 
-static const struct location *locate(const struct places *places, uint32_t pid, uint64_t address)
+/* The mode tells whose address it is: a 32-bit kernel's are low, and junk in a user chain high. */
+static const struct location *locate(const struct places *places, uint32_t pid, uint16_t mode,
+				     uint64_t address)
 {
 	struct profile *profile = places->profile;
 	const struct region *region = processes_region(places->processes, pid, address);
 	struct module other = { .kind = MODULE_UNKNOWN };
 
-	if (is_kernel(address))
-		other = (struct module){ .kind = MODULE_KERNEL, .path = "[kernel]" };
+	if (mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER)
+		other.path = "[guest]";
+	else if (mode == PERF_RECORD_MISC_HYPERVISOR)
+		other.path = "[hypervisor]";
 	else if (region && region->executable && region->file)
 		return profile_location(profile, binaries_module(places->binaries, region->file),
 					address - region->start + region->file_offset);
 	else if (region && region->executable)
 		return profile_location(profile, binaries_jit_module(places->binaries, pid),
 					address);
+	else if (mode == PERF_RECORD_MISC_KERNEL ? address != 0 : !mode && is_kernel(address))
+		other = (struct module){ .kind = MODULE_KERNEL, .path = "[kernel]" };
 	return profile_location(profile, profile_module(profile, &other), address);
 }
 
@@ -86,7 +92,7 @@ static const struct location *locate_walked(const struct places *places, uint32_
 				     : NULL;
 
 	if (!file)
-		return locate(places, pid, frame & ~FRAME_UNMAPPED);
+		return locate(places, pid, PERF_RECORD_MISC_USER, frame & ~FRAME_UNMAPPED);
 	return profile_location(places->profile, binaries_module(places->binaries, file),
 				FRAME_FILE_OFFSET(frame));
 }
@@ -112,45 +118,117 @@ static void unwind_copied_stack(const struct places *places, const struct record
 					   locate_walked(places, sample->pid, walk.frames[i]));
 }
 
-static uint64_t chain_entry(const struct recorded_sample *sample, size_t index)
+static uint64_t chain_entry(struct cursor chain, size_t index)
 {
-	struct cursor entry = cursor_over(sample->chain.at + index * WORD, WORD);
-
-	return cursor_u64(&entry);
+	cursor_take(&chain, index * WORD);
+	return cursor_u64(&chain);
 }
 
-/* What follows a marker was interrupted. The other entries are return addresses. */
-static void add_chain(const struct places *places, const struct recorded_sample *sample,
-		      bool kernel_only, struct sample_key *key)
+static bool is_marker(uint64_t entry)
 {
-	for (size_t i = sample->chain.left / WORD; i-- > 0;) {
-		uint64_t address = chain_entry(sample, i);
-		bool returns =
-			address && i && chain_entry(sample, i - 1) < (uint64_t)PERF_CONTEXT_MAX;
+	return entry >= (uint64_t)PERF_CONTEXT_MAX;
+}
 
-		if (address < (uint64_t)PERF_CONTEXT_MAX && (is_kernel(address) || !kernel_only))
+/* The mode of the entries that follow it; -1 if we do not know the marker. */
+static int marker_mode(uint64_t marker)
+{
+	switch (marker) {
+	case PERF_CONTEXT_HV:
+		return PERF_RECORD_MISC_HYPERVISOR;
+	case PERF_CONTEXT_KERNEL:
+		return PERF_RECORD_MISC_KERNEL;
+	case PERF_CONTEXT_USER:
+		return PERF_RECORD_MISC_USER;
+	case PERF_CONTEXT_GUEST:
+	case PERF_CONTEXT_GUEST_KERNEL:
+	case PERF_CONTEXT_GUEST_USER:
+		return PERF_RECORD_MISC_GUEST_KERNEL;
+	default:
+		return -1;
+	}
+}
+
+/* What follows a marker that we do not know may be no addresses. False if there is one. */
+static bool cut_at_unknown_marker(struct cursor *chain)
+{
+	for (size_t i = 0; i < chain->left / WORD; i++) {
+		if (is_marker(chain_entry(*chain, i)) && marker_mode(chain_entry(*chain, i)) < 0) {
+			chain->left = i * WORD;
+			return false;
+		}
+	}
+	return true;
+}
+
+/* No call leaves a return address at a mapping's first byte; a uprobe's trampoline lies there. */
+static uint64_t inside_call(const struct places *places, uint32_t pid, uint64_t return_address)
+{
+	const struct region *region = processes_region(places->processes, pid, return_address);
+
+	return return_address - (return_address && !(region && region->start == return_address));
+}
+
+/*
+ * Each run of entries after a marker is an interrupted address, then return addresses. `first_mode`
+ * is for a run that has no marker.
+ */
+static void add_chain(const struct places *places, uint32_t pid, struct cursor chain,
+		      uint16_t first_mode, bool without_user, struct sample_key *key)
+{
+	for (size_t end = chain.left / WORD, start; end; end = start - (start > 0)) {
+		for (start = end; start && !is_marker(chain_entry(chain, start - 1));)
+			start--;
+
+		uint16_t mode = start ? marker_mode(chain_entry(chain, start - 1)) : first_mode;
+
+		for (size_t i = end;
+		     i-- > start && !(without_user && mode == PERF_RECORD_MISC_USER);) {
+			uint64_t address = chain_entry(chain, i);
+
+			if (i > start)
+				address = inside_call(places, pid, address);
 			key->stack = profile_stack(places->profile, key->stack,
-						   locate(places, sample->pid, address - returns));
+						   locate(places, pid, mode, address));
+		}
 	}
 }
 
-void places_find_stack(const struct places *places, const struct recorded_sample *sample,
-		       struct sample_key *key)
+static const char *add_callers(const struct places *places, const struct recorded_sample *sample,
+			       struct sample_key *key)
 {
+	struct cursor chain = sample->chain, user_chain = sample->user_chain;
 	bool copied = sample->registers.left && sample->stack.left;
-	const struct location *leaf = locate(places, sample->pid, sample->ip);
+	bool whole = cut_at_unknown_marker(&chain);
 
-	if (places->detail->callers) {
-		if (copied)
-			unwind_copied_stack(places, sample, key);
-		add_chain(places, sample, copied, key);
+	if (whole && copied) {
+		unwind_copied_stack(places, sample, key);
+	} else if (whole) {
+		whole = cut_at_unknown_marker(&user_chain);
+		add_chain(places, sample->pid, user_chain, PERF_RECORD_MISC_USER, false, key);
 	}
+	add_chain(places, sample->pid, chain, PERF_RECORD_MISC_CPUMODE_UNKNOWN, copied, key);
+	if (!whole)
+		return CUT_AT_UNKNOWN_MARKER;
+	return sample->is_deferred && !copied && !user_chain.left ? CUT_WITHOUT_USER_CHAIN : NULL;
+}
+
+const char *places_find_stack(const struct places *places, const struct recorded_sample *sample,
+			      struct sample_key *key)
+{
+	/* A precise address may lie in the kernel though the interrupt came after the return. */
+	uint16_t mode = sample->mode == PERF_RECORD_MISC_USER ? PERF_RECORD_MISC_CPUMODE_UNKNOWN
+							      : sample->mode;
+	const struct location *leaf = locate(places, sample->pid, mode, sample->ip);
+	const char *cut = places->detail->callers ? add_callers(places, sample, key) : NULL;
+
+	key->truncated |= cut != NULL;
 	if (!key->stack) {
 		key->stack = profile_stack(places->profile, NULL, leaf);
 	} else if (places->profile->kind == PROFILE_MEMORY && key->stack->location != leaf) {
 		key->stack = profile_stack(places->profile, key->stack, leaf);
 		key->flags |= ACCESS_SKIDDED;
 	}
+	return cut;
 }
 
 /* False if the offset is in no segment. Offsets that will not be shown are merged here. */

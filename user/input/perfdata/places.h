@@ -11,9 +11,15 @@ struct places {
 	const struct detail *detail;
 };
 
-/* Sets the key's stack, and whether it is cut. A copied stack is unwound as a live one would be. */
-void places_find_stack(const struct places *places, const struct recorded_sample *sample,
-		       struct sample_key *key);
+#define CUT_AT_UNKNOWN_MARKER "unknown-context-marker"
+#define CUT_WITHOUT_USER_CHAIN "deferred-chain-missing"
+
+/*
+ * Sets the key's stack, and whether it is cut. A copied stack is unwound as a live one would be.
+ * Returns one of the reasons above, or NULL.
+ */
+const char *places_find_stack(const struct places *places, const struct recorded_sample *sample,
+			      struct sample_key *key);
 /* Sets the key's object, nameless as mem/naming.h describes, and the offset in it. */
 void places_find_object(const struct places *places, const struct recorded_sample *sample,
 			struct sample_key *key);

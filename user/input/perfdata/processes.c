@@ -25,11 +25,11 @@ struct processes *processes_create(struct binaries *binaries)
 	struct processes *processes = g_new0(struct processes, 1);
 
 	processes->binaries = binaries;
-	processes->comms = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	processes->comms = g_hash_table_new_full(word_hash, NULL, NULL, g_free);
 	processes->spaces =
-		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)regions_destroy);
+		g_hash_table_new_full(word_hash, NULL, NULL, (GDestroyNotify)regions_destroy);
 	processes->cgroups = g_hash_table_new_full(word_hash, NULL, NULL, g_free);
-	processes->threads = g_hash_table_new(NULL, NULL);
+	processes->threads = g_hash_table_new(word_hash, NULL);
 	return processes;
 }
 

@@ -33,7 +33,7 @@ void recording_init(struct recording *recording)
 		.events = g_ptr_array_new_with_free_func(destroy_event),
 		.events_by_id = g_hash_table_new(word_hash, NULL),
 		.build_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-		.pmu_names = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+		.pmu_names = g_hash_table_new_full(word_hash, NULL, NULL, g_free),
 		.cpu_nodes = g_hash_table_new(NULL, NULL),
 	};
 }

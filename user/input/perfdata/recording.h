@@ -9,8 +9,9 @@
 
 #define RECORDING_MAX_EVENTS 4096
 
-/* The records that perf adds to the kernel's. */
+/* The kernel's newest record, and those that perf adds from 64 on. */
 enum {
+	RECORD_CALLCHAIN_DEFERRED = 22,
 	RECORD_ATTR = 64,
 	RECORD_TRACING_DATA = 66,
 	RECORD_BUILD_ID = 67,
@@ -20,7 +21,18 @@ enum {
 	RECORD_FEATURE = 80,
 	RECORD_COMPRESSED = 81,
 	RECORD_COMPRESSED_SIZED = 83,
+	RECORD_SCHEDSTAT_DOMAIN = 86,
 };
+
+/* In a call chain, before a cookie; see deferred.h. */
+#define CONTEXT_USER_DEFERRED ((uint64_t)-640)
+
+/* Whether we know what a record of this type holds, if only to pass over it. */
+static inline bool record_type_is_known(uint32_t type)
+{
+	return (type && type <= RECORD_CALLCHAIN_DEFERRED) ||
+	       (type >= RECORD_ATTR && type <= RECORD_SCHEDSTAT_DOMAIN);
+}
 
 struct record {
 	struct perf_event_header header;

@@ -64,6 +64,16 @@ uint64_t record_time(const struct recording *recording, const struct record *rec
 						    PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER));
 }
 
+uint32_t record_tid(const struct recording *recording, const struct record *record)
+{
+	const struct recorded_event *event = event_of(recording, record);
+	uint64_t type = event && event->attr.sample_id_all ? event->attr.sample_type : 0;
+	size_t after = words_of(type, PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
+					      PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER);
+
+	return type & PERF_SAMPLE_TID ? word_from_end(record->body, after) >> 32 : 0;
+}
+
 /* A count that could overflow the product fails, like any other that is too large. */
 static struct cursor take_words(struct cursor *body, uint64_t count, size_t words_each)
 {
@@ -131,6 +141,7 @@ bool sample_parse(const struct recording *recording, const struct record *record
 	uint64_t type = attr->sample_type;
 	struct cursor body = record->body;
 
+	sample->mode = record->header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	optional(&body, type & PERF_SAMPLE_IDENTIFIER);
 	sample->ip = optional(&body, type & PERF_SAMPLE_IP);
 
@@ -147,6 +158,11 @@ bool sample_parse(const struct recording *recording, const struct record *record
 		sample->group = take_counts(&body, attr->read_format);
 	if (type & PERF_SAMPLE_CALLCHAIN)
 		sample->chain = take_words(&body, cursor_u64(&body), 1);
+	if (word_from_end(sample->chain, 1) == CONTEXT_USER_DEFERRED) {
+		sample->is_deferred = true;
+		sample->cookie = word_from_end(sample->chain, 0);
+		sample->chain.left -= 2 * WORD;
+	}
 	if (type & PERF_SAMPLE_RAW)
 		cursor_take(&body, cursor_u32(&body));
 	if (type & PERF_SAMPLE_BRANCH_STACK)
