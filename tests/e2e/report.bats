@@ -226,3 +226,38 @@ refused() {
 	TZ=UTC run -1 "$HOTMAP" report kept@2h..1h
 	assert_contains "$output" "kept@2h..1h holds 2020-01-02T03:04:05 to 2020-01-02T04:00:10"
 }
+
+@test "a filter also filters the counts of whole and cut stacks" {
+	printf 'one;[truncated];f 5\none;g 1\ntwo;[truncated];f 30\ntwo;g 200\n' >cut.folded
+	report cut.folded -p one --stats stats.json -o /dev/null
+	jq -e '.shown == 6 and .stacks == { complete: 1, incomplete: { truncated: 5 } }' stats.json
+}
+
+# window N: the name that the agent gives its Nth window of a day.
+window() {
+	printf 'kept/hotmap-20200102T%02d%02d00.000Z-10000ms.pb.gz' $(($1 / 60)) $(($1 % 60))
+}
+
+@test "damaged windows are named, and hide no other" {
+	mkdir kept
+	echo 'app;main 1' | report - -o "$(window 0)"
+	head -c 20 "$(window 0)" >"$(window 1)"
+	: >"$(window 2)"
+	head -c 100 /dev/zero >"$(window 3)"
+	cp "$(window 0)" "$(window 4)"
+	run -0 --separate-stderr "$HOTMAP" report kept
+	[[ $output == 'app;main 2' && $(grep -c 'left out hotmap-20200102T000[123]00' <<<"$stderr") == 3 ]]
+	rm "$(window 0)" "$(window 4)"
+	refused 1 'T000100.000Z-10000ms.pb.gz: its gzip data is cut off' kept
+}
+
+@test "many windows are joined with every sample and their whole span" {
+	mkdir kept
+	local names
+	mapfile -t names < <(for i in {1..600}; do window "$i" && echo; done)
+	tee "${names[@]}" <"$MEMORY" >/dev/null
+	report kept --stats stats.json -o joined.pb.gz
+	jq -e '.shown == 600 * 1070 and .taken == 600 * 1073' stats.json
+	[[ $(report joined.pb.gz --intervals -f json | wc -l) == 1 ]]
+	assert_contains "$(report joined.pb.gz --by level)" '2.5 s · 642,000 samples'
+}

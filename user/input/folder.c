@@ -1,5 +1,10 @@
 #include "input/folder.h"
 
+#include "base/notice.h"
+#include "base/text.h"
+
+#define MOST_NAMED_WINDOWS 5
+
 /* Either end may be left out. */
 static bool parse_range(const char *text, struct time_range *times, GError **error)
 {
@@ -78,4 +83,17 @@ void folder_destroy(struct folder *folder)
 {
 	g_ptr_array_unref(folder->paths);
 	g_free(folder);
+}
+
+void folder_note_unreadable(struct profile *profile, const GPtrArray *unreadable)
+{
+	for (guint i = 0; i < MIN(unreadable->len, MOST_NAMED_WINDOWS + 1); i++) {
+		g_autofree char *what = i < MOST_NAMED_WINDOWS
+						? g_strdup(unreadable->pdata[i])
+						: g_strdup_printf("%s more that cannot be read",
+								  COUNT_TEXT(unreadable->len - i));
+
+		notice_once("left out %s", what);
+		profile_add_note(profile, "Left out %s.", what);
+	}
 }

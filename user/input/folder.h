@@ -13,3 +13,6 @@ struct folder {
 bool folder_list(const char *path, struct time_range times, struct folder **folder, GError **error);
 void folder_destroy(struct folder *folder);
 DEFINE_AUTOPTR(folder, folder_destroy)
+
+/* Says in a note and a notice which windows the profile lacks. Each is "NAME: CAUSE". */
+void folder_note_unreadable(struct profile *profile, const GPtrArray *unreadable);

@@ -3,7 +3,9 @@
 #include <fcntl.h>
 
 #include "base/notice.h"
+#include "base/standard_streams.h"
 #include "input/folder.h"
+#include "input/formats/perf_script.h"
 #include "input/perfdata/import.h"
 #include "input/source.h"
 #include "profile/merge.h"
@@ -15,18 +17,21 @@ static const struct {
 } readers[] = {
 	{ perfdata_recognises, perfdata_read },
 	{ pprof_recognises, pprof_read },
+	{ perf_script_recognises, perf_script_read },
 	{ folded_recognises, folded_read },
 };
 
 /* Equal samples of different windows are kept apart, up to this many windows. */
 #define MOST_SEPARATE_WINDOWS 512
 
-#define KNOWN_FORMATS "a saved profile (pprof), folded stacks or perf.data"
+#define KNOWN_FORMATS "a saved profile (pprof), folded stacks, perf script text or perf.data"
+#define OLD_PPROF "in an old format of pprof's; convert it with 'pprof -proto PROGRAM FILE'"
 
 /* What users may hand us by mistake. */
 static const struct {
 	const char *magic;
 	const char *what;
+	size_t length; /* if the magic has NUL bytes */
 } other_formats[] = {
 	{ "\177ELF", "a program or library; 'hotmap record -- PROGRAM' profiles one" },
 	{ "\xff\xfe", "UTF-16 text; save it as UTF-8" },
@@ -41,13 +46,22 @@ static const struct {
 	{ "<!DOCTYPE", "a page; save a run with -o NAME.pb.gz to read it again" },
 	{ "{\"", "JSON; save a run with -o NAME.pb.gz to read it again" },
 	{ "# callgrind format", "a callgrind file; KCachegrind opens it" },
+	{ "\0\0\0\0\0\0\0\0\3\0\0\0\0\0\0\0", OLD_PPROF, 16 },
+	{ "\0\0\0\0\3\0\0\0", OLD_PPROF, 8 },
+	{ "heap profile: ", OLD_PPROF },
+	{ "goroutine profile: ", OLD_PPROF },
+	{ "threadcreate profile: ", OLD_PPROF },
+	{ "--- heapz ", OLD_PPROF },
+	{ "--- threadz ", OLD_PPROF },
+	{ "--- contention", OLD_PPROF },
+	{ "--- mutex:", OLD_PPROF },
 };
 
 static struct profile *dispatch(const struct input_source *source, const char *path,
 				const struct input_options *options, GError **error)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(other_formats); i++) {
-		size_t length = strlen(other_formats[i].magic);
+		size_t length = other_formats[i].length ?: strlen(other_formats[i].magic);
 
 		if (source->head_size >= length &&
 		    memcmp(source->head, other_formats[i].magic, length) == 0) {
@@ -78,20 +92,31 @@ struct profile *input_read_stream(FILE *file, const char *path, const struct inp
 	return g_steal_pointer(&profile);
 }
 
-static bool add_file(struct profile **sum, const char *path, const struct input_options *options,
-		     bool may_be_gone, GError **error)
+static struct profile *read_path(const char *path, const struct input_options *options,
+				 GError **error)
 {
 	bool is_stdin = strcmp(path, "-") == 0;
 	FILE *file =
 		is_stdin ? fdopen(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3), "r") : fopen(path, "re");
 
-	if (!file)
-		return (may_be_gone && errno == ENOENT) || error_errno(error, "cannot open it");
+	if (!file) {
+		error_errno(error, "cannot open it");
+		return NULL;
+	}
 
-	g_autoptr(profile) part = input_read_stream(file, path, options, error);
+	struct pipe_guard guard = pipe_guard_begin(fileno(file));
+	struct profile *profile = input_read_stream(file, path, options, error);
 
-	if (!part)
-		return false;
+	pipe_guard_end(&guard);
+	return profile;
+}
+
+/* Takes the part over. If `joined`, the sum has one window for all times. */
+static bool add_part(struct profile **sum, struct profile *taken, const char *path,
+		     const struct input_options *options, bool joined, GError **error)
+{
+	g_autoptr(profile) part = taken;
+
 	if (options->times.since_ns && !windows_span(part->windows).start_ns)
 		notice("%s does not record when it was made, so --since leaves it out", path);
 	/* Folded text without a stack says nothing, not even of which kind it is. */
@@ -104,28 +129,37 @@ static bool add_file(struct profile **sum, const char *path, const struct input_
 	}
 	if (!*sum)
 		*sum = profile_create(part->kind);
-	return profile_merge(*sum, part, &options->filter, error);
+	return (joined ? profile_merge_joined : profile_merge)(*sum, part, &options->filter, error);
 }
 
+/* A window that cannot be read is left out and named, unless there is nothing else to show. */
 static bool add_folder(struct profile **sum, const struct folder *folder,
 		       const struct input_options *options, GError **error)
 {
+	g_autoptr(GPtrArray) unreadable = g_ptr_array_new_with_free_func(g_free);
+	bool joined = folder->paths->len > MOST_SEPARATE_WINDOWS && !options->keep_windows;
 	struct input_options of_folder = *options;
 
 	of_folder.times = folder->times;
 	for (guint i = 0; i < folder->paths->len; i++) {
-		const char *path = folder->paths->pdata[i];
+		const char *path = folder->paths->pdata[i], *name = strrchr(path, '/') + 1;
+		g_autoptr(GError) cause = NULL;
+		g_autoptr(profile) part = read_path(path, &of_folder, &cause);
 
-		/* A running agent may have pruned it since. */
-		if (!add_file(sum, path, &of_folder, true, error)) {
-			g_prefix_error(error, "%s: ", strrchr(path, '/') + 1);
+		if (part && profile_is_blank(part))
+			error_failed(&cause, "it is empty");
+		/* A running agent may have pruned it since the folder was listed. */
+		if (cause && (access(path, F_OK) == 0 || errno != ENOENT))
+			g_ptr_array_add(unreadable, g_strjoin(": ", name, cause->message, NULL));
+		if (!cause &&
+		    !add_part(sum, g_steal_pointer(&part), path, &of_folder, joined, error)) {
+			g_prefix_error(error, "%s: ", name);
 			return false;
 		}
-		if (*sum && folder->paths->len > MOST_SEPARATE_WINDOWS && !options->keep_windows &&
-		    (i % 64 == 63 || i + 1 == folder->paths->len))
-			profile_join_windows(*sum);
 	}
-	return true;
+	if (*sum)
+		folder_note_unreadable(*sum, unreadable);
+	return *sum || !unreadable->len || error_failed(error, "%s", (char *)unreadable->pdata[0]);
 }
 
 /* Notes in `held` which times a folder has, for the message if nothing is in the range. */
@@ -142,8 +176,12 @@ static bool add_path(struct profile **sum, const char *path, const struct input_
 
 		g_string_printf(held, " (the folder of %s holds %s to %s)", path, since, until);
 	}
-	return folder ? add_folder(sum, folder, options, error)
-		      : add_file(sum, path, options, false, error);
+	if (folder)
+		return add_folder(sum, folder, options, error);
+
+	struct profile *part = read_path(path, options, error);
+
+	return part && add_part(sum, part, path, options, false, error);
 }
 
 struct profile *input_read(const char *const *paths, const struct input_options *options,

@@ -1,16 +1,14 @@
 /* Folded stacks, ours or another tool's: "root;...;leaf COUNT". The root is taken for the task. */
-#include <inttypes.h>
-
 #include "base/notice.h"
 #include "base/text.h"
 #include "input/formats/limits.h"
+#include "input/formats/lines.h"
 #include "input/formats/reader.h"
 #include "profile/names.h"
 
 #define BLANKS " \t\r"
 #define CUT_MARK "[truncated]"
 #define SUFFIX_LENGTH 4
-#define CHUNK_BYTES (256 * KIB)
 #define EXPECTED "folded stacks look like 'main;work 12'"
 
 /* A frame and the inlined ones after it, in the line that was read last. */
@@ -26,7 +24,6 @@ struct reader {
 	struct step *steps; /* INPUT_MOST_FRAMES of them */
 	size_t step_count;
 	const struct task *task;
-	uint64_t line_number;
 	uint64_t stack_lines;
 	uint64_t two_count_lines;
 };
@@ -184,12 +181,12 @@ static bool ends_in_number(const char *text)
 static bool parse_count(struct reader *reader, char *word, uint64_t *count, GError **error)
 {
 	if (!word || !strpbrk(word, G_CSET_DIGITS) || word[strspn(word, G_CSET_DIGITS ".,+-eE")])
-		return error_failed(
-			error, "%s; " EXPECTED,
-			reader->stack_lines
-				? "it does not end in a space and a count"
-				: "not a saved profile (pprof), perf.data or folded stacks; "
-				  "if this line is a title, put '#' before it");
+		return error_failed(error, "%s; " EXPECTED,
+				    reader->stack_lines
+					    ? "it does not end in a space and a count"
+					    : "not a saved profile (pprof), perf.data, perf script "
+					      "text or folded stacks; if this line is a title, put "
+					      "'#' before it");
 	if (word[strspn(word, G_CSET_DIGITS)])
 		return error_failed(
 			error, "the count '%.40s' is not a whole number of plain digits", word);
@@ -199,15 +196,13 @@ static bool parse_count(struct reader *reader, char *word, uint64_t *count, GErr
 	return true;
 }
 
-static bool read_line(struct reader *reader, char *line, size_t length, GError **error)
+static bool read_line(char *line, uint64_t number, void *context, GError **error)
 {
+	struct reader *reader = context;
 	struct sample_key key = {};
 	uint64_t count = 0;
 
-	if (strlen(line) != length)
-		return error_failed(error, "it holds a NUL byte, so this is not text; " EXPECTED);
-	line += text_mark_length(line);
-	line = g_strchomp(line + strspn(line, BLANKS));
+	line += strspn(line, BLANKS);
 	if (!*line || *line == '#')
 		return true;
 	if (!parse_count(reader, cut_last_word(line), &count, error))
@@ -219,46 +214,6 @@ static bool read_line(struct reader *reader, char *line, size_t length, GError *
 		return false;
 	if (count)
 		profile_add(reader->profile, &key, &(struct sample_values){ count, count });
-	return true;
-}
-
-/* Reads the complete lines in the buffer, and removes them. */
-static bool read_lines(struct reader *reader, GString *buffer, char line_end, GError **error)
-{
-	char *line = buffer->str, *limit = line + buffer->len;
-
-	for (char *end; (end = memchr(line, line_end, limit - line)); line = end + 1) {
-		*end = 0;
-		if (!read_line(reader, line, end - line, error))
-			return false;
-		reader->line_number++;
-	}
-	g_string_erase(buffer, 0, line - buffer->str);
-	return buffer->len <= INPUT_MOST_RECORD_BYTES ||
-	       error_failed(error, "it is longer than %lu MiB, which is the limit",
-			    INPUT_MOST_RECORD_BYTES / MIB);
-}
-
-static bool read_text(struct reader *reader, FILE *stream, GError **error)
-{
-	g_autoptr(GString) buffer = g_string_new(NULL);
-	char line_end = 0;
-
-	while (!feof(stream)) {
-		size_t kept = buffer->len;
-
-		g_string_set_size(buffer, kept + CHUNK_BYTES);
-		g_string_truncate(buffer, kept + fread(buffer->str + kept, 1, CHUNK_BYTES, stream));
-		if (ferror(stream))
-			return error_errno(error, "cannot read it");
-		if (!line_end)
-			line_end = !strchr(buffer->str, '\n') && strchr(buffer->str, '\r') ? '\r'
-											   : '\n';
-		if (feof(stream))
-			g_string_append_c(buffer, line_end);
-		if (!read_lines(reader, buffer, line_end, error))
-			return false;
-	}
 	return true;
 }
 
@@ -304,12 +259,10 @@ struct profile *folded_read(FILE *stream, const char *path, const struct input_o
 	g_autoptr(GHashTable) locations = g_hash_table_new(g_str_hash, g_str_equal);
 	g_autoptr(GStringChunk) texts = g_string_chunk_new(64 * KIB);
 	g_autofree struct step *steps = g_new(struct step, INPUT_MOST_FRAMES);
-	struct reader reader = { profile, locations, texts, steps, .line_number = 1 };
+	struct reader reader = { profile, locations, texts, steps };
 
-	if (!read_text(&reader, stream, error)) {
-		g_prefix_error(error, "line %" PRIu64 ": ", reader.line_number);
+	if (!lines_read(stream, read_line, &reader, error))
 		return NULL;
-	}
 	if (reader.two_count_lines > 1 && reader.two_count_lines == reader.stack_lines)
 		notice("%s: every line ends in two numbers, and the last was taken as its count; "
 		       "to compare two profiles, give both to 'hotmap diff'",

@@ -15,11 +15,6 @@ struct place {
 	size_t name_bytes;
 };
 
-struct value_type {
-	const char *name;
-	const char *unit;
-};
-
 /* What a sample's labels say. */
 struct labelled {
 	struct sample_key key;
@@ -45,6 +40,22 @@ static bool is_kernel(const char *path, uint64_t start)
 	       (*path == '[' && (int64_t)start < 0 && strcmp(path, "[vsyscall]") != 0);
 }
 
+static bool is_library(const char *name)
+{
+	return g_str_has_suffix(name, ".so") || strstr(name, ".so.") ||
+	       strstr(name, ".so (deleted)");
+}
+
+/* Tools list mappings in any order. Better the first library than no name, but never "[vdso]". */
+static void consider_as_program(struct pprof_file *file, const char *path)
+{
+	const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+
+	if (*name && *name != '[' && !g_str_has_prefix(path, "//") &&
+	    (!file->program || (is_library(file->program) && !is_library(name))))
+		file->program = name;
+}
+
 static bool read_mapping(struct pprof_file *file, const void *part, GError **error)
 {
 	const Pprof__Mapping *message = part;
@@ -55,9 +66,8 @@ static bool read_mapping(struct pprof_file *file, const void *part, GError **err
 	if (module.path)
 		module.kind =
 			is_kernel(module.path, message->memory_start) ? MODULE_KERNEL : MODULE_FILE;
-	if (module.kind == MODULE_FILE && !file->program)
-		file->program =
-			strrchr(module.path, '/') ? strrchr(module.path, '/') + 1 : module.path;
+	if (module.kind == MODULE_FILE)
+		consider_as_program(file, module.path);
 	mapping.module = pprof_file_item(file, file->modules, message->module);
 	if (!mapping.module)
 		mapping.module = profile_module(file->profile, &module);
@@ -73,7 +83,10 @@ static bool read_function(struct pprof_file *file, const void *part, GError **er
 		pprof_file_string(file, message->filename),
 	};
 
-	add_by_id(file, file->functions, message->id, keep(file, &line, sizeof(line)));
+	/* Early releases of Pyroscope's .NET profiler give no ids, and refer to places in the list.
+	 */
+	add_by_id(file, file->functions, message->id ?: g_hash_table_size(file->functions) + 1,
+		  keep(file, &line, sizeof(line)));
 	return true;
 }
 
@@ -279,51 +292,16 @@ static bool read_value_type(struct pprof_file *file, const void *part, GError **
 	const char *name = pprof_file_string(file, message->type);
 	const char *unit = pprof_file_string(file, message->unit);
 
-	g_array_append_vals(file->value_types,
-			    &(struct value_type){ name ? name : "unknown", unit ? unit : "count" },
-			    1);
+	g_array_append_vals(
+		file->value_types,
+		&(struct pprof_value_type){ name ? name : "unknown", unit ? unit : "count" }, 1);
 	return true;
-}
-
-static size_t find_value(const struct pprof_file *file, const char *name)
-{
-	for (guint i = 0; i < file->value_types->len; i++)
-		if (g_strcmp0(g_array_index(file->value_types, struct value_type, i).name, name) ==
-		    0)
-			return i;
-	return NO_VALUE;
-}
-
-/* Of another tool's values we show one: that of -e, or else the file's default. */
-static void choose_foreign_value(struct pprof_file *file, const GPtrArray *events)
-{
-	size_t last = file->value_types->len - 1;
-	size_t chosen = events && events->len ? find_value(file, events->pdata[0]) : NO_VALUE;
-
-	if (chosen == NO_VALUE)
-		chosen = find_value(
-			file,
-			pprof_file_string(file, pprof_file_number(file, "default_sample_type")));
-	if (chosen == NO_VALUE ||
-	    (last == 1 && chosen == file->samples_value && !(events && events->len)))
-		chosen = last;
-
-	const struct value_type *type =
-		&g_array_index(file->value_types, struct value_type, chosen);
-
-	profile_add_event(file->profile,
-			  &(struct profile_event){ .name = type->name, .unit = type->unit });
-	file->weight_values[0] = chosen;
-	if (file->samples_value != NO_VALUE)
-		return;
-	file->samples_value = chosen;
-	profile_add_note(file->profile, "The file counts no samples; its %s (%s) stand for them.",
-			 type->name, type->unit);
 }
 
 static bool read_values(struct pprof_file *file, const struct input_options *options,
 			GError **error)
 {
+	const GPtrArray *events = options->filter.events;
 	Pprof__Window window = PPROF__WINDOW__INIT;
 
 	for (size_t i = 0; i < PROFILE_MAX_EVENTS; i++)
@@ -332,14 +310,15 @@ static bool read_values(struct pprof_file *file, const struct input_options *opt
 		return false;
 	if (!file->value_types->len)
 		return error_failed(error, "not a pprof profile, since it has no sample types");
-	file->samples_value = find_value(file, PPROF_SAMPLES);
-	file->latency_samples_value = find_value(file, PPROF_LATENCY_SAMPLES);
+	file->samples_value = pprof_find_value(file, PPROF_SAMPLES);
+	file->latency_samples_value = pprof_find_value(file, PPROF_LATENCY_SAMPLES);
 	file->latency_value = file->latency_samples_value == NO_VALUE
 				      ? NO_VALUE
-				      : find_value(file, PPROF_LATENCY);
+				      : pprof_find_value(file, PPROF_LATENCY);
 	if (file->is_ours)
 		return true;
-	choose_foreign_value(file, options->filter.events);
+	if (!pprof_choose_value(file, events && events->len ? events->pdata[0] : NULL, error))
+		return false;
 	window.start_ns = pprof_file_number(file, "time_nanos");
 	window.duration_ns = pprof_file_number(file, "duration_nanos");
 	return !(window.start_ns || window.duration_ns) || pprof_read_window(file, &window, error);
@@ -411,7 +390,7 @@ struct profile *pprof_read(FILE *stream, const char *path, const struct input_op
 	g_autoptr(GHashTable) functions = g_hash_table_new(word_hash, NULL);
 	g_autoptr(GHashTable) locations = g_hash_table_new(word_hash, NULL);
 	g_autoptr(GHashTable) labels = g_hash_table_new(NULL, NULL);
-	g_autoptr(GArray) value_types = g_array_new(false, false, sizeof(struct value_type));
+	g_autoptr(GArray) value_types = g_array_new(false, false, sizeof(struct pprof_value_type));
 	struct pprof_file file = {
 		.profile = profile,
 		.bytes = bytes->data,

@@ -9,6 +9,14 @@
 
 #define NO_VALUE SIZE_MAX
 
+struct pprof_value_type {
+	const char *name;
+	const char *unit;
+	/* Of all samples, in another tool's file. */
+	bool has_positive, has_negative;
+	bool has_uncounted; /* some sample has this value, and no count of samples */
+};
+
 struct pprof_file {
 	struct profile *profile;
 	const uint8_t *bytes;
@@ -52,6 +60,11 @@ const void *pprof_file_find(struct pprof_file *file, GHashTable *by_id, uint64_t
 
 /* The index of the name among the names, or 0, which is "unknown" in every enum. */
 #define PPROF_ENUM(names, name) ((name) ? MAX(NAME_INDEX(names, name), 0) : 0)
+
+/* The index of the value with this name, which may be NULL; or NO_VALUE. */
+size_t pprof_find_value(const struct pprof_file *file, const char *name);
+/* Makes one value of another tool's file the profile's event. `asked` is from -e, or NULL. */
+bool pprof_choose_value(struct pprof_file *file, const char *asked, GError **error);
 
 /* hotmap's additions, in pprof_additions.c. */
 pprof_visitor pprof_read_header, pprof_read_event, pprof_read_window, pprof_read_module;
