@@ -2,8 +2,9 @@
 //
 // pyroscope_mock FOLDER [tls] writes its URL to FOLDER/url, and with tls its certificate to
 // FOLDER/ca.pem. While FOLDER/status holds a number, that is its answer; "down" drops the
-// connection. While FOLDER/choke exists, a profile of over 1,000 samples gets 500. It appends a
-// line of JSON to FOLDER/requests for each request.
+// connection; any other word is the code of an error in the back end, which Pyroscope answers with
+// 422. While FOLDER/fail-large exists, a profile of over 1,000 samples gets 500. It appends a line
+// of JSON to FOLDER/requests for each request.
 package main
 
 import (
@@ -144,15 +145,21 @@ func main() {
 		}
 		status, problem := ingest(request, &result)
 		if problem != nil {
-			result.Problem = problem.Error()
+			result.Problem = "invalid_argument: " + problem.Error()
 		} else if number, err := strconv.Atoi(string(bytes.TrimSpace(forced))); err == nil {
 			status = number
-		} else if _, err := os.Stat(filepath.Join(folder, "choke")); err == nil && result.Samples > 1000 {
+		} else if code := string(bytes.TrimSpace(forced)); code != "" {
+			status, result.Problem = http.StatusUnprocessableEntity, code+": in the back end"
+		} else if _, err := os.Stat(filepath.Join(folder, "fail-large")); err == nil && result.Samples > 1000 {
 			status = http.StatusInternalServerError
 		}
 		result.Status = status
 		must(json.NewEncoder(requests).Encode(result))
 		answer.WriteHeader(status)
+		if status == http.StatusUnprocessableEntity {
+			message := "pushing IngestInput-pprof failed " + result.Problem
+			_ = json.NewEncoder(answer).Encode(map[string]string{"code": "unknown", "message": message})
+		}
 	}))
 	if len(os.Args) > 2 {
 		server.StartTLS()

@@ -315,21 +315,21 @@ events_added() {
 
 @test "a window that always gets 500 holds up no other, and still waits" {
 	start_receiver
-	touch receiver/choke
+	touch receiver/fail-large
 	start_agent --dir kept -i 0.5 --push "$RECEIVER"
 	fault 2100
 	wait_until received 'any(.status == 500)'
 	fault 100
 	# shellcheck disable=SC2016
-	wait_until received 'map(select(.status == 500))[0].start_ms as $choked |
-		any(.status == 200 and .start_ms > $choked and .samples >= 100)'
-	rm receiver/choke
+	wait_until received 'map(select(.status == 500))[0].start_ms as $failing |
+		any(.status == 200 and .start_ms > $failing and .samples >= 100)'
+	rm receiver/fail-large
 	wait_until received 'any(.status == 200 and .samples > 1000)'
 }
 
 @test "a window that always gets 500 is told of once, and the last window goes past it" {
 	start_receiver
-	touch receiver/choke
+	touch receiver/fail-large
 	start_agent -i 0.5 --push "$RECEIVER"
 	fault 2100
 	wait_until received 'any(.status == 500)'
@@ -371,10 +371,25 @@ events_added() {
 	wait_until received 'map(.samples) | add >= 40000'
 	received 'length >= 2 and all(.status == 200)' || fail "$(cat log receiver/requests)"
 
-	echo 422 >receiver/status
+	echo invalid_argument >receiver/status
 	fault 100
 	wait_until metric_reaches 'pushes_total.outcome="rejected"' 1
 	[[ $(metric 'pushes_total.outcome="retried"') == 0 ]]
+}
+
+@test "a window outlasts the errors of Pyroscope's back end, which it answers with 422" {
+	start_receiver
+	echo resource_exhausted >receiver/status
+	start_agent --dir kept -i 0.1 --push "$RECEIVER"
+	fault 100
+	wait_until received 'any(.problem | startswith("resource_exhausted"))'
+	echo internal >receiver/status
+	wait_until received 'any(.problem | startswith("internal"))'
+	rm receiver/status
+	wait_until metric_reaches 'pushes_total.outcome="sent"' "$(metric windows_total)"
+	[[ $(metric 'pushes_total.outcome="rejected"') == 0 ]]
+	# shellcheck disable=SC2016
+	wait_until received '.[0].start_ms as $first | any(.status == 200 and .start_ms == $first)'
 }
 
 @test "after SIGKILL at any moment every stored file opens" {
@@ -391,18 +406,37 @@ events_added() {
 	[[ -z $(find kept -type f ! -name 'hotmap-*ms.pb.gz') ]]
 }
 
-@test "a full disk costs counted windows, and the agent goes on" {
+# start_on_small_disk SIZE OPTION...: sets $SMALL to the agent's folder, which only it has mounted.
+start_on_small_disk() {
 	mkdir small
-	printf '#!/bin/sh\nmount -t tmpfs -o size=256k none small && exec %q "$@"\n' "$HOTMAP" >inner
+	printf '#!/bin/sh\nmount -t tmpfs -o size=%s none small && exec %q "$@"\n' "$1" "$HOTMAP" >inner
 	printf '#!/bin/sh\nexec unshare --mount sh inner "$@"\n' >wrapped
 	chmod +x wrapped
-	HOTMAP=./wrapped start_agent --dir small -i 0.1
-	local filler=/proc/$AGENT/root$PWD/small/filler
-	run ! dd if=/dev/zero of="$filler" bs=4k
+	HOTMAP=./wrapped start_agent --dir small "${@:2}"
+	SMALL=/proc/$AGENT/root$PWD/small
+}
+
+@test "a disk that others have filled costs counted windows, and the agent goes on" {
+	start_on_small_disk 256k -i 0.1
+	kill -STOP "$AGENT"
+	wait_until grep -q '^State:.T' "/proc/$AGENT/status"
+	rm -f "$SMALL"/*.pb.gz
+	run ! dd if=/dev/zero of="$SMALL/filler" bs=4k
+	kill -CONT "$AGENT"
 	wait_until metric_reaches 'windows_total.outcome="write-failed"' 3
 	grep 'No space left' log
-	rm "$filler"
+	rm "$SMALL/filler"
 	wait_until metric_reaches 'windows_total.outcome="saved"' $(($(metric 'windows_total.outcome="saved"') + 2))
+}
+
+@test "a disk that its own windows fill keeps the newest" {
+	start_on_small_disk 32k -i 0.1
+	next_window 1
+	local first=("$SMALL"/*.pb.gz)
+	next_window 10
+	[[ ! -e ${first[0]} && $(metric 'windows_total.outcome="write-failed"') == 0 ]]
+	assert_between "$(find "$SMALL" -name '*.pb.gz' | wc -l)" 6 8
+	grep 'oldest windows make room' log
 }
 
 @test "a folder that is deleted or moved away is made again, and still pruned" {

@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 
+#include "agent/pyroscope.h"
 #include "agent/server.h"
 #include "base/notice.h"
 #include "profile/merge.h"
@@ -96,8 +97,8 @@ struct agent *agent_create(const struct agent_options *options, GError **error)
 		return NULL;
 	routes->metrics = metrics_create(options->labels, routes->stores);
 	if (options->push.url) {
-		agent->pusher =
-			pusher_create(&options->push, routes->stores, routes->metrics, error);
+		agent->pusher = pusher_create(&options->push, &pyroscope_protocol, routes->stores,
+					      routes->metrics, error);
 		if (!agent->pusher)
 			return NULL;
 	}
@@ -158,14 +159,13 @@ static bool add_slice(struct agent *agent, struct profile *slice, GError **error
 		return true;
 	}
 
-	bool merged = profile_merge(*window, slice, NULL, error);
+	bool merged = profile_merge_joined(*window, slice, NULL, error);
 
-	profile_join_windows(*window);
 	profile_destroy(slice);
 	return merged;
 }
 
-/* A window is one slice, unless an order has cut it. */
+/* A window is one slice, unless a request for a live profile has cut it. */
 static bool take_slices(struct agent *agent, GError **error)
 {
 	struct profile *slices[PROFILE_KINDS] = {};

@@ -1,30 +1,24 @@
+/*
+ * A round goes once through the unsent windows. While the server is unavailable, the window in hand
+ * is sent again after growing delays. A window that seems to fail for a reason of its own is
+ * skipped until the next round, so that it holds up no other.
+ */
 #include "agent/pusher.h"
 
-#include <curl/curl.h>
-
-#include "agent/address.h"
-#include "agent/pyroscope.h"
-#include "agent/secret.h"
 #include "base/notice.h"
 
 #define FIRST_DELAY_US G_USEC_PER_SEC
 #define LONGEST_DELAY_US (60L * G_USEC_PER_SEC)
-#define LAST_CHANCE_US (3L * G_USEC_PER_SEC)
-#define REQUEST_SECONDS 30L
-#define ANSWER_BYTES 200
-/* After this many answers of 500, the window itself may be the cause. */
-#define MOST_SERVER_ERRORS 3
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(CURLU, curl_url_cleanup)
+#define LONGEST_RETRY_AFTER_SECONDS 600
+#define STOP_TIMEOUT_US (3L * G_USEC_PER_SEC)
+/* After so many of PUSH_FAILED, a window is skipped. */
+#define MOST_FAILURES 3
 
 struct pusher {
 	struct store *stores[PROFILE_KINDS];
 	struct metrics *metrics;
-	char *endpoint;
-	CURL *curl;
-	struct curl_slist *headers;
-	char failure[CURL_ERROR_SIZE];
-	char answer[ANSWER_BYTES + 1];
+	const struct push_protocol *protocol;
+	struct push_client *client;
 	GThread *thread;
 
 	GMutex lock; /* over the next three */
@@ -37,148 +31,36 @@ struct pusher {
 	char *name;
 	struct upload *upload;
 	guint parts_sent;
-	int server_errors;
+	int failures;
 	int64_t delay_us; /* 0 while all is well */
 
-	/* One that cannot be read or sent now holds up no other: a round goes on past it. */
-	char *passed_over[PROFILE_KINDS];   /* the latest such of this round */
-	int64_t round_delay_us;		    /* 0 if the last round had none */
-	char *newest_choked[PROFILE_KINDS]; /* of those passed over for their 500s */
+	char *skipped[PROFILE_KINDS];	     /* the latest window that this round has skipped */
+	int64_t round_delay_us;		     /* 0 if the last round skipped none */
+	char *newest_failing[PROFILE_KINDS]; /* of those ever skipped after PUSH_FAILED */
 };
 
-static size_t keep_answer(const char *data, size_t size, size_t count, void *context)
+static bool time_is_up(void *context)
 {
 	struct pusher *pusher = context;
-
-	strncat(pusher->answer, data, MIN(size * count, ANSWER_BYTES - strlen(pusher->answer)));
-	return size * count;
-}
-
-static bool time_is_up(struct pusher *pusher)
-{
 	g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&pusher->lock);
 
 	return pusher->give_up_at_us && g_get_monotonic_time() > pusher->give_up_at_us;
 }
 
-static int abort_if_late(void *pusher, curl_off_t a, curl_off_t b, curl_off_t c, curl_off_t d)
-{
-	return time_is_up(pusher);
-}
-
-static char *url_part(CURLU *url, CURLUPart part)
-{
-	char *text = NULL;
-
-	curl_url_get(url, part, &text, 0);
-	return text;
-}
-
-static bool set_endpoint(struct pusher *pusher, const struct push_options *options, GError **error)
-{
-	g_autoptr(CURLU) url = curl_url();
-	bool valid =
-		curl_url_set(url, CURLUPART_URL, options->url, CURLU_DISALLOW_USER) == CURLUE_OK;
-	g_autofree char *scheme = url_part(url, CURLUPART_SCHEME);
-	g_autofree char *host = url_part(url, CURLUPART_HOST);
-	bool plain = g_strcmp0(scheme, "http") == 0;
-
-	if (!valid || strpbrk(options->url, "?#") || (!plain && g_strcmp0(scheme, "https") != 0))
-		return error_usage(
-			error, "--push needs a URL such as https://pyroscope.example:4040, with "
-			       "no query; a password goes in --push-credentials");
-	if (plain && options->credentials_path && !host_is_loopback(host))
-		return error_usage(error,
-				   "--push-credentials would cross the network in the clear; "
-				   "use an https:// URL");
-	/* A proxy from the environment would take this, and the credentials, off the machine. */
-	if (host_is_loopback(host))
-		curl_easy_setopt(pusher->curl, CURLOPT_PROXY, "");
-
-	g_autoptr(GString) endpoint = g_string_new(options->url);
-
-	while (g_str_has_suffix(endpoint->str, "/"))
-		g_string_truncate(endpoint, endpoint->len - 1);
-	pusher->endpoint = g_strconcat(
-		endpoint->str, g_str_has_suffix(endpoint->str, "/ingest") ? "" : "/ingest", NULL);
-	return true;
-}
-
-static void add_header(struct pusher *pusher, const char *start, const char *value)
-{
-	g_autofree char *header = g_strconcat(start, value, NULL);
-
-	pusher->headers = curl_slist_append(pusher->headers, header);
-}
-
-static bool set_identity(struct pusher *pusher, const struct push_options *options, GError **error)
-{
-	if (options->tenant &&
-	    !g_regex_match_simple("^[\\w!.*'()-]{1,150}\\z", options->tenant, G_REGEX_RAW, 0))
-		return error_usage(error,
-				   "--push-tenant takes up to 150 letters, digits and !_.*'()-");
-	if (options->tenant)
-		add_header(pusher, "X-Scope-OrgID: ", options->tenant);
-	if (options->authority_path && access(options->authority_path, R_OK) != 0)
-		return error_errno(error, "--push-ca: cannot read %s", options->authority_path);
-	if (options->authority_path)
-		curl_easy_setopt(pusher->curl, CURLOPT_CAINFO, options->authority_path);
-	if (!options->credentials_path)
-		return true;
-
-	g_autofree char *secret =
-		secret_read("--push-credentials", options->credentials_path, error);
-	g_autofree char *encoded =
-		secret ? g_base64_encode((const guchar *)secret, strlen(secret)) : NULL;
-
-	if (secret && strchr(secret, ':'))
-		add_header(pusher, "Authorization: Basic ", encoded);
-	else if (secret)
-		add_header(pusher, "Authorization: Bearer ", secret);
-	return secret;
-}
-
 struct pusher *pusher_create(const struct push_options *options,
+			     const struct push_protocol *protocol,
 			     struct store *const stores[PROFILE_KINDS], struct metrics *metrics,
 			     GError **error)
 {
 	struct pusher *pusher = g_new0(struct pusher, 1);
-	CURL *curl = pusher->curl = curl_easy_init();
 
 	memcpy(pusher->stores, stores, sizeof(pusher->stores));
 	pusher->metrics = metrics;
-	add_header(pusher, "Content-Type: ", "application/octet-stream");
-	add_header(pusher, "Expect:", "");
-	if (!set_endpoint(pusher, options, error) || !set_identity(pusher, options, error)) {
-		pusher_destroy(pusher);
-		return NULL;
-	}
-	curl_easy_setopt(curl, CURLOPT_HTTPHEADER, pusher->headers);
-	curl_easy_setopt(curl, CURLOPT_USERAGENT, "hotmap/" HOTMAP_VERSION);
-	curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-	curl_easy_setopt(curl, CURLOPT_TIMEOUT, REQUEST_SECONDS);
-	curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, pusher->failure);
-	curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, keep_answer);
-	curl_easy_setopt(curl, CURLOPT_WRITEDATA, pusher);
-	curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, abort_if_late);
-	curl_easy_setopt(curl, CURLOPT_XFERINFODATA, pusher);
-	curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+	pusher->protocol = protocol;
+	pusher->client = push_client_create(options, protocol, time_is_up, pusher, error);
+	if (!pusher->client)
+		g_clear_pointer(&pusher, g_free);
 	return pusher;
-}
-
-/* The HTTP status, or 0 if there was none. */
-static long post(struct pusher *pusher, GBytes *body)
-{
-	g_autofree char *url = g_strconcat(pusher->endpoint, "?", pusher->upload->query, NULL);
-	long status = 0;
-
-	pusher->answer[0] = pusher->failure[0] = '\0';
-	curl_easy_setopt(pusher->curl, CURLOPT_URL, url);
-	curl_easy_setopt(pusher->curl, CURLOPT_POSTFIELDSIZE, (long)g_bytes_get_size(body));
-	curl_easy_setopt(pusher->curl, CURLOPT_POSTFIELDS, g_bytes_get_data(body, NULL));
-	if (curl_easy_perform(pusher->curl) == CURLE_OK)
-		curl_easy_getinfo(pusher->curl, CURLINFO_RESPONSE_CODE, &status);
-	return status;
 }
 
 static void finish_window(struct pusher *pusher, const char *outcome)
@@ -194,11 +76,11 @@ static int64_t longer(int64_t delay_us)
 	return CLAMP(2 * delay_us, FIRST_DELAY_US, LONGEST_DELAY_US);
 }
 
-static void pass_window_over(struct pusher *pusher)
+static void skip_window(struct pusher *pusher)
 {
 	metrics_count_push(pusher->metrics, "retried");
-	g_free(pusher->passed_over[pusher->kind]);
-	pusher->passed_over[pusher->kind] = g_steal_pointer(&pusher->name);
+	g_free(pusher->skipped[pusher->kind]);
+	pusher->skipped[pusher->kind] = g_steal_pointer(&pusher->name);
 	g_clear_pointer(&pusher->upload, upload_destroy);
 }
 
@@ -209,7 +91,7 @@ static bool take_oldest(struct pusher *pusher)
 
 	for (int kind = 0; kind < PROFILE_KINDS && pusher->stores[kind]; kind++) {
 		g_autofree char *name =
-			store_next_unsent(pusher->stores[kind], pusher->passed_over[kind]);
+			store_next_unsent(pusher->stores[kind], pusher->skipped[kind]);
 
 		if (name && (!pusher->name || strcmp(name, pusher->name) < 0)) {
 			g_free(pusher->name);
@@ -219,12 +101,13 @@ static bool take_oldest(struct pusher *pusher)
 	}
 	if (!pusher->name)
 		return false;
-	pusher->parts_sent = pusher->server_errors = 0;
-	pusher->upload = upload_prepare(pusher->stores[pusher->kind], pusher->name, &error);
+	pusher->parts_sent = pusher->failures = 0;
+	pusher->upload =
+		pusher->protocol->prepare(pusher->stores[pusher->kind], pusher->name, &error);
 	if (error && error->domain == G_FILE_ERROR) {
 		notice_once("cannot read a window to push it: %s; it waits, and is tried again",
 			    error->message);
-		pass_window_over(pusher);
+		skip_window(pusher);
 	} else if (error) {
 		notice("%s is not pushed: %s", pusher->name, error->message);
 		finish_window(pusher, "rejected");
@@ -238,30 +121,30 @@ static int64_t end_round(struct pusher *pusher)
 	bool any_left = false;
 
 	for (int kind = 0; kind < PROFILE_KINDS; kind++) {
-		any_left |= pusher->passed_over[kind] != NULL;
-		g_clear_pointer(&pusher->passed_over[kind], g_free);
+		any_left |= pusher->skipped[kind] != NULL;
+		g_clear_pointer(&pusher->skipped[kind], g_free);
 	}
 	pusher->round_delay_us = any_left ? longer(pusher->round_delay_us) : 0;
 	return any_left ? g_get_monotonic_time() + pusher->round_delay_us : INT64_MAX;
 }
 
 /* The jitter keeps a fleet from coming back all at once. */
-static void back_off(struct pusher *pusher, long status)
+static void back_off(struct pusher *pusher, const struct push_answer *answer)
 {
-	curl_off_t asked_seconds = 0;
+	const char *endpoint = push_client_endpoint(pusher->client);
 
-	if (!pusher->delay_us && status)
-		notice("%s answered %ld %s; windows wait, and are sent again", pusher->endpoint,
-		       status, g_strstrip(pusher->answer));
+	if (!pusher->delay_us && answer->status)
+		notice("%s answered %ld %s; windows wait, and are sent again", endpoint,
+		       answer->status, answer->text);
 	else if (!pusher->delay_us)
-		notice("cannot push to %s: %s; windows wait, and are sent again", pusher->endpoint,
-		       pusher->failure);
+		notice("cannot push to %s: %s; windows wait, and are sent again", endpoint,
+		       answer->text);
 	metrics_count_push(pusher->metrics, "retried");
-	curl_easy_getinfo(pusher->curl, CURLINFO_RETRY_AFTER, &asked_seconds);
 	pusher->delay_us = longer(pusher->delay_us);
 
-	int64_t wait_us = MAX(pusher->delay_us * g_random_double_range(0.5, 1),
-			      MIN(asked_seconds, 600) * G_USEC_PER_SEC);
+	int64_t wait_us =
+		MAX(pusher->delay_us * g_random_double_range(0.5, 1),
+		    MIN(answer->retry_after_seconds, LONGEST_RETRY_AFTER_SECONDS) * G_USEC_PER_SEC);
 	int64_t until_us = g_get_monotonic_time() + wait_us;
 	g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&pusher->lock);
 
@@ -274,19 +157,19 @@ static void back_off(struct pusher *pusher, long status)
 }
 
 /*
- * Called at a 500. A window that has had its tries gets no more while the others go through, and
- * none does once we are stopping.
+ * Counts a PUSH_FAILED. A window that has used its tries in an earlier round gets no more while the
+ * others go through, and none does once we are stopping.
  */
-static bool window_chokes(struct pusher *pusher)
+static bool has_used_its_tries(struct pusher *pusher)
 {
-	char **newest = &pusher->newest_choked[pusher->kind];
-	bool choked_before = g_strcmp0(pusher->name, *newest) <= 0;
+	char **newest = &pusher->newest_failing[pusher->kind];
+	bool failed_before = g_strcmp0(pusher->name, *newest) <= 0;
 	g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&pusher->lock);
 
-	if (++pusher->server_errors < MOST_SERVER_ERRORS && !pusher->give_up_at_us &&
-	    (!choked_before || pusher->delay_us))
+	if (++pusher->failures < MOST_FAILURES && !pusher->give_up_at_us &&
+	    (!failed_before || pusher->delay_us))
 		return false;
-	if (!choked_before) {
+	if (!failed_before) {
 		g_free(*newest);
 		*newest = g_strdup(pusher->name);
 	}
@@ -295,25 +178,27 @@ static bool window_chokes(struct pusher *pusher)
 
 static void send_next_part(struct pusher *pusher)
 {
-	GPtrArray *bodies = pusher->upload->bodies;
-	long status = bodies->len ? post(pusher, bodies->pdata[pusher->parts_sent]) : 200;
+	const char *endpoint = push_client_endpoint(pusher->client);
+	struct push_answer answer =
+		push_client_post(pusher->client, pusher->upload->query,
+				 pusher->upload->bodies->pdata[pusher->parts_sent]);
+	enum push_result result = answer.status
+					  ? pusher->protocol->classify(answer.status, answer.text)
+					  : PUSH_UNAVAILABLE;
 
-	/* These are about the profile itself, such as its age, and would never change. */
-	if (status == 400 || status == 413 || status == 422) {
-		notice_once("%s refused a window: %ld %s", pusher->endpoint, status,
-			    g_strstrip(pusher->answer));
+	if (result == PUSH_REJECTED) {
+		notice_once("%s refused a window: %ld %s", endpoint, answer.status, answer.text);
 		finish_window(pusher, "rejected");
-	} else if (status == 500 && !pusher->parts_sent && window_chokes(pusher)) {
+	} else if (result == PUSH_FAILED && !pusher->parts_sent && has_used_its_tries(pusher)) {
 		/* Not after a part has gone, which would then be counted twice. */
-		pass_window_over(pusher);
-	} else if (status / 100 != 2) {
-		back_off(pusher, status);
+		skip_window(pusher);
+	} else if (result != PUSH_ACCEPTED) {
+		back_off(pusher, &answer);
 	} else {
-		if (pusher->delay_us && bodies->len) {
-			notice("pushing to %s works again", pusher->endpoint);
-			pusher->delay_us = 0;
-		}
-		if (++pusher->parts_sent >= bodies->len)
+		if (pusher->delay_us)
+			notice("pushing to %s works again", endpoint);
+		pusher->delay_us = 0;
+		if (++pusher->parts_sent == pusher->upload->bodies->len)
 			finish_window(pusher, "sent");
 	}
 }
@@ -338,7 +223,9 @@ static void *push_all(void *context)
 	struct pusher *pusher = context;
 
 	while (!time_is_up(pusher)) {
-		if (pusher->upload)
+		if (pusher->upload && !pusher->upload->bodies->len)
+			finish_window(pusher, "sent");
+		else if (pusher->upload)
 			send_next_part(pusher);
 		else if (!take_oldest(pusher) && !wait_for_window(pusher, end_round(pusher)))
 			break;
@@ -362,17 +249,15 @@ void pusher_wake(struct pusher *pusher)
 void pusher_destroy(struct pusher *pusher)
 {
 	g_mutex_lock(&pusher->lock);
-	pusher->give_up_at_us = g_get_monotonic_time() + LAST_CHANCE_US;
+	pusher->give_up_at_us = g_get_monotonic_time() + STOP_TIMEOUT_US;
 	g_cond_signal(&pusher->changed);
 	g_mutex_unlock(&pusher->lock);
 	g_clear_pointer(&pusher->thread, g_thread_join);
 	g_clear_pointer(&pusher->upload, upload_destroy);
 	end_round(pusher);
 	for (int kind = 0; kind < PROFILE_KINDS; kind++)
-		g_free(pusher->newest_choked[kind]);
-	curl_easy_cleanup(pusher->curl);
-	curl_slist_free_all(pusher->headers);
-	g_free(pusher->endpoint);
+		g_free(pusher->newest_failing[kind]);
+	push_client_destroy(pusher->client);
 	g_free(pusher->name);
 	g_free(pusher);
 }

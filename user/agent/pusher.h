@@ -1,19 +1,14 @@
-/* Sends the stores' unsent windows to Pyroscope, oldest first, from a thread of its own. */
+/* Sends the stores' unsent windows to a server, oldest first, from a thread of its own. */
 #pragma once
 
 #include "agent/metrics.h"
-
-struct push_options {
-	const char *url;
-	const char *credentials_path; /* each of these may be NULL */
-	const char *tenant;
-	const char *authority_path;
-};
+#include "agent/push_client.h"
 
 struct pusher;
 
 /* Checks the options. It borrows the rest, and opens no socket yet. */
 struct pusher *pusher_create(const struct push_options *options,
+			     const struct push_protocol *protocol,
 			     struct store *const stores[PROFILE_KINDS], struct metrics *metrics,
 			     GError **error);
 void pusher_start(struct pusher *pusher);

@@ -145,7 +145,7 @@ static bool add_bodies(struct upload *upload, const struct profile *profile, gui
 	       error_failed(error, "it needs over %d requests; shorten -i", MAX_PARTS);
 }
 
-struct upload *upload_prepare(struct store *store, const char *name, GError **error)
+static struct upload *prepare(struct store *store, const char *name, GError **error)
 {
 	g_autoptr(profile) profile = read_coarse(store, name, error);
 
@@ -161,9 +161,25 @@ struct upload *upload_prepare(struct store *store, const char *name, GError **er
 	return g_steal_pointer(&upload);
 }
 
-void upload_destroy(struct upload *upload)
+/*
+ * Whatever fails behind /ingest is answered with 422 and the code "unknown". The true code is a
+ * word of the message: {"code":"unknown","message":"pushing IngestInput-pprof failed unavailable:
+ * ..."}.
+ */
+static enum push_result classify(long status, const char *text)
 {
-	g_ptr_array_unref(upload->bodies);
-	g_free(upload->query);
-	g_free(upload);
+	static const char *const passing[] = { "unavailable:", "resource_exhausted:",
+					       "deadline_exceeded:" };
+
+	if (status / 100 == 2)
+		return PUSH_ACCEPTED;
+	if (status == 400 || status == 413 || (status == 422 && strstr(text, "invalid_argument:")))
+		return PUSH_REJECTED;
+	for (size_t i = 0; i < G_N_ELEMENTS(passing); i++)
+		if (status == 422 && strstr(text, passing[i]))
+			return PUSH_UNAVAILABLE;
+	return status == 422 || status == 500 ? PUSH_FAILED : PUSH_UNAVAILABLE;
 }
+
+const struct push_protocol pyroscope_protocol = { "/ingest", "application/octet-stream", prepare,
+						  classify };

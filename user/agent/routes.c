@@ -4,6 +4,7 @@
 
 #include "base/quantity.h"
 #include "base/text.h"
+#include "input/folder.h"
 #include "output/export/writers.h"
 #include "output/picture/html.h"
 #include "profile/merge.h"
@@ -73,25 +74,45 @@ static struct reply answer_profile(struct routes *routes, const struct request *
 	return reply_with(pprof_write, "application/octet-stream", profile);
 }
 
+/* NULL if it would take too much memory. */
+static struct profile *merge_windows(struct store *store, enum profile_kind kind,
+				     const GPtrArray *names, bool joined)
+{
+	g_autoptr(profile) sum = profile_create(kind);
+	g_autoptr(GPtrArray) unreadable = g_ptr_array_new_with_free_func(g_free);
+
+	for (guint i = 0; i < names->len; i++) {
+		g_autoptr(GError) error = NULL;
+		g_autoptr(profile) window = store_read(store, names->pdata[i], &error);
+
+		if (window && profile_is_blank(window))
+			error_failed(&error, "it is empty");
+		else if (window)
+			(joined ? profile_merge_joined : profile_merge)(sum, window, NULL, &error);
+		if (error)
+			g_ptr_array_add(unreadable,
+					g_strjoin(": ", names->pdata[i], error->message, NULL));
+		if (profile_bytes(sum) > MAX_PAGE_BYTES)
+			return NULL;
+	}
+	folder_note_unreadable(sum, unreadable);
+	return g_steal_pointer(&sum);
+}
+
 static struct reply render_page(struct routes *routes, enum profile_kind kind,
 				struct time_range range)
 {
-	g_autoptr(GPtrArray) names = store_list(routes->stores[kind], range);
-	g_autoptr(profile) sum = profile_create(kind);
+	struct store *store = routes->stores[kind];
+	g_autoptr(GPtrArray) names = store_list(store, range);
+	g_autoptr(profile) sum =
+		names->len <= MAX_PAGE_WINDOWS ? merge_windows(store, kind, names, false) : NULL;
 
-	for (guint i = 0; i < names->len; i++) {
-		g_autoptr(profile) window = store_read(routes->stores[kind], names->pdata[i], NULL);
-
-		if (!window || !profile_merge(sum, window, NULL, NULL))
-			profile_add_note(sum, "Some windows of this range could not be read.");
-		if (names->len > MAX_PAGE_WINDOWS && i % 16 == 15)
-			profile_join_windows(sum);
-		if (profile_bytes(sum) > MAX_PAGE_BYTES)
-			return reply_text(
-				MHD_HTTP_BAD_REQUEST,
-				"this range holds too much for the agent; ask for a shorter "
-				"one, as /?since=2m, or run 'hotmap report' on its folder");
-	}
+	if (!sum)
+		sum = merge_windows(store, kind, names, true);
+	if (!sum)
+		return reply_text(MHD_HTTP_BAD_REQUEST,
+				  "this range holds too much for the agent; ask for a shorter "
+				  "one, as /?since=2m, or run 'hotmap report' on its folder");
 	if (!names->len)
 		profile_add_note(sum, "No finished window lies in this range.");
 	profile_add_note(sum, "For another time, open /?since=2h&until=1h%s.",

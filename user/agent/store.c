@@ -18,6 +18,7 @@
 #include "profile/merge.h"
 
 #define UNSENT_SUFFIX ".unsent"
+#define DISK_BLOCK_BYTES (4 * KIB)
 #define KEPT_IN_MEMORY_BYTES (4 * MIB)
 
 struct stored_window {
@@ -69,6 +70,20 @@ static void insert(struct store *store, const char *name, struct stored_window s
 	g_tree_insert(store->windows, g_strdup(name), g_memdup2(&stored, sizeof(stored)));
 }
 
+static void delete_oldest(struct store *store)
+{
+	GTreeNode *node = g_tree_node_first(store->windows);
+	const struct stored_window *stored = g_tree_node_value(node);
+	const char *name = g_tree_node_key(node);
+
+	if (store->folder)
+		unlinkat(store->folder_fd, name, 0);
+	if (stored->unsent)
+		remove_marker(store, name);
+	store->status.pruned_unsent += stored->unsent && store->options.tracks_sending;
+	forget(store, name);
+}
+
 /* The latest window stays, however large. */
 static void prune(struct store *store)
 {
@@ -76,18 +91,12 @@ static void prune(struct store *store)
 
 	for (GTreeNode *node; (node = g_tree_node_first(store->windows));) {
 		const struct stored_window *stored = g_tree_node_value(node);
-		const char *name = g_tree_node_key(node);
 		bool too_old = stored->window.start_ns < oldest_ns - stored->window.duration_ns;
 
 		if (!too_old && (store->status.bytes <= store->options.keep_bytes ||
 				 g_tree_nnodes(store->windows) == 1))
 			break;
-		if (store->folder)
-			unlinkat(store->folder_fd, name, 0);
-		if (stored->unsent)
-			remove_marker(store, name);
-		store->status.pruned_unsent += stored->unsent && store->options.tracks_sending;
-		forget(store, name);
+		delete_oldest(store);
 	}
 }
 
@@ -184,16 +193,17 @@ static bool folder_is_in_place(const struct store *store)
 	       held.st_dev == named.st_dev && held.st_ino == named.st_ino;
 }
 
-static bool write_file(struct store *store, const char *name, GBytes *bytes, GError **error)
+/* Returns 0, or an errno. */
+static int write_file(struct store *store, const char *name, GBytes *bytes, GError **error)
 {
 	g_autofree char *marker = g_strconcat(name, UNSENT_SUFFIX, NULL);
 	g_autofree char *path = g_build_filename(store->folder, name, NULL);
 
-	if (!folder_is_in_place(store) && !open_folder(store, error))
-		return false;
 	if (store->options.tracks_sending &&
-	    mknodat(store->folder_fd, marker, S_IFREG | 0600, 0) < 0)
-		return error_errno(error, "cannot write to %s", store->folder);
+	    mknodat(store->folder_fd, marker, S_IFREG | 0600, 0) < 0) {
+		error_errno(error, "cannot write to %s", store->folder);
+		return errno;
+	}
 
 	g_autoptr(whole_file) file = whole_file_open_new(path, error);
 
@@ -201,9 +211,44 @@ static bool write_file(struct store *store, const char *name, GBytes *bytes, GEr
 		fwrite(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), 1,
 		       whole_file_stream(file));
 	if (file && whole_file_commit(file, error))
-		return true;
+		return 0;
+
+	int cause = errno ?: EIO;
+
 	remove_marker(store, name);
-	return false;
+	return cause;
+}
+
+/* Returns about how much disk that freed; 0 if there is no window. */
+static uint64_t free_space(struct store *store)
+{
+	g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&store->lock);
+	uint64_t before = store->status.bytes;
+
+	if (!g_tree_nnodes(store->windows))
+		return 0;
+	notice_once("the disk of %s is full, so the oldest windows make room for new ones; lower "
+		    "--keep-size, or free some space",
+		    store->folder);
+	delete_oldest(store);
+	return MAX(before - store->status.bytes, DISK_BLOCK_BYTES);
+}
+
+/* Where deleting frees nothing, as under a snapshot, one new window must not cost all the old. */
+static bool write_making_room(struct store *store, const char *name, GBytes *bytes, GError **error)
+{
+	uint64_t most_freed = 2 * (g_bytes_get_size(bytes) + DISK_BLOCK_BYTES);
+
+	if (!folder_is_in_place(store) && !open_folder(store, error))
+		return false;
+	for (uint64_t freed = 0, more;; freed += more) {
+		int cause = write_file(store, name, bytes, error);
+
+		if ((cause != ENOSPC && cause != EDQUOT) || freed >= most_freed ||
+		    !(more = free_space(store)))
+			return !cause;
+		g_clear_error(error);
+	}
 }
 
 /* A value typed in the wrong unit would otherwise empty the folder in silence. */
@@ -223,7 +268,7 @@ bool store_add(struct store *store, const struct profile *profile, GError **erro
 					.unsent = store->options.tracks_sending };
 	g_autofree char *name = window_file_name(stored.window);
 	g_autoptr(GBytes) bytes = profile_write_bytes(pprof_write, profile, error);
-	bool saved = bytes && (!store->folder || write_file(store, name, bytes, error));
+	bool saved = bytes && (!store->folder || write_making_room(store, name, bytes, error));
 	g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&store->lock);
 
 	if (saved) {

@@ -23,7 +23,7 @@ struct store;
 struct store *store_open(const struct store_options *options, GError **error);
 void store_close(struct store *store);
 
-/* Saves a profile of one window, whole or not at all, and prunes. */
+/* Saves a profile of one window, whole or not at all, and prunes. On a full disk the oldest go. */
 bool store_add(struct store *store, const struct profile *profile, GError **error);
 struct store_status store_status(struct store *store);
 
