@@ -14,11 +14,12 @@ struct filter_config {
 	bool by_tid;
 	bool by_cpu;
 	bool by_command;
+	bool with_children; /* by_pid also takes the followed processes */
 	bool idle;
 	uint64_t cpus[FILTER_CPU_WORDS];
 };
 
-/* The state of a task that is, or descends from, the command. */
+/* The state of a task that is, or descends from, the command or a process with --children. */
 enum follow_state {
 	FOLLOW_FROM_EXEC = 1, /* our own child, which still runs our code */
 	FOLLOW_NOW,

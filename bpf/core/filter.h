@@ -96,6 +96,21 @@ SHARED_INLINE bool filter_accepts_cpu(void)
 	return filter_config.cpus[cpu / 64 % FILTER_CPU_WORDS] >> cpu % 64 & 1;
 }
 
+/* User space can mark only the main thread of a process that is already running. */
+SHARED_INLINE bool process_is_followed(struct task_struct *task)
+{
+	struct task_struct *leader = task ? task->group_leader : NULL;
+
+	return leader && bpf_task_storage_get(&filter_followed, leader, NULL, 0);
+}
+
+SHARED_INLINE void follow(struct task_struct *task)
+{
+	uint32_t followed = FOLLOW_NOW;
+
+	bpf_task_storage_get(&filter_followed, task, &followed, BPF_LOCAL_STORAGE_GET_F_CREATE);
+}
+
 /* Whether the current task is in the target, on whichever CPU. If so, it gives its ids. */
 VERIFIED_ONCE int filter_accepts_task(struct task_ids *ids)
 {
@@ -117,7 +132,8 @@ VERIFIED_ONCE int filter_accepts_task(struct task_ids *ids)
 	read_task_ids(task, &found);
 	if (!found.pid && !(filter_config.idle && !task->pid))
 		return false;
-	if (filter_config.by_pid && !bpf_map_lookup_elem(&filter_pids, &found.pid))
+	if (filter_config.by_pid && !bpf_map_lookup_elem(&filter_pids, &found.pid) &&
+	    !(filter_config.with_children && process_is_followed(task)))
 		return false;
 	if (filter_config.by_tid && !bpf_map_lookup_elem(&filter_tids, &found.tid))
 		return false;
@@ -128,12 +144,9 @@ VERIFIED_ONCE int filter_accepts_task(struct task_ids *ids)
 SEC("tp_btf/sched_process_fork")
 int BPF_PROG(filter_follow_fork, struct task_struct *parent, struct task_struct *child)
 {
-	uint32_t *state = bpf_task_storage_get(&filter_followed, parent, NULL, 0);
-	uint32_t followed = FOLLOW_NOW;
-
-	if (state)
-		bpf_task_storage_get(&filter_followed, child, &followed,
-				     BPF_LOCAL_STORAGE_GET_F_CREATE);
+	if (bpf_task_storage_get(&filter_followed, parent, NULL, 0) ||
+	    (filter_config.with_children && process_is_followed(parent)))
+		follow(child);
 	return 0;
 }
 
@@ -144,5 +157,8 @@ int BPF_PROG(filter_follow_exec, struct task_struct *task)
 
 	if (state)
 		*state = FOLLOW_NOW;
+	/* An unmarked thread that calls exec replaces the main thread, which had the mark. */
+	else if (filter_config.with_children && process_is_followed(task->real_parent))
+		follow(task);
 	return 0;
 }

@@ -180,7 +180,8 @@ static bool place_event(struct open_events *opened, uint32_t index, const GArray
 {
 	const struct target *target = opened->scope->target;
 	const struct event *event = opened->events->pdata[index];
-	bool names_tasks = target->pids->len || target->tids->len;
+	/* A child would start with a whole period, and a short one would never be sampled. */
+	bool names_tasks = (target->pids->len && !target->children) || target->tids->len;
 	guint before = opened->open->len;
 
 	opened->placements[index] = event->samples_from ? NOWHERE : ON_THREADS;

@@ -10,6 +10,7 @@
 
 enum {
 	OPTION_IDLE = 0x100,
+	OPTION_CHILDREN,
 	OPTION_MEMORY,
 	OPTION_EVENT_LIST,
 	OPTION_SOURCE,
@@ -90,6 +91,9 @@ static error_t parse_target(int key, char *value, struct argp_state *state)
 		if (!cpus_parse(value, target->cpus))
 			error_usage(&error, "-C: '%s' is not a list of CPUs, such as 0,2-5", value);
 		break;
+	case OPTION_CHILDREN:
+		target->children = true;
+		break;
 	case OPTION_IDLE:
 		target->idle = true;
 		break;
@@ -110,6 +114,8 @@ const struct argp target_argp = {
 			{ "all", 'a', NULL, 0,
 			  "All processes; the default without another target" },
 			{ "pid", 'p', "PID,...", 0, "These processes, and their future threads" },
+			{ "children", OPTION_CHILDREN, NULL, 0,
+			  "With -p, also their present and future descendants" },
 			{ "tid", 't', "TID,...", 0, "These threads" },
 			{ "cgroup", 'G', "PATH", 0, "This v2 cgroup and all below it; repeatable" },
 			{ "cpu", 'C', "LIST", 0, "Only these CPUs, such as 0,2-5" },

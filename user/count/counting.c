@@ -46,6 +46,8 @@ static GArray *open_on_tasks(struct counting *counting, GError **error)
 	g_autoptr(GArray) threads = scope_threads(scope);
 	enum placement placement = scope->target->tids->len ? PLACE_ON_THREADS : PLACE_ON_PROCESSES;
 
+	if (scope->target->children)
+		placement = PLACE_ON_FAMILIES;
 	if (target_follows_command(scope->target)) {
 		placement = PLACE_ON_COMMAND;
 		g_array_append_vals(threads, &(int){ child_pid(scope->child) }, 1);

@@ -7,6 +7,7 @@ enum placement {
 	PLACE_ON_CPUS,
 	PLACE_ON_THREADS,   /* just these */
 	PLACE_ON_PROCESSES, /* these threads, and the threads that they start */
+	PLACE_ON_FAMILIES,  /* these threads, and the threads and processes that they start */
 	PLACE_ON_COMMAND,   /* from its exec on, with all its descendants */
 };
 

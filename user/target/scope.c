@@ -8,10 +8,15 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include "base/notice.h"
 #include "sys/cgroups.h"
 #include "sys/cpus.h"
 
 #define INITIAL_PID_NAMESPACE 0xeffffffcU
+/* The children get a hint once they have had so many ticks, and so many times the parents'. */
+#define HINT_LEAST_TICKS 10
+#define HINT_RATIO 10
+#define FIRST_LOOK_US (G_USEC_PER_SEC / 2)
 
 /* A named process or thread, while it lives. */
 struct watched {
@@ -136,6 +141,40 @@ static void raise_descriptor_limit(void)
 	setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+static bool check_children(const struct target *target, GError **error)
+{
+	if (target->children && !target->pids->len)
+		return error_usage(error, "--children goes with -p; a command's or a cgroup's "
+					  "children are followed without it");
+	return !target->children || descendants_check(error);
+}
+
+static void start_looking_at_children(struct scope *scope)
+{
+	const struct target *target = scope->target;
+
+	if (!target->pids->len || target->tids->len || target->children)
+		return;
+	scope->first_time = descendants_time(target->pids);
+	scope->started_us = g_get_monotonic_time();
+	scope->next_look_us = scope->started_us + FIRST_LOOK_US;
+}
+
+/* Each look waits twice as long as the one before. */
+static void look_at_children(struct scope *scope)
+{
+	struct family_time now = descendants_time(scope->target->pids);
+	int64_t own = now.own - scope->first_time.own;
+	int64_t theirs = now.of_descendants - scope->first_time.of_descendants;
+
+	scope->next_look_us = 2 * g_get_monotonic_time() - scope->started_us;
+	if (theirs < HINT_LEAST_TICKS || theirs < HINT_RATIO * own)
+		return;
+	scope->next_look_us = 0;
+	notice("-p names a parent that mostly waits while its children work; add --children to "
+	       "include them");
+}
+
 struct scope *scope_create(const struct target *target, bool command_output_to_stderr,
 			   GError **error)
 {
@@ -150,6 +189,8 @@ struct scope *scope_create(const struct target *target, bool command_output_to_s
 	scope->watched = g_array_new(false, false, sizeof(struct watched));
 	g_array_set_clear_func(scope->watched, clear_watched);
 
+	if (!check_children(target, error))
+		return NULL;
 	if (target->command) {
 		scope->child = child_fork(target->command, command_output_to_stderr, error);
 		if (!scope->child)
@@ -161,6 +202,7 @@ struct scope *scope_create(const struct target *target, bool command_output_to_s
 	    !watch_all(scope, target->tids, true, error) || !open_cgroups(scope, error) ||
 	    !check_cpus(target->cpus, error))
 		return NULL;
+	start_looking_at_children(scope);
 	return g_steal_pointer(&scope);
 }
 
@@ -168,6 +210,8 @@ void scope_destroy(struct scope *scope)
 {
 	if (!scope)
 		return;
+	if (scope->next_look_us)
+		look_at_children(scope);
 	g_ptr_array_unref(scope->links);
 	g_ptr_array_unref(scope->objects);
 	g_array_unref(scope->watched);
@@ -204,6 +248,7 @@ void scope_configure(const struct scope *scope, struct bpf_object *object,
 		.by_tid = target->tids->len > 0,
 		.by_cpu = target->cpus->len > 0,
 		.by_command = target_follows_command(target),
+		.with_children = target->children,
 		.idle = target->idle,
 		.pid_namespace = scope_pid_namespace(),
 	};
@@ -217,7 +262,7 @@ void scope_configure(const struct scope *scope, struct bpf_object *object,
 	for (size_t i = 0; i < G_N_ELEMENTS(follow_programs); i++)
 		bpf_program__set_autoload(
 			bpf_object__find_program_by_name(object, follow_programs[i]),
-			config->by_command);
+			config->by_command || config->with_children);
 }
 
 static bool put(struct bpf_map *map, uint32_t key, uint32_t value, GError **error)
@@ -226,18 +271,55 @@ static bool put(struct bpf_map *map, uint32_t key, uint32_t value, GError **erro
 	       error_errno(error, "cannot tell BPF the target (%s)", bpf_map__name(map));
 }
 
-static bool follow_command(struct scope *scope, struct bpf_object *object, GError **error)
+struct marking {
+	struct bpf_map *followed;
+	GError *error;
+};
+
+static void mark_process(int pid, void *context)
 {
+	struct marking *marking = context;
+	autoclose int fd = pidfd_open(pid, 0);
+	uint32_t state = FOLLOW_NOW;
+
+	if (fd >= 0 &&
+	    bpf_map__update_elem(marking->followed, &fd, sizeof(fd), &state, sizeof(state), 0) == 0)
+		return;
+	/* It may have exited meanwhile. */
+	if (errno != ESRCH && errno != ENOENT && errno != EINVAL && !marking->error)
+		error_errno(&marking->error, "--children: cannot follow process %d", pid);
+}
+
+/*
+ * A process is marked before its children are listed, so each child is listed or inherits the mark.
+ * But the kernel's list may skip a child when another exits, so it is read twice.
+ */
+static bool mark_present_processes(const GArray *pids, struct bpf_map *followed, GError **error)
+{
+	struct marking marking = { followed };
+
+	for (int pass = 0; pass < 2; pass++)
+		g_array_unref(descendants_list(pids, mark_process, &marking));
+	if (marking.error)
+		g_propagate_error(error, marking.error);
+	return !marking.error;
+}
+
+static bool follow_descendants(struct scope *scope, struct bpf_object *object, GError **error)
+{
+	struct bpf_map *followed = bpf_object__find_map_by_name(object, "filter_followed");
+
 	for (size_t i = 0; i < G_N_ELEMENTS(follow_programs); i++) {
 		struct bpf_link *link = bpf_program__attach(
 			bpf_object__find_program_by_name(object, follow_programs[i]));
 
 		if (!link)
-			return error_errno(error, "cannot follow the command's children");
+			return error_errno(error, "cannot follow the target's children");
 		g_ptr_array_add(scope->links, link);
 	}
-	return put(bpf_object__find_map_by_name(object, "filter_followed"), child_fd(scope->child),
-		   FOLLOW_FROM_EXEC, error);
+	if (scope->target->children)
+		return mark_present_processes(scope->target->pids, followed, error);
+	return put(followed, child_fd(scope->child), FOLLOW_FROM_EXEC, error);
 }
 
 bool scope_apply(struct scope *scope, struct bpf_object *object, GError **error)
@@ -253,7 +335,9 @@ bool scope_apply(struct scope *scope, struct bpf_object *object, GError **error)
 		if (!put(bpf_object__find_map_by_name(object, "filter_cgroups"), i,
 			 g_array_index(scope->cgroup_fds, int, i), error))
 			return false;
-	return !target_follows_command(scope->target) || follow_command(scope, object, error);
+	if (target_follows_command(scope->target) || scope->target->children)
+		return follow_descendants(scope, object, error);
+	return true;
 }
 
 static void add_threads_of(int pid, GHashTable *tids)
@@ -271,13 +355,15 @@ GArray *scope_threads(const struct scope *scope)
 	const struct target *target = scope->target;
 	g_autoptr(GHashTable) distinct = g_hash_table_new(NULL, NULL);
 	GArray *tids = g_array_new(false, false, sizeof(int));
+	g_autoptr(GArray) pids = target->children ? descendants_list(target->pids, NULL, NULL)
+						  : g_array_ref(target->pids);
 	GHashTableIter iterator;
 	void *tid;
 
 	for (guint i = 0; i < target->tids->len; i++)
 		g_hash_table_add(distinct, GINT_TO_POINTER(g_array_index(target->tids, int, i)));
-	for (guint i = 0; !target->tids->len && i < target->pids->len; i++)
-		add_threads_of(g_array_index(target->pids, int, i), distinct);
+	for (guint i = 0; !target->tids->len && i < pids->len; i++)
+		add_threads_of(g_array_index(pids, int, i), distinct);
 	g_hash_table_iter_init(&iterator, distinct);
 	while (g_hash_table_iter_next(&iterator, &tid, NULL))
 		g_array_append_vals(tids, &(int){ GPOINTER_TO_INT(tid) }, 1);
@@ -304,6 +390,8 @@ bool scope_has_ended(struct scope *scope)
 {
 	guint processes = 0, threads = 0;
 
+	if (scope->next_look_us && g_get_monotonic_time() >= scope->next_look_us)
+		look_at_children(scope);
 	for (guint i = scope->watched->len; i-- > 0;) {
 		struct watched *watched = &g_array_index(scope->watched, struct watched, i);
 

@@ -8,6 +8,7 @@
 
 #include "filter_config.h"
 #include "target/child.h"
+#include "target/descendants.h"
 #include "target/target.h"
 
 struct scope {
@@ -19,6 +20,9 @@ struct scope {
 	int epoll_fd;
 	GPtrArray *objects; /* those that it was applied to */
 	GPtrArray *links;
+	/* For the hint that the work is in the children of -p. */
+	struct family_time first_time;
+	int64_t started_us, next_look_us; /* the latter is 0 if there is nothing to look for */
 };
 
 /*
@@ -37,7 +41,7 @@ void scope_configure(const struct scope *scope, struct bpf_object *object,
 		     struct filter_config *config);
 bool scope_apply(struct scope *scope, struct bpf_object *object, GError **error);
 
-/* A new array of int: the -t threads, or else the present threads of the -p processes. */
+/* A new array of int: the -t threads, or else the present threads of the target's processes. */
 GArray *scope_threads(const struct scope *scope);
 
 /* Readable when a process of the target has exited. Threads give no such sign. */

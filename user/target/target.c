@@ -44,6 +44,9 @@ char *target_describe(const struct target *target)
 
 	append_ids(text, "thread", target->tids);
 	append_ids(text, "pid", target->pids);
+	if (target->children)
+		g_string_append(text, target->pids->len > 1 ? " and their descendants"
+							    : " and its descendants");
 	if (target->cgroups->len)
 		g_string_append(text, text->len ? " in cgroup " : "cgroup ");
 	for (guint i = 0; i < target->cgroups->len; i++)

@@ -11,6 +11,7 @@ struct target {
 	GPtrArray *cgroups; /* paths, as typed */
 	GArray *cpus;	    /* of int */
 	char **command;	    /* borrowed, or NULL */
+	bool children;	    /* the descendants of `pids` too */
 	bool idle;	    /* keep the idle task */
 };
 
