@@ -1,14 +1,16 @@
 # The programs that the tests of names read and run. See docs/names.md.
 
 TEST_PACKAGES += binutils debuginfod default-jdk-headless dwz g++ golang-go libc6-dbg lld llvm \
-	nodejs rustc xz-utils curl iproute2
+	nodejs postgresql rustc xz-utils curl iproute2
 
 NAMES_SOURCE := tests/workloads/names
 NAMES := build/names
 NAMES_NESTED := $(addprefix $(NAMES)/nested-,bfd bfd-fixed lld lld-fixed static clang dwarf4 lto \
 	zlib zlib-gnu no-id decoy)
 NAMES_ALIASES := $(addprefix $(NAMES)/aliases-,lazy now ibt lld static)
-NAMES_INPUTS := $(NAMES_NESTED) $(NAMES_ALIASES) $(addprefix $(NAMES)/,nested-zstd nested-mini \
+NAMES_TWINS := $(addprefix $(NAMES)/twins-,gcc clang fixed rust go)
+NAMES_INPUTS := $(NAMES_NESTED) $(NAMES_ALIASES) $(NAMES_TWINS) \
+	$(addprefix $(NAMES)/,nested-zstd nested-mini \
 	dwz/common.debug jit from-memfd shapes-c++ shapes-rust shapes-go shapes-go-pie shapes-go-external Hot.class)
 
 # Debian 12 has neither a Python that writes perf maps nor a Go with the current tables.
@@ -22,11 +24,12 @@ BENCH_INPUTS += $(NAMES)/aliases-lazy
 names-inputs: $(NAMES_INPUTS)
 
 NAMES_CC := $(CC)
-$(NAMES)/nested-bfd-fixed: NAMES_FLAGS := -no-pie
+$(NAMES)/nested-bfd-fixed $(NAMES)/twins-fixed: NAMES_FLAGS := -no-pie
 $(NAMES)/nested-lld $(NAMES)/aliases-lld: NAMES_FLAGS := -fuse-ld=lld
 $(NAMES)/nested-lld-fixed: NAMES_FLAGS := -fuse-ld=lld -no-pie
 $(NAMES)/nested-static $(NAMES)/aliases-static $(NAMES)/jit: NAMES_FLAGS := -static
-$(NAMES)/nested-clang: NAMES_CC := $(CLANG)
+$(NAMES)/twins-clang: NAMES_FLAGS := -fuse-ld=lld
+$(NAMES)/nested-clang $(NAMES)/twins-clang: NAMES_CC := $(CLANG)
 $(NAMES)/nested-dwarf4: NAMES_FLAGS := -gdwarf-4
 $(NAMES)/nested-lto: NAMES_FLAGS := -flto
 $(NAMES)/nested-zlib: NAMES_FLAGS := -gz=zlib
@@ -44,6 +47,8 @@ $(NAMES_ALIASES): $(NAMES_SOURCE)/aliases.c $(NAMES_SOURCE)/spin.h
 	$(names_cc)
 $(NAMES)/jit: $(NAMES_SOURCE)/jit.c $(NAMES_SOURCE)/spin.h
 	$(names_cc)
+$(addprefix $(NAMES)/twins-,gcc clang fixed): $(NAMES_SOURCE)/twins.c
+	$(names_cc)
 $(NAMES)/from-memfd: $(NAMES_SOURCE)/from_memfd.c
 	$(names_cc)
 
@@ -60,7 +65,7 @@ $(NAMES)/dwz/common.debug: $(NAMES)/nested-bfd $(NAMES)/nested-static
 $(NAMES)/shapes-c++: $(NAMES_SOURCE)/shapes.cc $(NAMES_SOURCE)/spin.h
 	$(call quiet,CXX) $(CXX) $(WARNINGS) -O2 -g $< -o $@
 
-$(NAMES)/shapes-rust: $(NAMES_SOURCE)/shapes.rs
+$(NAMES)/%-rust: $(NAMES_SOURCE)/%.rs
 	$(call quiet,RUSTC) /usr/bin/rustc -O -g $< -o $@
 
 $(NAMES)/Hot.class: $(NAMES_SOURCE)/Hot.java
@@ -68,13 +73,16 @@ $(NAMES)/Hot.class: $(NAMES_SOURCE)/Hot.java
 
 # Each Go program is stripped, and has a twin with symbols for the tests to find main.main in.
 NAMES_GO := /usr/bin/go build
+names_go = $(call quiet,GO) env -u GOROOT GOCACHE=$(abspath build/go-cache) GOTOOLCHAIN=local \
+	$(NAMES_GO)
 $(NAMES)/shapes-go-pie: NAMES_GO += -buildmode=pie
 $(NAMES)/shapes-go-external: NAMES_GO += -buildmode=pie -ldflags=-linkmode=external
 $(NAMES)/shapes-go-current: NAMES_GO := CGO_ENABLED=0 $(NAMES)/conda/bin/go build
 $(NAMES)/shapes-go-current: $(NAMES)/conda/bin/python3.12
 $(addprefix $(NAMES)/shapes-,go go-pie go-external go-current): $(NAMES_SOURCE)/shapes.go
-	$(call quiet,GO) env -u GOROOT GOCACHE=$(abspath build/go-cache) GOTOOLCHAIN=local \
-		$(NAMES_GO) -o $@.full $(NAMES_SOURCE)/shapes.go && strip -o $@ $@.full
+	$(names_go) -o $@.full $(NAMES_SOURCE)/shapes.go && strip -o $@ $@.full
+$(NAMES)/twins-go: $(NAMES_SOURCE)/twins.go
+	$(names_go) -o $@ $<
 
 $(NAMES)/conda/bin/python3.12:
 	$(call quiet,CONDA) $(RM) -r $(NAMES)/conda && micromamba create -q -y \

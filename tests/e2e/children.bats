@@ -87,8 +87,8 @@ RELEASE=(sh -c 'touch go; while [ ! -e done ]; do sleep 0.02; done')
 	assert_share out '^postgres;' '' 100 100
 	assert_share out ';PostmasterMain;.*;PostgresMain;' '' 70 100
 	assert_between "$(samples out ';\[postgres\]')" 0 0
-	"$HOTMAP" report run.pb.gz -f table >table
-	run -1 grep -F '[postgres]' table
+	"$HOTMAP" report run.pb.gz -f table >rows
+	run -1 grep -F '[postgres]' rows
 
 	# Each is a function to binutils too.
 	grep -oP '\[postgres\+0x\K[0-9a-f]+' out | sort -u >ours

@@ -1,6 +1,7 @@
 #include "cli/input_options.h"
 
 #include "base/whole_file.h"
+#include "input/later_names.h"
 #include "profile/names.h"
 
 #define USUAL_CGROUP_ROOT "/sys/fs/cgroup"
@@ -12,6 +13,7 @@ enum {
 	OPTION_SINCE,
 	OPTION_UNTIL,
 	OPTION_SYMFS,
+	OPTION_DEBUG_FILE,
 	OPTION_KALLSYMS,
 };
 
@@ -90,6 +92,9 @@ static error_t parse_input(int key, char *value, struct argp_state *state)
 	case OPTION_SYMFS:
 		request->options.symfs = value;
 		break;
+	case OPTION_DEBUG_FILE:
+		g_ptr_array_add(request->debug_files, value);
+		break;
 	case OPTION_KALLSYMS:
 		request->options.kallsyms = value;
 		if (access(value, R_OK) != 0)
@@ -104,6 +109,9 @@ static error_t parse_input(int key, char *value, struct argp_state *state)
 		break;
 	case ARGP_KEY_SUCCESS:
 		g_ptr_array_add(request->paths, NULL);
+		g_ptr_array_add(request->debug_files, NULL);
+		request->options.names = later_names_create(
+			request->options.symfs, (const char **)request->debug_files->pdata, &error);
 		break;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -130,7 +138,9 @@ const struct argp input_argp = {
 			  "Only files from then on, as 10m or 2026-12-25T14:00" },
 			{ "until", OPTION_UNTIL, "TIME", 0, "Only files up to then" },
 			{ "symfs", OPTION_SYMFS, "DIR", 0,
-			  "Find perf.data's binaries under this folder" },
+			  "Name frames from the programs and debug files under this folder" },
+			{ "debug-file", OPTION_DEBUG_FILE, "FILE", 0,
+			  "Name frames from this unstripped program or debug file; repeatable" },
 			{ "kallsyms", OPTION_KALLSYMS, "FILE", 0,
 			  "The /proc/kallsyms of the machine where perf ran" },
 			{},
@@ -139,7 +149,8 @@ const struct argp input_argp = {
 
 void input_request_init(struct input_request *request)
 {
-	*request = (struct input_request){ .paths = g_ptr_array_new() };
+	*request = (struct input_request){ .paths = g_ptr_array_new(),
+					   .debug_files = g_ptr_array_new() };
 	request->options.filter = (struct profile_filter){
 		.processes = g_ptr_array_new_with_free_func(g_free),
 		.threads = g_ptr_array_new_with_free_func(g_free),
@@ -152,7 +163,9 @@ void input_request_deinit(struct input_request *request)
 {
 	struct profile_filter *filter = &request->options.filter;
 
+	g_clear_pointer(&request->options.names, later_names_finish);
 	g_ptr_array_unref(request->paths);
+	g_ptr_array_unref(request->debug_files);
 	g_ptr_array_unref(filter->processes);
 	g_ptr_array_unref(filter->threads);
 	g_ptr_array_unref(filter->cgroups);

@@ -12,14 +12,13 @@
 #include "elf/safe_open.h"
 #include "elf/section.h"
 
-#define DEBUG_DIRECTORY "/usr/lib/debug"
 #define MAX_LINK_BYTES (PATH_MAX + BUILD_ID_MAX_BYTES)
 #define MAX_CHECKSUMMED_BYTES (1024 * MIB)
 #define MAX_MINI_IMAGE_BYTES (32 * MIB)
 #define XZ_MEMORY_BYTES (80 * MIB) /* what xz -9 reserves */
 #define SERVER_SILENCE_US (10 * G_USEC_PER_SEC)
 
-static bool has_dwarf(const struct image *image)
+bool image_has_dwarf(const struct image *image)
 {
 	return image &&
 	       (image_section(image, ".debug_info") || image_section(image, ".zdebug_info"));
@@ -68,7 +67,7 @@ static struct image *open_linked(struct binary *binary, const char *path, uint32
 	const char *build_id = binary->image->build_id;
 
 	/* The link may name the binary itself, whose debug file lies in another directory. */
-	if (!image || !(has_dwarf(image) || image_section_of_type(image, SHT_SYMTAB)) ||
+	if (!image || !(image_has_dwarf(image) || image_section_of_type(image, SHT_SYMTAB)) ||
 	    !strcmp(path, binary->path))
 		return NULL;
 	if (build_id && image->build_id ? strcmp(build_id, image->build_id) != 0
@@ -113,7 +112,7 @@ struct image *binary_debug_image(struct binary *binary)
 	if (binary->sought_debug_image)
 		return binary->debug_image;
 	binary->sought_debug_image = true;
-	if (has_dwarf(binary->image) && image_section_of_type(binary->image, SHT_SYMTAB))
+	if (image_has_dwarf(binary->image) && image_section_of_type(binary->image, SHT_SYMTAB))
 		return NULL;
 	binary->debug_image = open_by_build_id(binary->root_fd, binary->image->build_id);
 	if (!binary->debug_image)
@@ -123,9 +122,9 @@ struct image *binary_debug_image(struct binary *binary)
 
 struct image *binary_dwarf_image(struct binary *binary)
 {
-	if (has_dwarf(binary->image))
+	if (image_has_dwarf(binary->image))
 		return binary->image;
-	return has_dwarf(binary_debug_image(binary)) ? binary->debug_image : NULL;
+	return image_has_dwarf(binary_debug_image(binary)) ? binary->debug_image : NULL;
 }
 
 /* The build ID of the file that dwz made, or NULL. `path` gets where it is said to be. */
@@ -210,9 +209,20 @@ static int give_up_on_silence(debuginfod_client *client, long bytes, long total)
 	return download->stalled;
 }
 
-/* Leaves *image alone if the servers do not have the file. */
-static bool download(const char *build_id, struct image **image, GError **error)
+static bool has_servers(void)
 {
+	const char *urls = g_getenv(DEBUGINFOD_URLS_ENV_VAR);
+
+	return urls && *urls;
+}
+
+bool debuginfod_download(const char *build_id, const char *source, int *fd, GError **error)
+{
+	*fd = -1;
+	if (!has_servers())
+		return true;
+
+	const unsigned char *id = (const unsigned char *)build_id;
 	struct download progress = { .progressed_us = g_get_monotonic_time() };
 	debuginfod_client *client = debuginfod_begin();
 
@@ -222,14 +232,26 @@ static bool download(const char *build_id, struct image **image, GError **error)
 	if (!g_getenv(DEBUGINFOD_TIMEOUT_ENV_VAR))
 		debuginfod_set_progressfn(client, give_up_on_silence);
 
-	int fd = debuginfod_find_debuginfo(client, (const unsigned char *)build_id, 0, NULL);
+	int result = source ? debuginfod_find_source(client, id, 0, source, NULL)
+			    : debuginfod_find_debuginfo(client, id, 0, NULL);
 
 	debuginfod_end(client);
-	if (fd < 0 && (fd != -ENOENT || progress.stalled))
+	if (result < 0 && (result != -ENOENT || progress.stalled))
 		return error_failed(error, "no answer from DEBUGINFOD_URLS: %s",
-				    g_strerror(progress.stalled ? ETIMEDOUT : -fd));
+				    g_strerror(progress.stalled ? ETIMEDOUT : -result));
+	*fd = MAX(result, -1);
+	return true;
+}
 
-	struct image *found = open_with_build_id(MAX(fd, -1), build_id);
+/* Leaves *image alone if the servers do not have the file. */
+static bool download(const char *build_id, struct image **image, GError **error)
+{
+	int fd;
+
+	if (!debuginfod_download(build_id, NULL, &fd, error))
+		return false;
+
+	struct image *found = open_with_build_id(fd, build_id);
 
 	if (found) {
 		image_close(*image);
@@ -240,9 +262,8 @@ static bool download(const char *build_id, struct image **image, GError **error)
 
 bool binary_fetch_debug_file(struct binary *binary, GError **error)
 {
-	const char *urls = g_getenv(DEBUGINFOD_URLS_ENV_VAR);
-
-	if (binary->asked_servers || !urls || !*urls || !binary->image->build_id || !binary->path)
+	if (binary->asked_servers || !has_servers() || !binary->image->build_id ||
+	    !(binary->path || binary->has_downloaded))
 		return true;
 	binary_trim(binary);
 	if (!binary_dwarf_image(binary) &&

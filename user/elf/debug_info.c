@@ -6,6 +6,7 @@
 #include "base/quantity.h"
 #include "elf/dwarf_file.h"
 #include "elf/spans.h"
+#include "elf/split_dwarf.h"
 
 /* Enough for a unit's header and its own DIE. */
 #define UNIT_HEAD_BYTES KIB
@@ -27,13 +28,15 @@ struct unit {
 	uint32_t size;
 	/* These are set when an address in it is first asked for. */
 	GArray *scopes;
-	GArray *spans; /* of scopes */
+	GArray *spans;			/* of scopes */
+	const struct split_unit *split; /* where the scopes are, if not in the unit itself */
 	bool has_lines;
 };
 
 struct debug_info {
 	struct dwarf_file *file; /* NULL if there is no usable DWARF */
 	struct dwarf_file *alt_file;
+	struct split_dwarf *split;
 	GArray *units;	    /* from the first on, as far as was needed */
 	GArray *listed;	    /* spans of unit offsets, by .debug_aranges */
 	GArray *discovered; /* the same by the units themselves, once that list has failed */
@@ -111,6 +114,7 @@ static struct debug_info *debug_info_of(struct binary *binary)
 	g_array_set_clear_func(info->units, clear_unit);
 	info->listed = g_array_new(false, false, sizeof(struct span));
 	info->paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	info->split = split_dwarf_create(info->file);
 	read_address_list(info);
 	if (binary_alt_image(binary))
 		info->alt_file = dwarf_file_open(binary, binary->alt_image);
@@ -131,6 +135,7 @@ void debug_info_destroy(struct debug_info *info)
 {
 	if (!info)
 		return;
+	split_dwarf_destroy(info->split);
 	dwarf_file_close(info->file);
 	dwarf_file_close(info->alt_file);
 	g_clear_pointer(&info->units, g_array_unref);
@@ -203,6 +208,16 @@ static bool die_of_unit(struct debug_info *info, const struct unit *unit, Dwarf_
 	       dwarf_offdie(info->file->dwarf, unit->offset + header_size, die);
 }
 
+bool binary_dwarf_is_readable(struct binary *binary)
+{
+	struct debug_info *info = debug_info_of(binary);
+	const struct unit *first = info ? load_unit(info, 0) : NULL;
+	Dwarf_Die die;
+
+	return binary_hit_limit(binary) ||
+	       (first && die_of_unit(info, first, &die) && dwarf_tag(&die) != DW_TAG_invalid);
+}
+
 /* Clang writes no .debug_aranges, and a program may mix its objects with GCC's. */
 static void discover_addresses(struct debug_info *info)
 {
@@ -234,6 +249,19 @@ static bool load_lines(struct debug_info *info, Dwarf_Die *unit)
 	       dwarf_file_fill(info->file, PART_LINE, offset, size);
 }
 
+struct scope_ranges {
+	struct debug_info *info;
+	struct unit *unit;
+};
+
+static bool add_scope_range(uint64_t start, uint64_t end, void *context)
+{
+	struct scope_ranges *scope = context;
+
+	return add_span(scope->info, scope->unit->spans,
+			(struct span){ start, end, scope->unit->scopes->len });
+}
+
 /* Adds the DIE if it has code, and returns the scope that its children lie in. */
 static uint32_t add_scope(struct debug_info *info, struct unit *unit, Dwarf_Die *die,
 			  uint32_t parent)
@@ -244,7 +272,11 @@ static uint32_t add_scope(struct debug_info *info, struct unit *unit, Dwarf_Die 
 
 	if (tag != DW_TAG_subprogram && (tag != DW_TAG_inlined_subroutine || parent == NO_SCOPE))
 		return parent;
-	add_spans_of(info, unit->spans, die, unit->scopes->len);
+	if (unit->split)
+		split_unit_each_range(unit->split, die, add_scope_range,
+				      &(struct scope_ranges){ info, unit });
+	else
+		add_spans_of(info, unit->spans, die, unit->scopes->len);
 	if (unit->spans->len == span_count)
 		return scope.parent;
 	g_array_append_val(unit->scopes, scope);
@@ -290,10 +322,14 @@ static const struct unit *unit_at(struct debug_info *info, uint64_t address, Dwa
 	if (!unit || !die_of_unit(info, unit, die))
 		return NULL;
 	if (!unit->scopes) {
+		Dwarf_Die root = *die;
+
 		unit->scopes = g_array_new(false, false, sizeof(struct scope));
 		unit->spans = g_array_new(false, false, sizeof(struct span));
 		unit->has_lines = load_lines(info, die);
-		index_scopes(info, unit, die);
+		unit->split = split_dwarf_find(info->split, die);
+		if (!unit->split || split_unit_enter(unit->split, &root))
+			index_scopes(info, unit, &root);
 	}
 	return unit;
 }
@@ -322,18 +358,18 @@ static bool follow_origin(struct debug_info *info, Dwarf_Die *die)
 	return link.form != DW_FORM_ref_sig8 && dwarf_formref_die(&link, die);
 }
 
-static void name_frame(struct debug_info *info, Dwarf_Die die, struct source_frame *frame)
+static void name_frame(struct debug_info *info, struct dwarf_file *file, Dwarf_Die die,
+		       struct source_frame *frame)
 {
 	int hops = 0;
 
 	do {
 		if (!frame->function)
-			frame->function = dwarf_file_string(info->file, &die, DW_AT_name);
+			frame->function = dwarf_file_string(file, &die, DW_AT_name);
 		if (!frame->linkage_name)
 			frame->linkage_name =
-				dwarf_file_string(info->file, &die, DW_AT_linkage_name)
-					?: dwarf_file_string(info->file, &die,
-							     DW_AT_MIPS_linkage_name);
+				dwarf_file_string(file, &die, DW_AT_linkage_name)
+					?: dwarf_file_string(file, &die, DW_AT_MIPS_linkage_name);
 	} while (!(frame->function && frame->linkage_name) && ++hops < MAX_ORIGIN_HOPS &&
 		 follow_origin(info, &die));
 }
@@ -399,21 +435,22 @@ size_t binary_source_frames(struct binary *binary, uint64_t address,
 
 	const struct unit unit = *found; /* following an origin may move it */
 	const struct span *span = spans_find(unit.spans, address);
+	struct dwarf_file *file = unit.split ? split_unit_enter(unit.split, &die) : info->file;
 	struct source_frame next = { 0 };
 	size_t count = 0;
 
 	if (unit.has_lines)
 		next = place_of_address(info, &unit_die, address);
-	if (!span) {
+	if (!span || !file) {
 		frames[0] = next;
 		return next.file != NULL;
 	}
 	for (uint32_t index = span->value; index != NO_SCOPE;) {
 		const struct scope *scope = &g_array_index(unit.scopes, struct scope, index);
 
-		if (!dwarf_offdie(info->file->dwarf, scope->die, &die))
+		if (!dwarf_offdie(file->dwarf, scope->die, &die))
 			return 0;
-		name_frame(info, die, &next);
+		name_frame(info, file, die, &next);
 		/* Past the limit, the last place is left to the function that holds them all. */
 		count = MIN(count + 1, MAX_SOURCE_FRAMES);
 		frames[count - 1] = next;

@@ -68,14 +68,24 @@ static void write_headers(struct dwarf_file *file, const struct image *image)
 	}
 }
 
-struct dwarf_file *dwarf_file_open(struct binary *binary, const struct image *image)
+/* Of a .dwo or .dwp file, only these parts are read. */
+static bool is_split_part(enum dwarf_part part)
+{
+	return part == PART_INFO || part == PART_STR || part == PART_ABBREV ||
+	       part == PART_STR_OFFSETS || part == PART_RNGLISTS;
+}
+
+static struct dwarf_file *reserve(struct binary *binary, const struct image *image, bool is_split)
 {
 	g_autoptr(dwarf_file) file = g_new0(struct dwarf_file, 1);
 
 	file->binary = binary;
 	file->reserved_bytes = room_for(sizeof(struct headers));
 	for (int part = 0; part < PART_COUNT; part++) {
-		section_init(&file->sections[part], image, part_names[part]);
+		g_autofree char *name = g_strconcat(part_names[part], is_split ? ".dwo" : "", NULL);
+
+		if (!is_split || is_split_part(part))
+			section_init(&file->sections[part], image, name);
 		if (file->sections[part].size > MAX_SECTION_BYTES)
 			return NULL;
 		file->reserved_bytes += room_for(file->sections[part].size);
@@ -89,13 +99,58 @@ struct dwarf_file *dwarf_file_open(struct binary *binary, const struct image *im
 	file->memory = memory;
 	madvise(memory, file->reserved_bytes, MADV_NOHUGEPAGE);
 	write_headers(file, image);
-	for (int part = PART_ABBREV; part < PART_COUNT; part++) {
+	return g_steal_pointer(&file);
+}
+
+static bool start_libdw(struct dwarf_file *file)
+{
+	file->elf = elf_memory((char *)file->memory, file->reserved_bytes);
+	file->dwarf = file->elf ? dwarf_begin_elf(file->elf, DWARF_C_READ, NULL) : NULL;
+	return file->dwarf;
+}
+
+struct dwarf_file *dwarf_file_open(struct binary *binary, const struct image *image)
+{
+	g_autoptr(dwarf_file) file = reserve(binary, image, false);
+
+	for (int part = PART_ABBREV; file && part < PART_COUNT; part++) {
 		if (!dwarf_file_fill(file, part, 0, MAX_SECTION_BYTES))
 			return NULL;
 	}
-	file->elf = elf_memory(memory, file->reserved_bytes);
-	file->dwarf = file->elf ? dwarf_begin_elf(file->elf, DWARF_C_READ, NULL) : NULL;
-	return file->dwarf ? g_steal_pointer(&file) : NULL;
+	return file && start_libdw(file) ? g_steal_pointer(&file) : NULL;
+}
+
+struct dwarf_file *dwarf_file_open_split(struct dwarf_file *skeletons, const struct image *image)
+{
+	struct dwarf_file *file = reserve(skeletons->binary, image, true);
+
+	if (file)
+		file->skeletons = skeletons;
+	return file;
+}
+
+bool dwarf_file_select(struct dwarf_file *file, const struct dwarf_slice slices[PART_COUNT])
+{
+	struct headers *headers = (struct headers *)file->memory;
+
+	if (file->dwarf && memcmp(file->selected, slices, sizeof(file->selected)) == 0)
+		return true;
+	g_clear_pointer(&file->dwarf, dwarf_end);
+	g_clear_pointer(&file->elf, elf_end);
+	memcpy(file->selected, slices, sizeof(file->selected));
+	for (int part = 0; part < PART_COUNT; part++) {
+		struct dwarf_slice slice = slices[part];
+
+		if (part == PART_STR)
+			continue;
+		if (slice.offset + slice.size > file->sections[part].size ||
+		    (slice.size && !dwarf_file_fill(file, part, slice.offset, slice.size)))
+			return false;
+		headers->parts[part].sh_type = slice.size ? SHT_PROGBITS : SHT_NOBITS;
+		headers->parts[part].sh_offset = file->contents[part] - file->memory + slice.offset;
+		headers->parts[part].sh_size = slice.size;
+	}
+	return start_libdw(file);
 }
 
 void dwarf_file_close(struct dwarf_file *file)
@@ -113,6 +168,8 @@ void dwarf_file_close(struct dwarf_file *file)
 
 bool dwarf_file_charge(struct dwarf_file *file, uint64_t bytes)
 {
+	if (file->skeletons)
+		file = file->skeletons;
 	if (bytes && !binary_affords(file->binary, file->bytes + bytes))
 		return false;
 	file->bytes += bytes;

@@ -29,8 +29,16 @@ enum dwarf_part {
 	PART_COUNT,
 };
 
+/* A part of a section. */
+struct dwarf_slice {
+	uint64_t offset;
+	uint64_t size;
+};
+
 struct dwarf_file {
 	struct binary *binary;
+	struct dwarf_file *skeletons; /* for a .dwo or .dwp file: the one that it is charged to */
+	struct dwarf_slice selected[PART_COUNT];
 	Dwarf *dwarf;
 	Elf *elf;
 	uint8_t *memory;
@@ -41,6 +49,10 @@ struct dwarf_file {
 };
 
 struct dwarf_file *dwarf_file_open(struct binary *binary, const struct image *image);
+/* A .dwo or .dwp file. It has no `dwarf` until something is selected. */
+struct dwarf_file *dwarf_file_open_split(struct dwarf_file *skeletons, const struct image *image);
+/* Shows libdw only these slices, as if they were whole sections, and all of the strings. */
+bool dwarf_file_select(struct dwarf_file *file, const struct dwarf_slice slices[PART_COUNT]);
 void dwarf_file_close(struct dwarf_file *file);
 DEFINE_AUTOPTR(dwarf_file, dwarf_file_close)
 

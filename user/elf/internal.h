@@ -4,6 +4,8 @@
 #include "elf/binary.h"
 #include "elf/image.h"
 
+#define DEBUG_DIRECTORY "/usr/lib/debug"
+
 struct binary {
 	struct image *image;
 	char *path;
@@ -19,12 +21,23 @@ struct binary {
 	struct image *alt_image;
 	bool sought_debug_image;
 	bool asked_servers;
+	bool has_downloaded;  /* its DWARF is from a server, which may have the source too */
+	bool is_users_choice; /* no process led us to it, so its source may be under our root */
 
 	/* Each is made on first use, and dropped by binary_trim. */
 	struct symbols *symbols;
 	struct debug_info *debug_info;
 	struct go_table *go_table;
 };
+
+bool image_has_dwarf(const struct image *image);
+/*
+ * Asks DEBUGINFOD_URLS for a build's debug file or, if `source` is a path, for that source file.
+ * *fd gets -1 if they do not have it, or none is set. Fails if no server answered.
+ */
+bool debuginfod_download(const char *build_id, const char *source, int *fd, GError **error);
+/* Whether the first unit of its DWARF can be read. */
+bool binary_dwarf_is_readable(struct binary *binary);
 
 /* The separate debug file on this machine, or NULL. */
 struct image *binary_debug_image(struct binary *binary);

@@ -4,6 +4,7 @@
 #include <sys/fsuid.h>
 #include <sys/stat.h>
 
+#include "elf/internal.h"
 #include "elf/safe_open.h"
 #include "sys/machine.h"
 
@@ -45,25 +46,52 @@ static bool overrides_permissions(void)
 	       machine_grants(machine_host(), CAP_DAC_OVERRIDE);
 }
 
-char *binary_read_source(struct binary *binary, const char *path, bool *is_newer)
+static char *read_text(int fd)
+{
+	struct stat status;
+
+	if (fstat(fd, &status) || status.st_size > MAX_SOURCE_BYTES)
+		return NULL;
+
+	g_autofree char *text = g_malloc0(status.st_size + 1);
+
+	return pread(fd, text, status.st_size, 0) == status.st_size ? g_steal_pointer(&text) : NULL;
+}
+
+static char *read_under(struct binary *binary, int root_fd, const char *path, bool *is_newer)
 {
 	struct stat program, source;
 	bool became_owner;
 
-	if (path[0] != '/' || !is_named_like_source(path) || fstat(binary_fd(binary), &program))
+	if (fstat(binary_fd(binary), &program))
 		return NULL;
 
-	autoclose int fd = open_as(program.st_uid, binary_root_fd(binary), path, &became_owner);
+	autoclose int fd = open_as(program.st_uid, root_fd, path, &became_owner);
 
 	/* Our own groups may have let us in, so the mode is checked as well. */
-	if (fd < 0 || fstat(fd, &source) || source.st_size > MAX_SOURCE_BYTES ||
+	if (fd < 0 || fstat(fd, &source) ||
 	    (source.st_uid != program.st_uid && !(source.st_mode & S_IROTH)))
 		return NULL;
 	if (source.st_uid != program.st_uid && !became_owner && overrides_permissions())
 		return NULL;
 	*is_newer = source.st_mtime > program.st_mtime;
+	return read_text(fd);
+}
 
-	g_autofree char *text = g_malloc0(source.st_size + 1);
+char *binary_read_source(struct binary *binary, const char *path, bool *is_newer)
+{
+	autoclose int downloaded = -1;
 
-	return read(fd, text, source.st_size) == source.st_size ? g_steal_pointer(&text) : NULL;
+	if (path[0] != '/' || !is_named_like_source(path))
+		return NULL;
+	/* A server's copy is of this very build. After one failure, no more time goes to it. */
+	if (binary->has_downloaded)
+		binary->has_downloaded =
+			debuginfod_download(binary_build_id(binary), path, &downloaded, NULL);
+	if (downloaded >= 0)
+		return read_text(downloaded);
+
+	char *text = read_under(binary, binary_root_fd(binary), path, is_newer);
+
+	return text || !binary->is_users_choice ? text : read_under(binary, -1, path, is_newer);
 }

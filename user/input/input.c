@@ -6,6 +6,7 @@
 #include "base/standard_streams.h"
 #include "input/folder.h"
 #include "input/formats/perf_script.h"
+#include "input/later_names.h"
 #include "input/perfdata/import.h"
 #include "input/source.h"
 #include "profile/merge.h"
@@ -123,6 +124,9 @@ static bool add_part(struct profile **sum, struct profile *taken, const char *pa
 	if (profile_is_blank(part) ||
 	    !time_range_holds(options->times, windows_span(part->windows)))
 		return true;
+	/* Before the filter, which may ask for a name. */
+	if (options->names)
+		later_names_apply(options->names, part);
 	if (!*sum && profile_filter_keeps_all(&options->filter)) {
 		*sum = g_steal_pointer(&part);
 		return true;
@@ -204,5 +208,7 @@ struct profile *input_read(const char *const *paths, const struct input_options 
 			     has_times ? "widen --since and --until, or the folder's time"
 				       : "its run failed or took no samples",
 			     has_times ? held->str : "");
+	else if (options->names && options->detail.listings)
+		later_names_add_listings(options->names, sum);
 	return g_steal_pointer(&sum);
 }

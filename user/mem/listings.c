@@ -119,10 +119,25 @@ static const char *source_line(struct profile *profile, struct binary *binary, G
 	return profile_string(profile, g_strchomp(text->str));
 }
 
+void listing_add_source(struct profile *profile, struct listing *listing, struct binary *binary)
+{
+	g_autoptr(GHashTable) files = g_hash_table_new_full(NULL, NULL, NULL, source_text_destroy);
+
+	for (uint32_t i = 0; i < listing->instruction_count; i++) {
+		struct listing_instruction *instruction = &listing->instructions[i];
+		struct source_frame frames[MAX_SOURCE_FRAMES];
+
+		if (binary_source_frames(binary, instruction->address, frames) && frames->file) {
+			instruction->file = profile_string(profile, frames->file);
+			instruction->line = frames->line;
+			instruction->source = source_line(profile, binary, files, instruction);
+		}
+	}
+}
+
 static void add_listing(struct profile *profile, const struct hot_function *hot)
 {
 	struct binary *binary = hot->location->module->binary;
-	g_autoptr(GHashTable) files = g_hash_table_new_full(NULL, NULL, NULL, source_text_destroy);
 	g_autoptr(function_code) function =
 		binary_has_changed(binary) ? NULL : location_decode_function(hot->location);
 
@@ -141,7 +156,6 @@ static void add_listing(struct profile *profile, const struct hot_function *hot)
 		const struct instruction *access =
 			hot->skids ? likely_access(function, decoded) : NULL;
 		struct listing_instruction *instruction = &listing->instructions[i];
-		struct source_frame frames[MAX_SOURCE_FRAMES];
 		g_autofree char *text = function->decoder->disassemble(
 			function->bytes + (decoded->address - function->address), decoded->length,
 			decoded->address);
@@ -149,12 +163,8 @@ static void add_listing(struct profile *profile, const struct hot_function *hot)
 		instruction->address = decoded->address;
 		instruction->text = profile_string(profile, text ? text : "(bad)");
 		instruction->likely_access = access ? access->address : 0;
-		if (binary_source_frames(binary, decoded->address, frames) && frames->file) {
-			instruction->file = profile_string(profile, frames->file);
-			instruction->line = frames->line;
-			instruction->source = source_line(profile, binary, files, instruction);
-		}
 	}
+	listing_add_source(profile, listing, binary);
 	g_ptr_array_add(profile->listings, listing);
 }
 

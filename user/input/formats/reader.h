@@ -8,12 +8,15 @@
 #include "profile/filter.h"
 #include "profile/time_range.h"
 
+struct later_names;
+
 /* A zeroed one reads everything. */
 struct input_options {
 	struct profile_filter filter;
 	struct detail detail; /* what the outputs will show, for formats that hold raw samples */
 	const char *symfs;    /* where such formats find their binaries */
 	const char *kallsyms; /* and their kernel's symbols */
+	struct later_names *names; /* for frames that a file leaves unnamed */
 	struct time_range times;
 	bool keep_windows; /* however many there are; else those of a long range are joined */
 };
