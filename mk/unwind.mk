@@ -42,3 +42,11 @@ build/workloads/old_kernel.so: tests/e2e/preload/old_kernel.c
 	$(call quiet,CC) $(CC) -D_GNU_SOURCE $(WARNINGS) -shared -fPIC $< -o $@
 
 TEST_INPUTS += build/workloads/old_kernel.so
+
+build/workloads/awkward: tests/workloads/awkward/awkward.c
+	$(call quiet,CC) gcc -D_GNU_SOURCE $(WARNINGS) -O2 $< -o $@
+
+build/workloads/awkward.so: tests/workloads/awkward/library.c
+	$(call quiet,CC) gcc $(WARNINGS) -O2 -shared -fPIC $< -o $@
+
+TEST_INPUTS += build/workloads/awkward build/workloads/awkward.so

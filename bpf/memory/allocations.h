@@ -124,19 +124,25 @@ SHARED_INLINE int after_mmap(struct pt_regs *regs, long start)
 	return 0;
 }
 
-/* Another thread may have mapped the addresses again by now, and put its own range there. */
-VERIFIED_ONCE int forget_unmapped(uint64_t start, uint64_t size)
+VERIFIED_ONCE int is_still_unmapped(uint64_t start, uint64_t size)
 {
 	struct mapping mapping = {};
 
 	if (!task_context_lock())
-		return 0;
+		return false;
 
 	bool reused = find_mapping(CONTEXT_TASK, start, &mapping) ||
 		      find_mapping(CONTEXT_TASK, start + size - 1, &mapping);
 
 	task_context_unlock();
-	return reused ? 0 : cut_mappings(start, start + size);
+	return !reused;
+}
+
+/* Another thread may have mapped the addresses again by now, and put its own range there. */
+SHARED_INLINE void forget_unmapped(uint64_t start, uint64_t size)
+{
+	if (is_still_unmapped(start, size))
+		cut_mappings(start, start + size);
 }
 
 SHARED_INLINE int after_munmap(struct pt_regs *regs, long result)

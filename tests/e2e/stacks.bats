@@ -165,7 +165,9 @@ while time.process_time() < 0.4: sorted(range(999), key=lambda x: str(x))'
 		int f(std::map<std::string, int> counts) { return counts["a"]; }' >count.cc
 	record g++ -O2 -S count.cc
 	assert_whole 99
-	assert_share stacks '^cc1plus;_start;.*;main;toplev::main' '^cc1plus;(_start|.truncated)' 95 100
+	# What runs before and after main is left out by name.
+	grep -vE ';(_dl_start|_dl_start_user|_dl_init|call_init|exit|do_exit_\[k\]|bprm_execve_\[k\])[; ]' stacks >running
+	assert_share running '^cc1plus;_start;.*;main;toplev::main' '^cc1plus;' 98 100
 }
 
 @test "a Rust program reaches the roots of both its threads" {
