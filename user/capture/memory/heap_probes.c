@@ -10,7 +10,6 @@
 #include "elf/safe_open.h"
 #include "elf/symbols.h"
 #include "objects.h"
-#include "sys/kernel_faults.h"
 #include "sys/maps.h"
 
 /* The kernel takes a while to remove each probe, so those of ended processes count too. */
@@ -105,23 +104,8 @@ void heap_probes_prune(struct heap_probes *probes)
 	}
 }
 
-static char *read_process_file(pid_t pid, const char *name)
-{
-	g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
-	char *text = NULL;
-
-	return g_file_get_contents(path, &text, NULL, NULL) ? text : g_strdup("");
-}
-
 static bool may_probe(const struct heap_probes *probes, pid_t pid)
 {
-	g_autofree char *status = read_process_file(pid, "status");
-
-	if (kernel_return_probes_trip_seccomp() && !strstr(status, "\nSeccomp:\t0")) {
-		notice_once("--heap leaves out processes under seccomp, which this kernel's return "
-			    "probes can kill; update it to 6.12.14 or later");
-		return false;
-	}
 	if (probes->processes->len + g_thread_pool_unprocessed(probes->remover) >= MAX_PROCESSES) {
 		notice_once("--heap follows at most %d processes at a time; choose fewer with -p",
 			    MAX_PROCESSES);

@@ -84,8 +84,7 @@ static bool uprobes_are_safe(const struct capture_options *options)
 {
 	if (kernel_return_probes_trip_seccomp()) {
 		notice("--heap is off, as this kernel's return probes can kill a process that "
-		       "turns "
-		       "on seccomp; update it to 6.12.19, 6.13.3 or later");
+		       "turns on seccomp; update it to 6.12.19, 6.13.3 or later");
 		return false;
 	}
 	if (asks_for_call_chains(options) && kernel_user_chains_race_uprobes()) {
