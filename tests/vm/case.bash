@@ -35,11 +35,23 @@ standin_remove() {
 }
 
 # standin_report NAME: saves what the stand-in has emitted as NAME.emitted.csv and the events that
-# it was asked for as NAME.opened.csv, then has it start both lists afresh.
+# it was asked for as NAME.opened.csv, and how often perf throttled it as NAME.throttles. Then all
+# three start afresh.
 standin_report() {
 	cat /proc/standin/emitted >"$1.emitted.csv"
 	cat /proc/standin/opened >"$1.opened.csv"
+	cat /proc/standin/throttles >"$1.throttles"
 	echo >/proc/standin/reset
+}
+
+# wait_until COMMAND...: tries it for up to two minutes.
+wait_until() {
+	local end=$((SECONDS + 120))
+
+	until "$@"; do
+		((SECONDS < end)) || { echo "timed out waiting for: $*" >&2 && return 1; }
+		read -rt 0.2 <>/run/silent || true
+	done
 }
 
 # wait_for FILE: returns once FILE exists. It starts no sleep, as each exec is slow in the guest.

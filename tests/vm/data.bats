@@ -47,3 +47,13 @@ check_sharing() {
 @test "adjacent counters are false sharing, one counter is true sharing, and padded ones are neither" {
 	in_case data-names check_sharing
 }
+
+probes_keep_away_from_call_chains() {
+	assert_same "$(<sound.probed),$(<faulty.probed)" 1,0
+	assert_contains "$(<faulty.err)" "--heap is off"
+	assert_balanced faulty.stats.json
+}
+
+@test "--heap probes nothing beside PEBS on a kernel that could panic, and the run goes on" {
+	in_case heap-guard probes_keep_away_from_call_chains
+}

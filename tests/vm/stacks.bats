@@ -30,14 +30,13 @@ program_is_named() {
 	in_case stacks program_is_named
 }
 
-# skids_right LEAF CALLERS: of the leaf's 200 samples, all have its true callers, but for the few
-# whose interrupt came before the program reached its waiting loop.
+# skids_right LEAF CALLERS: of the leaf's 200 samples, all have its true callers.
 skids_right() {
 	local root='^standin_skid;_start;__libc_start_main[^;]*;[^;]+;main;sort_pair;.*sort.*;compare'
 
 	cat skid.folded
 	assert_between "$(samples skid.folded ";$1;\\[L2]\$")" 200 200
-	assert_between "$(samples skid.folded "$root;$2$1;\\[L2]\$")" 190 200
+	assert_between "$(samples skid.folded "$root;$2$1;\\[L2]\$")" 200 200
 }
 
 @test "PEBS and IBS: a function that returned before the interrupt has its whole stack" {

@@ -1,6 +1,7 @@
 /*
  * Touches data, and has the stand-in PMU report each access with its real address and instruction.
- * Usage: standin_data PART...   where each is objects, small, adjacent, padded or shared
+ * Usage: standin_data PART...   where each is objects, small, adjacent, padded, shared, private,
+ * or 0xADDRESS
  */
 #include <pthread.h>
 #include <stdbool.h>
@@ -15,6 +16,7 @@
 #define L1_HIT 0x10268100142
 #define FROM_DRAM 0x11a68201042
 #define HITM 0x10668800842
+#define IBS_MODIFIED_IN_L3 0x629800842
 #define STORE 0x1e05080144
 #define MAX_ROWS 512
 
@@ -37,7 +39,7 @@ static __thread uint32_t row_count;
 /* The accesses so far happen now, while their memory is what it was. */
 static void report(void)
 {
-	volatile int done;
+	volatile int done = 0;
 	int fd = standin_feed(rows, row_count, STANDIN_IN_USER, &done);
 
 	while (!done)
@@ -166,6 +168,28 @@ static void count_in_two_threads(long *one, long *other)
 		pthread_join(threads[i], NULL);
 }
 
+_Alignas(64) long own;
+
+/* IBS marks a line as modified elsewhere even if this thread wrote it, once it has gone to L3. */
+static void reread_own_writes(void)
+{
+	for (int i = 0; i < 60; i++) {
+		INCREMENT(own);
+		LOAD(own, IBS_MODIFIED_IN_L3);
+	}
+	report();
+}
+
+/* As after skid: the instruction names one variable, and the address is another access's. */
+static void skid_from(uint64_t address)
+{
+	for (int i = 0; i < 3; i++) {
+		LOAD(total, L1_HIT);
+		rows[i].address = address;
+	}
+	report();
+}
+
 int main(int argc, char **argv)
 {
 	for (int i = 1; i < argc; i++) {
@@ -180,6 +204,10 @@ int main(int argc, char **argv)
 			count_in_two_threads(&padded.produced, &padded.consumed);
 		} else if (strcmp(argv[i], "shared") == 0) {
 			count_in_two_threads(&total, &total);
+		} else if (strcmp(argv[i], "private") == 0) {
+			reread_own_writes();
+		} else if (strncmp(argv[i], "0x", 2) == 0) {
+			skid_from(strtoull(argv[i], NULL, 16));
 		} else {
 			errx(2, "no such part: %s", argv[i]);
 		}

@@ -38,6 +38,7 @@ static int feed(uint64_t ip, enum standin_mode mode)
 
 	for (int i = 0; i < ROWS; i++)
 		rows[i] = (struct standin_row){ ip, (uintptr_t)&done, L2_HIT, 14 };
+	done = STANDIN_HELD;
 	return standin_feed(rows, ROWS, mode, &done);
 }
 
@@ -46,6 +47,7 @@ static void wait_in_user(void)
 	volatile char frame[400] = { 0 };
 
 	frame[0] = touch_data();
+	done = 0;
 	while (!done)
 		frame[0]++;
 }
@@ -54,6 +56,7 @@ static void wait_in_kernel(void)
 {
 	volatile char frame[800] = { 0 };
 
+	done = 0;
 	while (!done)
 		frame[0] += syscall(SYS_getppid);
 }

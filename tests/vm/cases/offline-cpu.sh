@@ -2,21 +2,14 @@
 # guests: 6.1-intel 6.12-intel
 # CPU 1 is offline at the start, comes back, and then goes and comes once more.
 
-opened_on_cpu1() {
-	grep -c '^cpu,mem-stores,1,.*,0$' /proc/standin/opened
+bring_back_and_feed() {
+	echo 1 >/sys/devices/system/cpu/cpu1/online
+	taskset -c 1 bash -c 'wait_until both_are_running'
+	taskset -c 1 standin_feed rows.csv
 }
 
-# Gives hotmap up to 20 s to notice; rows that it then misses fail the test.
-bring_back_and_feed() {
-	local before tries
-
-	before=$(opened_on_cpu1)
-	echo 1 >/sys/devices/system/cpu/cpu1/online
-	for ((tries = 0; tries < 100 && $(opened_on_cpu1) == before; tries++)); do
-		sleep 0.2
-	done
-	sleep 1
-	taskset -c 1 standin_feed rows.csv
+both_are_running() {
+	[[ $(</proc/standin/running) == *mem-loads* && $(</proc/standin/running) == *mem-stores* ]]
 }
 
 perform() {
@@ -25,7 +18,7 @@ perform() {
 	echo 0 >/sys/devices/system/cpu/cpu1/online
 	bring_back_and_feed
 }
-export -f opened_on_cpu1 bring_back_and_feed perform
+export -f wait_until both_are_running bring_back_and_feed perform
 
 make_rows intel >rows.csv
 standin intel

@@ -8,6 +8,16 @@ events_of() {
 	stat -c %N "${links[@]}" 2>/dev/null | grep -c perf_event
 }
 
+cpu1_is_sampled() {
+	taskset -c 1 /run/marker 1
+	grep -qs '^marker;' part-*.folded
+}
+
+nothing_is_left() {
+	{ bpftool prog show && bpftool map show; } >left
+	! grep -qE 'name (on_sample|filter_|counts|paths|files|messages|unwind_tables)' left
+}
+
 perform() {
 	events_of $PPID >events-before
 	churn 4 100 1 &
@@ -17,11 +27,12 @@ perform() {
 		sleep 0.3
 	done
 	wait $! || return
-	sleep 2
+	wait_until cpu1_is_sampled
 	events_of $PPID >events-after
 	taskset -c 1 touch_pages 3000
 }
-export -f events_of perform
+export -f events_of wait_until cpu1_is_sampled perform
+cp "$(command -v touch_pages)" /run/marker
 
 # Reading libc's debug information takes long in the guest.
 [[ ! -d /usr/lib/debug ]] || mount -t tmpfs tmpfs /usr/lib/debug
@@ -36,5 +47,5 @@ status=0
 (ulimit -n 24 && exec hotmap record -o refused.folded -- touch started 2>refused.err) || status=$?
 echo $status >refused.status
 
-sleep 1
-{ bpftool prog show && bpftool map show; } >left
+# The kernel frees them a moment after their last user. The test names any that stay.
+wait_until nothing_is_left || true

@@ -66,6 +66,7 @@ static const struct event_kind other_raw = { "raw", 1 };
 static const struct event_kind loads_aux = { "mem-loads-aux", 0 };
 static const struct event_kind loads = { "mem-loads", 0, LOAD_ROWS };
 static const struct event_kind stores = { "mem-stores", 0, STORE_ROWS };
+static const struct event_kind loads_past_l3 = { "loads-past-l3", 0, DRAM_LOAD_ROWS };
 static const struct event_kind ibs_memory = { "ibs-memory", 0, ALL_ROWS };
 static const struct event_kind ibs_cycles = { "ibs-cycles", 1000 };
 static const struct event_kind ibs_ops = { "ibs-ops", 2000 };
@@ -110,6 +111,8 @@ static const struct event_kind *find_raw(u64 config, const struct model *model)
 		return &loads;
 	if (code && code == model->stores_code)
 		return &stores;
+	if (code == LOADS_PAST_L3_CODE && model->family == INTEL)
+		return &loads_past_l3;
 	if (code == LOADS_AUX_CODE)
 		return &loads_aux;
 	for (i = 0; i < ARRAY_SIZE(generic_counters); i++)

@@ -12,6 +12,7 @@ struct standin_row {
 	__u64 address;	/* 0: IBS marks it invalid */
 	__u64 data_src; /* union perf_mem_data_src */
 	__u64 weight;	/* latency in cycles; 0: none, and --ldlat lets the row pass */
+	__u64 in_guest; /* it happens while the thread runs a KVM guest, where only IBS sees it */
 };
 
 enum standin_mode {
@@ -32,6 +33,8 @@ struct standin_feed {
 
 #define STANDIN_FEED _IOW('s', 1, struct standin_feed)
 #define STANDIN_MAX_ROWS (1 << 22)
+/* No row happens while *done has this value. The thread clears it where it wants the interrupts. */
+#define STANDIN_HELD (-1)
 
 #ifndef __KERNEL__
 #include <err.h>
@@ -40,8 +43,9 @@ struct standin_feed {
 #include <sys/ioctl.h>
 
 /*
- * Hands over a copy of the rows, or exits. The caller keeps running until *done is set, and then
- * closes the descriptor that this returns; closing it sooner drops the remaining rows.
+ * Hands over a copy of the rows, or exits. *done must be 0 or STANDIN_HELD. The caller keeps
+ * running until it is 1, and then closes the descriptor that this returns; closing it sooner drops
+ * the remaining rows.
  */
 static inline int standin_feed(const struct standin_row *rows, uint32_t count,
 			       enum standin_mode mode, volatile int *done)
@@ -49,7 +53,6 @@ static inline int standin_feed(const struct standin_row *rows, uint32_t count,
 	struct standin_feed feed = { (uintptr_t)rows, (uintptr_t)done, count, mode };
 	int fd = open("/proc/standin/feed", O_WRONLY | O_CLOEXEC);
 
-	*done = 0;
 	if (fd < 0 || ioctl(fd, STANDIN_FEED, &feed))
 		err(1, "cannot feed the stand-in PMU");
 	return fd;

@@ -88,6 +88,13 @@ static void fill_with_junk(struct perf_sample_data *data)
 	data->addr = JUNK_ADDRESS;
 }
 
+static u64 data_source_of(const struct perf_event *event, const struct standin_row *row)
+{
+	if (kind_of(event)->rows == DRAM_LOAD_ROWS)
+		return PERF_MEM_NA;
+	return row->data_src;
+}
+
 /* PEBS writes each field that was asked for. IBS writes only what the hardware marked valid. */
 static void fill_memory_fields(struct perf_sample_data *data, const struct perf_event *event,
 			       const struct standin_row *row)
@@ -107,7 +114,7 @@ static void fill_memory_fields(struct perf_sample_data *data, const struct perf_
 	if (fields & PERF_SAMPLE_ADDR)
 		data->addr = row->address;
 	if (fields & PERF_SAMPLE_DATA_SRC)
-		data->data_src.val = row->data_src;
+		data->data_src.val = data_source_of(event, row);
 	if (fields & PERF_SAMPLE_WEIGHT)
 		data->weight.full = row->weight;
 	if (fields & PERF_SAMPLE_WEIGHT_STRUCT)
@@ -152,8 +159,14 @@ static void emit(struct perf_event *event, struct pt_regs *interrupt, const stru
 		if (kind_of(event)->rows != NO_ROWS)
 			fill_memory_fields(&data, event, row);
 	}
-	if (overflow(event, &data, is_precise(event) ? &regs : interrupt))
+	if (row->in_guest)
+		current->flags |= PF_VCPU;
+	/* perf throttles the event. Its counter then stands still until perf's next tick. */
+	if (overflow(event, &data, is_precise(event) ? &regs : interrupt)) {
 		event->pmu->stop(event, 0);
+		ledger_note_throttle();
+	}
+	current->flags &= ~PF_VCPU;
 }
 
 static bool is_sampling_now(struct perf_event *event)
@@ -165,7 +178,7 @@ static bool sees_row(const struct perf_event *event, const struct standin_row *r
 {
 	u64 min_latency = event->attr.config1 & 0xffff;
 
-	if (is_excluded(event, row->ip))
+	if (is_excluded(event, row->ip) || (row->in_guest && !is_ibs(event)))
 		return false;
 	switch (kind_of(event)->rows) {
 	case LOAD_ROWS:
@@ -173,6 +186,9 @@ static bool sees_row(const struct perf_event *event, const struct standin_row *r
 		       (!row->weight || row->weight >= min_latency);
 	case STORE_ROWS:
 		return row->data_src & PERF_MEM_OP_STORE;
+	case DRAM_LOAD_ROWS:
+		return (row->data_src & PERF_MEM_OP_LOAD) &&
+		       (row->data_src & PERF_MEM_S(LVL, LOC_RAM));
 	case ALL_ROWS:
 		return true;
 	default:

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0
-/* What was opened and what was emitted, as CSV: /proc/standin/{opened,emitted,reset}. */
+/* What was opened and what was emitted, as CSV:
+ * /proc/standin/{opened,emitted,running,throttles,reset}. */
 #include <linux/hashtable.h>
 #include <linux/jhash.h>
 #include <linux/seq_file.h>
@@ -35,6 +36,7 @@ static DEFINE_HASHTABLE(tallies_by_key, 12);
 static struct tally tallies[MAX_TALLIES];
 static struct open opens[MAX_OPENS];
 static int tally_count, open_count;
+static atomic_t throttles;
 
 void ledger_note_open(const struct perf_event *event, int error)
 {
@@ -96,6 +98,32 @@ void ledger_note_sample(const struct perf_event *event, const struct standin_row
 	raw_spin_unlock(&lock);
 }
 
+void ledger_note_throttle(void)
+{
+	atomic_inc(&throttles);
+}
+
+static int show_throttles(struct seq_file *file, void *unused)
+{
+	seq_printf(file, "%d\n", atomic_read(&throttles));
+	return 0;
+}
+
+/* The events that hold a counter on the reader's CPU. */
+static int show_running(struct seq_file *file, void *unused)
+{
+	const struct cpu_events *cpu;
+	int slot;
+
+	local_irq_disable();
+	cpu = this_cpu_ptr(&cpu_events);
+	for (slot = 0; slot < ARRAY_SIZE(cpu->slots); slot++)
+		if (cpu->slots[slot])
+			seq_printf(file, "%s\n", kind_of(cpu->slots[slot])->name);
+	local_irq_enable();
+	return 0;
+}
+
 /* Both lists only grow between resets, so they are read without the lock. */
 static int show_emitted(struct seq_file *file, void *unused)
 {
@@ -132,6 +160,7 @@ static ssize_t reset(struct file *file, const char __user *text, size_t size, lo
 	hash_init(tallies_by_key);
 	tally_count = 0;
 	open_count = 0;
+	atomic_set(&throttles, 0);
 	raw_spin_unlock_irq(&lock);
 	return size;
 }
@@ -142,5 +171,7 @@ void ledger_init(struct proc_dir_entry *folder)
 {
 	proc_create_single("emitted", 0444, folder, show_emitted);
 	proc_create_single("opened", 0444, folder, show_opened);
+	proc_create_single("throttles", 0444, folder, show_throttles);
+	proc_create_single("running", 0444, folder, show_running);
 	proc_create("reset", 0200, folder, &reset_operations);
 }

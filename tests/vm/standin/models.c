@@ -50,7 +50,7 @@ static const struct model alder_lake_atom = {
 	INTEL_CORE("cpu_atom", "alderlake_hybrid", 3),
 	.cpus = "1",
 	.loads_code = 0x05d0,
-	.stores_code = 0x06d0,
+	.stores_code = ATOM_STORES_CODE,
 };
 
 static const struct model zen = {

@@ -19,11 +19,15 @@ static DEFINE_RAW_SPINLOCK(lock);
 static LIST_HEAD(thread_feeds);
 static struct feed *background;
 
-/* Runs in an interrupt of the feeding thread, so it can write to that thread's memory. */
+/* Runs in an interrupt of the feeding thread, so it can use that thread's memory. */
 static bool take_or_finish(struct feed *feed, struct standin_row *row)
 {
 	static const int one = 1;
+	int done;
 
+	if (!feed->next &&
+	    (copy_from_user_nofault(&done, feed->done, sizeof(done)) || done == STANDIN_HELD))
+		return false;
 	if (feed->next < feed->count) {
 		*row = feed->rows[feed->next++];
 		return true;

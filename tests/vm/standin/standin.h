@@ -23,6 +23,8 @@
 #define MAX_COUNTERS 8
 #define MAX_PMUS 2
 #define LOADS_AUX_CODE 0x8203
+#define LOADS_PAST_L3_CODE 0x20d1
+#define ATOM_STORES_CODE 0x06d0
 #define IBS_COUNT_OPS BIT_ULL(19)
 
 struct sysfs_text {
@@ -76,6 +78,7 @@ enum rows {
 	NO_ROWS,
 	LOAD_ROWS,
 	STORE_ROWS,
+	DRAM_LOAD_ROWS,
 	ALL_ROWS
 };
 
@@ -110,6 +113,7 @@ bool rows_take_background(struct standin_row *row);
 
 void ledger_init(struct proc_dir_entry *folder);
 void ledger_note_open(const struct perf_event *event, int error);
+void ledger_note_throttle(void);
 void ledger_note_sample(const struct perf_event *event, const struct standin_row *row, u64 period);
 
 #endif
