@@ -439,6 +439,20 @@ start_on_small_disk() {
 	grep 'oldest windows make room' log
 }
 
+@test "the page shows many windows with the same stacks, and names one that is damaged" {
+	"$HOTMAP" record -e page-faults -c 1 -o window.pb.gz -- "$WORKLOADS/many_stacks" 2000
+	mkdir -m 700 kept
+	local i name
+	for ((i = 1; i <= 400; i++)); do
+		TZ=UTC printf -v name 'hotmap-%(%Y%m%dT%H%M%S)T.000Z-10000ms.pb.gz' $((EPOCHSECONDS - 10 * i))
+		cp window.pb.gz "kept/$name"
+	done
+	truncate -s 100 "kept/$name"
+	start_agent --dir kept
+	curl -sS --fail-with-body -o page.html "$URL/?since=24h"
+	grep -q "Left out $name: its gzip data is cut off" page.html
+}
+
 @test "a folder that is deleted or moved away is made again, and still pruned" {
 	start_agent --dir kept -i 0.1 --keep-size 2 --mem --source faults
 	next_window

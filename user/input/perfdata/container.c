@@ -298,7 +298,7 @@ static bool read_either_form(struct container *container, struct recording *reco
 	if (memcmp(&header.magic, "PERFILE2", sizeof(header.magic)) != 0)
 		return error_failed(error,
 				    "this perf.data is from a big-endian machine, or from before "
-				    "2012; print it with 'perf script', and fold that");
+				    "2012; give 'hotmap report' the output of 'perf script'");
 	if (header.size == PIPE_HEADER_BYTES)
 		return read_records(container, 0, error);
 	if (ftello(container->stream) != PIPE_HEADER_BYTES) {
