@@ -12,7 +12,6 @@ BUILD_PACKAGES := gcc libc6-dev make pkg-config clang bpftool libbpf-dev libelf-
 	libglib2.0-dev libjson-c-dev libprotobuf-c-dev protobuf-c-compiler zlib1g-dev libzstd-dev \
 	liblzma-dev libcurl4-gnutls-dev libmicrohttpd-dev libiberty-dev libdebuginfod-dev \
 	libzydis-dev libpfm4-dev libncurses-dev
-DEMO_PACKAGES := xz-utils
 TEST_PACKAGES := bats lld libcmocka-dev libclang-rt-dev jq linux-perf util-linux procps
 LINT_PACKAGES := clang-format clang-tidy shellcheck git
 BENCH_PACKAGES := linux-perf bpftrace g++ gnuplot-nox
@@ -113,18 +112,18 @@ deps:
 	@scripts/install-packages $(BUILD_PACKAGES)
 
 demo:
-	@scripts/install-packages $(BUILD_PACKAGES) $(DEMO_PACKAGES)
+	@scripts/install-packages $(BUILD_PACKAGES)
 	$(submake) all
 	@scripts/demo
 
 test:
 	@tests/select $(SUITES) >/dev/null
-	@scripts/install-packages $(BUILD_PACKAGES) $(DEMO_PACKAGES) $(TEST_PACKAGES)
+	@scripts/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
 	$(submake) test-inputs
 	@tests/run $(SUITES)
 
 bench:
-	@scripts/install-packages $(BUILD_PACKAGES) $(DEMO_PACKAGES) $(TEST_PACKAGES) $(BENCH_PACKAGES)
+	@scripts/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES) $(BENCH_PACKAGES)
 	$(submake) bench-inputs
 	@status=0; for script in $(or $(CASES:%=tests/bench/%.sh),tests/bench/*.sh); do \
 		$$script || status=1; done; exit $$status

@@ -16,11 +16,12 @@ setup_file() {
 	EOF
 	printf 'app;%s\n' 'slower 2000' 'steady 5000' 'removed 3000' >before.folded
 	printf 'app;%s\n' 'slower 12000' 'steady 15100' 'added 2900' >after.folded
+	echo "app;std::map<long, std::pair<$(seq -s ', ' -f 'Type%g' 40)> >::operator<< 9" >template.folded
 	echo "app;$(seq -s ';' -f 'f%g' 2000) 7" >deep.folded
 	"$ROOT/tests/web/random-stacks" 10000 >many.folded
 
 	local name
-	for name in stacks deep many; do
+	for name in stacks deep many template; do
 		"$HOTMAP" report $name.folded -o $name.svg -o $name.html
 	done
 	for name in shop names empty; do
@@ -31,6 +32,10 @@ setup_file() {
 
 @test "each SVG is well-formed XML" {
 	xmllint --noout "$PICTURES"/*.svg
+}
+
+@test "a label that does not fit loses its template arguments first" {
+	grep -qF '>std::map&lt;…&gt;::operator&lt;&lt;</text>' "$PICTURES/template.svg"
 }
 
 @test "the same profile gives the same files" {
@@ -53,5 +58,6 @@ setup_file() {
 @test "the page in Chromium" {
 	require_root
 	"$HOTMAP" record -F 499 -o "$PICTURES/split.html" -- "$WORKLOADS/split" 0.3
+	"$HOTMAP" record -F 499 -o "$PICTURES/book.html" -- "$ROOT/build/views/book" 0.3
 	node "$ROOT/tests/web/page.test.js"
 }

@@ -94,6 +94,29 @@ assert_restored() {
 	shows 'samples taken'
 }
 
+@test "top shows a running function's source and instructions" {
+	require_root
+	background "$ROOT/build/views/book" 60
+	start_top -i 0.2 --window 100 -F 999 -p "$PID"
+	term resize-window -y 100
+	wait_until first_row_is ' Book::amend'
+	type_keys a
+	wait_until shows 'book\.cc:[0-9]+ +orders\[id\] \+= id;'
+	shows '0x[0-9a-f]+ +(jne|je) 0x'
+	type_keys Escape
+	wait_until first_row_is ' Book::amend'
+	type_keys i
+	wait_until first_row_is ' std::'
+}
+
+@test "top goes by periods where they differ" {
+	require_recordings
+	start_top --input "$SHARED/recordings/sandybridge-stacks.data"
+	type_keys Tab
+	# By perf report. Its share of the samples is 70.5%.
+	wait_until first_row_is '^ +75.1% .*chrome'
+}
+
 @test "top pauses, goes on, and forgets what has left its window" {
 	require_root
 	background "$WORKLOADS/split" 60

@@ -167,6 +167,25 @@ describe('the page of a stack profile', () => {
     );
   });
 
+  test(
+    'shows the source and instructions of C++ under its own names',
+    'book.html',
+    async (page) => {
+      assert.equal((await namesOf(page, '#functions'))[0], 'Book::amend');
+      assert.equal(await page.textContent('#source-function'), 'Book::amend');
+      assert.match(
+        (await rowsOf(page, '#source')).join('\n'),
+        /book\.cc:\d+ \| orders\[id\] \+= id;/,
+      );
+      await page.click('#show-instructions');
+      assert.match((await rowsOf(page, '#source')).join('\n'), /0x[0-9a-f]+ +(jne|je) 0x/);
+    },
+  );
+
+  test('shortens template arguments', 'template.html', async (page) => {
+    assert.deepEqual(await namesOf(page, '#functions'), ['std::map<…>::operator<<']);
+  });
+
   test('survives an empty profile', 'empty.html', async (page) => {
     assert.equal(await clickFrame(page, 0.5, 0), 'No samples to draw.');
   });

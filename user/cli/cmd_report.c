@@ -1,3 +1,4 @@
+#include "analysis/cures.h"
 #include "cli/input_options.h"
 #include "cli/options.h"
 #include "cli/stats.h"
@@ -115,6 +116,11 @@ static bool report(struct report_options *options, GError **error)
 		      : outputs_write(outputs, profile, error)) ||
 	    !outputs_finish(outputs, error))
 		return false;
+
+	g_autoptr(gaps) gaps = gaps_create(false);
+
+	gaps_add(gaps, profile);
+	gaps_tell_cures(gaps, &profile->accounting);
 	return stats_report(&profile->accounting, stats, error);
 }
 

@@ -12,6 +12,7 @@ enum {
 	OPTION_MEM = 0x200,
 	OPTION_WINDOW,
 	OPTION_INPUT,
+	OPTION_INLINES,
 };
 
 struct top_arguments {
@@ -20,7 +21,15 @@ struct top_arguments {
 	struct schedule schedule;
 	int64_t window_ns;
 	const char *input;
+	enum inlines inlines;
+	int view_words; /* of the command line, for --input and --inlines */
 };
+
+/* Two, unless the value follows an equals sign. */
+static int words_taken(const struct argp_state *state, const char *value)
+{
+	return value == state->argv[state->next - 1] ? 2 : 1;
+}
 
 static error_t parse_top(int key, char *value, struct argp_state *state)
 {
@@ -41,13 +50,17 @@ static error_t parse_top(int key, char *value, struct argp_state *state)
 		break;
 	case OPTION_INPUT:
 		arguments->input = value;
+		arguments->view_words += words_taken(state, value);
+		break;
+	case OPTION_INLINES:
+		arguments->inlines = options_parse_inlines(value, &error);
+		arguments->view_words += words_taken(state, value);
 		break;
 	case ARGP_KEY_END:
-		/* "hotmap top", "--input" and its value, unless that follows an equals sign. */
-		if (arguments->input && state->argc > (arguments->input == state->argv[2] ? 3 : 2))
-			error_usage(&error,
-				    "--input shows a saved profile, and takes no other option; "
-				    "'hotmap report' can filter it first");
+		if (arguments->input && state->argc > 1 + arguments->view_words)
+			error_usage(&error, "--input shows a saved profile, and takes no other "
+					    "option but --inlines; "
+					    "'hotmap report' can filter it first");
 		break;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -60,7 +73,8 @@ static const struct argp top_argp = {
 	.args_doc = "[-- COMMAND [ARG...]]",
 	.doc = "Show the hot functions live, refreshed each second; with --mem, also the cache "
 	       "levels and the data. Tab changes the list, Enter opens a row (the callers of a "
-	       "function), Esc goes back, s sorts, / filters, p pauses, w saves, and q quits."
+	       "function), a shows its source and instructions, Esc goes back, s sorts, "
+	       "i changes --inlines, / filters, p pauses, w saves, and q quits."
 	       "\vExamples:\n"
 	       "  hotmap top\n"
 	       "  hotmap top --mem -p 4121\n"
@@ -71,6 +85,7 @@ static const struct argp top_argp = {
 			{ "window", OPTION_WINDOW, "SECONDS", 0,
 			  "Show the samples of this much time (default 10)" },
 			{ "input", OPTION_INPUT, "FILE", 0, "Browse a saved profile instead" },
+			{ "inlines", OPTION_INLINES, "WHICH", 0, INLINES_HELP },
 			{},
 		},
 	.children =
@@ -106,26 +121,29 @@ static int watch(struct top_arguments *arguments, GError **error)
 				   MOST_REFRESHES_IN_WINDOW);
 	options->detail = (struct detail){ .callers = true, .objects = is_memory };
 	options->command_output_to_stderr = true;
-	return top_watch(options, &times, error);
+	return top_watch(options, &times, arguments->inlines, error);
 }
 
-static bool browse(const char *path, GError **error)
+static bool browse(const char *path, enum inlines inlines, GError **error)
 {
-	struct input_options options = { .detail = { .callers = true, .objects = true } };
+	struct input_options options = {
+		.detail = { .callers = true, .objects = true, .listings = true }
+	};
 	struct profile *profile = input_read((const char *[]){ path, NULL }, &options, error);
 
-	return profile && top_browse(profile, error);
+	return profile && top_browse(profile, inlines, error);
 }
 
 static int run_top(int argc, char **argv, GError **error)
 {
-	struct top_arguments arguments = {};
+	struct top_arguments arguments = { .inlines = INLINES_OWN };
 
 	target_init(&arguments.target);
 	recorder_options_init(&arguments.recorder, PROFILE_STACKS, &arguments.target);
 	command_parse(&top_argp, argc, argv, &arguments);
 
-	int status = arguments.input ? !browse(arguments.input, error) : watch(&arguments, error);
+	int status = arguments.input ? !browse(arguments.input, arguments.inlines, error)
+				     : watch(&arguments, error);
 
 	recorder_options_deinit(&arguments.recorder);
 	target_deinit(&arguments.target);

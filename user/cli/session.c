@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 
+#include "analysis/cures.h"
 #include "base/notice.h"
 #include "base/quantity.h"
 #include "base/text.h"
@@ -21,6 +22,7 @@ struct session {
 	struct whole_file *stats;
 	struct recorder *recorder;
 	struct accounting accounting;
+	struct gaps *gaps;
 	struct pacer pacer;
 	bool progress_shown;
 	int command_status;
@@ -108,6 +110,7 @@ static bool write_window(struct session *session, bool last, GError **error)
 	if (last)
 		end_recorder(session);
 	accounting_add(&session->accounting, &profile->accounting, true);
+	gaps_add(session->gaps, profile);
 	return outputs_write(session->outputs, profile, error);
 }
 
@@ -144,13 +147,15 @@ static bool run(struct session *session, GError **error)
 	if (!session->accounting.taken)
 		notice("there are no samples: a target gives none while it waits, or if it ends "
 		       "within one period; sample it while it works, for longer, or more often");
+	gaps_tell_cures(session->gaps, &session->accounting);
 	return stats_report(&session->accounting, session->stats, error);
 }
 
 int session_main(const struct argp *argp, enum profile_kind kind, int argc, char **argv,
 		 GError **error)
 {
-	struct session session = {};
+	g_autoptr(gaps) gaps = gaps_create(true);
+	struct session session = { .gaps = gaps };
 
 	target_init(&session.target);
 	recorder_options_init(&session.options, kind, &session.target);

@@ -251,6 +251,11 @@ bool recorder_take_each(struct recorder *recorder, struct profile *profiles[PROF
 	return true;
 }
 
+void recorder_keep_listings(struct recorder *recorder, bool listings)
+{
+	recorder->options.detail.listings = listings;
+}
+
 struct profile *recorder_take(struct recorder *recorder, GError **error)
 {
 	struct profile *profiles[PROFILE_KINDS] = {};

@@ -46,6 +46,9 @@ int recorder_command_status(const struct recorder *recorder);
 /* How many samples were taken so far, for progress. */
 uint64_t recorder_taken(const struct recorder *recorder);
 
+/* Changes options->detail.listings for the profiles that are taken from now on. */
+void recorder_keep_listings(struct recorder *recorder, bool listings);
+
 /* Ends sampling. A last recorder_take gives the rest. */
 void recorder_stop(struct recorder *recorder);
 /* The samples since the last call, named, as a profile of one window. Sampling goes on. */

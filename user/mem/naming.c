@@ -178,10 +178,10 @@ void data_name(struct profile *profile, const struct detail *detail, struct symb
 	struct naming naming = { profile, detail,
 				 symbolizer ? symbolizer_kallsyms(symbolizer) : NULL, blocks };
 
-	if (profile->kind != PROFILE_MEMORY)
-		return;
 	if (detail->listings)
 		listings_add(profile);
+	if (profile->kind != PROFILE_MEMORY)
+		return;
 	if (detail->fields)
 		fields_name(profile, detail->listings);
 	profile_rekey(profile, name_sample, &naming);

@@ -65,6 +65,13 @@ static const struct format formats[] = {
 	  .has_stacks = true,
 	  .inlines = INLINES_OWN,
 	  .follows = FOLLOWS(INLINES) | FOLLOWS(CALLERS) },
+	{ "annotate",
+	  {},
+	  annotate_write,
+	  .appends = true,
+	  .sums_events = true,
+	  .inlines = INLINES_OWN,
+	  .follows = FOLLOWS(INLINES) },
 };
 
 const struct format *format_by_name(const char *name, GError **error)
@@ -127,7 +134,7 @@ void format_add_detail(const struct format *format, enum profile_kind kind,
 	detail->objects |=
 		fields || by_keys_has(by, BY_DATA) || (is_memory && is_table && !by->count);
 	detail->fields |= fields;
-	detail->listings |= format->has_all ||
+	detail->listings |= format->has_all || format->write == annotate_write ||
 			    (is_table && (by_keys_has(by, BY_LINE) || by_keys_has(by, BY_FIELD) ||
 					  by_keys_has(by, BY_INSTRUCTION)));
 	detail->grain = MAX(detail->grain, grain);

@@ -250,9 +250,15 @@ struct detail outputs_detail(const struct outputs *outputs)
 {
 	struct detail detail = {};
 
-	for (guint i = 0; i < outputs->destinations->len; i++)
-		format_add_detail(format_of(outputs, destination_at(outputs, i)), outputs->kind,
-				  &outputs->view.by, &detail);
+	for (guint i = 0; i < outputs->destinations->len; i++) {
+		const struct format *format = format_of(outputs, destination_at(outputs, i));
+		bool had_listings = detail.listings;
+
+		format_add_detail(format, outputs->kind, &outputs->view.by, &detail);
+		/* Disassembling at each interval would cost more than sampling stacks does. */
+		if (format->has_all && outputs->kind == PROFILE_STACKS && outputs->view.interval)
+			detail.listings = had_listings;
+	}
 	return detail;
 }
 

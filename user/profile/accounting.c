@@ -145,27 +145,34 @@ void accounting_add_json(struct accounting *sum, json_object *json)
 	tally_add_json(sum->unseen, member(json, "estimated_unseen"));
 }
 
+/* What the user filtered out is no loss to a reader, and is left out. */
 static void append_tally(GString *line, const char *before, GTree *tally, const char *after)
 {
+	uint64_t sum = tally_sum(tally) - tally_get(tally, LOST_FILTERED);
 	const char *separator = " (";
 
-	g_string_append_printf(line, "%s%s%s", before, COUNT_TEXT(tally_sum(tally)), after);
+	g_string_append_printf(line, "%s%s%s", before, COUNT_TEXT(sum), after);
 	tally_for_each(node, tally) {
+		if (strcmp(tally_reason(node), LOST_FILTERED) == 0)
+			continue;
 		g_string_append_printf(line, "%s%s %s", separator, tally_reason(node),
 				       COUNT_TEXT(tally_count(node)));
 		separator = ", ";
 	}
-	if (g_tree_nnodes(tally))
+	if (sum)
 		g_string_append_c(line, ')');
 }
 
 char *accounting_summary(const struct accounting *accounting)
 {
+	uint64_t filtered = tally_get(accounting->lost, LOST_FILTERED);
 	GString *line = g_string_new(NULL);
 
 	g_string_printf(line, "%s sample%s taken: %s shown", COUNT_TEXT(accounting->taken),
 			accounting->taken == 1 ? "" : "s", COUNT_TEXT(accounting->shown));
 	append_tally(line, ", ", accounting->lost, " lost");
+	if (filtered)
+		g_string_append_printf(line, ", %s filtered out", COUNT_TEXT(filtered));
 	if (g_tree_nnodes(accounting->degraded))
 		append_tally(line, "; ", accounting->degraded, " with less detail");
 	if (g_tree_nnodes(accounting->incomplete))

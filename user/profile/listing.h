@@ -5,16 +5,26 @@
  */
 #pragma once
 
-#include "profile/profile.h"
+#include "profile/names.h"
+
+struct listing_line {
+	const char *file;
+	const char *source; /* the text of the line, if the file was found */
+	uint32_t line;
+};
 
 struct listing_instruction {
 	uint64_t address; /* joins with location->address */
 	const char *text; /* the disassembly */
+	/* The innermost line, as in struct listing_line. */
 	const char *file;
-	const char *source; /* the text of the line, if the file was found */
+	const char *source;
 	uint32_t line;
 	/* Where blame skids: the access that this instruction's samples likely waited for, or 0. */
 	uint64_t likely_access;
+	/* For inlined code: its lines under INLINES_OWN and INLINES_NONE. Otherwise they have no
+	 * file. */
+	struct listing_line own, outer;
 };
 
 struct listing {
@@ -23,6 +33,11 @@ struct listing {
 	uint32_t instruction_count;
 	struct listing_instruction *instructions; /* by address */
 };
+
+struct listing_line listing_line_of(const struct listing_instruction *instruction,
+				    enum inlines inlines);
+/* The index of the instruction that holds the address, or -1. */
+ptrdiff_t listing_find(const struct listing *listing, uint64_t address);
 
 struct layout_member {
 	const char *name;

@@ -2,6 +2,7 @@
 
 #include "analysis/rows.h"
 #include "base/text.h"
+#include "top/annotation.h"
 
 #define MOST_TYPED_BYTES 4096
 
@@ -66,6 +67,7 @@ static void rebuild_list(struct browser *browser)
 	list_destroy(browser->list);
 	browser->list = list_create(browser->profile, browser->tree, &browser->query);
 	arrange_rows(browser);
+	annotation_update(browser);
 }
 
 struct browser *browser_create(enum profile_kind kind)
@@ -98,6 +100,7 @@ void browser_destroy(struct browser *browser)
 	g_string_free(browser->path, true);
 	g_free(browser->selected_key);
 	g_free(browser->message);
+	annotation_close(browser);
 	g_free(browser);
 }
 
@@ -117,6 +120,21 @@ uint8_t browser_next_series(const struct browser *browser)
 	return browser->query.series;
 }
 
+static void rebuild_tree(struct browser *browser)
+{
+	struct call_tree_options options = { .by.inlines = browser->query.inlines };
+
+	call_tree_destroy(browser->tree);
+	browser->tree = call_tree_build(browser->profile, NULL, &options);
+	rebuild_list(browser);
+}
+
+void browser_set_inlines(struct browser *browser, enum inlines inlines)
+{
+	browser->query.inlines = inlines;
+	rebuild_tree(browser);
+}
+
 void browser_show(struct browser *browser, struct profile *profile)
 {
 	/* What is saved is what was on the screen when the user asked. */
@@ -126,14 +144,11 @@ void browser_show(struct browser *browser, struct profile *profile)
 		return;
 	}
 	g_clear_pointer(&browser->newer, profile_destroy);
-	call_tree_destroy(browser->tree);
 	profile_destroy(browser->profile);
 	browser->profile = profile;
-	browser->tree = call_tree_build(
-		profile, NULL, &(struct call_tree_options){ .by.inlines = browser->query.inlines });
 	if (!is_series(profile, browser->query.series))
 		browser->query.series = browser_next_series(browser);
-	rebuild_list(browser);
+	rebuild_tree(browser);
 }
 
 void browser_say(struct browser *browser, const char *format, ...)
@@ -306,9 +321,29 @@ static int64_t rows_moved_by(const struct browser *browser, uint32_t key)
 	}
 }
 
+static void next_inlines(struct browser *browser)
+{
+	enum inlines next = browser->query.inlines % (INLINES_COUNT - 1) + 1;
+
+	browser_set_inlines(browser, next);
+	browser_say(browser, "--inlines %s", inlines_names[next]);
+}
+
+/* Whether the key was for the annotation; those for the run as a whole are not. */
+static bool press_in_annotation(struct browser *browser, uint32_t key)
+{
+	if (key == PRESS_ESCAPE || key == PRESS_LEFT || key == PRESS_ERASE || key == 'a')
+		annotation_close(browser);
+	else
+		annotation_scroll(browser, rows_moved_by(browser, key));
+	return key != 'q' && key != 'p' && key != ' ';
+}
+
 void browser_press(struct browser *browser, uint32_t key)
 {
 	g_clear_pointer(&browser->message, g_free);
+	if (browser->annotated && press_in_annotation(browser, key))
+		return;
 	if (browser->prompt) {
 		press_in_prompt(browser, key);
 	} else if (rows_moved_by(browser, key)) {
@@ -321,6 +356,10 @@ void browser_press(struct browser *browser, uint32_t key)
 		switch_tab(browser, key == PRESS_TAB ? 1 : -1);
 	} else if (key == 's') {
 		next_sort(browser);
+	} else if (key == 'a') {
+		annotation_open(browser);
+	} else if (key == 'i') {
+		next_inlines(browser);
 	} else if (key == 'e') {
 		browser->query.series = browser_next_series(browser);
 		rebuild_list(browser);

@@ -52,6 +52,11 @@ struct browser {
 	guint first_row;
 	guint page_rows;
 
+	/* While a function's code is shown instead of the list: its key, and the text. */
+	char *annotated;
+	char **annotation;
+	guint annotation_row; /* the first that is shown */
+
 	enum browser_prompt prompt;
 	GString *path; /* to save to */
 	char *message; /* until the next key */
@@ -69,6 +74,7 @@ DEFINE_AUTOPTR(browser, browser_destroy)
 void browser_show(struct browser *browser, struct profile *profile);
 /* Shows what was held back, if the view is no longer paused or being saved. */
 void browser_catch_up(struct browser *browser);
+void browser_set_inlines(struct browser *browser, enum inlines inlines);
 void browser_press(struct browser *browser, uint32_t key);
 void browser_say(struct browser *browser, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Scrolls so that the selection is among that many rows. */

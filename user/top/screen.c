@@ -284,7 +284,9 @@ static void add_footer(GArray *lines, const struct browser *browser, size_t widt
 		browser->query.kind == LIST_FUNCTIONS || browser->query.kind == LIST_CALLERS;
 	bool can_go_back = browser->steps->len || browser->filter->len;
 
-	if (browser->prompt == PROMPT_FILTER)
+	if (browser->annotated)
+		add_line(lines, STYLE_QUIET, g_strdup("q quit  Esc back  arrows scroll  p pause"));
+	else if (browser->prompt == PROMPT_FILTER)
 		add_line(lines, STYLE_PROMPT, prompt_line("Filter: ", browser->filter->str, width));
 	else if (browser->prompt == PROMPT_SAVE)
 		add_line(lines, STYLE_PROMPT,
@@ -293,6 +295,7 @@ static void add_footer(GArray *lines, const struct browser *browser, size_t widt
 	else
 		add_line(lines, STYLE_QUIET,
 			 g_strconcat("q quit  Tab list  Enter ", is_calls ? "callers" : "open",
+				     browser->query.kind == LIST_FUNCTIONS ? "  a code" : "",
 				     can_go_back ? "  Esc back" : "",
 				     "  s sort  / filter  p pause  w save",
 				     browser_next_series(browser) != browser->query.series
@@ -331,19 +334,11 @@ static void clear_line(void *line)
 	g_free(((struct screen_line *)line)->text);
 }
 
-GArray *screen_compose(struct browser *browser, size_t width, size_t height)
+static void add_list(GArray *lines, const struct browser *browser, size_t width, size_t page_rows)
 {
-	GArray *lines = g_array_new(false, false, sizeof(struct screen_line));
 	struct columns columns = choose_columns(browser, width);
-	g_autoptr(GPtrArray) message = wrap_message(browser->message, width);
-	size_t page_rows = height - MIN(height, HEADING_LINES + message->len + 1);
-	g_autofree char *headline = summary_headline(browser->profile);
 	g_autofree char *choice = choice_line(browser);
 
-	g_array_set_clear_func(lines, clear_line);
-	browser_fit(browser, page_rows);
-	add_line(lines, STYLE_TITLE, tabs_line(browser, width));
-	add_line(lines, STYLE_QUIET, text_fit(headline, width));
 	add_line(lines, STYLE_PLAIN, text_fit(choice, width));
 	add_line(lines, STYLE_COLUMNS, title_line(&columns));
 	for (guint row = browser->first_row; row < browser->first_row + page_rows; row++) {
@@ -353,6 +348,31 @@ GArray *screen_compose(struct browser *browser, size_t width, size_t height)
 		else
 			add_line(lines, STYLE_QUIET, g_strdup(row == 0 ? why_empty(browser) : ""));
 	}
+}
+
+static void add_annotation(GArray *lines, const struct browser *browser, size_t width, size_t rows)
+{
+	char **next = browser->annotation + browser->annotation_row;
+
+	for (size_t row = 0; row < rows; row++)
+		add_line(lines, STYLE_PLAIN, text_fit(*next ? *next++ : "", width));
+}
+
+GArray *screen_compose(struct browser *browser, size_t width, size_t height)
+{
+	GArray *lines = g_array_new(false, false, sizeof(struct screen_line));
+	g_autoptr(GPtrArray) message = wrap_message(browser->message, width);
+	size_t page_rows = height - MIN(height, HEADING_LINES + message->len + 1);
+	g_autofree char *headline = summary_headline(browser->profile);
+
+	g_array_set_clear_func(lines, clear_line);
+	browser_fit(browser, page_rows);
+	add_line(lines, STYLE_TITLE, tabs_line(browser, width));
+	add_line(lines, STYLE_QUIET, text_fit(headline, width));
+	if (browser->annotated)
+		add_annotation(lines, browser, width, page_rows + 2);
+	else
+		add_list(lines, browser, width, page_rows);
 	for (guint i = 0; i < message->len; i++)
 		add_line(lines, STYLE_MESSAGE, g_ptr_array_index(message, i));
 	/* On a very low screen, the last line matters most: it may be a prompt. */

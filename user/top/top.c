@@ -2,6 +2,7 @@
 
 #include <poll.h>
 
+#include "analysis/cures.h"
 #include "base/clock.h"
 #include "base/notice.h"
 #include "profile/merge.h"
@@ -23,6 +24,7 @@ struct top {
 	int64_t next_refresh_ns;
 	GQueue recent; /* a profile for each refresh in the window, the oldest first */
 	struct accounting accounting;
+	struct gaps *gaps;
 
 	GAsyncQueue *new_notices; /* any thread may give one */
 	GPtrArray *old_notices;	  /* to print when the screen is gone */
@@ -48,11 +50,16 @@ static void show_notices(struct top *top)
 static bool take_samples(struct top *top, GError **error)
 {
 	const struct top_times *times = top->times;
+
+	/* Code is disassembled only while it is looked at, and at the last chance. */
+	recorder_keep_listings(top->recorder, top->browser->annotated || !top->is_sampling);
+
 	struct profile *taken = recorder_take(top->recorder, error);
 
 	if (!taken)
 		return false;
 	accounting_add(&top->accounting, &taken->accounting, true);
+	gaps_add(top->gaps, taken);
 	g_queue_push_tail(&top->recent, taken);
 	/* The last part is a short one, and does not push out a whole one. */
 	if (top->is_sampling && top->recent.length > MAX(times->window_ns / times->refresh_ns, 1))
@@ -148,16 +155,23 @@ static bool start_sampling(struct top *top, const struct recorder_options *optio
 	       top->is_sampling;
 }
 
-int top_watch(const struct recorder_options *options, const struct top_times *times, GError **error)
+int top_watch(const struct recorder_options *options, const struct top_times *times,
+	      enum inlines inlines, GError **error)
 {
+	g_autoptr(gaps) gaps = gaps_create(true);
 	g_autoptr(browser) browser = browser_create(options->sampling.kind);
 	g_autoptr(GAsyncQueue) new_notices = g_async_queue_new_full(g_free);
 	g_autoptr(GPtrArray) old_notices = g_ptr_array_new_with_free_func(g_free);
-	struct top top = { terminal_open(error), browser, .times = times,
-			   .new_notices = new_notices, .old_notices = old_notices };
+	struct top top = { terminal_open(error),
+			   browser,
+			   .times = times,
+			   .gaps = gaps,
+			   .new_notices = new_notices,
+			   .old_notices = old_notices };
 
 	if (!top.terminal)
 		return HOTMAP_ERROR_FAILED;
+	browser_set_inlines(browser, inlines);
 	accounting_init(&top.accounting);
 	notice_redirect(queue_notice, new_notices);
 
@@ -172,18 +186,21 @@ int top_watch(const struct recorder_options *options, const struct top_times *ti
 	show_notices(&top);
 	for (guint i = 0; i < old_notices->len; i++)
 		notice("%s", (const char *)g_ptr_array_index(old_notices, i));
-	if (ran)
+	if (ran) {
+		gaps_tell_cures(gaps, &top.accounting);
 		notice("%s", summary);
+	}
 	g_queue_clear_full(&top.recent, (GDestroyNotify)profile_destroy);
 	g_clear_pointer(&top.recorder, recorder_destroy);
 	accounting_deinit(&top.accounting);
 	return status;
 }
 
-bool top_browse(struct profile *profile, GError **error)
+bool top_browse(struct profile *profile, enum inlines inlines, GError **error)
 {
 	g_autoptr(browser) browser = browser_create(profile->kind);
 
+	browser_set_inlines(browser, inlines);
 	browser_show(browser, profile);
 	browser->status = "saved profile";
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "live/recorder.h"
+#include "profile/names.h"
 
 struct top_times {
 	int64_t refresh_ns;
@@ -11,6 +12,6 @@ struct top_times {
 
 /* Returns the command's status, unless it sets the error. */
 int top_watch(const struct recorder_options *options, const struct top_times *times,
-	      GError **error);
+	      enum inlines inlines, GError **error);
 /* The same view of a profile that does not change, which it takes over. */
-bool top_browse(struct profile *profile, GError **error);
+bool top_browse(struct profile *profile, enum inlines inlines, GError **error);

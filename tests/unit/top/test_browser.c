@@ -48,8 +48,9 @@ static void assert_screen_is_sound(struct browser *browser, size_t width, size_t
 		assert_true(text_is_printable(line->text));
 		selected += line->style == STYLE_SELECTED;
 	}
-	if (height > 5)
-		assert_int_equal(selected, browser->rows->len > 0);
+	/* A message may cover the rows until the next key. */
+	if (height > 5 && !browser->message)
+		assert_int_equal(selected, browser->rows->len && !browser->annotated);
 }
 
 static void any_keys_leave_a_sound_screen(void **state)
@@ -66,7 +67,7 @@ static void any_keys_leave_a_sound_screen(void **state)
 		'p',	       '/',
 		'w',	       'a',
 		0x754c,	       0x202e,
-		0x07,
+		0x07,	       'i',
 	};
 
 	for (uint32_t seed = 0; seed < SEEDS; seed++) {

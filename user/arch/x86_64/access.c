@@ -189,23 +189,3 @@ bool x86_decode(const uint8_t *bytes, size_t size, uint64_t address,
 		instruction->writes |= REGISTER_MASK(instruction->accesses[i].base);
 	return true;
 }
-
-char *x86_disassemble(const uint8_t *bytes, size_t size, uint64_t address)
-{
-	struct zydis_instruction decoded;
-	ZydisFormatter formatter;
-	char text[256];
-
-	if (!zydis_decode(bytes, size, &decoded))
-		return NULL;
-	ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_ATT);
-	formatter.hex_uppercase = ZYAN_FALSE;
-	formatter.addr_padding_absolute = ZYDIS_PADDING_DISABLED;
-	formatter.disp_padding = ZYDIS_PADDING_DISABLED;
-	formatter.imm_padding = ZYDIS_PADDING_DISABLED;
-	if (!ZYAN_SUCCESS(ZydisFormatterFormatInstruction(
-		    &formatter, &decoded.info, decoded.operands, decoded.info.operand_count_visible,
-		    text, sizeof(text), address, NULL)))
-		return NULL;
-	return g_strdup(text);
-}

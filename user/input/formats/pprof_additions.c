@@ -99,6 +99,17 @@ static const char *text_or_empty(struct pprof_file *file, int64_t index)
 	return text ? text : profile_string(file->profile, "");
 }
 
+static struct listing_line read_line(struct pprof_file *file, const Pprof__ListingLine *message)
+{
+	if (!message)
+		return (struct listing_line){};
+	return (struct listing_line){
+		.file = pprof_file_string(file, message->file),
+		.source = message->has_source ? text_or_empty(file, message->source) : NULL,
+		.line = message->line,
+	};
+}
+
 bool pprof_read_listing(struct pprof_file *file, const void *part, GError **error)
 {
 	const Pprof__Listing *message = part;
@@ -124,6 +135,8 @@ bool pprof_read_listing(struct pprof_file *file, const void *part, GError **erro
 							  : NULL,
 			.line = instruction->line,
 			.likely_access = instruction->likely_access,
+			.own = read_line(file, instruction->own),
+			.outer = read_line(file, instruction->outer),
 		};
 	}
 	g_ptr_array_add(profile->listings, listing);

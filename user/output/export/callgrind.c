@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "analysis/frame.h"
+#include "analysis/measure.h"
 #include "analysis/rows.h"
 #include "analysis/summary.h"
 #include "output/export/writers.h"
@@ -43,8 +44,9 @@ struct graph {
 	GHashTable *places; /* a location to an array, with one for each of its frames */
 	GHashTable *costs;
 	GStringChunk *chunk;
-	/* Which value holds what; 0 is the samples of the first series, so for a level it is none.
-	 */
+	/* Which value holds what. 0 is of the first series, so for a level it is none. */
+	bool has_weights;
+	uint32_t weight_columns[PROFILE_MAX_EVENTS];
 	uint32_t series_columns[PROFILE_MAX_EVENTS];
 	uint32_t level_columns[LEVEL_COUNT];
 	uint32_t latency_column;
@@ -134,6 +136,8 @@ static const struct place *places_of(struct graph *graph, const struct location 
 
 static void add_values(const struct graph *graph, const struct sample *sample, uint64_t *values)
 {
+	if (graph->has_weights)
+		values[graph->weight_columns[sample->key.event]] += sample->values.weight;
 	values[graph->series_columns[sample->key.event]] += sample->values.samples;
 	if (graph->level_columns[sample->key.level])
 		values[graph->level_columns[sample->key.level]] += sample->values.samples;
@@ -189,6 +193,14 @@ static uint32_t add_column(struct graph *graph, const char *name, FILE *stream)
 	return graph->column_count++;
 }
 
+/* `event` is NULL if there is only one series. */
+static char *cost_name(const struct profile_event *event, bool by_weight)
+{
+	if (!event)
+		return g_strdup(by_weight ? "Periods" : "Samples");
+	return g_strconcat(event->name, by_weight ? "_periods" : "", NULL);
+}
+
 static void print_columns(struct graph *graph, const struct profile *profile, FILE *stream)
 {
 	bool has_series[PROFILE_MAX_EVENTS] = {}, has_level[LEVEL_COUNT] = {};
@@ -205,12 +217,20 @@ static void print_columns(struct graph *graph, const struct profile *profile, FI
 		has_latency |= sample->values.latency_cycles > 0;
 	}
 	fputs("events:", stream);
-	if (series_count <= 1)
-		add_column(graph, "Samples", stream);
-	for (guint i = 0; i < profile->events->len && series_count > 1; i++)
-		graph->series_columns[i] =
-			has_series[i] ? add_column(graph, profile_event(profile, i)->name, stream)
-				      : graph->series_columns[event_series(profile, i)];
+	/* Viewers show the first cost, so that one must give the right shares. */
+	graph->has_weights = weights_compare(profile) && periods_differ(profile);
+	for (int by_weight = graph->has_weights; by_weight >= 0; by_weight--) {
+		uint32_t *columns = by_weight ? graph->weight_columns : graph->series_columns;
+
+		for (guint i = 0; i < MAX(profile->events->len, 1); i++) {
+			g_autofree char *name = cost_name(
+				series_count > 1 ? profile_event(profile, i) : NULL, by_weight);
+
+			columns[i] = has_series[i] || (!series_count && !i)
+					     ? add_column(graph, name, stream)
+					     : columns[event_series(profile, i)];
+		}
+	}
 	for (enum level level = LEVEL_L1; level < LEVEL_COUNT; level++)
 		if (has_level[level])
 			graph->level_columns[level] = add_column(graph, level_names[level], stream);

@@ -1,4 +1,5 @@
 /* A whole profile as gzip pprof. docs/saved-profiles.md describes the result. */
+#include "analysis/measure.h"
 #include "analysis/rows.h"
 #include "analysis/summary.h"
 #include "output/export/pprof_sink.h"
@@ -45,7 +46,7 @@ static uint32_t add_column(struct pprof_sink *sink, struct columns *columns, con
 }
 
 /* Other tools know CPU time as "cpu". */
-static const char *weight_name(const struct profile_event *event)
+static const char *weight_type(const struct profile_event *event)
 {
 	const char *const taken[] = { PPROF_SAMPLES, PPROF_LATENCY, PPROF_LATENCY_SAMPLES, NULL };
 
@@ -65,7 +66,7 @@ static void put_columns(struct pprof_sink *sink, const struct profile *profile,
 
 		if (!event->counted_only)
 			columns->weights[i] =
-				add_column(sink, columns, weight_name(event), event->unit);
+				add_column(sink, columns, weight_type(event), event->unit);
 	}
 	for (guint i = 0; i < profile->samples->len; i++)
 		has_latency |= profile_sample(profile, i)->values.latency_samples ||
@@ -109,11 +110,26 @@ static void put_header(struct pprof_sink *sink, const struct profile *profile)
 	json_object_put(accounting);
 }
 
+/* The value that other tools show first. Where periods differ, samples would give wrong shares. */
+static const char *default_type(const struct profile *profile)
+{
+	if (!profile->samples->len || !periods_differ(profile) || !weights_add_up(profile))
+		return PPROF_SAMPLES;
+
+	uint8_t event = profile_sample(profile, 0)->key.event;
+
+	/* Each event has a value of its own, and none may hide another. */
+	for (guint i = 0; i < profile->samples->len; i++)
+		if (profile_sample(profile, i)->key.event != event)
+			return PPROF_SAMPLES;
+	return weight_type(event_or_default(profile, event));
+}
+
 /* What other tools show above a profile. hotmap reads none of it back. */
 static void put_description(struct pprof_sink *sink, const struct profile *profile)
 {
 	const struct profile_event *event = event_or_default(profile, 0);
-	Pprof__ValueType period_type = value_type(sink, weight_name(event), event->unit);
+	Pprof__ValueType period_type = value_type(sink, weight_type(event), event->unit);
 	Pprof__Profile part = PPROF__PROFILE__INIT;
 	g_autofree char *headline = summary_headline(profile);
 	struct sample_values sum = {};
@@ -125,7 +141,7 @@ static void put_description(struct pprof_sink *sink, const struct profile *profi
 	PPROF_SET(part, period, MAX(sum.weight / MAX(sum.samples, 1), 1));
 	PPROF_SET(part, time_nanos, summary_span(profile).start_ns);
 	PPROF_SET(part, duration_nanos, summary_duration_ns(profile));
-	PPROF_SET(part, default_sample_type, pprof_sink_string(sink, PPROF_SAMPLES));
+	PPROF_SET(part, default_sample_type, pprof_sink_string(sink, default_type(profile)));
 	pprof_sink_put(sink, &part);
 	PPROF_APPEND(sink, comment,
 		     pprof_sink_string(sink,
@@ -176,9 +192,25 @@ static void put_histogram(struct pprof_sink *sink, const uint64_t *counts, enum 
 	PPROF_APPEND(sink, histogram, &message);
 }
 
+/* Fills and returns `message`, or returns NULL for no line. */
+static Pprof__ListingLine *line_message(struct pprof_sink *sink, const struct listing_line *line,
+					Pprof__ListingLine *message)
+{
+	if (!line->file)
+		return NULL;
+	pprof__listing_line__init(message);
+	PPROF_SET(*message, file, pprof_sink_string(sink, line->file));
+	message->has_source = line->source != NULL;
+	message->source = pprof_sink_string(sink, line->source);
+	PPROF_SET(*message, line, line->line);
+	return message;
+}
+
 static void put_listing(struct pprof_sink *sink, const struct listing *listing)
 {
 	Pprof__Listing message = PPROF__LISTING__INIT;
+	g_autofree Pprof__ListingLine *lines =
+		g_new(Pprof__ListingLine, 2UL * listing->instruction_count);
 	g_autofree Pprof__Instruction *items =
 		g_new(Pprof__Instruction, listing->instruction_count);
 	g_autofree Pprof__Instruction **pointers =
@@ -195,6 +227,8 @@ static void put_listing(struct pprof_sink *sink, const struct listing *listing)
 		items[i].source = pprof_sink_string(sink, instruction->source);
 		PPROF_SET(items[i], line, instruction->line);
 		PPROF_SET(items[i], likely_access, instruction->likely_access);
+		items[i].own = line_message(sink, &instruction->own, &lines[2UL * i]);
+		items[i].outer = line_message(sink, &instruction->outer, &lines[2UL * i + 1]);
 	}
 	PPROF_SET(message, module, pprof_sink_module(sink, listing->module));
 	message.function = (char *)listing->function;

@@ -153,7 +153,8 @@ static int *add_intervals(const struct profile *profile, json_object *root)
 
 static int place_index(struct row_maker *maker, const struct stack *stack)
 {
-	void *location = stack ? (void *)stack->location : NULL;
+	void *location =
+		stack ? (void *)inlines_charge(maker->data->inlines, stack).location : NULL;
 
 	if (location && !g_hash_table_contains(maker->places, location)) {
 		g_ptr_array_add(maker->data->places, location);
@@ -332,9 +333,11 @@ static void write_rest(json_object *root, FILE *stream)
 
 void html_data_write(const struct profile *profile, const struct view *view, FILE *stream)
 {
-	g_autoptr(call_tree) tree = call_tree_build(
-		profile, NULL,
-		&(struct call_tree_options){ view->by, .memory_bytes = view->memory_bytes });
+	struct call_tree_options options = { view->by, .memory_bytes = view->memory_bytes };
+
+	options.by.inlines = options.by.inlines ?: INLINES_OWN;
+
+	g_autoptr(call_tree) tree = call_tree_build(profile, NULL, &options);
 	g_autoptr(GPtrArray) places = g_ptr_array_new();
 	json_object *root = json_object_new_object();
 	struct page_data data = {
@@ -344,6 +347,7 @@ void html_data_write(const struct profile *profile, const struct view *view, FIL
 		.objects = catalog_in(json_object_new_array()),
 		.fields = catalog_in(put_array(root, "fields")),
 		.places = places,
+		.inlines = options.by.inlines,
 	};
 	g_autoptr(GArray) rows = make_rows(&data, tree);
 

@@ -24,6 +24,7 @@ struct page_data {
 	struct catalog objects;
 	struct catalog fields;
 	GPtrArray *places; /* struct location */
+	enum inlines inlines;
 };
 
 /* Of the sample's text under a key, or of words for having none. A new one is added. */

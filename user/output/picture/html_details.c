@@ -7,6 +7,7 @@
 #include "profile/listing.h"
 
 #define MOST_CONTENDED_LINES 200
+#define MOST_INSTRUCTION_BYTES 15
 
 /* An instruction of a listing. The first two members are its key. */
 struct listed {
@@ -37,15 +38,17 @@ static gboolean listed_equal(const void *one, const void *other)
 	return first->module == second->module && first->address == second->address;
 }
 
-static void add_instruction(json_object *instructions, const struct listing_instruction *from)
+static void add_instruction(json_object *instructions, const struct listing_instruction *from,
+			    enum inlines inlines)
 {
+	struct listing_line line = listing_line_of(from, inlines);
 	json_object *instruction = push_object(instructions);
 
 	put_address(instruction, "address", from->address);
 	put_text(instruction, "text", from->text ? from->text : "");
-	put_text(instruction, "file", from->file);
-	put_number(instruction, "line", from->line);
-	put_text(instruction, "source", from->source);
+	put_text(instruction, "file", line.file);
+	put_number(instruction, "line", line.line);
+	put_text(instruction, "source", line.source);
 	if (from->likely_access)
 		put_address(instruction, "likelyAccess", from->likely_access);
 	else
@@ -53,10 +56,11 @@ static void add_instruction(json_object *instructions, const struct listing_inst
 }
 
 /* Returns the set of their struct listed. */
-static GHashTable *add_listings(const struct profile *profile, json_object *root)
+static GHashTable *add_listings(const struct page_data *data)
 {
+	const struct profile *profile = data->profile;
 	GHashTable *all = g_hash_table_new_full(listed_hash, listed_equal, g_free, NULL);
-	json_object *listings = put_array(root, "listings");
+	json_object *listings = put_array(data->root, "listings");
 
 	for (guint index = 0; index < profile->listings->len; index++) {
 		const struct listing *from = g_ptr_array_index(profile->listings, index);
@@ -69,28 +73,44 @@ static GHashTable *add_listings(const struct profile *profile, json_object *root
 			struct listed listed = { from->module, from->instructions[i].address, index,
 						 i };
 
-			add_instruction(instructions, &from->instructions[i]);
+			add_instruction(instructions, &from->instructions[i], data->inlines);
 			g_hash_table_add(all, g_memdup2(&listed, sizeof(listed)));
 		}
 	}
 	return all;
 }
 
+/* A caller's address lies inside its call. */
+static const struct listed *find_listed(const struct profile *profile, GHashTable *all,
+					const struct location *location)
+{
+	for (uint64_t back = 0; back < MOST_INSTRUCTION_BYTES; back++) {
+		const struct listed *listed = g_hash_table_lookup(
+			all, &(struct listed){ location->module, location->address - back });
+
+		if (listed && listing_find(profile->listings->pdata[listed->listing],
+					   location->address) == listed->instruction)
+			return listed;
+	}
+	return NULL;
+}
+
 static void add_places(const struct page_data *data)
 {
-	g_autoptr(GHashTable) all_listed = add_listings(data->profile, data->root);
+	g_autoptr(GHashTable) all_listed = add_listings(data);
 	json_object *places = put_array(data->root, "places");
 
 	for (guint i = 0; i < data->places->len; i++) {
 		const struct location *location = g_ptr_array_index(data->places, i);
 		const struct module *module = location->module;
-		const struct listed *listed = g_hash_table_lookup(
-			all_listed, &(struct listed){ module, location->address });
+		const struct listed *listed = find_listed(data->profile, all_listed, location);
+		uint32_t line =
+			inlines_charge(data->inlines, &(struct stack){ NULL, location }).line;
 		json_object *place = push_object(places);
 
 		put_text(place, "module", module && module->path ? module_short_name(module) : "");
-		put_text(place, "file", location->line_count ? location->lines->file : NULL);
-		put_number(place, "line", location->line_count ? location->lines->line : 0);
+		put_text(place, "file", location->line_count ? location->lines[line].file : NULL);
+		put_number(place, "line", location->line_count ? location->lines[line].line : 0);
 		put_number(place, "listing", listed ? listed->listing : NO_INDEX);
 		put_number(place, "instruction", listed ? listed->instruction : NO_INDEX);
 	}

@@ -94,14 +94,16 @@ static void write_text(const char *text, gssize length, FILE *stream)
 }
 
 /* As graph.js cuts it. */
-static void write_label(const char *name, size_t length, double pixels, FILE *stream)
+static void write_label(const char *whole, size_t length, double pixels, FILE *stream)
 {
 	long columns = (long)((pixels - 6) / COLUMN_WIDTH);
+	g_autofree char *copy = g_strndup(whole, columns >= 3 ? length : 0);
+	g_autofree char *name = text_shorten_templates(copy, MAX(columns, 0));
 
 	fputs("<text x=\"5\" y=\"13\">", stream);
-	if (columns >= 3 && g_utf8_strlen(name, length) <= columns) {
-		write_text(name, length, stream);
-	} else if (columns >= 3) {
+	if (!*name || g_utf8_strlen(name, -1) <= columns) {
+		write_text(name, -1, stream);
+	} else {
 		write_text(name, g_utf8_offset_to_pointer(name, columns - 1) - name, stream);
 		fputs("…", stream);
 	}

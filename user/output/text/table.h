@@ -19,7 +19,7 @@ struct section {
 	struct sample_values idle; /* samples of ANY_ACCESS's series that were no access */
 };
 
-profile_writer table_write, tree_write;
+profile_writer table_write, tree_write, annotate_write;
 
 /* The headline and the notes, with which all text for people starts. */
 void table_write_heading(const struct profile *profile, const struct view *view, FILE *stream);

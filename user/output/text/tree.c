@@ -92,7 +92,13 @@ static int compare_branches(const void *one_item, const void *other_item, void *
 	return (first < second) - (first > second) ?: strcmp(one->name, other->name);
 }
 
-/* Replaces the small ones, which come last, by one that has their sum. */
+static bool is_small(const struct printer *printer, const struct branch *branch)
+{
+	return (double)sample_amount(&branch->total, printer->by_weight) * LEAST_SHARE <
+	       (double)printer->whole;
+}
+
+/* Replaces the small ones, which come last, by their sum, unless that is small too. */
 static void join_small(const struct printer *printer, GPtrArray *branches)
 {
 	struct branch rest = {};
@@ -100,14 +106,13 @@ static void join_small(const struct printer *printer, GPtrArray *branches)
 	while (branches->len) {
 		struct branch *last = branches->pdata[branches->len - 1];
 
-		if ((double)sample_amount(&last->total, printer->by_weight) * LEAST_SHARE >=
-		    (double)printer->whole)
+		if (!is_small(printer, last))
 			break;
 		sample_values_add(&rest.total, &last->total);
 		rest.joined++;
 		branch_destroy(g_ptr_array_steal_index(branches, branches->len - 1));
 	}
-	if (rest.joined)
+	if (rest.joined && !is_small(printer, &rest))
 		g_ptr_array_add(branches, g_memdup2(&rest, sizeof(rest)));
 }
 
@@ -145,8 +150,8 @@ static void add_line(struct text_table *table, const struct printer *printer,
 		     const struct branch *branch)
 {
 	g_autofree char *name =
-		branch->joined ? g_strdup_printf("… %s under %.1f%%", COUNT_TEXT(branch->joined),
-						 100.0 / LEAST_SHARE)
+		branch->joined ? g_strdup_printf("… %s more, each under %.1f%%",
+						 COUNT_TEXT(branch->joined), 100.0 / LEAST_SHARE)
 			       : text_shorten_templates(branch->name, TEXT_NAME_WIDTH);
 
 	text_table_share(table, sample_amount(&branch->total, printer->by_weight), printer->whole);

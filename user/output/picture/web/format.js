@@ -30,13 +30,62 @@ export function bytesText(bytes) {
   return `${amount} ${['B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB', 'EiB'][power]}`;
 }
 
+/** The most columns that a name in a table keeps its template arguments in. */
+export const NAME_COLUMNS = 100;
+
 /**
- * The name, cut to that many columns of a monospaced font.
+ * The outermost lists of template arguments, the longest first. As in text_table.c, brackets of
+ * operators are none, and those that follow no name, as in Rust's `<T as Drop>`, are looked into.
+ * @param {string} name
+ */
+function argumentLists(name) {
+  const lists = [];
+  let depth = 0;
+  let start = 0;
+  for (const { 0: token, index } of name.matchAll(/operator(?:<=>|<<|>>|<|>)|->|<|>/g)) {
+    if (token === '<' && depth > 0) {
+      depth++;
+    } else if (token === '<' && index > 0 && name[index - 1] !== '<') {
+      depth = name.startsWith('<impl ', index) ? 0 : 1;
+      start = index + 1;
+    } else if (token === '>' && depth > 0 && --depth === 0 && index - start > 1) {
+      lists.push({ start, length: index - start });
+    }
+  }
+  return lists.sort((one, other) => other.length - one.length);
+}
+
+/**
+ * The name with as many lists of template arguments made `<…>` as it takes to fit.
  * @param {string} name
  * @param {number} columns
  */
-export function fitText(name, columns) {
+export function shortenTemplates(name, columns) {
+  if (name.length <= columns) return name;
+  const dropped = [];
+  let length = name.length;
+  for (const list of argumentLists(name)) {
+    if (length <= columns) break;
+    dropped.push(list);
+    length -= list.length - 1;
+  }
+  let text = '';
+  let at = 0;
+  for (const list of dropped.sort((one, other) => one.start - other.start)) {
+    text += `${name.slice(at, list.start)}…`;
+    at = list.start + list.length;
+  }
+  return text + name.slice(at);
+}
+
+/**
+ * The name, cut to that many columns of a monospaced font.
+ * @param {string} whole
+ * @param {number} columns
+ */
+export function fitText(whole, columns) {
   if (columns < 3) return '';
+  const name = shortenTemplates(whole, columns);
   if (name.length <= columns) return name;
   return `${Array.from(name.slice(0, columns)).slice(0, -1).join('')}…`;
 }

@@ -1,6 +1,7 @@
 // The table of functions.
 
 import { part, toggle } from './dom.js';
+import { NAME_COLUMNS, shortenTemplates } from './format.js';
 import { memoryColumns } from './levels.js';
 import { Sum } from './model.js';
 import { SortedTable, countColumn, shareColumn, textColumn } from './table.js';
@@ -41,7 +42,9 @@ export class FunctionTable {
     model.totalsByFrame().forEach((total, frame) => {
       if (total === 0 || !(model.kindOf(frame).code || own.has(frame))) return;
       const module = modules.get(frame) ?? '';
-      const name = frames.name[frame] + (model.kindOf(frame).inlined ? ' (inlined)' : '');
+      const name =
+        shortenTemplates(frames.name[frame], NAME_COLUMNS) +
+        (model.kindOf(frame).inlined ? ' (inlined)' : '');
       this.rows.push({ frame, name, module, sum: own.get(frame) ?? nothing, total });
     });
     this.rows.sort((one, other) => other.total - one.total);
