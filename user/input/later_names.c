@@ -129,9 +129,7 @@ static void count_as_named(struct accounting *accounting, uint64_t count)
 
 static bool can_gain(const struct build *build, const struct location *location)
 {
-	if (build->found.has_symbols)
-		return !has_lines(location);
-	return !location->line_count && !location->function_start;
+	return build->found.has_symbols ? !has_lines(location) : !location->line_count;
 }
 
 static void name_locations(struct build *build, struct profile *profile, const GPtrArray *locations)
