@@ -6,12 +6,12 @@ TEST_PACKAGES += binutils debuginfod default-jdk-headless dwz g++ golang-go libc
 NAMES_SOURCE := tests/workloads/names
 NAMES := build/names
 NAMES_NESTED := $(addprefix $(NAMES)/nested-,bfd bfd-fixed lld lld-fixed static clang dwarf4 lto \
-	zlib zlib-gnu no-id decoy)
+	zlib zlib-gnu no-id decoy split-gcc split-gcc4)
 NAMES_ALIASES := $(addprefix $(NAMES)/aliases-,lazy now ibt lld static)
 NAMES_TWINS := $(addprefix $(NAMES)/twins-,gcc clang fixed rust go)
 NAMES_INPUTS := $(NAMES_NESTED) $(NAMES_ALIASES) $(NAMES_TWINS) \
 	$(addprefix $(NAMES)/,nested-zstd nested-mini \
-	dwz/common.debug jit from-memfd shapes-c++ shapes-rust shapes-go shapes-go-pie shapes-go-external Hot.class)
+	dwz/common.debug jit jit-dump from-memfd shapes-c++ shapes-rust shapes-go shapes-go-pie shapes-go-external Hot.class)
 
 # Debian 12 has neither a Python that writes perf maps nor a Go with the current tables.
 ifneq ($(shell command -v micromamba),)
@@ -27,10 +27,12 @@ NAMES_CC := $(CC)
 $(NAMES)/nested-bfd-fixed $(NAMES)/twins-fixed: NAMES_FLAGS := -no-pie
 $(NAMES)/nested-lld $(NAMES)/aliases-lld: NAMES_FLAGS := -fuse-ld=lld
 $(NAMES)/nested-lld-fixed: NAMES_FLAGS := -fuse-ld=lld -no-pie
-$(NAMES)/nested-static $(NAMES)/aliases-static $(NAMES)/jit: NAMES_FLAGS := -static
+$(NAMES)/nested-static $(NAMES)/aliases-static $(NAMES)/jit $(NAMES)/jit-dump: NAMES_FLAGS := -static
 $(NAMES)/twins-clang: NAMES_FLAGS := -fuse-ld=lld
 $(NAMES)/nested-clang $(NAMES)/twins-clang: NAMES_CC := $(CLANG)
 $(NAMES)/nested-dwarf4: NAMES_FLAGS := -gdwarf-4
+$(NAMES)/nested-split-gcc: NAMES_FLAGS := -gsplit-dwarf
+$(NAMES)/nested-split-gcc4: NAMES_FLAGS := -gsplit-dwarf -gdwarf-4
 $(NAMES)/nested-lto: NAMES_FLAGS := -flto
 $(NAMES)/nested-zlib: NAMES_FLAGS := -gz=zlib
 $(NAMES)/nested-zlib-gnu: NAMES_FLAGS := -gz=zlib-gnu
@@ -48,6 +50,8 @@ $(NAMES_ALIASES): $(NAMES_SOURCE)/aliases.c $(NAMES_SOURCE)/spin.h
 $(NAMES)/jit: $(NAMES_SOURCE)/jit.c $(NAMES_SOURCE)/spin.h
 	$(names_cc)
 $(addprefix $(NAMES)/twins-,gcc clang fixed): $(NAMES_SOURCE)/twins.c
+	$(names_cc)
+$(NAMES)/jit-dump: $(NAMES_SOURCE)/jit_dump.c $(NAMES_SOURCE)/spin.h
 	$(names_cc)
 $(NAMES)/from-memfd: $(NAMES_SOURCE)/from_memfd.c
 	$(names_cc)
@@ -92,4 +96,12 @@ build/fuzz/fuzz_elf.seeds: $(addprefix $(NAMES)/,nested-clang nested-lto nested-
 	nested-mini aliases-ibt)
 	$(call quiet,SEEDS) mkdir -p $@ && cp $^ $@ && touch $@
 
-build/fuzz/fuzz_elf: | build/fuzz/fuzz_elf.seeds
+build/fuzz/fuzz_split_dwarf.seeds: $(NAMES)/nested-split-gcc $(NAMES)/nested-split-gcc4
+	$(call quiet,SEEDS) mkdir -p $@ && cp $<-nested.dwo $@ && \
+		dwp -o $@/packed.dwp $<4-nested.dwo && touch $@
+
+build/fuzz/fuzz_jit_dump.seeds: $(NAMES)/jit-dump
+	$(call quiet,SEEDS) mkdir -p $@ && $< 0 $@/plain && cp $@/plain $@/marked-as-v8 && \
+		printf '\357\276\255\336' | dd of=$@/marked-as-v8 bs=1 seek=16 conv=notrunc status=none
+
+$(addprefix build/fuzz/fuzz_,elf jit_dump split_dwarf): %: | %.seeds

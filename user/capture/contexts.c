@@ -2,6 +2,8 @@
 
 #include <bpf/bpf.h>
 
+#include "capture/find_jit_dump.h"
+#include "symbol/jit_dump.h"
 #include "symbol/perf_map.h"
 
 #define REFRESH_US (30L * G_USEC_PER_SEC)
@@ -120,6 +122,15 @@ static void destroy_jit_process(void *item)
 	g_free(item);
 }
 
+/* An agent may be attached to a running JVM, so each announcement is a reason to look. */
+static void look_for_jit_dump(struct perf_map *map, const struct jit_message *message, int root_fd)
+{
+	int fd = perf_map_jit_dump(map) ? -1 : find_jit_dump(message, root_fd);
+
+	if (fd >= 0)
+		perf_map_set_jit_dump(map, jit_dump_create(fd));
+}
+
 void contexts_add_jit(struct contexts *contexts, const struct jit_message *message, int root_fd)
 {
 	uint32_t pid = message->process.pid;
@@ -127,8 +138,12 @@ void contexts_add_jit(struct contexts *contexts, const struct jit_message *messa
 	void *replaced;
 
 	contexts_note_announcement(contexts);
-	if (root_fd < 0 || (known && known->address_space == message->address_space))
+	if (root_fd < 0)
 		return;
+	if (known && known->address_space == message->address_space) {
+		look_for_jit_dump(known->map, message, root_fd);
+		return;
+	}
 	if (g_hash_table_steal_extended(contexts->perf_maps, GSIZE_TO_POINTER(pid), NULL,
 					&replaced))
 		g_ptr_array_add(contexts->replaced_maps, replaced);
@@ -139,6 +154,7 @@ void contexts_add_jit(struct contexts *contexts, const struct jit_message *messa
 
 	perf_map_ignore_older(process.map,
 			      g_get_real_time() * 1000 - message->age_ns - MESSAGE_DELAY_NS);
+	look_for_jit_dump(process.map, message, root_fd);
 	insert(contexts, contexts->perf_maps, pid, g_memdup2(&process, sizeof(process)),
 	       destroy_jit_process);
 }
@@ -164,6 +180,18 @@ struct perf_map *contexts_perf_map(struct contexts *contexts, uint32_t pid)
 	struct jit_process *process = use(contexts, contexts->perf_maps, pid);
 
 	return process ? process->map : NULL;
+}
+
+static gboolean has_jit_dump(void *pid, void *entry, void *unused)
+{
+	const struct jit_process *process = ((struct entry *)entry)->item;
+
+	return perf_map_jit_dump(process->map) != NULL;
+}
+
+bool contexts_have_jit_dump(const struct contexts *contexts)
+{
+	return g_hash_table_find(contexts->perf_maps, has_jit_dump, NULL);
 }
 
 const GArray *contexts_site(struct contexts *contexts, uint64_t id)

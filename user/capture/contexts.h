@@ -22,6 +22,8 @@ void contexts_add_site(struct contexts *contexts, uint64_t id, const uint64_t *f
 /* Each gives NULL if there is none, and counts as a use. */
 const char *contexts_cgroup(struct contexts *contexts, uint64_t id);
 struct perf_map *contexts_perf_map(struct contexts *contexts, uint32_t pid);
+/* Whether a process that was sampled lately has a jitdump file. */
+bool contexts_have_jit_dump(const struct contexts *contexts);
 /* Frames of uint64_t, innermost first. */
 const GArray *contexts_site(struct contexts *contexts, uint64_t id);
 

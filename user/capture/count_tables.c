@@ -303,6 +303,8 @@ bool count_tables_drain(struct count_tables *tables, struct drained *drained, GE
 	    !empty_table(paths, (void **)&drained->link_keys, (void **)&drained->links,
 			 &drained->link_count))
 		return error_errno(error, "cannot read the BPF tables");
+	drained->since_us = tables->swapped_at_us;
+	drained->until_us = g_get_monotonic_time();
 	drained->totals = take_totals(tables, old);
 	tables->bpf->bss->fill.drain_requested[old] = false;
 	if (now_us - tables->swapped_at_us < QUICK_FILL_US) {

@@ -13,6 +13,7 @@ struct count_tables;
 /* All that one generation held, but for its histograms and overflow. */
 struct drained {
 	uint32_t generation;
+	int64_t since_us, until_us; /* when it was filled, by the monotonic clock */
 	size_t count;
 	size_t key_bytes;
 	char *keys;

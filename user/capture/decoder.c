@@ -2,6 +2,7 @@
 
 #include "base/word_hash.h"
 #include "degrade.h"
+#include "symbol/perf_map.h"
 
 static const char *const cut_reasons[STACK_END_COUNT] = {
 	[STACK_TOO_DEEP] = "too-deep",
@@ -43,6 +44,7 @@ struct decoder {
 	struct profile *profile;
 	const struct decoder_sources *sources;
 	struct profile_room room;
+	int64_t since_ns, until_ns; /* of the generation in hand */
 	struct link *links;
 	GHashTable *links_by_key;
 	GHashTable *file_modules; /* by id */
@@ -94,6 +96,8 @@ struct profile *decoder_profile(const struct decoder *decoder)
 void decoder_begin(struct decoder *decoder, const struct drained *drained, struct profile_room room)
 {
 	decoder->room = room;
+	decoder->since_ns = drained->since_us * 1000;
+	decoder->until_ns = drained->until_us * 1000;
 	memset(decoder->recent, 0, sizeof(decoder->recent));
 	g_hash_table_remove_all(decoder->file_modules);
 	g_hash_table_remove_all(decoder->links_by_key);
@@ -131,6 +135,20 @@ const struct module *decoder_file_module(struct decoder *decoder, uint32_t file_
 	return module;
 }
 
+/* An address in a jitdump file is a location of its own in each generation. */
+static const struct module *jit_module(struct decoder *decoder, uint32_t pid)
+{
+	struct module module = { .kind = MODULE_JIT,
+				 .pid = pid,
+				 .perf_map = contexts_perf_map(decoder->sources->contexts, pid) };
+
+	if (module.perf_map && perf_map_jit_dump(module.perf_map)) {
+		module.since_ns = decoder->since_ns;
+		module.until_ns = decoder->until_ns;
+	}
+	return profile_module(decoder->profile, &module);
+}
+
 static void push_frame(struct decoder *decoder, struct stack_builder *builder, uint64_t frame)
 {
 	struct profile *profile = decoder->profile;
@@ -152,11 +170,7 @@ static void push_frame(struct decoder *decoder, struct stack_builder *builder, u
 		module = decoder->unmapped;
 		offset = frame & ~FRAME_UNMAPPED;
 	} else {
-		struct perf_map *map = contexts_perf_map(decoder->sources->contexts, builder->pid);
-
-		module = profile_module(profile, &(struct module){ .kind = MODULE_JIT,
-								   .pid = builder->pid,
-								   .perf_map = map });
+		module = jit_module(decoder, builder->pid);
 		builder->has_jit = true;
 	}
 	if (builder->may_grow)

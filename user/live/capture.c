@@ -8,6 +8,8 @@
 #include "sys/bpf_loader.h"
 
 /* How long a copied stack may sit in the ring behind a record that is still being written. */
+/* A generation with jitdump code lasts a tick, or this fraction of the window so far if more. */
+#define JIT_SPAN_DIVISOR 16
 #define COPY_WAIT_US (200L * 1000)
 /* With some 40 frames. */
 #define FINISHED_SAMPLE_BYTES 768UL
@@ -28,6 +30,8 @@ struct capture {
 	uint64_t transferred_bytes; /* since the last profiles were taken */
 	struct profile_builder builders[PROFILE_KINDS];
 	uint32_t builder_count;
+	int64_t window_start_us, drained_us;
+	bool jit_needs_drain;
 };
 
 static bool load(struct capture *capture, GError **error)
@@ -237,6 +241,9 @@ static bool drain(struct capture *capture, GError **error)
 		profile_builder_add(&capture->builders[i], capture->tables, &drained, finished,
 				    profile_room(capture));
 	g_ptr_array_set_size(finished, 0);
+	capture->window_start_us = capture->window_start_us ?: drained.since_us;
+	capture->drained_us = drained.until_us;
+	capture->jit_needs_drain = false;
 	mapped_files_drained(capture->sources.files);
 	capture->transferred_bytes +=
 		drained.count * (drained.key_bytes + sizeof(*drained.values)) +
@@ -255,13 +262,27 @@ static bool copies_need_drain(const struct capture *capture)
 bool capture_serve(struct capture *capture, GError **error)
 {
 	read_messages(capture);
-	if (!count_tables_need_drain(capture->tables) && !copies_need_drain(capture))
+	if (!count_tables_need_drain(capture->tables) && !copies_need_drain(capture) &&
+	    !capture->jit_needs_drain)
 		return true;
 	return drain(capture, error);
 }
 
+/* A sample's only time is its generation's. Longer generations keep a long window's profile small.
+ */
+static bool jit_span_is_over(const struct capture *capture)
+{
+	int64_t now_us = g_get_monotonic_time();
+
+	return contexts_have_jit_dump(capture->sources.contexts) &&
+	       (!capture->window_start_us ||
+		now_us - capture->drained_us >=
+			(now_us - capture->window_start_us) / JIT_SPAN_DIVISOR);
+}
+
 void capture_tick(struct capture *capture)
 {
+	capture->jit_needs_drain = jit_span_is_over(capture);
 	open_events_follow_hotplug(capture->opened);
 	mapped_files_tick(capture->sources.files);
 	if (!capture->copies_arrived)
@@ -277,6 +298,7 @@ bool capture_take(struct capture *capture, struct profile *profiles[PROFILE_KIND
 	/* Two profiles share their paths and copies, so the first has the bytes of both. */
 	capture->builders[0].profile->accounting.transferred_bytes = capture->transferred_bytes;
 	capture->transferred_bytes = 0;
+	capture->window_start_us = 0;
 	for (uint32_t i = 0; i < capture->builder_count; i++)
 		profiles[capture->builders[i].kind] = profile_builder_take(
 			&capture->builders[i], capture->opened, capture->tables);

@@ -35,6 +35,8 @@ struct module {
 	 */
 	struct binary *binary;
 	struct perf_map *perf_map;
+	/* With a jitdump file, until it is named: when it was sampled, by CLOCK_MONOTONIC. */
+	int64_t since_ns, until_ns;
 };
 
 struct source_line {

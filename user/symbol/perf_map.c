@@ -9,6 +9,7 @@
 #include "base/quantity.h"
 #include "base/text.h"
 #include "elf/safe_open.h"
+#include "symbol/jit_dump.h"
 
 #define MAX_LINE_BYTES (8 * KIB)
 #define MAX_ENTRIES 1000000 /* past it, the oldest quarter is forgotten */
@@ -32,6 +33,7 @@ struct perf_map {
 	uint64_t read_bytes;   /* up to the end of the last whole line */
 	bool has_open_line;    /* the last entry's line may still grow */
 	char mark[MARK_BYTES]; /* what lies before read_bytes */
+	struct jit_dump *dump;
 	void *cache;
 	GDestroyNotify destroy_cache;
 };
@@ -53,6 +55,7 @@ void perf_map_destroy(struct perf_map *map)
 	if (!map)
 		return;
 	perf_map_attach(map, NULL, NULL);
+	jit_dump_destroy(map->dump);
 	close_fd(&map->directory_fd);
 	close_fd(&map->fd);
 	g_array_unref(map->entries);
@@ -72,18 +75,36 @@ void perf_map_ignore_older(struct perf_map *map, int64_t start_ns)
 	map->oldest_ns = start_ns;
 }
 
-size_t perf_map_bytes(const struct perf_map *map)
+void perf_map_set_jit_dump(struct perf_map *map, struct jit_dump *dump)
 {
-	return sizeof(*map) + map->entries->len * sizeof(struct entry);
+	map->dump = dump;
 }
 
-void perf_map_trim(struct perf_map *map)
+struct jit_dump *perf_map_jit_dump(const struct perf_map *map)
+{
+	return map->dump;
+}
+
+size_t perf_map_bytes(const struct perf_map *map)
+{
+	return sizeof(*map) + map->entries->len * sizeof(struct entry) +
+	       (map->dump ? jit_dump_bytes(map->dump) : 0);
+}
+
+static void forget_entries(struct perf_map *map)
 {
 	g_array_unref(map->entries);
 	map->entries = g_array_new(false, false, sizeof(struct entry));
 	map->status = (struct stat){ 0 };
 	map->read_bytes = 0;
 	map->has_open_line = false;
+}
+
+void perf_map_trim(struct perf_map *map)
+{
+	forget_entries(map);
+	if (map->dump)
+		jit_dump_trim(map->dump);
 }
 
 static bool parse_number(const char **text, uint64_t *number)
@@ -186,7 +207,7 @@ static void catch_up(struct perf_map *map, const struct stat *status)
 	    modified_ns(status) == modified_ns(&map->status))
 		return;
 	if (!has_only_grown(map, status))
-		perf_map_trim(map);
+		forget_entries(map);
 	g_array_set_size(map->entries, map->entries->len - map->has_open_line);
 	map->has_open_line = false;
 	read_lines(map, status->st_size);

@@ -1,4 +1,7 @@
-/* The names that a JIT compiler writes to /tmp/perf-PID.map, inside its own container. */
+/*
+ * The names that a JIT compiler writes to /tmp/perf-PID.map, inside its own container. It also
+ * holds the process's jitdump file, if there is one.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -7,6 +10,7 @@
 
 #include "base/cleanup.h"
 
+struct jit_dump;
 struct perf_map;
 
 /*
@@ -20,6 +24,11 @@ DEFINE_AUTOPTR(perf_map, perf_map_destroy)
 
 /* Ignores a file last written before this wall-clock time: an earlier owner of the PID left it. */
 void perf_map_ignore_older(struct perf_map *map, int64_t start_ns);
+
+/* Takes over the dump. The map must have none yet. */
+void perf_map_set_jit_dump(struct perf_map *map, struct jit_dump *dump);
+/* NULL if it has none. */
+struct jit_dump *perf_map_jit_dump(const struct perf_map *map);
 
 enum perf_map_state {
 	PERF_MAP_READ,

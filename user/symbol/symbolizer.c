@@ -3,6 +3,7 @@
 #include "base/notice.h"
 #include "base/quantity.h"
 #include "symbol/demangle.h"
+#include "symbol/jit_dump.h"
 #include "symbol/name_cache.h"
 #include "symbol/perf_map.h"
 
@@ -13,6 +14,8 @@
 #define UNNAMED_NO_MAPPING "no-mapping"
 #define UNNAMED_FILE_CHANGED "file-changed"
 #define UNNAMED_NO_SYMBOL "no-symbol"
+#define UNNAMED_NOT_IN_JIT_DUMP "not-in-jitdump"
+#define UNNAMED_JIT_DUMP_REFUSED "jitdump-refused"
 #define UNNAMED_KERNEL_HIDDEN "kernel-symbols-hidden"
 
 static const char *const perf_map_reasons[] = {
@@ -241,24 +244,60 @@ static void name_from_binary(struct symbolizer *symbolizer, const struct batch *
 			batch->module->path);
 }
 
-static void name_from_perf_map(struct symbolizer *symbolizer, const struct batch *batch)
+static uint64_t *addresses_of(const struct batch *batch)
 {
-	g_autofree uint64_t *addresses = g_new(uint64_t, batch->count);
-	g_autofree char **names = g_new(char *, batch->count);
+	uint64_t *addresses = g_new(uint64_t, batch->count);
 
 	for (size_t i = 0; i < batch->count; i++)
 		addresses[i] = batch->locations[i]->offset;
-	shrink_to(symbolizer, symbolizer->memory_bytes / 2,
-		  use(symbolizer, NULL, batch->module->perf_map));
+	return addresses;
+}
 
-	enum perf_map_state state =
-		perf_map_name(batch->module->perf_map, addresses, batch->count, names);
+/* Returns why the locations that it leaves have no name. */
+static const char *name_from_jit_dump(struct jit_dump *dump, const struct batch *batch)
+{
+	const struct module *module = batch->module;
+	g_autofree uint64_t *addresses = addresses_of(batch);
+	g_autofree struct jit_name *names = g_new(struct jit_name, batch->count);
+	bool was_read = jit_dump_name(dump, module->since_ns, module->until_ns ?: INT64_MAX,
+				      addresses, batch->count, names);
+	struct module timeless = { MODULE_JIT, module->pid, .perf_map = module->perf_map };
+
+	module = profile_module(batch->profile, &timeless);
+	for (size_t i = 0; i < batch->count; i++) {
+		g_autofree char *function =
+			names[i].function ? demangle_or_copy(names[i].function) : NULL;
+		struct source_line line = { function, names[i].file, names[i].line };
+
+		if (function)
+			profile_name_location(batch->profile, batch->locations[i], addresses[i],
+					      &line, 1);
+		profile_move_location(batch->profile, batch->locations[i], module);
+		jit_name_clear(&names[i]);
+	}
+	return was_read ? UNNAMED_NOT_IN_JIT_DUMP : UNNAMED_JIT_DUMP_REFUSED;
+}
+
+/* A jitdump file knows times and lines, so it comes before the perf map. */
+static void name_jit_code(struct symbolizer *symbolizer, const struct batch *batch)
+{
+	struct perf_map *map = batch->module->perf_map;
+	struct jit_dump *dump = perf_map_jit_dump(map);
+	g_autofree uint64_t *addresses = addresses_of(batch);
+	g_autofree char **names = g_new(char *, batch->count);
+
+	shrink_to(symbolizer, symbolizer->memory_bytes / 2, use(symbolizer, NULL, map));
+
+	const char *reason = dump ? name_from_jit_dump(dump, batch) : NULL;
+	enum perf_map_state state = perf_map_name(map, addresses, batch->count, names);
 
 	for (size_t i = 0; i < batch->count; i++) {
-		if (names[i])
+		if (batch->locations[i]->line_count)
+			g_free(names[i]);
+		else if (names[i])
 			name_plainly(batch, i, names[i]);
 		else
-			count_unnamed(batch, perf_map_reasons[state], 1);
+			count_unnamed(batch, reason ?: perf_map_reasons[state], 1);
 	}
 }
 
@@ -306,7 +345,7 @@ static void name_batch(struct symbolizer *symbolizer, const struct batch *batch)
 		break;
 	case MODULE_JIT:
 		if (module->perf_map)
-			name_from_perf_map(symbolizer, batch);
+			name_jit_code(symbolizer, batch);
 		else
 			count_unnamed(batch, perf_map_reasons[PERF_MAP_ABSENT], batch->count);
 		break;
