@@ -49,6 +49,9 @@ static const struct cure jit_cures[] = {
 			     "(Java: jcmd PID Compiler.perfmap)" },
 	{ "perf-map-refused", "its /tmp/perf-PID.map is too large, or belongs to another user; "
 			      "remove that, and restart the runtime" },
+	{ "not-in-jitdump", "its jitdump file does not list it yet; end the program before the "
+			    "profile, or start Node with --perf-basic-prof" },
+	{ "jitdump-refused", "its jitdump file is damaged or too large; restart the runtime" },
 	{ "no-perf-map", NULL },
 	{},
 };
