@@ -40,7 +40,7 @@ static int reach(const struct bpf_insn *at)
 			     : (class == BPF_ST || class == BPF_STX) && at->dst_reg == BPF_REG_10)
 		return -at->off;
 	if (at->code == (BPF_ALU64 | BPF_MOV | BPF_X) && at->src_reg == BPF_REG_10 &&
-	    at[1].code == (BPF_ALU64 | BPF_ADD | BPF_K) && at[1].dst_reg == at->dst_reg)
+	    at[1].code == (BPF_ALU64 | BPF_ADD) && at[1].dst_reg == at->dst_reg)
 		return -at[1].imm;
 	return 0;
 }
@@ -50,7 +50,7 @@ static int callee(const struct bpf_insn *at)
 {
 	if (at->code == (BPF_JMP | BPF_CALL) && at->src_reg == BPF_PSEUDO_CALL)
 		return at->imm;
-	if (at->code == (BPF_LD | BPF_DW | BPF_IMM) && at->src_reg == BPF_PSEUDO_FUNC)
+	if (at->code == (BPF_LD | BPF_DW) && at->src_reg == BPF_PSEUDO_FUNC)
 		return at[1].imm;
 	return 0;
 }

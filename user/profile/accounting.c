@@ -47,6 +47,7 @@ void accounting_init(struct accounting *accounting)
 		.incomplete = tally_create(),
 		.unnamed = tally_create(),
 		.unseen = tally_create(),
+		.time_ns = tally_create(),
 	};
 }
 
@@ -57,6 +58,7 @@ void accounting_deinit(struct accounting *accounting)
 	g_clear_pointer(&accounting->incomplete, g_tree_unref);
 	g_clear_pointer(&accounting->unnamed, g_tree_unref);
 	g_clear_pointer(&accounting->unseen, g_tree_unref);
+	g_clear_pointer(&accounting->time_ns, g_tree_unref);
 }
 
 void accounting_add(struct accounting *sum, const struct accounting *part, bool with_shown)
@@ -70,6 +72,8 @@ void accounting_add(struct accounting *sum, const struct accounting *part, bool 
 	tally_merge(sum->incomplete, part->incomplete);
 	tally_merge(sum->unnamed, part->unnamed);
 	tally_merge(sum->unseen, part->unseen);
+	tally_merge(sum->time_ns, part->time_ns);
+	sum->reused_stack_ns += part->reused_stack_ns;
 }
 
 /* A sample does not carry its reason, so of several reasons none can be kept. */
@@ -115,6 +119,11 @@ json_object *accounting_to_json(const struct accounting *accounting)
 	json_object_object_add(json, "estimated_unseen", tally_to_json(accounting->unseen));
 	json_object_object_add(json, "transferred_bytes",
 			       json_object_new_uint64(accounting->transferred_bytes));
+	if (g_tree_nnodes(accounting->time_ns)) {
+		json_object_object_add(json, "time_ns", tally_to_json(accounting->time_ns));
+		json_object_object_add(json, "reused_stack_ns",
+				       json_object_new_uint64(accounting->reused_stack_ns));
+	}
 	return json;
 }
 
@@ -143,6 +152,8 @@ void accounting_add_json(struct accounting *sum, json_object *json)
 	tally_add_json(sum->incomplete, member(stacks, "incomplete"));
 	tally_add_json(sum->unnamed, member(json, "unnamed_locations"));
 	tally_add_json(sum->unseen, member(json, "estimated_unseen"));
+	tally_add_json(sum->time_ns, member(json, "time_ns"));
+	sum->reused_stack_ns += json_object_get_uint64(member(json, "reused_stack_ns"));
 }
 
 /* What the user filtered out is no loss to a reader, and is left out. */

@@ -20,6 +20,11 @@ struct accounting {
 	GTree *incomplete; /* shown with a stack that was cut */
 	GTree *unnamed;	   /* distinct code locations, not samples, that got no name */
 	GTree *unseen;	   /* estimates of samples that the kernel dropped before they were taken */
+	/* With a wait event: the threads' time by state, shown or not. It sums to the time watched.
+	 */
+	GTree *time_ns;
+	uint64_t reused_stack_ns; /* of that, in waits that took the kernel frames of an earlier one
+				   */
 };
 
 void accounting_init(struct accounting *accounting);

@@ -29,6 +29,10 @@ const char *const level_names[LEVEL_COUNT] = {
 	[LEVEL_CACHE] = "cache",
 };
 
+const char *const state_names[STATE_COUNT] = {
+	"unknown", "running", "runnable", "throttled", "sleeping", "uninterruptible", "stopped",
+};
+
 const char *const source_names[SOURCE_COUNT] = {
 	[SOURCE_NONE] = "",	  [SOURCE_PEBS] = "pebs",	  [SOURCE_IBS] = "ibs",
 	[SOURCE_TIMER] = "timer", [SOURCE_COUNTERS] = "counters", [SOURCE_FAULTS] = "faults",

@@ -6,6 +6,7 @@
 extern const char *const op_names[OP_COUNT];
 extern const char *const level_names[LEVEL_COUNT];
 extern const char *const source_names[SOURCE_COUNT];
+extern const char *const state_names[STATE_COUNT];
 
 /* The index of the name in any letter case, or -1. */
 #define NAME_INDEX(names, name) name_index(names, G_N_ELEMENTS(names), name)

@@ -13,6 +13,7 @@
 #include "base/cleanup.h"
 #include "level.h"
 #include "profile/accounting.h"
+#include "thread_state.h"
 
 struct binary;
 struct perf_map;
@@ -22,6 +23,7 @@ enum module_kind {
 	MODULE_FILE,	/* offsets are file offsets; also "[vdso]" */
 	MODULE_KERNEL,	/* "[kernel]", or "[NAME]" for a kernel module; offsets are addresses */
 	MODULE_JIT,	/* code of one process that no file backs; offsets are addresses */
+	MODULE_STATE,	/* no code: the frames of a thread's state and of who woke it */
 };
 
 struct module {
@@ -108,9 +110,12 @@ struct sample_key {
 	uint8_t level;		/* enum level */
 	uint8_t grain;		/* enum grain */
 	uint8_t flags;		/* enum access_flag */
-	bool truncated;		/* the stack lacks its root */
-	bool has_offset;
-	uint8_t padding;
+	uint8_t state;		/* enum thread_state */
+	uint8_t length_class;	/* of the whole wait, or of what has passed of an unfinished one */
+	bool truncated : 1;	/* the stack lacks its root */
+	bool has_offset : 1;
+	bool unfinished : 1; /* the wait went on past the window, and counts where it ends */
+	uint8_t padding : 5;
 };
 
 struct sample_values {
@@ -149,6 +154,13 @@ struct profile_event {
 	bool counted_only;  /* it takes no samples, and is there for miss rates */
 	bool skids;	    /* the sampled IP may lie after the instruction that caused the event */
 	enum source source;
+	/*
+	 * "off-cpu" or "wall". A sample's weight is the time that its threads spent in its state
+	 * within the window. Its stack ends in the state's frame, "[sleeping]"; after that may come
+	 * the frame
+	 * "[woken by COMM]" and the waker's stack. Those two frames' module is MODULE_STATE.
+	 */
+	bool waits;
 };
 
 /* One interval, in wall-clock time. */

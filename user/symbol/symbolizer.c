@@ -357,6 +357,9 @@ static void name_batch(struct symbolizer *symbolizer, const struct batch *batch)
 		break;
 	case MODULE_UNKNOWN:
 		count_unnamed(batch, UNNAMED_NO_MAPPING, batch->count);
+		break;
+	case MODULE_STATE:
+		break;
 	}
 }
 

@@ -50,7 +50,7 @@ static bool may_call(uint64_t super_block)
 
 bool timed_call(uint64_t super_block, void (*work)(void *data), void *data, GDestroyNotify discard)
 {
-	g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&lock);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&lock);
 	g_autofree struct call *call = g_new(struct call, 1);
 
 	*call = (struct call){ super_block, work, data, discard };
