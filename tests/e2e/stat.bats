@@ -151,3 +151,34 @@ hold_workload() {
 	run -2 "$HOTMAP" stat -e sched:sched_switch -- true
 	assert_contains "$output" 'tracepoints are not supported'
 }
+
+@test "-r gives the mean and the spread of a command's runs" {
+	# One worker takes 3,000 faults, two take 8,000 and three 15,000.
+	# shellcheck disable=SC2016
+	"$HOTMAP" stat -r 3 -e page-faults -o runs.json -o runs.txt -- \
+		sh -c 'ulimit -Sn >>turns; exec "$0" "$(wc -l <turns)"' "$KNOWN"
+	[[ $(uniq turns) == "$(ulimit -Sn)" && $(field runs.json page-faults runs) == 3 ]]
+	assert_near "$(count runs.json page-faults)" 8900 4
+	assert_near "$(field runs.json page-faults spread)" 0.677 4
+	assert_contains "$(<runs.txt)" 'mean of 3 runs'
+	run -5 "$HOTMAP" stat -r 2 -e task-clock -- sh -c 'exit 5'
+	assert_contains "$output" 'failed in 2 of 2 runs'
+}
+
+@test "a command's user and system time are those that the shell's clock sees" {
+	"$HOTMAP" stat -e task-clock -o time.json -- bash -c \
+		"TIMEFORMAT='%U %S'; time { $WORKLOADS/three_jobs 400 100; head -c 3G /dev/zero; } >/dev/null" \
+		2>clock
+	read -r user system <clock
+	assert_near "$(jq .user_seconds time.json)" "$user" 10
+	assert_between "$(jq --argjson system "$system" '.system_seconds - $system' time.json)" -0.02 0.05
+}
+
+@test "perf's -I works, and its -x names our spelling" {
+	"$HOTMAP" stat -I 100 -e task-clock -o intervals.json -- sleep 0.5
+	assert_between "$(wc -l <intervals.json)" 2 20
+	run -2 "$HOTMAP" stat -x, -- true
+	assert_contains "$output" '-f csv'
+	run -2 "$HOTMAP" stat -r 2 -p 1
+	assert_contains "$output" '-r repeats a command'
+}

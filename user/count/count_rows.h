@@ -19,6 +19,11 @@ struct count_rows {
 	GHashTable *rows; /* a set of struct count_row */
 	int64_t end_ns;	  /* wall-clock time */
 	int64_t duration_ns;
+	bool has_cpu_time; /* of a command that has ended */
+	int64_t user_ns;
+	int64_t system_ns;
+	/* NULL, or the struct count_rows of several runs. Values and times are then their means. */
+	GPtrArray *runs;
 };
 
 struct count_rows *count_rows_create(const struct counters *counters);
@@ -38,3 +43,12 @@ struct count {
 
 struct count count_rows_value(const struct count_rows *counts, const struct count_row *row,
 			      const struct counter *counter);
+
+/* Takes over the run, and makes it one of counts->runs. */
+void count_rows_add_run(struct count_rows *counts, struct count_rows *run);
+/*
+ * The standard deviation of the runs over their mean: of a count, or of the elapsed time if the row
+ * is NULL. NAN with fewer than two runs, or if a run lacks the count.
+ */
+double count_rows_spread(const struct count_rows *counts, const struct count_row *row,
+			 const struct counter *counter);

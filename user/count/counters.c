@@ -169,6 +169,8 @@ bool counters_describe(struct counters *counters, const char *whom, GError **err
 	guint first_note = counters->notes->len;
 	bool any = false;
 
+	if (counter_at(counters, 0)->scope)
+		return true;
 	for (guint i = 0; i < counters->list->len; i++) {
 		struct counter *counter = counter_at(counters, i);
 		const struct event *event = counter_event(counters, counter, 0);

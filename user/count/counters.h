@@ -39,6 +39,6 @@ void counters_note(struct counters *counters, const char *format, ...) G_GNUC_PR
 void counters_limit_to_privilege(struct counters *counters);
 /*
  * Once the events are open: gives each counter its scope, and notes problems and caveats. Fails if
- * nothing can be counted.
+ * nothing can be counted. For a later run of the same counters, it does nothing.
  */
 bool counters_describe(struct counters *counters, const char *whom, GError **error);

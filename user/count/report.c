@@ -79,6 +79,19 @@ static void write_number(struct records *records, const char *name, const char *
 	records_number(records, name, text);
 }
 
+static void write_seconds(struct records *records, const char *name, int64_t time_ns, bool is_known)
+{
+	write_number(records, name, "%.6Lf", is_known ? (double)time_ns / NS_PER_SECOND : NAN);
+}
+
+/* JSON has these once, at its top. */
+static void write_times(struct records *records, const struct count_rows *counts)
+{
+	write_seconds(records, "seconds", counts->duration_ns, true);
+	write_seconds(records, "user_seconds", counts->user_ns, counts->has_cpu_time);
+	write_seconds(records, "system_seconds", counts->system_ns, counts->has_cpu_time);
+}
+
 /* The row is NULL in the header, and for a counter that has a problem. */
 static void write_record(const struct writing *writing, const struct count_row *row, guint index,
 			 struct records *records)
@@ -104,6 +117,13 @@ static void write_record(const struct writing *writing, const struct count_row *
 	write_number(records, "metric_value", "%.6Lg",
 		     row ? metric_value(metric, writing->counts, row, counter) : NAN);
 	records_text(records, "problem", counter->problem);
+	if (writing->counts->runs) {
+		records_count(records, "runs", writing->counts->runs->len);
+		write_number(records, "spread", "%.6Lf",
+			     row ? count_rows_spread(writing->counts, row, counter) : NAN);
+		if (records->form < RECORDS_JSON)
+			write_times(records, writing->counts);
+	}
 	records_end(records);
 }
 
@@ -146,6 +166,19 @@ static void write_csv(const struct writing *writing)
 	write_records(writing, &records);
 }
 
+static void write_json_times(const struct count_rows *counts, FILE *stream)
+{
+	double spread = count_rows_spread(counts, NULL, NULL);
+
+	fprintf(stream, "\"seconds\":%.6f,", (double)counts->duration_ns / NS_PER_SECOND);
+	if (!isnan(spread))
+		fprintf(stream, "\"seconds_spread\":%.6f,", spread);
+	if (counts->has_cpu_time)
+		fprintf(stream, "\"user_seconds\":%.6f,\"system_seconds\":%.6f,",
+			(double)counts->user_ns / NS_PER_SECOND,
+			(double)counts->system_ns / NS_PER_SECOND);
+}
+
 static void write_json(const struct writing *writing)
 {
 	const GPtrArray *notes = writing->counters->notes;
@@ -156,8 +189,9 @@ static void write_json(const struct writing *writing)
 
 	for (guint i = 0; i < notes->len; i++)
 		json_object_array_add(texts, json_text(notes->pdata[i]));
-	fprintf(writing->stream, "{\"time\":%s,\"seconds\":%.6f,\"notes\":", time,
-		(double)writing->counts->duration_ns / NS_PER_SECOND);
+	fprintf(writing->stream, "{\"time\":%s,", time);
+	write_json_times(writing->counts, writing->stream);
+	fputs("\"notes\":", writing->stream);
 	json_print(texts, writing->stream);
 	fputs(",\"counts\":[", writing->stream);
 	write_records(writing, &records);
@@ -187,6 +221,17 @@ static void add_count(const struct writing *writing, struct text_table *table,
 				  hundredths % 100);
 	else
 		text_table_printf(table, "%s%s", mark, COUNT_TEXT(roundl(count.value)));
+}
+
+static void add_spread(const struct writing *writing, struct text_table *table,
+		       const struct count_row *row, const struct counter *counter)
+{
+	double spread = count_rows_spread(writing->counts, row, counter);
+
+	if (isnan(spread))
+		text_table_add(table, "");
+	else
+		text_table_printf(table, "± %.1f%%", 100 * spread);
 }
 
 /* True if there is a value. */
@@ -230,6 +275,7 @@ static void fill_totals(const struct writing *writing, struct text_table *table)
 	text_table_column(table, "Event", COLUMN_TEXT);
 	text_table_column(table, "Count", COLUMN_NUMBER);
 	text_table_column(table, "Unit", COLUMN_TEXT);
+	text_table_column(table, "Spread", COLUMN_NUMBER);
 	text_table_column(table, "Counted", COLUMN_NUMBER);
 	text_table_column(table, "Derived", COLUMN_NUMBER);
 	text_table_column(table, "", COLUMN_TEXT);
@@ -241,6 +287,7 @@ static void fill_totals(const struct writing *writing, struct text_table *table)
 		text_table_add(table, counter->name);
 		add_count(writing, table, row, counter);
 		text_table_add(table, shown_unit(counter));
+		add_spread(writing, table, row, counter);
 		text_table_share(table, share, !counter->problem && share < FULL_SHARE);
 
 		bool derived = add_metric(writing, table, row, i);
@@ -268,6 +315,7 @@ static void add_split_columns(const struct writing *writing, struct text_table *
 		if (counter->problem)
 			continue;
 		text_table_column(table, title, COLUMN_NUMBER);
+		text_table_column(table, "Spread", COLUMN_NUMBER);
 		text_table_column(table, metric_at(writing, i)->name ?: "", COLUMN_NUMBER);
 	}
 }
@@ -289,6 +337,7 @@ static void fill_split(const struct writing *writing, struct text_table *table)
 			if (counter->problem)
 				continue;
 			add_count(writing, table, row, counter);
+			add_spread(writing, table, row, counter);
 			if (count_rows_value(writing->counts, row, counter).is_in_row)
 				add_metric(writing, table, row, j);
 			else
@@ -305,16 +354,31 @@ static void print_line(FILE *stream, const char *first, const char *between, con
 	fprintf(stream, "%s\n", printable);
 }
 
+static char *describe_time(const struct count_rows *counts, bool is_interval)
+{
+	g_autoptr(GDateTime) end = g_date_time_new_from_unix_local(counts->end_ns / NS_PER_SECOND);
+	g_autofree char *clock = g_date_time_format(end, " to %T");
+	double spread = count_rows_spread(counts, NULL, NULL);
+	GString *text = g_string_new(NULL);
+
+	if (!isnan(spread))
+		g_string_printf(text, "mean of %u runs · ", counts->runs->len);
+	g_string_append_printf(text, "%.3f s%s", (double)counts->duration_ns / NS_PER_SECOND,
+			       is_interval ? clock : "");
+	if (!isnan(spread))
+		g_string_append_printf(text, " ± %.1f%%", 100 * spread);
+	if (counts->has_cpu_time)
+		g_string_append_printf(text, " · %.3f s user, %.3f s system",
+				       (double)counts->user_ns / NS_PER_SECOND,
+				       (double)counts->system_ns / NS_PER_SECOND);
+	return g_string_free(text, false);
+}
+
 static void write_heading(const struct writing *writing)
 {
 	const struct counters *counters = writing->counters;
 	const char *scope = common_scope(counters);
-	g_autoptr(GDateTime) end =
-		g_date_time_new_from_unix_local(writing->counts->end_ns / NS_PER_SECOND);
-	g_autofree char *clock = g_date_time_format(end, " to %T");
-	g_autofree char *time =
-		g_strdup_printf("%.3f s%s", (double)writing->counts->duration_ns / NS_PER_SECOND,
-				writing->view->interval ? clock : "");
+	g_autofree char *time = describe_time(writing->counts, writing->view->interval);
 
 	if (writing->view->continues)
 		fputc('\n', writing->stream);

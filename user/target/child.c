@@ -3,7 +3,10 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/pidfd.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
+
+#include "base/quantity.h"
 
 #define STATUS_NOT_RUNNABLE 126
 #define STATUS_NOT_FOUND 127
@@ -17,6 +20,7 @@ struct child {
 	int failure_fd; /* gives an errno, or nothing once the exec has closed it */
 	bool ended;
 	int status;
+	struct rusage usage;
 };
 
 static _Noreturn void hold_then_run(char **command, bool output_to_stderr, int release_fd,
@@ -117,7 +121,7 @@ bool child_has_ended(struct child *child)
 {
 	int status;
 
-	if (!child->ended && waitpid(child->pid, &status, WNOHANG) == child->pid) {
+	if (!child->ended && wait4(child->pid, &status, WNOHANG, &child->usage) == child->pid) {
 		child->ended = true;
 		child->status = WIFSIGNALED(status) ? STATUS_SIGNALLED + WTERMSIG(status)
 						    : WEXITSTATUS(status);
@@ -128,4 +132,16 @@ bool child_has_ended(struct child *child)
 int child_status(const struct child *child)
 {
 	return child->status;
+}
+
+static int64_t nanoseconds(struct timeval time)
+{
+	return time.tv_sec * NS_PER_SECOND + time.tv_usec * 1000;
+}
+
+bool child_cpu_time(const struct child *child, int64_t *user_ns, int64_t *system_ns)
+{
+	*user_ns = nanoseconds(child->usage.ru_utime);
+	*system_ns = nanoseconds(child->usage.ru_stime);
+	return child->ended;
 }

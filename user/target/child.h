@@ -26,3 +26,5 @@ int child_fd(const struct child *child);
 bool child_has_ended(struct child *child);
 /* As a shell would give it; 0 until it has ended. */
 int child_status(const struct child *child);
+/* Its CPU time, with that of the descendants that it waited for. False until it has ended. */
+bool child_cpu_time(const struct child *child, int64_t *user_ns, int64_t *system_ns);
