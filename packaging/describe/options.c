@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "describe.h"
-#include "output/diff.h"
+#include "output/diff/diff.h"
 #include "output/format.h"
 
 static const struct {

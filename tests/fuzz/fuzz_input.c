@@ -1,11 +1,22 @@
 /* Any bytes as a file; whatever reads must also be shown, saved, read again and compared. */
-#include "analysis/comparison.h"
 #include "base/notice.h"
 #include "profile/merge.h"
-#include "support/profiles.h"
+#include "support/comparisons.h"
 
 static void ignore(const char *message, void *context)
 {
+}
+
+/* Takes over the profiles. */
+static void compare(struct profile *before, struct profile *after, const struct view *view,
+		    enum base base)
+{
+	g_autoptr(runs) runs = test_pair(before, after);
+	struct comparison_options options = { view->by, true, base, true };
+	g_autoptr(comparison) comparison = runs ? comparison_make(runs, &options, NULL) : NULL;
+
+	for (const char *const *format = diff_formats; comparison && *format; format++)
+		g_free(test_render_diff(comparison, *format));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -30,6 +41,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	g_assert_no_error(error);
 	g_assert_cmpuint(again->accounting.shown, ==, profile->accounting.shown);
 	if (profile_merge(again, profile, NULL, NULL))
-		g_ptr_array_unref(comparison_make(profile, again, &view.by));
+		compare(g_steal_pointer(&profile), g_steal_pointer(&again), &view,
+			size % BASE_COUNT);
 	return 0;
 }

@@ -132,7 +132,7 @@ describe('the SVG', () => {
     await click(page, 'slower');
     assert.equal(
       await page.textContent('#details'),
-      'slower: +20.00 points, before 20.00% (2,000 samples), after 40.00% (12,000 samples)',
+      'slower: +98.7% here, from 20.00% to 39.74%, in all, slower grew by 98.7% (+74% to +127%)',
     );
   });
 

@@ -4,6 +4,9 @@
 #include "base/text.h"
 #include "profile/profile.h"
 
+/* The note of a profile that is not all of its command's run. Saved profiles hold it as it is. */
+#define SUMMARY_NOTE_CUT_SHORT "Sampling ended before the command had finished."
+
 /* A new line: "cpu-clock, 99 Hz · pid 4121, user and kernel · 10.0 s · 990 samples, 0 lost". */
 char *summary_headline(const struct profile *profile);
 

@@ -358,10 +358,11 @@ const struct argp diff_output_argp = {
 	.options =
 		(const struct argp_option[]){
 			{ "output", 'o', "FILE", 0, output_help },
-			{ "format", 'f', "FORMAT", 0, "table, csv, json or svg" },
+			{ "format", 'f', "FORMAT", 0, "table, csv, json, svg or html" },
 			{ "by", OPTION_BY, "KEY,...", 0, by_help },
 			{ "level", OPTION_LEVEL, "NAME,...", 0, level_help },
 			{ "offsets", OPTION_OFFSETS, NULL, 0, offsets_help },
+			{ "inlines", OPTION_INLINES, "WHICH", 0, INLINES_HELP },
 			{},
 		},
 };

@@ -3,6 +3,7 @@
 #include <malloc.h>
 
 #include "analysis/cures.h"
+#include "analysis/summary.h"
 #include "base/notice.h"
 #include "base/quantity.h"
 #include "base/text.h"
@@ -107,6 +108,9 @@ static bool write_window(struct session *session, bool last, GError **error)
 
 	if (!profile)
 		return false;
+	if (last && target_follows_command(&session->target) &&
+	    !recorder_target_ended(session->recorder))
+		profile_add_note(profile, SUMMARY_NOTE_CUT_SHORT);
 	if (last)
 		end_recorder(session);
 	accounting_add(&session->accounting, &profile->accounting, true);

@@ -270,6 +270,14 @@ bool outputs_join_unnamed(const struct outputs *outputs)
 	return false;
 }
 
+bool outputs_have_format(const struct outputs *outputs, const char *name)
+{
+	for (guint i = 0; i < outputs->destinations->len; i++)
+		if (strcmp(format_of(outputs, destination_at(outputs, i))->name, name) == 0)
+			return true;
+	return false;
+}
+
 bool outputs_use_stdout(const struct outputs *outputs)
 {
 	for (guint i = 0; i < outputs->destinations->len; i++)

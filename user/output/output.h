@@ -32,6 +32,7 @@ DEFINE_AUTOPTR(outputs, outputs_close)
 struct detail outputs_detail(const struct outputs *outputs);
 /* Whether any of them shows a file's functions without a symbol as one. */
 bool outputs_join_unnamed(const struct outputs *outputs);
+bool outputs_have_format(const struct outputs *outputs, const char *name);
 bool outputs_use_stdout(const struct outputs *outputs);
 /* Sets aside part of --memory for the intervals that are kept until the end. Returns the rest. */
 uint64_t outputs_share_memory(struct outputs *outputs, uint64_t total_bytes);

@@ -1,9 +1,10 @@
 /* The SVG and the page over random profiles, read back by GLib's XML parser and by json-c. */
 #include "support/test.h"
 
+#include "base/notice.h"
 #include "output/picture/html.h"
 #include "output/picture/svg.h"
-#include "support/profiles.h"
+#include "support/comparisons.h"
 
 #define SEEDS 100
 #define DATA_START "<script type=\"application/json\" id=\"profile\">"
@@ -63,17 +64,50 @@ static void graphs_are_sound(void **state)
 {
 	for (uint32_t seed = 0; seed < SEEDS; seed++) {
 		g_autoptr(profile) profile = test_random_profile(seed);
-		g_autoptr(profile) other = test_random_profile(seed + 1);
 		g_autoptr(GString) svg = test_render(svg_write, profile, test_view("process"));
-		g_autofree char *diff = NULL;
-		size_t size;
-		FILE *stream = open_memstream(&diff, &size);
 
 		assert_sound_graph(svg->str);
-		assert_true(diff_svg_write(profile, other, &(struct view){}, stream, NULL));
-		fclose(stream);
-		assert_sound_graph(diff);
 	}
+}
+
+static void ignore(const char *message, void *context)
+{
+}
+
+static bool first_event(struct sample_key *key, void *context)
+{
+	key->event = 0;
+	return true;
+}
+
+/* Random profiles have several events, of which a comparison takes one. */
+static struct profile *random_side(uint32_t seed)
+{
+	struct profile *profile = test_random_profile(seed);
+
+	profile_rekey(profile, first_event, NULL);
+	return profile;
+}
+
+static void graphs_of_changes_are_sound(void **state)
+{
+	int drawn = 0;
+
+	notice_redirect(ignore, NULL);
+	for (uint32_t seed = 0; seed < SEEDS; seed++) {
+		g_autoptr(runs) runs = test_pair(random_side(seed), random_side(seed + 2));
+
+		if (!runs)
+			continue;
+
+		g_autoptr(comparison) comparison = comparison_make(
+			runs, &(struct comparison_options){ .with_stacks = true }, NULL);
+		g_autofree char *svg = test_render_diff(comparison, "svg");
+
+		assert_sound_graph(svg);
+		drawn++;
+	}
+	assert_true(drawn > SEEDS / 4);
 }
 
 static size_t length_of(json_object *object, const char *name)
@@ -126,6 +160,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(graphs_are_sound),
+		cmocka_unit_test(graphs_of_changes_are_sound),
 		cmocka_unit_test(the_page_has_every_sample),
 	};
 

@@ -17,7 +17,7 @@ static const char body[] = {
 	0
 };
 
-static char *digest_of(const char *text)
+char *html_digest(const char *text)
 {
 	g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
 	guint8 digest[32];
@@ -31,12 +31,23 @@ static char *digest_of(const char *text)
 /* Only our own script and style apply, and nothing can be fetched or sent. */
 char *html_security_policy(void)
 {
-	g_autofree char *script_digest = digest_of(script);
-	g_autofree char *style_digest = digest_of(style);
+	g_autofree char *script_digest = html_digest(script);
+	g_autofree char *style_digest = html_digest(style);
 
 	return g_strdup_printf("default-src 'none'; script-src 'sha256-%s'; style-src 'sha256-%s'; "
 			       "img-src data:; base-uri 'none'; form-action 'none'",
 			       script_digest, style_digest);
+}
+
+void html_write_head(const char *title, const char *policy, const char *css, FILE *stream)
+{
+	fprintf(stream,
+		"<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+		"<meta http-equiv=\"Content-Security-Policy\" content=\"%s\">\n"
+		"<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+		"<title>%s</title>\n<link rel=\"icon\" href=\"data:,\">\n"
+		"<style>%s</style>\n</head>\n<body>\n",
+		policy, title, css);
 }
 
 bool html_write(const struct profile *profile, const struct view *view, FILE *stream,
@@ -44,14 +55,8 @@ bool html_write(const struct profile *profile, const struct view *view, FILE *st
 {
 	g_autofree char *policy = html_security_policy();
 
-	fprintf(stream,
-		"<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
-		"<meta http-equiv=\"Content-Security-Policy\" content=\"%s\">\n"
-		"<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-		"<title>hotmap</title>\n<link rel=\"icon\" href=\"data:,\">\n"
-		"<style>%s</style>\n</head>\n<body>\n%s"
-		"<script type=\"application/json\" id=\"profile\">",
-		policy, style, body);
+	html_write_head("hotmap", policy, style, stream);
+	fprintf(stream, "%s<script type=\"application/json\" id=\"profile\">", body);
 	html_data_write(profile, view, stream);
 	fprintf(stream, "</script>\n<script type=\"module\">%s</script>\n</body>\n</html>\n",
 		script);

@@ -1,5 +1,5 @@
 /* Profiles drawn at random from programs whose true shares are known. */
-#include "analysis/comparison.h"
+#include "support/comparisons.h"
 #include "support/text_checks.h"
 
 #define FUNCTIONS 30
@@ -34,8 +34,11 @@ static struct profile *draw(GRand *random, int samples, int slowed, double facto
 static char *verdicts(struct profile *before, struct profile *after, const char *keys)
 {
 	struct view view = test_view(keys);
-	g_autoptr(GPtrArray) groups = comparison_make(before, after, &view.by);
-	const GPtrArray *changes = ((struct change_group *)groups->pdata[0])->changes;
+	g_autoptr(runs) runs = test_pair(before, after);
+	g_autoptr(comparison) comparison =
+		comparison_make(runs, &(struct comparison_options){ view.by }, NULL);
+	const struct change_group *group = comparison_main(comparison)->groups->pdata[0];
+	const GPtrArray *changes = group->changes;
 	GString *text = g_string_new(NULL);
 
 	for (guint i = 0; i < changes->len; i++) {
@@ -46,8 +49,6 @@ static char *verdicts(struct profile *before, struct profile *after, const char 
 				text, " %c%s", change->verdict == VERDICT_GREW ? '+' : '-',
 				*change->cells ? *change->cells : level_names[change->level]);
 	}
-	profile_destroy(before);
-	profile_destroy(after);
 	return g_strchug(g_string_free(text, false));
 }
 

@@ -1,0 +1,3 @@
+# The page of a comparison.
+
+GENERATED += build/gen/web/diff.css.bytes
