@@ -2,7 +2,7 @@
 # Each file in mk/ adds the rules, packages and linters of one area.
 
 VERSION := 0.1.0
-ARCH := x86_64
+ARCH := $(shell uname -m)
 CLANG ?= clang
 BPFTOOL ?= $(firstword $(shell PATH="$$PATH:/usr/sbin" command -v bpftool) bpftool)
 CFLAGS ?= -O2 -g
@@ -25,9 +25,9 @@ LDLIBS := -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) \
 WARNINGS := -Wall -Wextra -Wformat=2 -Wno-format-nonliteral -Wno-unused-parameter \
 	-Wno-missing-field-initializers -Werror
 USER_FLAGS := -std=gnu11 -D_GNU_SOURCE -DHOTMAP_VERSION='"$(VERSION)"' -Iuser -Iinclude \
-	-isystem build/gen $(filter-out -D_DEFAULT_SOURCE -D_XOPEN_SOURCE=%,$(LIBRARY_CFLAGS)) \
-	$(WARNINGS)
-BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -D__TARGET_ARCH_x86 -Ibpf -Iinclude \
+	-Iinclude/arch/$(ARCH) -isystem build/gen \
+	$(filter-out -D_DEFAULT_SOURCE -D_XOPEN_SOURCE=%,$(LIBRARY_CFLAGS)) $(WARNINGS)
+BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -Ibpf -Iinclude -Iinclude/arch/$(ARCH) \
 	-Ibpf/arch/$(ARCH) -Ivmlinux/$(ARCH) -fdebug-prefix-map=$(CURDIR)=. $(WARNINGS)
 SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
 TEST_LDLIBS := -lcmocka -fuse-ld=lld # several times as fast, which counts for 80 programs

@@ -55,4 +55,4 @@ struct estimate_control {
 	uint32_t emptyings; /* of the log; each ends the blocks that CPUs have taken */
 	uint32_t padding[11];
 	uint64_t probe_count; /* of places taken since user space last emptied the log */
-} __attribute__((aligned(64)));
+} __attribute__((aligned(CACHE_LINE_BYTES)));

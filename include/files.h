@@ -5,6 +5,7 @@
 #include "types.h"
 
 #define FILE_ID_VDSO 1
+#define FILE_ID_VDSO_32 2
 #define TABLE_CHUNKS 256
 
 /* The key of the table of files. */

@@ -2,7 +2,7 @@
 /* What a memory access did and where it was served. BPF and imports classify by these rules. */
 #pragma once
 
-#include "types.h"
+#include "machine.h"
 
 /* Saved profiles hold the names (profile/names.h), so these may be renumbered. */
 enum op {
@@ -51,9 +51,6 @@ enum grain {
 	GRAIN_LINE,
 	GRAIN_BYTE,
 };
-
-#define CACHE_LINE_BYTES 64UL
-#define PAGE_BYTES 4096UL
 
 SHARED_INLINE uint64_t address_at_grain(uint64_t address, enum grain grain)
 {

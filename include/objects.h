@@ -2,7 +2,7 @@
 /* The data object that an address lies in, as the kernel side knows it. */
 #pragma once
 
-#include "types.h"
+#include "machine.h"
 
 /* Each says what `id` is. */
 enum object_kind {
@@ -147,7 +147,7 @@ struct object_config {
 struct object_fill {
 	uint64_t untracked; /* blocks and mappings that found no room */
 	uint64_t orphans;   /* ranges of processes that have ended */
-} __attribute__((aligned(64)));
+} __attribute__((aligned(CACHE_LINE_BYTES)));
 
 enum object_request {
 	REQUEST_DESCRIBE_FILE, /* the id is the file's */

@@ -52,7 +52,7 @@ enum recipe_address {
 	RECIPE_ADDRESS_NEXT_NODE,
 };
 
-/* Conditions are x86's, from 0 for "overflow" to 15 for "greater", or this. */
+/* A condition is a bit of arch_conditions_met, or this. */
 #define RECIPE_ALWAYS 16
 
 /* One way in which the CPU can have come to the instruction. */
@@ -78,21 +78,10 @@ struct recipe {
 
 _Static_assert(sizeof(struct recipe) == 184, "recipes have no hidden padding");
 
-/* Bit N says whether the flags register meets condition N. It has no branch, for the verifier. */
-SHARED_INLINE uint32_t recipe_conditions_met(uint64_t flags)
-{
-	uint32_t carry = flags & 1, parity = flags >> 2 & 1, zero = flags >> 6 & 1;
-	uint32_t sign = flags >> 7 & 1, overflow = flags >> 11 & 1, less = sign ^ overflow;
-	uint32_t even = overflow | carry << 2 | zero << 4 | (carry | zero) << 6 | sign << 8 |
-			parity << 10 | less << 12 | (less | zero) << 14;
-
-	return even | (even ^ 0x5555) << 1 | 1 << RECIPE_ALWAYS;
-}
-
 /* The index of the likeliest way that fits the flags, or -1. `others` says whether more fit. */
 SHARED_INLINE int recipe_choose_way(const struct recipe *recipe, uint64_t flags, bool *others)
 {
-	uint32_t met = recipe_conditions_met(flags), fitting = 0;
+	uint32_t met = arch_conditions_met(flags) | 1 << RECIPE_ALWAYS, fitting = 0;
 
 	for (int i = 0; i < RECIPE_WAYS; i++)
 		fitting |= (met >> (recipe->ways[i].condition & 31) & 1) << i;

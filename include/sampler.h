@@ -57,8 +57,8 @@ struct sampler_control {
 	uint32_t files_version; /* changes with any file's state */
 	uint32_t count_capacity[GENERATIONS];
 	uint32_t path_capacity[GENERATIONS];
-	struct file_status vdso;
-} __attribute__((aligned(64)));
+	struct file_status vdso[2]; /* of 64-bit processes, and of 32-bit ones */
+} __attribute__((aligned(CACHE_LINE_BYTES)));
 
 /* Written only when something is new. */
 struct sampler_fill {
@@ -66,7 +66,7 @@ struct sampler_fill {
 	uint32_t paths[GENERATIONS];
 	uint32_t drain_requested[GENERATIONS];
 	uint64_t files_seen;
-} __attribute__((aligned(64)));
+} __attribute__((aligned(CACHE_LINE_BYTES)));
 
 struct row_cache_entry {
 	uint64_t frame_xor_row; /* so that a torn entry matches no frame */

@@ -43,7 +43,10 @@ enum stack_end {
 struct user_registers {
 	uint64_t pc;
 	uint64_t general[UNWIND_REGISTERS];
+	uint64_t is_32_bit; /* 0 or 1 */
 };
+
+#define USER_WORD_BYTES(registers) (8 - 4 * (registers)->is_32_bit)
 
 #define MAX_PROBED_RETURNS 8
 

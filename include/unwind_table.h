@@ -18,55 +18,49 @@
 #define UNWIND_PAGE_FIRST_ROW(word) ((uint32_t)(word))
 #define UNWIND_PAGE_ROW_COUNT(word) ((uint32_t)((word) >> 32))
 
-/* DWARF's numbers for the x86-64 registers. */
-enum unwind_register {
-	UNWIND_RAX,
-	UNWIND_RDX,
-	UNWIND_RCX,
-	UNWIND_RBX,
-	UNWIND_RSI,
-	UNWIND_RDI,
-	UNWIND_RBP,
-	UNWIND_RSP,
-	UNWIND_R8,
-	UNWIND_R9,
-	UNWIND_R10,
-	UNWIND_R11,
-	UNWIND_R12,
-	UNWIND_R13,
-	UNWIND_R14,
-	UNWIND_R15,
-	UNWIND_REGISTERS,
-};
+/* A walk has this many registers. Each architecture picks those that its rules can need. */
+#define UNWIND_REGISTERS 16
 
-/* CFA is the stack pointer before the call. The return address lies below it, unless noted. */
+/*
+ * CFA is the stack pointer before the call. The return address lies in the word below it; or, on an
+ * architecture with a link register, it is that register's value, wherever the second slot says.
+ */
 enum unwind_kind {
 	UNWIND_NONE,	    /* nothing is known: the stack is cut here */
 	UNWIND_UNSUPPORTED, /* the file has a rule that a row cannot hold */
 	UNWIND_ROOT,	    /* an entry point or a thread's start */
 	UNWIND_OFFSET,	    /* CFA = base + offset */
-	UNWIND_PLT,	    /* CFA = rsp + 8, and 8 more if the PC's low four bits reach offset */
+	UNWIND_PLT,	    /* CFA = sp + a word, or two if the PC's low four bits reach offset */
 	UNWIND_DEREF,	    /* CFA = *(base + offset) */
 	UNWIND_DEREF_PLUS_8,
-	UNWIND_SIGNAL,	      /* rsp points at a ucontext, which holds every register */
-	UNWIND_FRAME_POINTER, /* rbp points at the caller's rbp and the return address */
-	UNWIND_IN_REGISTER,   /* CFA = rsp + offset, and base holds the return address */
+	UNWIND_SIGNAL,	      /* the kernel's signal frame holds every register */
+	UNWIND_FRAME_POINTER, /* the frame pointer leads to the caller's frame */
+	UNWIND_IN_REGISTER,   /* CFA = sp + offset, and base holds the return address */
 	UNWIND_OLD_GO_SWITCH, /* a switch of stacks that has no frame, in Go before 1.21 */
+	/* The rest are as UNWIND_OFFSET, but for a return address that no call pushed. */
+	UNWIND_CLONED,	 /* just after clone: a root in the child, whose stack is new */
+	UNWIND_PLANTED,	 /* a return address just after this byte is a trampoline's start */
+	UNWIND_INJECTED, /* the caller was interrupted, and made to look as if it had called */
 };
 
-/* Where the caller's rbp or rbx is. Any other value N means: at CFA - 8 * N. */
+/*
+ * A row has two slots, which say where the caller's frame pointer is, and a second register that
+ * the architecture picks: its link register, if it has one. Any other value N means N words below
+ * CFA.
+ */
 #define UNWIND_SLOT_SAME 0
-#define UNWIND_SLOT_BY_RBP 0xf0 /* up to 0xfe: at rbp - 8 * (N - 0xf0), in a realigned frame */
+#define UNWIND_SLOT_BY_BASE 0x80 /* only with a link register: N - 0x80 words above the base */
+#define UNWIND_SLOT_BY_FP 0xf0	 /* N - 0xf0 words below the frame pointer, in a realigned frame */
 #define UNWIND_SLOT_LOST 0xff
 
 /* A row: 12 bits of offset in the page, then the rule. The rule's offset is signed, in 28 bits. */
-#define UNWIND_RULE(kind, base, offset, rbp_slot, rbx_slot)                                        \
-	((uint64_t)(kind) << 12 | (uint64_t)(base) << 16 | (uint64_t)(rbp_slot) << 20 |            \
-	 (uint64_t)(rbx_slot) << 28 | (uint64_t)(int64_t)(offset) << 36)
+#define UNWIND_RULE(kind, base, offset, fp_slot, second_slot)                                      \
+	((uint64_t)(kind) << 12 | (uint64_t)(base) << 16 | (uint64_t)(fp_slot) << 20 |             \
+	 (uint64_t)(second_slot) << 28 | (uint64_t)(int64_t)(offset) << 36)
 #define UNWIND_ROW_START(row) ((row)&UNWIND_PAGE_MASK)
 #define UNWIND_ROW_KIND(row) ((row) >> 12 & 0xf)
 #define UNWIND_ROW_BASE(row) ((row) >> 16 & 0xf)
-#define UNWIND_ROW_RBP_SLOT(row) ((row) >> 20 & 0xff)
-#define UNWIND_ROW_RBX_SLOT(row) ((row) >> 28 & 0xff)
+#define UNWIND_ROW_FP_SLOT(row) ((row) >> 20 & 0xff)
+#define UNWIND_ROW_SECOND_SLOT(row) ((row) >> 28 & 0xff)
 #define UNWIND_ROW_OFFSET(row) ((int64_t)(row) >> 36)
 #define UNWIND_MAX_OFFSET ((1L << 27) - 1)

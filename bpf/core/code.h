@@ -76,7 +76,7 @@ SHARED_INLINE bool describe_code(uint32_t context, uint64_t address, struct mapp
 		if (file->state != FILE_NOT_ELF)
 			return file->id && file->state != FILE_UNANNOUNCED;
 	} else if (mapping->start == arch_vdso_start(bpf_get_current_task_btf()->mm)) {
-		*file = control.vdso;
+		*file = mapping->start >> 32 ? control.vdso[0] : control.vdso[1];
 		code->mapping.file_offset = 0;
 		return true;
 	}

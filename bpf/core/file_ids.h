@@ -153,7 +153,8 @@ SHARED_INLINE struct file_entry *find_or_add_entry(struct file_lookup *lookup, u
 
 	uint64_t seen = __sync_fetch_and_add(&fill.files_seen, 1);
 
-	lookup->new_entry.status.id = FILE_ID_VDSO + 1 + seen % (FRAME_MAX_FILE_ID - FILE_ID_VDSO);
+	lookup->new_entry.status.id =
+		FILE_ID_VDSO_32 + 1 + seen % (FRAME_MAX_FILE_ID - FILE_ID_VDSO_32);
 	lookup->new_entry.version = lookup->message.version;
 	bpf_map_update_elem(&files, identity, &lookup->new_entry, entry ? BPF_ANY : BPF_NOEXIST);
 	return bpf_map_lookup_elem(&files, identity);

@@ -97,9 +97,12 @@ VERIFIED_ONCE uint64_t next_copied_word(struct stack_copy *copy, struct unwinder
 		return ((uint64_t *)&unwinder->registers)[index];
 	if (index < OTHER_WORDS)
 		return unwinder->probed.innermost_first[index % MAX_PROBED_RETURNS].address;
-	if (!port_read(unwinder, copy->next_word, &word))
-		copy->next_word |= ARCH_LEAST_PAGE_BYTES - 8;
-	copy->next_word += 8;
+
+	uint64_t word_bytes = USER_WORD_BYTES(&unwinder->registers);
+
+	if (!step_read(unwinder, word_bytes, copy->next_word, &word))
+		copy->next_word |= PAGE_BYTES - word_bytes;
+	copy->next_word += word_bytes;
 	return word;
 }
 
@@ -189,7 +192,7 @@ VERIFIED_ONCE int send_stack_copy(struct stack_copy *copy, struct unwinder *unwi
 		return false;
 
 	struct stack_copy_message *message = &copy->message;
-	uint64_t sp = unwinder->registers.general[ARCH_SP];
+	uint64_t sp = unwinder->registers.general[ARCH_STACK_POINTER];
 
 	message->kind = MESSAGE_STACK_COPY;
 	message->awaited_file = unwinder->code.current.file.id;
@@ -200,7 +203,7 @@ VERIFIED_ONCE int send_stack_copy(struct stack_copy *copy, struct unwinder *unwi
 	copy->next_word = (sp - RED_ZONE_BYTES) & ~7UL;
 	measure_stack(message, unwinder->code.context, sp);
 	if (message->stack_bytes + sizeof(*message) < ring_room()) {
-		bpf_loop(OTHER_WORDS + COPY_MAX_STACK_BYTES / 8, collect_code,
+		bpf_loop(OTHER_WORDS + COPY_MAX_STACK_BYTES / 4, collect_code,
 			 &(struct copy_loop){ copy, unwinder }, 0);
 		if (write_copy(unwinder->code.context))
 			return true;

@@ -131,7 +131,7 @@ SHARED_INLINE bool take_callers(void *program_context, struct unwinder *unwinder
 	if (!sample->in_kernel)
 		key->skidded =
 			event_config_of(sample)->patched_ip && sample->ip != unwinder->registers.pc;
-	if (!config.may_read_user || sample->user_mode != USER_64_BIT) {
+	if (!config.may_read_user) {
 		take_chain(program_context, unwinder, BPF_F_USER_STACK);
 		unwinder->walk.end = STACK_FRAME_POINTERS_ONLY;
 	} else if (!unwinder->has_walked) {

@@ -37,18 +37,19 @@ VERIFIED_ONCE int undo_uprobes(struct user_registers *registers, struct probed_r
 
 	const struct probed_return *innermost = &probed->innermost_first[0];
 	uint64_t in_slot = registers->pc - BPF_CORE_READ(probes, xol_vaddr);
-	uint64_t caller_sp = innermost->entry_sp + ARCH_CALL_BYTES;
+	uint64_t caller_sp = innermost->entry_sp + ARCH_CALL_BYTES(registers);
 
 	if (BPF_CORE_READ(probes, active_uprobe) && in_slot < UPROBE_SLOT_BYTES) {
 		registers->pc = BPF_CORE_READ(probes, vaddr) + in_slot;
 	} else if (registers->pc - probed->trampoline < UPROBE_SLOT_BYTES) {
-		bool is_known = probed->count && caller_sp - registers->general[ARCH_SP] <=
-							 ARCH_TRAMPOLINE_STACK_BYTES;
+		bool is_known =
+			probed->count && caller_sp - registers->general[ARCH_STACK_POINTER] <=
+						 ARCH_TRAMPOLINE_STACK_BYTES;
 
 		/* Once the kernel has dropped its record, nothing says where the task will go on.
 		 */
 		registers->pc = is_known ? innermost->address : 0;
-		registers->general[ARCH_SP] = caller_sp;
+		registers->general[ARCH_STACK_POINTER] = caller_sp;
 	}
 	return 0;
 }

@@ -38,7 +38,7 @@ PER_CONTEXT(unwinder)
 VERIFIED_ONCE int move_window(struct stack_window *window, uint64_t address)
 {
 	uint64_t start = address & ~(STACK_WINDOW_ALIGNMENT - 1);
-	uint64_t bytes = ARCH_LEAST_PAGE_BYTES - start % ARCH_LEAST_PAGE_BYTES;
+	uint64_t bytes = PAGE_BYTES - start % PAGE_BYTES;
 
 	if (!window || !config.may_read_user)
 		return -1;
@@ -100,7 +100,8 @@ SHARED_INLINE enum stack_end port_locate(struct unwinder *unwinder, uint64_t pc,
 	return STACK_GOES_ON;
 }
 
-#include "stepper/step.h"
+/* The architecture's own, in include/arch/. */
+#include "step.h"
 
 #define PLAIN_RUN_FRAMES 16
 
@@ -126,7 +127,7 @@ VERIFIED_ONCE int step_plain_frames(struct unwinder *unwinder, uint32_t limit)
 		    !find_cached_row(frame, &row) || UNWIND_ROW_KIND(row) != UNWIND_OFFSET)
 			break;
 		walk->frames[walk->depth++ % STACK_MAX_FRAMES] = frame;
-		walk->end = step_by_rule(unwinder, UNWIND_OFFSET, row);
+		walk->end = step_by_rule(unwinder, 8, UNWIND_OFFSET, row);
 	}
 	return count;
 }
@@ -134,13 +135,14 @@ VERIFIED_ONCE int step_plain_frames(struct unwinder *unwinder, uint32_t limit)
 VERIFIED_ONCE uint64_t unprobed_pc(struct unwinder *unwinder)
 {
 	return unwinder ? probed_return_address(&unwinder->probed, unwinder->walk.pc,
-						unwinder->walk.registers[ARCH_SP])
+						unwinder->walk.registers[ARCH_STACK_POINTER])
 			: 0;
 }
 
 struct unwind_loop {
 	struct unwinder *unwinder;
 	uint32_t limit;
+	uint32_t plain_limit; /* 0 for a 32-bit process, since plain frames have 64-bit words */
 };
 
 static long unwind_next(uint32_t step, struct unwind_loop *loop)
@@ -148,7 +150,7 @@ static long unwind_next(uint32_t step, struct unwind_loop *loop)
 	struct unwinder *unwinder = loop->unwinder;
 	struct walk *walk = &unwinder->walk;
 
-	if (step_plain_frames(unwinder, loop->limit) == PLAIN_RUN_FRAMES ||
+	if (step_plain_frames(unwinder, loop->plain_limit) == PLAIN_RUN_FRAMES ||
 	    walk->end != STACK_GOES_ON)
 		return walk->end != STACK_GOES_ON;
 	if (walk->pc == unwinder->probed.trampoline)
@@ -160,13 +162,14 @@ static long unwind_next(uint32_t step, struct unwind_loop *loop)
 /* Fills unwinder->walk with up to `limit` frames. */
 VERIFIED_ONCE int unwind_user_stack(struct unwinder *unwinder, uint32_t limit)
 {
-	struct unwind_loop loop = { unwinder, limit };
-
 	if (!unwinder)
 		return 0;
+
+	struct unwind_loop loop = { unwinder, limit, limit & (unwinder->registers.is_32_bit - 1) };
+
 	walk_start(&unwinder->walk, &unwinder->registers);
 	unwinder->window.bytes = 0;
-	bpf_loop(limit + 1, unwind_next, &loop, 0);
+	bpf_loop(WALK_MOST_STEPS(limit), unwind_next, &loop, 0);
 	return 0;
 }
 
@@ -198,5 +201,5 @@ VERIFIED_ONCE int unwinder_enter(struct unwinder *unwinder, uint32_t context)
 	unwinder->probed.trampoline = unwinder->probed.count = 0;
 	if (has_met_uprobes(task))
 		undo_uprobes(&unwinder->registers, &unwinder->probed);
-	return arch_is_64_bit(regs) ? USER_64_BIT : USER_32_BIT;
+	return unwinder->registers.is_32_bit ? USER_32_BIT : USER_64_BIT;
 }

@@ -294,9 +294,9 @@ SHARED_INLINE void locate_object(struct unwinder *unwinder, struct sample *sampl
 		space_add(current_space_id());
 	if ((int64_t)address <= 0)
 		return;
-	locate_thread_local(
-		object, address,
-		locate_in_process(object, address, unwinder->registers.general[ARCH_SP]));
+	locate_thread_local(object, address,
+			    locate_in_process(object, address,
+					      unwinder->registers.general[ARCH_STACK_POINTER]));
 	/* Until the program is described, its own variables are guessed over the libraries'. */
 	if (object->kind != OBJECT_VARIABLE || object->otherwise != OBJECT_NONE)
 		locate_library_thread_local(&unwinder->code.current, sample);

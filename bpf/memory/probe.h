@@ -65,7 +65,7 @@ VERIFIED_ONCE int may_read(uint64_t address, uint64_t bytes)
  */
 SHARED_INLINE bool time_read(struct probe *probe)
 {
-	uint64_t address = probe->address ^ ARCH_LEAST_PAGE_BYTES / 2;
+	uint64_t address = probe->address ^ PAGE_BYTES / 2;
 	int32_t earlier_ns = 0, latest_ns = 0;
 	long negative_if_failed = 0;
 	uint8_t byte;

@@ -81,7 +81,8 @@ static long hash_code_word(uint32_t index, struct hash_loop *loop)
 	struct mapping mapping = {};
 	uint64_t word;
 
-	if (!port_read(unwinder, unwinder->registers.general[ARCH_SP] + index * 8UL, &word))
+	if (!port_read(unwinder, unwinder->registers.general[ARCH_STACK_POINTER] + index * 8UL,
+		       &word))
 		return 1;
 	if (word >= LEAST_ADDRESS && find_mapping(CONTEXT_TASK, word, &mapping) &&
 	    mapping.flags & VM_EXEC)
@@ -100,8 +101,9 @@ VERIFIED_ONCE uint64_t raw_stack_id(struct unwinder *unwinder)
 		return 0;
 
 	uint64_t process = arch_address_space(bpf_get_current_task_btf()->mm);
-	struct hash_loop loop = { unwinder, hash_step(hash_step(process, unwinder->registers.pc),
-						      unwinder->registers.general[ARCH_SP]) };
+	struct hash_loop loop = { unwinder,
+				  hash_step(hash_step(process, unwinder->registers.pc),
+					    unwinder->registers.general[ARCH_STACK_POINTER]) };
 
 	bpf_loop(HASHED_WORDS, hash_code_word, &loop, 0);
 	return loop.hash | SITE_COPIED;

@@ -5,7 +5,7 @@
 #include "files.h"
 #include "stack.h"
 
-#define JIT_ROW UNWIND_RULE(UNWIND_FRAME_POINTER, UNWIND_RBP, 0, 0, 0)
+#define JIT_ROW UNWIND_RULE(UNWIND_FRAME_POINTER, 0, 0, 0, 0)
 
 SHARED_INLINE uint64_t locate_frame(const struct code_mapping *mapping, enum file_state state,
 				    uint64_t address)

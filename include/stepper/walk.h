@@ -7,11 +7,12 @@
 struct walk {
 	uint64_t pc;
 	uint64_t registers[UNWIND_REGISTERS];
-	uint32_t known;	  /* a bit for each register that has the current frame's value */
-	uint32_t saved;	  /* of those, the ones that hold the value's address, not read yet */
-	uint32_t depth;	  /* of frames */
-	uint8_t end;	  /* enum stack_end */
-	bool interrupted; /* pc is the next instruction to run, not a return address */
+	uint32_t known;	    /* a bit for each register that has the current frame's value */
+	uint32_t saved;	    /* of those, the ones that hold the value's address, not read yet */
+	uint32_t depth;	    /* of frames */
+	uint8_t end;	    /* enum stack_end */
+	bool interrupted;   /* pc is the next instruction to run, not a return address */
+	uint8_t word_bytes; /* of the process */
 	uint64_t frames[STACK_MAX_FRAMES]; /* innermost first */
 };
 
@@ -25,4 +26,5 @@ SHARED_INLINE void walk_start(struct walk *walk, const struct user_registers *re
 	walk->depth = 0;
 	walk->end = STACK_GOES_ON;
 	walk->interrupted = true;
+	walk->word_bytes = USER_WORD_BYTES(registers);
 }

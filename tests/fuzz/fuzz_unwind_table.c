@@ -1,9 +1,9 @@
 /* Takes the input for a whole ELF file, for either kind of frame section, and for machine code. */
+#include "arch/x86_64/unwinding.h"
 #include "base/quantity.h"
 #include "support/unwind_tables.h"
 #include "unwind/bounds.h"
 #include "unwind/cfi.h"
-#include "unwind/flow.h"
 
 #define CODE_ADDRESS 0x1000
 
@@ -19,9 +19,10 @@ static void begin(struct rows *rows, size_t size)
 	rows_begin_segment(rows, CODE_ADDRESS, 100, size);
 }
 
-static void as_frame_section(const uint8_t *data, size_t size, bool is_eh_frame)
+static void as_frame_section(const struct arch_unwinding *arch, const uint8_t *data, size_t size,
+			     bool is_eh_frame)
 {
-	struct cfi cfi = { data, size, 2 * KIB + CODE_ADDRESS, is_eh_frame };
+	struct cfi cfi = { arch, data, size, 2 * KIB + CODE_ADDRESS, is_eh_frame };
 	struct cfi_function function;
 	size_t position = 0;
 	struct rows rows;
@@ -32,16 +33,20 @@ static void as_frame_section(const uint8_t *data, size_t size, bool is_eh_frame)
 	check(rows_finish(&rows));
 }
 
-static void as_code(const uint8_t *data, size_t size)
+static void as_code(const struct arch_unwinding *arch, const uint8_t *data, size_t size)
 {
-	struct flow_code code = {
-		data, size, CODE_ADDRESS, CODE_ADDRESS, CODE_ADDRESS + size, CODE_ADDRESS + size / 2
-	};
+	struct bare_code code = { data,
+				  size,
+				  CODE_ADDRESS,
+				  CODE_ADDRESS,
+				  CODE_ADDRESS + size,
+				  CODE_ADDRESS + size / 2,
+				  arch->word_bytes };
 	int64_t budget = 1500;
 	struct rows rows;
 
 	begin(&rows, size);
-	flow_write_rows(&code, &budget, &rows);
+	arch->follow_code(&code, &budget, &rows);
 	check(rows_finish(&rows));
 }
 
@@ -55,8 +60,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		check(unwind_table_build(binary, MIB));
 		return 0;
 	}
-	as_frame_section(data, size, true);
-	as_frame_section(data, size, false);
-	as_code(data, size);
+
+	const struct arch_unwinding *arch = size % 4 == 1 ? &i386_unwinding : &x86_64_unwinding;
+
+	as_frame_section(arch, data, size, true);
+	as_frame_section(arch, data, size, false);
+	as_code(arch, data, size);
 	return 0;
 }

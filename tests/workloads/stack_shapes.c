@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,15 +24,16 @@
 /* After a call, it keeps that from becoming a jump. */
 #define STAY() __asm__ volatile("" ::: "memory")
 
-static long budget_ns, deadline_ns, batch = 2;
+static int64_t budget_ns, deadline_ns;
+static long batch = 2;
 static volatile long sink;
 
-static long cpu_time_ns(void)
+static int64_t cpu_time_ns(void)
 {
 	struct timespec now;
 
 	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
-	return now.tv_sec * 1000000000L + now.tv_nsec;
+	return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
 }
 
 FRAME static bool time_is_left(void)
@@ -139,6 +141,11 @@ FRAME static void take_signal(void)
 {
 	signal(SIGUSR1, on_signal);
 	raise(SIGUSR1);
+	/* A 32-bit process gets another kind of frame for this. */
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = on_signal, .sa_flags = SA_SIGINFO },
+		  NULL);
+	deadline_ns += budget_ns / 2;
+	raise(SIGUSR1);
 	STAY();
 }
 
@@ -212,6 +219,7 @@ FRAME static void borrow_stack(void)
 	} while (time_is_left());
 }
 
+#ifdef __x86_64__
 /*
  * Neither has unwind data, and each leaves a decoy on top of the stack: a return address that is
  * not its own. The first can be followed. The second moves rsp by an amount that it is given.
@@ -267,6 +275,7 @@ FRAME static void call_through_jit(void)
 	((void (*)(void (*)(void), void *))page)(spin, page + 11);
 	STAY();
 }
+#endif
 
 FRAME static void *thread_main(void *unused)
 {
@@ -314,16 +323,18 @@ static const struct shape {
 	{ "alloca", allocate_on_stack },
 	{ "switch", switch_cases },
 	{ "vfork", borrow_stack },
-	{ "assembly", call_assembly },
 	{ "thread", start_thread_and_wait },
+#ifdef __x86_64__
+	{ "assembly", call_assembly },
 	{ "jit", call_through_jit },
+#endif
 	{ "noreturn", ends_in_call },
 };
 
 /* A shape that is a number recurses that deep. */
 int main(int argc, char **argv)
 {
-	budget_ns = argc > 1 ? strtol(argv[1], NULL, 10) * 1000000 : 0;
+	budget_ns = argc > 1 ? strtol(argv[1], NULL, 10) * INT64_C(1000000) : 0;
 	batch = budget_ns ? 50000 : 2;
 	for (int i = 2; i < argc; i++) {
 		long depth = strtol(argv[i], NULL, 10);

@@ -3,9 +3,9 @@
 #include <glib.h>
 
 /* Each is defined in its own folder. */
-extern const struct arch arch_x86_64;
+extern const struct arch arch_x86_64, arch_i386;
 
-static const struct arch *const table[] = { &arch_x86_64 };
+static const struct arch *const table[] = { &arch_x86_64, &arch_i386 };
 
 const struct arch *arch_of_elf(uint16_t machine, uint8_t word_bytes)
 {
@@ -13,6 +13,19 @@ const struct arch *arch_of_elf(uint16_t machine, uint8_t word_bytes)
 		if (table[i]->machine == machine && table[i]->word_bytes == word_bytes)
 			return table[i];
 	return NULL;
+}
+
+const struct arch *arch_of_uname(const char *machine)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(table); i++)
+		if (g_pattern_match_simple(table[i]->uname, machine))
+			return table[i];
+	return NULL;
+}
+
+const struct arch *arch_of_process(const struct arch *kernel, uint8_t word_bytes)
+{
+	return word_bytes == kernel->word_bytes ? kernel : kernel->compat;
 }
 
 const struct arch *arch_native(void)

@@ -7,6 +7,7 @@
 #include "arch/instruction.h"
 
 struct arch_linking;
+struct arch_unwinding;
 struct function_code;
 struct recipe;
 
@@ -41,19 +42,27 @@ struct arch_host {
 	void (*flush_line)(const void *address);
 	/* Whether the kernel emulates the instruction at a uprobe, which saves a second trap. */
 	bool (*is_emulated_at_probe)(const struct instruction *instruction);
+	/* A new file with the vDSO of `compat` processes, or -1. */
+	int (*copy_compat_vdso)(void);
 };
 
 struct arch {
 	const char *name;
-	uint16_t machine; /* EM_... */
+	const char *uname; /* a pattern for what `uname -m` says under its kernel */
+	uint16_t machine;  /* EM_... */
 	uint8_t word_bytes;
+	const struct arch *compat; /* of the 32-bit processes that its kernel runs, or NULL */
 	const struct arch_linking *linking;
+	const struct arch_unwinding *unwinding;
 	const struct arch_decoder *decoder; /* NULL if its instructions are not analysed */
 	const struct arch_host *host;	    /* NULL unless this program is built for it */
 };
 
 /* NULL if there is no such row. */
 const struct arch *arch_of_elf(uint16_t machine, uint8_t word_bytes);
+const struct arch *arch_of_uname(const char *machine);
+/* The one for processes with such words, under the kernel of another. */
+const struct arch *arch_of_process(const struct arch *kernel, uint8_t word_bytes);
 /* The one that this program is built for. */
 const struct arch *arch_native(void);
 /* A new string for messages: "a or b". */

@@ -1,5 +1,7 @@
 #include "capture/stack_copies.h"
 
+#include "arch/arch.h"
+
 void finished_sample_destroy(struct finished_sample *sample)
 {
 	g_array_unref(sample->user_frames);
@@ -17,6 +19,8 @@ static void unwind_copy(const struct received *received, struct mapped_files *fi
 	const struct stack_copy_message *copy = (const void *)received->message;
 	const struct code_mapping *mappings = (const void *)(copy + 1);
 	struct saved_stack stack = {
+		.arch = arch_of_process(arch_native(), USER_WORD_BYTES(&copy->registers))
+				->unwinding,
 		.registers = copy->registers,
 		.probed = &copy->probed,
 		.start = copy->stack_start,

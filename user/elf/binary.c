@@ -54,10 +54,15 @@ struct binary *binary_open(int fd, const char *path, int root_fd, GError **error
 	return binary;
 }
 
-struct binary *binary_open_vdso(GError **error)
+struct binary *binary_open_vdso(uint8_t word_bytes, GError **error)
 {
-	const Elf64_Ehdr *header = GSIZE_TO_POINTER(getauxval(AT_SYSINFO_EHDR));
+	const struct arch *arch = arch_native();
+	bool is_ours = word_bytes == arch->word_bytes;
+	const Elf64_Ehdr *header = is_ours ? GSIZE_TO_POINTER(getauxval(AT_SYSINFO_EHDR)) : NULL;
+	int fd = !is_ours && arch->compat ? arch->host->copy_compat_vdso() : -1;
 
+	if (fd >= 0)
+		return binary_open(fd, NULL, -1, error);
 	if (!header) {
 		error_failed(error, "this kernel has no vDSO");
 		return NULL;
@@ -137,6 +142,11 @@ bool binary_find_segment(const struct binary *binary, uint32_t type, struct segm
 uint64_t binary_entry_point(const struct binary *binary)
 {
 	return binary->image->header.e_entry;
+}
+
+bool binary_needs_libraries(const struct binary *binary)
+{
+	return image_dynamic_value(binary->image, DT_NEEDED);
 }
 
 bool binary_has_fixed_addresses(const struct binary *binary)

@@ -19,8 +19,8 @@ struct binary;
  * looked for there, and on the host by build ID. root_fd is duplicated, and may be -1.
  */
 struct binary *binary_open(int fd, const char *path, int root_fd, GError **error);
-/* The vDSO of the running kernel, from our own address space. */
-struct binary *binary_open_vdso(GError **error);
+/* The vDSO that the running kernel gives to processes with words of this size. */
+struct binary *binary_open_vdso(uint8_t word_bytes, GError **error);
 void binary_close(struct binary *binary);
 DEFINE_AUTOPTR(binary, binary_close)
 
@@ -48,6 +48,8 @@ const struct segment *binary_segments(const struct binary *binary, size_t *count
 /* The first program header of a type such as PT_TLS or PT_GNU_EH_FRAME. */
 bool binary_find_segment(const struct binary *binary, uint32_t type, struct segment *segment);
 uint64_t binary_entry_point(const struct binary *binary);
+/* False for a static program, and for the dynamic loader. */
+bool binary_needs_libraries(const struct binary *binary);
 /* Whether it is not position-independent. */
 bool binary_has_fixed_addresses(const struct binary *binary);
 

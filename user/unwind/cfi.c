@@ -14,8 +14,9 @@ struct record {
 	size_t end;
 };
 
-/* `here` is the address of the cursor. Bases that x86-64 code does not use make it fail. */
-static uint64_t read_address(struct cursor *cursor, uint8_t encoding, uint64_t here)
+/* `here` is the address of the cursor. Bases that linkers do not use make it fail. */
+static uint64_t read_address(struct cursor *cursor, uint8_t encoding, uint64_t here,
+			     uint8_t word_bytes)
 {
 	uint64_t base = (encoding & 0xf0) == DW_EH_PE_pcrel ? here : 0;
 
@@ -23,6 +24,7 @@ static uint64_t read_address(struct cursor *cursor, uint8_t encoding, uint64_t h
 		cursor->failed = true;
 	switch (encoding & 0x0f) {
 	case DW_EH_PE_absptr:
+		return base + cursor_number(cursor, word_bytes);
 	case DW_EH_PE_udata8:
 	case DW_EH_PE_sdata8:
 		return base + cursor_u64(cursor);
@@ -64,7 +66,8 @@ static bool read_record(const struct cfi *cfi, uint64_t position, struct record 
 	return !record->body.failed;
 }
 
-static bool read_augmentation(const char *letters, struct cursor *body, struct cfi_common *common)
+static bool read_augmentation(const char *letters, struct cursor *body, struct cfi_common *common,
+			      uint8_t word_bytes)
 {
 	struct cursor data;
 
@@ -76,7 +79,7 @@ static bool read_augmentation(const char *letters, struct cursor *body, struct c
 		if (*letters == 'R')
 			common->address_encoding = cursor_u8(&data);
 		else if (*letters == 'P')
-			read_address(&data, cursor_u8(&data) & 0x0f, 0);
+			read_address(&data, cursor_u8(&data) & 0x0f, 0, word_bytes);
 		else if (*letters == 'L')
 			cursor_take(&data, 1);
 		else if (*letters == 'S')
@@ -103,12 +106,13 @@ static bool read_cie(struct cfi *cfi, uint64_t position)
 	version = cursor_u8(body);
 	augmentation = cursor_string(body);
 	/* Version 4 adds the sizes of an address and of a segment selector. */
-	if (!augmentation || version < 1 || version > 4 || (version == 4 && cursor_u16(body) != 8))
+	if (!augmentation || version < 1 || version > 4 ||
+	    (version == 4 && cursor_u16(body) != cfi->arch->word_bytes))
 		return false;
 	common.code_factor = cursor_uleb128(body);
 	common.data_factor = cursor_sleb128(body);
-	if (cursor_uleb128(body) != CFI_RETURN_COLUMN ||
-	    !read_augmentation(augmentation, body, &common) || body->failed)
+	if (cursor_uleb128(body) != cfi->arch->return_column ||
+	    !read_augmentation(augmentation, body, &common, cfi->arch->word_bytes) || body->failed)
 		return false;
 	common.program = *body;
 	cfi->common = common;
@@ -124,9 +128,10 @@ static bool read_fde(struct cfi *cfi, struct record *record, struct cfi_function
 
 	if (record->is_cie || !read_cie(cfi, record->cie_position))
 		return false;
-	function->start = read_address(body, cfi->common.address_encoding,
-				       cfi->address + (body->at - cfi->data));
-	size = read_address(body, cfi->common.address_encoding & 0x0f, 0);
+	function->start =
+		read_address(body, cfi->common.address_encoding,
+			     cfi->address + (body->at - cfi->data), cfi->arch->word_bytes);
+	size = read_address(body, cfi->common.address_encoding & 0x0f, 0, cfi->arch->word_bytes);
 	function->size = size;
 	if (cfi->common.has_augmentation_data)
 		cursor_take(body, cursor_uleb128(body));
@@ -154,7 +159,7 @@ void cfi_write_rows(struct cfi *cfi, const struct cfi_function *function, struct
 	struct record record;
 
 	if (read_record(cfi, function->position, &record) && read_fde(cfi, &record, &same))
-		cfi_program_run(&cfi->common, record.body, function, rows);
+		cfi_program_run(cfi, record.body, function, rows);
 }
 
 bool cfi_address_from_header(struct cursor header, uint64_t header_address, uint64_t *address)
@@ -163,6 +168,6 @@ bool cfi_address_from_header(struct cursor header, uint64_t header_address, uint
 	uint8_t encoding = cursor_u8(&header);
 
 	cursor_take(&header, 2);
-	*address = read_address(&header, encoding, header_address + 4);
+	*address = read_address(&header, encoding, header_address + 4, sizeof(uint64_t));
 	return version == 1 && !header.failed;
 }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "arch/unwinding.h"
 #include "base/cursor.h"
 #include "unwind/rows.h"
 
@@ -18,6 +19,7 @@ struct cfi_common {
 };
 
 struct cfi {
+	const struct arch_unwinding *arch;
 	const uint8_t *data;
 	size_t size;
 	uint64_t address;

@@ -3,15 +3,13 @@
 #include <dwarf.h>
 
 #define MAX_REMEMBERED 16
-/* Of uc_mcontext.gregs[REG_RSP] in a ucontext. */
-#define UCONTEXT_RSP_OFFSET 160
 
 enum place {
 	PLACE_SAME,
 	PLACE_UNDEFINED,
 	PLACE_BY_CFA, /* saved at CFA + value */
-	PLACE_PUSHED, /* the same, and not in the red zone below rsp */
-	PLACE_BY_RBP, /* saved at rbp + value */
+	PLACE_PUSHED, /* the same, and not in the red zone below the stack pointer */
+	PLACE_BY_FP,  /* saved at the frame pointer + value */
 	PLACE_REGISTER,
 	PLACE_OTHER,
 };
@@ -23,13 +21,14 @@ struct column {
 
 struct frame {
 	enum unwind_kind kind;
-	uint64_t base;
+	uint8_t base; /* a register of a walk, or UNWIND_REGISTERS */
 	int64_t offset;
 	bool was_realigned;
-	struct column rbx, rbp, rsp, return_address;
+	struct column second, fp, sp, return_address;
 };
 
 struct machine {
+	const struct arch_unwinding *arch;
 	const struct cfi_common *common;
 	struct cursor program;
 	struct frame frame, initial;
@@ -37,81 +36,139 @@ struct machine {
 	unsigned int depth;
 };
 
-static struct column *column_of(struct frame *frame, uint64_t number)
+static uint8_t register_of(const struct arch_unwinding *arch, uint64_t column)
 {
-	switch (number) {
-	case UNWIND_RBX:
-		return &frame->rbx;
-	case UNWIND_RBP:
-		return &frame->rbp;
-	case UNWIND_RSP:
-		return &frame->rsp;
-	case CFI_RETURN_COLUMN:
-		return &frame->return_address;
-	default:
-		return NULL;
-	}
+	const uint8_t *found = column < NO_REGISTER_NUMBER
+				       ? memchr(arch->columns, (int)column, UNWIND_REGISTERS)
+				       : NULL;
+
+	return found ? found - arch->columns : UNWIND_REGISTERS;
 }
 
-static bool is_below_rsp(const struct frame *frame, int64_t from_cfa)
+static bool has_link_register(const struct arch_unwinding *arch)
 {
-	return frame->kind == UNWIND_OFFSET && frame->base == UNWIND_RSP &&
-	       (int64_t)((uint64_t)frame->offset + from_cfa) < 0;
+	return arch->columns[arch->second_register] == arch->return_column;
 }
 
-static uint8_t slot_of(const struct frame *frame, const struct column *column)
+static struct column *column_of(const struct arch_unwinding *arch, struct frame *frame,
+				uint64_t number)
 {
-	uint8_t slot = rule_slot_below_cfa(-(uint64_t)column->value);
+	if (number == arch->columns[arch->second_register])
+		return &frame->second;
+	if (number == arch->columns[arch->frame_pointer])
+		return &frame->fp;
+	if (number == arch->columns[arch->stack_pointer])
+		return &frame->sp;
+	return number == arch->return_column ? &frame->return_address : NULL;
+}
+
+static bool is_by_sp(const struct machine *machine)
+{
+	return machine->frame.kind == UNWIND_OFFSET &&
+	       machine->frame.base == machine->arch->stack_pointer;
+}
+
+static int64_t above_base(const struct machine *machine, int64_t from_cfa)
+{
+	return (int64_t)((uint64_t)machine->frame.offset + from_cfa);
+}
+
+static bool is_below_sp(const struct machine *machine, int64_t from_cfa)
+{
+	return is_by_sp(machine) && above_base(machine, from_cfa) < 0;
+}
+
+/* A link register may be saved at the far end of a large frame, where the base is near. */
+static uint8_t slot_by_cfa(const struct machine *machine, int64_t from_cfa)
+{
+	uint8_t word = machine->arch->word_bytes;
+	uint8_t slot = rule_slot_below_cfa(-(uint64_t)from_cfa, word);
+	uint64_t above = above_base(machine, from_cfa);
+
+	if (slot < UNWIND_SLOT_BY_BASE || !has_link_register(machine->arch))
+		return slot;
+	return machine->frame.kind == UNWIND_OFFSET && above % word == 0 &&
+			       above / word < UNWIND_SLOT_BY_FP - UNWIND_SLOT_BY_BASE
+		       ? UNWIND_SLOT_BY_BASE + above / word
+		       : UNWIND_SLOT_LOST;
+}
+
+static uint8_t slot_of(const struct machine *machine, const struct column *column)
+{
+	const struct frame *frame = &machine->frame;
 
 	switch (column->place) {
 	case PLACE_SAME:
 		return UNWIND_SLOT_SAME;
 	case PLACE_BY_CFA:
-		return slot;
+		return slot_by_cfa(machine, column->value);
 	case PLACE_PUSHED:
-		/* Compilers do not record a pop, and a copy of the stack ends at rsp. */
-		return is_below_rsp(frame, column->value) ? UNWIND_SLOT_SAME : slot;
-	case PLACE_BY_RBP:
+		/* Compilers do not record a pop, and a copy of the stack ends at the stack pointer.
+		 */
+		return is_below_sp(machine, column->value) ? UNWIND_SLOT_SAME
+							   : slot_by_cfa(machine, column->value);
+	case PLACE_BY_FP:
 		/* Nor that a realigned frame has been left. */
-		if (frame->kind == UNWIND_OFFSET && frame->base == UNWIND_RSP)
+		if (is_by_sp(machine))
 			return UNWIND_SLOT_SAME;
-		/* So in its epilogue, rbp may be either frame's. */
+		/* So in its epilogue, the frame pointer may be either frame's. */
 		if (frame->kind == UNWIND_OFFSET && frame->was_realigned)
 			return UNWIND_SLOT_LOST;
 		if (!column->value)
-			return UNWIND_SLOT_BY_RBP;
-		return MIN(UNWIND_SLOT_BY_RBP + slot, UNWIND_SLOT_LOST);
+			return UNWIND_SLOT_BY_FP;
+		return MIN(UNWIND_SLOT_BY_FP + rule_slot_below_cfa(-(uint64_t)column->value,
+								   machine->arch->word_bytes),
+			   UNWIND_SLOT_LOST);
 	default:
 		return UNWIND_SLOT_LOST;
 	}
 }
 
-static uint64_t rule_of(const struct machine *machine)
+/* Either the CFA is read from the place of the old stack pointer, or its column gives that. */
+static uint64_t signal_rule_of(const struct machine *machine)
 {
 	const struct frame *frame = &machine->frame;
-	const struct column *caller = &frame->return_address;
+
+	if (frame->base != machine->arch->stack_pointer)
+		return RULE_UNSUPPORTED;
+	if (frame->kind == UNWIND_DEREF)
+		return machine->arch->signal_rule(frame->offset);
+	if (frame->kind == UNWIND_OFFSET && frame->sp.place == PLACE_PUSHED)
+		return machine->arch->signal_rule(above_base(machine, frame->sp.value));
+	return RULE_UNSUPPORTED;
+}
+
+static uint64_t rule_of(const struct machine *machine)
+{
+	const struct arch_unwinding *arch = machine->arch;
+	const struct frame *frame = &machine->frame;
+	const struct column *caller =
+		has_link_register(arch) ? &frame->second : &frame->return_address;
+	bool is_saved = caller->place == PLACE_BY_CFA || caller->place == PLACE_PUSHED;
 	enum unwind_kind kind = frame->kind;
-	uint64_t base = frame->base;
+	uint8_t base = frame->base;
 
 	if (caller->place == PLACE_UNDEFINED)
 		return RULE_ROOT;
-	if (machine->common->is_signal_frame && kind == UNWIND_DEREF && base == UNWIND_RSP &&
-	    frame->offset == UCONTEXT_RSP_OFFSET)
-		return RULE_SIGNAL;
+	if (machine->common->is_signal_frame && signal_rule_of(machine) != RULE_UNSUPPORTED)
+		return signal_rule_of(machine);
 	if (kind == UNWIND_UNSUPPORTED || base >= UNWIND_REGISTERS ||
 	    frame->offset > UNWIND_MAX_OFFSET || frame->offset < -UNWIND_MAX_OFFSET ||
-	    frame->rsp.place != PLACE_SAME)
+	    frame->sp.place != PLACE_SAME)
 		return RULE_UNSUPPORTED;
-	if (caller->place == PLACE_REGISTER && kind == UNWIND_OFFSET && base == UNWIND_RSP &&
-	    (uint64_t)caller->value < UNWIND_REGISTERS) {
+	/* Some assembly counts its pushes with the wrong sign. */
+	if (is_saved && is_below_sp(machine, caller->value) && !has_link_register(arch))
+		return RULE_UNSUPPORTED;
+	if (caller->place == PLACE_REGISTER && is_by_sp(machine) &&
+	    register_of(arch, caller->value) < UNWIND_REGISTERS) {
 		kind = UNWIND_IN_REGISTER;
-		base = caller->value;
-	} else if ((caller->place != PLACE_BY_CFA && caller->place != PLACE_PUSHED) ||
-		   caller->value != -8) {
+		base = register_of(arch, caller->value);
+	} else if (has_link_register(arch) ? slot_of(machine, caller) == UNWIND_SLOT_LOST
+					   : !is_saved || caller->value != -arch->word_bytes) {
 		return RULE_UNSUPPORTED;
 	}
-	return UNWIND_RULE(kind, base, frame->offset, slot_of(frame, &frame->rbp),
-			   slot_of(frame, &frame->rbx));
+	return UNWIND_RULE(kind, base, frame->offset, slot_of(machine, &frame->fp),
+			   slot_of(machine, &frame->second));
 }
 
 static bool take_bytes(struct cursor *cursor, const uint8_t *bytes, size_t size)
@@ -124,22 +181,26 @@ static bool take_bytes(struct cursor *cursor, const uint8_t *bytes, size_t size)
 	take_bytes(cursor, (uint8_t[]){ __VA_ARGS__ }, sizeof((uint8_t[]){ __VA_ARGS__ }))
 
 /* Knows the expressions that compilers, linkers, C libraries and OpenSSL write. */
-static void set_cfa_expression(struct frame *frame, struct cursor code)
+static void set_cfa_expression(struct machine *machine, struct cursor code)
 {
-	frame->base = (uint8_t)(cursor_u8(&code) - DW_OP_breg0);
+	const struct arch_unwinding *arch = machine->arch;
+	struct frame *frame = &machine->frame;
+
+	frame->base = register_of(arch, (uint8_t)(cursor_u8(&code) - DW_OP_breg0));
 	frame->offset = cursor_sleb128(&code);
 	frame->kind = UNWIND_OFFSET;
 	if (TAKE(&code, DW_OP_deref, DW_OP_plus_uconst, 8)) {
 		frame->kind = UNWIND_DEREF_PLUS_8;
 	} else if (TAKE(&code, DW_OP_deref)) {
 		frame->kind = UNWIND_DEREF;
-		frame->was_realigned = frame->base == UNWIND_RBP;
-	} else if (frame->base == UNWIND_RSP && frame->offset == 8 &&
-		   TAKE(&code, DW_OP_breg16, 0, DW_OP_lit15, DW_OP_and)) {
+		frame->was_realigned = frame->base == arch->frame_pointer;
+	} else if (frame->base == arch->stack_pointer && frame->offset == arch->word_bytes &&
+		   TAKE(&code, DW_OP_breg0 + arch->return_column, 0, DW_OP_lit15, DW_OP_and)) {
 		frame->offset = cursor_u8(&code) - DW_OP_lit0;
 		frame->kind = UNWIND_PLT;
 		if (frame->offset < 0 || frame->offset > 31 ||
-		    !TAKE(&code, DW_OP_ge, DW_OP_lit3, DW_OP_shl, DW_OP_plus))
+		    !TAKE(&code, DW_OP_ge, DW_OP_lit0 + __builtin_ctz(arch->word_bytes), DW_OP_shl,
+			  DW_OP_plus))
 			code.failed = true;
 	}
 	if (code.left || code.failed)
@@ -148,9 +209,9 @@ static void set_cfa_expression(struct frame *frame, struct cursor code)
 
 static void set_column(struct machine *machine, uint64_t number, enum place place, int64_t value)
 {
-	struct column *column = column_of(&machine->frame, number);
+	struct column *column = column_of(machine->arch, &machine->frame, number);
 
-	if (place == PLACE_BY_CFA && !is_below_rsp(&machine->frame, value))
+	if (place == PLACE_BY_CFA && !is_below_sp(machine, value))
 		place = PLACE_PUSHED;
 	if (place == PLACE_REGISTER && (uint64_t)value == number)
 		place = PLACE_SAME;
@@ -160,10 +221,10 @@ static void set_column(struct machine *machine, uint64_t number, enum place plac
 
 static void restore_column(struct machine *machine, uint64_t number)
 {
-	struct column *column = column_of(&machine->frame, number);
+	struct column *column = column_of(machine->arch, &machine->frame, number);
 
 	if (column)
-		*column = *column_of(&machine->initial, number);
+		*column = *column_of(machine->arch, &machine->initial, number);
 }
 
 static int64_t read_factored(struct machine *machine, bool is_signed)
@@ -179,6 +240,7 @@ static struct cursor read_block(struct cursor *program)
 /* The instructions whose first operand is the register that they describe. */
 static bool run_register_instruction(struct machine *machine, uint8_t opcode)
 {
+	const struct arch_unwinding *arch = machine->arch;
 	struct cursor *program = &machine->program;
 	uint64_t number = cursor_uleb128(program);
 	struct cursor code;
@@ -205,16 +267,18 @@ static bool run_register_instruction(struct machine *machine, uint8_t opcode)
 		return true;
 	case DW_CFA_val_offset:
 	case DW_CFA_val_offset_sf:
-		plain = !read_factored(machine, true) && number == UNWIND_RSP;
+		plain = !read_factored(machine, true) &&
+			number == arch->columns[arch->stack_pointer];
 		set_column(machine, number, plain ? PLACE_SAME : PLACE_OTHER, 0);
 		return true;
 	case DW_CFA_expression:
 	case DW_CFA_val_expression:
 		code = read_block(program);
-		plain = opcode == DW_CFA_expression && TAKE(&code, DW_OP_breg6);
+		plain = opcode == DW_CFA_expression &&
+			TAKE(&code, DW_OP_breg0 + arch->columns[arch->frame_pointer]);
 		value = cursor_sleb128(&code);
 		plain = plain && !code.left && !code.failed;
-		set_column(machine, number, plain ? PLACE_BY_RBP : PLACE_OTHER, value);
+		set_column(machine, number, plain ? PLACE_BY_FP : PLACE_OTHER, value);
 		return true;
 	default:
 		return false;
@@ -252,13 +316,13 @@ static bool run_instruction(struct machine *machine, uint8_t opcode)
 	case DW_CFA_def_cfa:
 	case DW_CFA_def_cfa_sf:
 		frame->kind = UNWIND_OFFSET;
-		frame->base = cursor_uleb128(program);
+		frame->base = register_of(machine->arch, cursor_uleb128(program));
 		frame->offset = opcode == DW_CFA_def_cfa ? (int64_t)cursor_uleb128(program)
 							 : read_factored(machine, true);
 		return true;
 	/* After an expression these two are not defined. */
 	case DW_CFA_def_cfa_register:
-		frame->base = cursor_uleb128(program);
+		frame->base = register_of(machine->arch, cursor_uleb128(program));
 		frame->kind = frame->kind == UNWIND_OFFSET ? UNWIND_OFFSET : UNWIND_UNSUPPORTED;
 		return true;
 	case DW_CFA_def_cfa_offset:
@@ -268,7 +332,7 @@ static bool run_instruction(struct machine *machine, uint8_t opcode)
 		frame->kind = frame->kind == UNWIND_OFFSET ? UNWIND_OFFSET : UNWIND_UNSUPPORTED;
 		return true;
 	case DW_CFA_def_cfa_expression:
-		set_cfa_expression(frame, read_block(program));
+		set_cfa_expression(machine, read_block(program));
 		return true;
 	default:
 		return run_register_instruction(machine, opcode);
@@ -293,11 +357,13 @@ static uint64_t run_to_advance(struct machine *machine)
 	return UINT32_MAX;
 }
 
-void cfi_program_run(const struct cfi_common *common, struct cursor program,
+void cfi_program_run(const struct cfi *cfi, struct cursor program,
 		     const struct cfi_function *function, struct rows *rows)
 {
+	const struct cfi_common *common = &cfi->common;
 	struct frame remembered[MAX_REMEMBERED];
 	struct machine machine = {
+		.arch = cfi->arch,
 		.common = common,
 		.program = common->program,
 		.frame.kind = UNWIND_UNSUPPORTED,

@@ -2,8 +2,8 @@
 
 #include <gelf.h>
 
+#include "arch/arch.h"
 #include "base/quantity.h"
-#include "unwind/flow.h"
 
 /* Instructions that may be decoded for one file: about 12 MiB of code, in a few seconds. */
 #define DECODE_BUDGET 8000000
@@ -13,11 +13,10 @@
 /* Code is followed this much at a time, which takes five times as much memory. */
 #define PIECE_BYTES MIB
 #define WINDOW_BYTES (16 * KIB)
+#define MAX_PADDING_BYTES (4 * KIB)
 #define FUNCTION_ALIGNMENT 16
 /* In a larger segment, a few bytes before an aligned function are taken for padding, unread. */
 #define MAX_FULLY_READ_BYTES (8 * MIB)
-/* How many of V8's prologues mark its builtins. Node has over a thousand. */
-#define V8_PROLOGUES 200
 
 static int compare_ranges(const void *left, const void *right)
 {
@@ -33,6 +32,7 @@ void gaps_init(struct gaps *gaps, struct binary *binary)
 
 	*gaps = (struct gaps){
 		.binary = binary,
+		.arch = binary_arch(binary)->unwinding,
 		.go = go_code_find(binary),
 		.budget = DECODE_BUDGET,
 		.window = g_byte_array_new(),
@@ -73,41 +73,14 @@ static const uint8_t *read_code(struct gaps *gaps, const struct rows *rows, uint
 	return window->data + (offset - gaps->window_offset);
 }
 
-/* Whether it has only the bytes that no-ops and int3 are made of. */
-static bool is_padding(const uint8_t *bytes, size_t size)
-{
-	static const uint8_t allowed[] = { 0x00, 0x0f, 0x1f, 0x2e, 0x40, 0x44,
-					   0x66, 0x80, 0x84, 0x90, 0xcc };
-
-	for (size_t i = 0; i < size; i++)
-		if (!memchr(allowed, bytes[i], sizeof(allowed)))
-			return false;
-	return true;
-}
-
-/*
- * V8's builtins keep frame pointers, as its JIT code does, and move the stack in ways that cannot
- * be followed. No compiler writes their prologue: push %rbp; mov %rsp, %rbp; push $frame_type.
- */
-static bool is_v8_builtins(const struct flow_code *code)
-{
-	const uint8_t *at = code->bytes, *end = at + code->size;
-	int count = 0;
-
-	while ((at = memmem(at, end - at, "\x55\x48\x89\xe5\x6a", 5))) {
-		at++;
-		count++;
-	}
-	return count >= V8_PROLOGUES;
-}
-
 static void write_code(struct gaps *gaps, uint64_t start, uint64_t end, struct rows *rows)
 {
-	struct flow_code code = {
+	struct bare_code code = {
 		.address = start,
 		.gap_start = start,
 		.gap_end = end,
 		.entry_point = binary_entry_point(gaps->binary),
+		.word_bytes = gaps->arch->word_bytes,
 	};
 
 	for (; code.address < end && gaps->budget > 0; code.address += code.size) {
@@ -116,15 +89,16 @@ static void write_code(struct gaps *gaps, uint64_t start, uint64_t end, struct r
 		if (!code.bytes)
 			break;
 		/* The rule before it goes on, which saves a row or two for each function. */
-		if (end - start <= 4 * KIB && is_padding(code.bytes, code.size))
+		if (end - start <= MAX_PADDING_BYTES &&
+		    gaps->arch->is_padding(code.bytes, code.size))
 			return;
-		if (is_v8_builtins(&code)) {
+		if (gaps->arch->keeps_frame_pointers(&code)) {
 			rows_add(rows, code.address, RULE_FRAME_POINTER);
 			code.address = end;
 			break;
 		}
 		gaps->budget -= DECODES_PER_PIECE;
-		flow_write_rows(&code, &gaps->budget, rows);
+		gaps->arch->follow_code(&code, &gaps->budget, rows);
 	}
 	rows_add(rows, code.address, RULE_NONE);
 }
@@ -159,4 +133,31 @@ void gaps_write_rows(struct gaps *gaps, uint64_t start, uint64_t end, struct row
 		   rows->end - rows->start <= MAX_FULLY_READ_BYTES) {
 		write_sections(gaps, start, end, rows);
 	}
+}
+
+bool gaps_correct_function(struct gaps *gaps, uint64_t start, uint64_t end, struct rows *rows)
+{
+	const struct arch_unwinding *arch = gaps->arch;
+
+	if (!arch->moves_stack_pointer || end - start > WINDOW_BYTES || end > rows->end ||
+	    gaps->budget < DECODE_BUDGET / 2 || rows->offset != start + rows->to_offset ||
+	    rows->rule != UNWIND_RULE(UNWIND_OFFSET, arch->stack_pointer, arch->word_bytes, 0, 0))
+		return false;
+
+	struct bare_code code = {
+		.bytes = read_code(gaps, rows, start, end - start),
+		.size = end - start,
+		.address = start,
+		.gap_start = start,
+		.gap_end = end,
+		.word_bytes = arch->word_bytes,
+		.starts_function = true,
+	};
+
+	gaps->budget -= code.size;
+	if (!code.bytes || !arch->moves_stack_pointer(&code))
+		return false;
+	gaps->budget -= DECODES_PER_PIECE;
+	arch->follow_code(&code, &gaps->budget, rows);
+	return true;
 }

@@ -11,6 +11,7 @@ struct address_range {
 
 struct gaps {
 	struct binary *binary;
+	const struct arch_unwinding *arch;
 	struct go_code go;
 	/* An executable segment may hold data too; these are its sections with code, by address. */
 	struct address_range code[GAPS_MAX_CODE_RANGES];
@@ -25,3 +26,8 @@ void gaps_init(struct gaps *gaps, struct binary *binary);
 void gaps_deinit(struct gaps *gaps);
 /* For addresses of the segment that the rows are at. */
 void gaps_write_rows(struct gaps *gaps, uint64_t start, uint64_t end, struct rows *rows);
+/*
+ * For a function whose rows were just written. If they say that it never moves the stack pointer,
+ * and its code does, that is followed instead, and the result is true.
+ */
+bool gaps_correct_function(struct gaps *gaps, uint64_t start, uint64_t end, struct rows *rows);

@@ -1,7 +1,10 @@
 #include "unwind/go.h"
 
+#include "arch/arch.h"
+
 /* Functions may share their lists of stack heights, so the file's size does not bound the work. */
 #define RANGE_BUDGET 32000000
+#define MAX_CLONE_BYTES 256
 
 /* The runtime's assembly that its flags do not describe. */
 static const struct special {
@@ -9,7 +12,8 @@ static const struct special {
 	uint64_t rule;
 	bool only_if_frameless;
 } specials[] = {
-	/* These switch to the thread's own stack, and rbp still leads back to the goroutine's. */
+	/* These switch to the thread's own stack, and the frame pointer still leads back to the
+	   goroutine's. */
 	{ "runtime.systemstack", UNWIND_RULE(UNWIND_OLD_GO_SWITCH, 0, 0, 0, 0), true },
 	{ "runtime.asmcgocall", RULE_FRAME_POINTER, true },
 	/* These park the goroutine, which may then run elsewhere: a new stack starts. */
@@ -19,36 +23,41 @@ static const struct special {
 	{ "runtime.sigreturn__sigaction", RULE_SIGNAL },
 };
 
+/* A signal handler makes these look called, by pushing the address that it interrupted. */
+static const char *const injected[] = { "runtime.asyncPreempt", "runtime.sigpanic",
+					"runtime.sigpanic0", "runtime.debugCallV2", NULL };
+
 struct writer {
 	struct go_code *code;
 	struct rows *rows;
 	bool switches_stacks;
 	bool has_frame;
+	bool is_injected;
 };
 
 struct go_code go_code_find(struct binary *binary)
 {
-	const struct go_table *table = binary_go_table(binary);
+	const struct go_table *table =
+		binary_arch(binary)->unwinding->go_rule ? binary_go_table(binary) : NULL;
 	size_t count = table ? go_function_count(table) : 0;
 	struct go_function first, last;
 
 	if (!count || !go_function_get(table, 0, &first) ||
 	    !go_function_get(table, count - 1, &last) || last.end <= first.start)
 		return (struct go_code){ 0 };
-	return (struct go_code){ table, first.start, last.end, .budget = RANGE_BUDGET };
+	return (struct go_code){ table, first.start, last.end, .budget = RANGE_BUDGET,
+				 .binary = binary };
 }
 
 static void write_range(uint64_t start, uint64_t end, int32_t sp_offset, void *context)
 {
 	struct writer *writer = context;
-	uint64_t rule = RULE_NONE;
+	uint64_t rule = binary_arch(writer->code->binary)->unwinding->go_rule(sp_offset);
 
-	/* Each frame starts with the caller's rbp. No other register outlives a call. */
 	if (sp_offset > 0 && writer->switches_stacks)
 		rule = RULE_FRAME_POINTER;
-	else if (sp_offset >= 0 && sp_offset < UNWIND_MAX_OFFSET - 8)
-		rule = UNWIND_RULE(UNWIND_OFFSET, UNWIND_RSP, sp_offset + 8,
-				   sp_offset ? 2 : UNWIND_SLOT_SAME, UNWIND_SLOT_LOST);
+	else if (writer->is_injected && rule != RULE_NONE)
+		rule = rule_of_kind(rule, UNWIND_INJECTED);
 	rows_add(writer->rows, start, rule);
 	rows_add(writer->rows, end, RULE_NONE);
 }
@@ -61,10 +70,38 @@ static void note_frame(uint64_t start, uint64_t end, int32_t sp_offset, void *co
 	writer->has_frame |= sp_offset > 0;
 }
 
+/* Parent and child share the code from the system call to the return. The rest is the child's. */
+static void write_clone(struct go_code *code, const struct go_function *function, struct rows *rows)
+{
+	const struct arch *arch = binary_arch(code->binary);
+	size_t size = MIN(function->end - function->start, MAX_CLONE_BYTES);
+	uint64_t rule = arch->unwinding->go_rule(0), offset;
+	uint8_t bytes[MAX_CLONE_BYTES];
+	struct instruction next;
+
+	if (!arch->decoder || !binary_offset_of(code->binary, function->start, &offset) ||
+	    !binary_read(code->binary, offset, bytes, size))
+		return;
+	for (size_t at = 0; rule != RULE_ROOT; at += next.length) {
+		if (!arch->decoder->decode(bytes + at, size - at, function->start + at, &next)) {
+			rows_add(rows, function->start + at, RULE_NONE);
+			return;
+		}
+		rows_add(rows, next.address, rule);
+		if (next.flow == FLOW_CALL)
+			rule = rule_of_kind(rule, UNWIND_CLONED);
+		else if (next.flow == FLOW_END)
+			rule = RULE_ROOT;
+	}
+	rows_add(rows, next.address + next.length, rule);
+	rows_add(rows, function->end, RULE_NONE);
+}
+
 static void write_function(struct go_code *code, const struct go_function *function,
 			   struct rows *rows)
 {
-	struct writer writer = { code, rows, function->flags & GO_WRITES_SP };
+	struct writer writer = { code, rows, function->flags & GO_WRITES_SP,
+				 .is_injected = g_strv_contains(injected, function->name) };
 
 	go_function_each_sp_offset(code->table, function, note_frame, &writer);
 	for (size_t i = 0; function->flags && i < G_N_ELEMENTS(specials); i++) {
@@ -84,8 +121,10 @@ static void write_function(struct go_code *code, const struct go_function *funct
 	}
 	rows_add(rows, function->start, RULE_NONE);
 	/* Without a frame, nothing records the old stack. Only clone keeps it, in the parent. */
-	if (!writer.switches_stacks || writer.has_frame || !strcmp(function->name, "runtime.clone"))
+	if (!writer.switches_stacks || writer.has_frame)
 		go_function_each_sp_offset(code->table, function, write_range, &writer);
+	else if (!strcmp(function->name, "runtime.clone"))
+		write_clone(code, function, rows);
 }
 
 void go_code_write_rows(struct go_code *code, uint64_t end, struct rows *rows)

@@ -1,6 +1,7 @@
 /* Rules for Go code, from the stack heights in the Go runtime's own function table. */
 #pragma once
 
+#include "arch/unwinding.h"
 #include "elf/go_table.h"
 #include "unwind/rows.h"
 
@@ -9,6 +10,7 @@ struct go_code {
 	uint64_t start, end;
 	size_t next; /* the first function that is not written yet */
 	int64_t budget;
+	struct binary *binary;
 };
 
 /* An empty range if the binary has no Go in it. */

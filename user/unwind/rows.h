@@ -9,11 +9,22 @@
 #define RULE_SIGNAL UNWIND_RULE(UNWIND_SIGNAL, 0, 0, 0, 0)
 #define RULE_FRAME_POINTER UNWIND_RULE(UNWIND_FRAME_POINTER, 0, 0, 0, 0)
 
-/* The slot of a register that is saved this far below the CFA. */
-static inline uint8_t rule_slot_below_cfa(int64_t bytes)
+/* Code runs at the byte before a trampoline only if that is a return, which pops so many bytes. */
+#define RULE_PLANTED(stack_pointer, popped) UNWIND_RULE(UNWIND_PLANTED, stack_pointer, popped, 0, 0)
+
+static inline uint64_t rule_of_kind(uint64_t rule, enum unwind_kind kind)
 {
-	return bytes > 0 && bytes % 8 == 0 && bytes / 8 < UNWIND_SLOT_BY_RBP ? bytes / 8
-									     : UNWIND_SLOT_LOST;
+	return rule ^ UNWIND_RULE(UNWIND_ROW_KIND(rule) ^ kind, 0, 0, 0, 0);
+}
+
+/* The slot of a register that is saved this far below the CFA. */
+static inline uint8_t rule_slot_below_cfa(int64_t bytes, uint8_t word_bytes)
+{
+	int64_t words = bytes >> __builtin_ctz(word_bytes);
+
+	return words > 0 && words < UNWIND_SLOT_BY_FP && words * word_bytes == bytes
+		       ? words
+		       : UNWIND_SLOT_LOST;
 }
 
 struct rows {

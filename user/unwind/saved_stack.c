@@ -3,11 +3,7 @@
 #include <string.h>
 
 #include "stepper/locate.h"
-
-struct walk_port {
-	const struct saved_stack *stack;
-	struct walk walk;
-};
+#include "unwind/walk_port.h"
 
 struct table_port {
 	struct saved_file file;
@@ -20,14 +16,17 @@ static uint64_t table_word(struct table_port *table, uint32_t index)
 
 #include "stepper/search.h"
 
-static bool port_read(struct walk_port *port, uint64_t address, uint64_t *word)
+bool port_read(struct walk_port *port, uint64_t address, uint64_t *word)
 {
 	const struct saved_stack *stack = port->stack;
-	uint64_t offset = address - stack->start;
+	/* A 32-bit process's copy may start in the middle of eight bytes. */
+	uint64_t missing = stack->registers.is_32_bit && address + 4 == stack->start ? 4 : 0;
+	uint64_t offset = address + missing - stack->start;
 
 	if (stack->size < sizeof(*word) || offset > stack->size - sizeof(*word))
 		return false;
 	memcpy(word, stack->bytes + offset, sizeof(*word));
+	*word <<= 8 * missing;
 	return true;
 }
 
@@ -41,8 +40,7 @@ static const struct code_mapping *find_mapping(const struct saved_stack *stack, 
 	return NULL;
 }
 
-static enum stack_end port_locate(struct walk_port *port, uint64_t pc, uint64_t *frame,
-				  uint64_t *row)
+enum stack_end port_locate(struct walk_port *port, uint64_t pc, uint64_t *frame, uint64_t *row)
 {
 	const struct saved_stack *stack = port->stack;
 	const struct code_mapping *mapping = find_mapping(stack, pc);
@@ -68,8 +66,6 @@ static enum stack_end port_locate(struct walk_port *port, uint64_t pc, uint64_t 
 	return STACK_GOES_ON;
 }
 
-#include "stepper/step.h"
-
 void saved_stack_unwind(const struct saved_stack *stack, struct walk *walk)
 {
 	struct walk_port port;
@@ -78,9 +74,10 @@ void saved_stack_unwind(const struct saved_stack *stack, struct walk *walk)
 	walk_start(&port.walk, &stack->registers);
 	while (port.walk.end == STACK_GOES_ON) {
 		if (stack->probed)
-			port.walk.pc = probed_return_address(stack->probed, port.walk.pc,
-							     port.walk.registers[UNWIND_RSP]);
-		port.walk.end = walk_step(&port);
+			port.walk.pc = probed_return_address(
+				stack->probed, port.walk.pc,
+				port.walk.registers[stack->arch->stack_pointer]);
+		port.walk.end = stack->arch->step(&port);
 	}
 	memcpy(walk, &port.walk,
 	       offsetof(struct walk, frames) + port.walk.depth * sizeof(uint64_t));

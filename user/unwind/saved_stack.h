@@ -1,6 +1,7 @@
 /* Runs the BPF unwinder's own source on the host, over a copy of a stack. */
 #pragma once
 
+#include "arch/unwinding.h"
 #include "files.h"
 #include "stepper/walk.h"
 
@@ -14,6 +15,7 @@ struct saved_file {
 };
 
 struct saved_stack {
+	const struct arch_unwinding *arch;
 	struct user_registers registers;
 	const struct probed_returns *probed; /* or NULL */
 	uint64_t start;			     /* the address of bytes[0] */

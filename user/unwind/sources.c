@@ -1,5 +1,7 @@
 #include "unwind/sources.h"
 
+#include "arch/arch.h"
+
 /*
  * For a file without section headers: from where PT_GNU_EH_FRAME points to the end of that
  * segment. A record of length 0 ends the section.
@@ -59,6 +61,7 @@ bool sources_init(struct sources *sources, struct binary *binary, bool with_debu
 	bool too_large = false;
 
 	*sources = (struct sources){ .each[0].cfi.is_eh_frame = true };
+	eh->cfi.arch = debug->cfi.arch = binary_arch(binary)->unwinding;
 	eh->bytes = binary_section(binary, ".eh_frame", limit_bytes, &eh->cfi.address);
 	if (!eh->bytes)
 		eh->bytes = eh_frame_by_segments(binary, limit_bytes, &eh->cfi.address, &too_large);

@@ -5,7 +5,8 @@
  */
 #pragma once
 
-/* Tells libbpf that registers have the kernel's names. */
+/* Tells libbpf whose registers these are, and that they have the kernel's names. */
+#define __TARGET_ARCH_x86
 #define __VMLINUX_H__
 
 typedef unsigned char __u8;

@@ -7,12 +7,12 @@
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
+#include "arch/x86_64/registers.h"
+#include "machine.h"
 #include "stack.h"
 
 /* Where the kernel's own code and variables start, and those of its modules. */
 #define ARCH_KERNEL_IMAGE_START 0xffffffff80000000UL
-/* No page is smaller, so a read that stays within such a block faults as a whole or not at all. */
-#define ARCH_LEAST_PAGE_BYTES 4096UL
 
 #define ARCH_SYSTEM_CALL(name) "__x64_sys_" name
 #define ARCH_CALL_MMAP 9
@@ -83,11 +83,10 @@ SHARED_INLINE void arch_read_registers(struct pt_regs *regs, struct user_registe
 		.general = { regs->ax, regs->dx, regs->cx, regs->bx, regs->si, regs->di, regs->bp,
 			     regs->sp, regs->r8, regs->r9, regs->r10, regs->r11, regs->r12,
 			     regs->r13, regs->r14, regs->r15 },
+		.is_32_bit = !arch_is_64_bit(regs),
 	};
 }
 
-/* The stack pointer's place among those registers. */
-#define ARCH_SP UNWIND_RSP
-/* How much a call lowers it by, and how much lower the trampoline of a uretprobe may take it. */
-#define ARCH_CALL_BYTES 8
+/* How much a call lowers the stack pointer by, and how much more a uretprobe's trampoline may. */
+#define ARCH_CALL_BYTES(registers) USER_WORD_BYTES(registers)
 #define ARCH_TRAMPOLINE_STACK_BYTES 24

@@ -1,4 +1,7 @@
 /* Files without section headers, and 32-bit files, against binutils. */
+#include <elf.h>
+
+#include "arch/arch.h"
 #include "elf/symbols.h"
 #include "fixture.h"
 
@@ -47,9 +50,28 @@ static void a_large_library_without_section_headers_keeps_every_name(void **stat
 	assert_exported_functions(binary, library, 1000);
 }
 
+static void the_32_bit_c_library_has_every_name_that_nm_lists(void **state)
+{
+	const char *library = "/usr/lib32/libc.so.6";
+	g_autoptr(binary) binary = open_under(-1, library);
+
+	assert_exported_functions(binary, library, 1000);
+}
+
+static void the_32_bit_vdso_is_the_one_that_a_32_bit_process_has(void **state)
+{
+	g_autoptr(binary) vdso = binary_open_vdso(4, NULL);
+	struct symbol symbol;
+
+	assert_int_equal(binary_arch(vdso)->machine, EM_386);
+	assert_true(binary_function_named(vdso, "__kernel_vsyscall", &symbol));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(the_32_bit_c_library_has_every_name_that_nm_lists),
+		cmocka_unit_test(the_32_bit_vdso_is_the_one_that_a_32_bit_process_has),
 		cmocka_unit_test(without_section_headers_either_hash_table_counts_the_symbols),
 		test_in_folder(a_large_library_without_section_headers_keeps_every_name),
 	};

@@ -100,7 +100,7 @@ static void variables_are_found(void **state)
 
 static void the_vdso_has_public_names(void **state)
 {
-	g_autoptr(binary) vdso = binary_open_vdso(NULL);
+	g_autoptr(binary) vdso = binary_open_vdso(sizeof(long), NULL);
 	struct symbol symbol;
 
 	assert_true(binary_function_named(vdso, "__vdso_clock_gettime", &symbol));

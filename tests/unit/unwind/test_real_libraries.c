@@ -4,14 +4,17 @@
 #include <fcntl.h>
 #include <gelf.h>
 
+#include "arch/x86_64/registers.h"
 #include "base/quantity.h"
 #include "elf/symbols.h"
 #include "support/test.h"
 #include "support/unwind_tables.h"
 #include "unwind/bounds.h"
+#include "unwind/marks.h"
 #include "unwind/rows.h"
 
 #define LIBRARIES "/usr/lib/x86_64-linux-gnu/"
+#define TRAMPOLINE_BYTES 32
 #define LIMIT (64 * MIB)
 
 static struct binary *open_binary(const char *path)
@@ -35,13 +38,13 @@ static void check_slot(Dwarf_Frame *frame, int number, uint64_t rule, uint8_t sl
 	} else if (count == 2 && ops[1].atom == DW_OP_plus_uconst) {
 		below = -(int64_t)ops[1].number;
 		if (slot != UNWIND_SLOT_SAME)
-			assert_int_equal(slot, rule_slot_below_cfa(below));
+			assert_int_equal(slot, rule_slot_below_cfa(below, 8));
 		else /* it has been popped */
 			assert_true(UNWIND_ROW_BASE(rule) == UNWIND_RSP &&
 				    below > UNWIND_ROW_OFFSET(rule));
 	} else if (ops[count - 1].atom == DW_OP_breg6 && slot != UNWIND_SLOT_SAME &&
 		   slot != UNWIND_SLOT_LOST) {
-		assert_int_equal(slot, UNWIND_SLOT_BY_RBP - (int64_t)ops[count - 1].number / 8);
+		assert_int_equal(slot, UNWIND_SLOT_BY_FP - (int64_t)ops[count - 1].number / 8);
 	}
 }
 
@@ -76,8 +79,32 @@ static void check_rule(Dwarf_Frame *frame, uint64_t rule)
 		assert_int_equal(ops[0].atom - DW_OP_breg0, UNWIND_ROW_BASE(rule));
 		assert_int_equal(ops[0].number, UNWIND_ROW_OFFSET(rule));
 	}
-	check_slot(frame, UNWIND_RBP, rule, UNWIND_ROW_RBP_SLOT(rule));
-	check_slot(frame, UNWIND_RBX, rule, UNWIND_ROW_RBX_SLOT(rule));
+	check_slot(frame, UNWIND_RBP, rule, UNWIND_ROW_FP_SLOT(rule));
+	check_slot(frame, UNWIND_RBX, rule, UNWIND_ROW_SECOND_SLOT(rule));
+}
+
+/* There, rows differ from the call frame information on purpose. */
+static bool is_marked(GArray *marks, uint64_t start, uint64_t end)
+{
+	for (guint i = 0; i < marks->len; i++) {
+		const struct code_mark *mark = &g_array_index(marks, struct code_mark, i);
+
+		/* glibc's own signal trampoline is described well. */
+		if (mark->rule != RULE_SIGNAL && end > mark->start - mark->is_planted &&
+		    start < mark->end + (mark->is_planted ? TRAMPOLINE_BYTES : 0))
+			return true;
+	}
+	return false;
+}
+
+static GArray *marks_of(struct binary *binary)
+{
+	size_t count;
+	const struct segment *code = binary_segments(binary, &count);
+
+	while (!(code->flags & PF_X))
+		code++;
+	return marks_find(binary, code);
 }
 
 /* The first and the last byte of each of libdw's rows. */
@@ -88,7 +115,8 @@ static void rows_agree_with_libdw(void **state)
 	Dwarf_CFI *cfi = dwarf_getcfi_elf(binary_elf(binary));
 	uint64_t offset = (uint64_t)table->first_page << UNWIND_PAGE_SHIFT;
 	uint64_t end = offset + ((uint64_t)table->page_count << UNWIND_PAGE_SHIFT);
-	size_t compared = 0, unsupported = 0;
+	size_t compared = 0, unsupported = 0, marked = 0;
+	g_autoptr(GArray) marks = marks_of(binary);
 
 	assert_true(table_is_well_formed(table));
 	for (; offset < end; offset++) {
@@ -100,6 +128,11 @@ static void rows_agree_with_libdw(void **state)
 			continue;
 		dwarf_frame_info(frame, NULL, &row_end, NULL);
 		offset += row_end - 1 - address;
+		if (is_marked(marks, address, row_end)) {
+			marked++;
+			free(frame);
+			continue;
+		}
 		assert_int_equal(table_rule_at(table, offset), rule);
 		if (rule == RULE_UNSUPPORTED)
 			unsupported++;
@@ -111,6 +144,7 @@ static void rows_agree_with_libdw(void **state)
 	dwarf_cfi_end(cfi);
 	assert_in_range(compared, 1000, SIZE_MAX);
 	assert_in_range(unsupported, 0, compared / 500);
+	assert_in_range(marked, 0, 16);
 }
 
 /* Ends .eh_frame at its first record. */
@@ -138,12 +172,12 @@ static bool contradicts(uint64_t found, uint64_t truth)
 		return UNWIND_ROW_KIND(truth) == UNWIND_ROOT && found != truth;
 	if (UNWIND_ROW_KIND(found) != UNWIND_OFFSET)
 		return true;
-	if (UNWIND_ROW_RBP_SLOT(truth) && UNWIND_ROW_RBP_SLOT(found) &&
-	    UNWIND_ROW_RBP_SLOT(found) != UNWIND_ROW_RBP_SLOT(truth))
+	if (UNWIND_ROW_FP_SLOT(truth) && UNWIND_ROW_FP_SLOT(found) &&
+	    UNWIND_ROW_FP_SLOT(found) != UNWIND_ROW_FP_SLOT(truth))
 		return true;
 	if (UNWIND_ROW_BASE(found) != UNWIND_ROW_BASE(truth))
 		return UNWIND_ROW_BASE(found) == UNWIND_RBP
-			       ? UNWIND_ROW_OFFSET(found) != 8 * (int64_t)UNWIND_ROW_RBP_SLOT(truth)
+			       ? UNWIND_ROW_OFFSET(found) != 8 * (int64_t)UNWIND_ROW_FP_SLOT(truth)
 			       : UNWIND_ROW_BASE(truth) == UNWIND_RBP &&
 					 UNWIND_ROW_OFFSET(found) == 8;
 	return UNWIND_ROW_OFFSET(found) != UNWIND_ROW_OFFSET(truth);

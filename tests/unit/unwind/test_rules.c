@@ -1,11 +1,13 @@
 /* Rules from frame sections and machine code that are written out here, byte by byte. */
 #include <dwarf.h>
 
+#include "arch/x86_64/flow.h"
+#include "arch/x86_64/registers.h"
+#include "arch/x86_64/unwinding.h"
 #include "base/quantity.h"
 #include "support/test.h"
 #include "support/unwind_tables.h"
 #include "unwind/cfi.h"
-#include "unwind/flow.h"
 
 #define ADDRESS 0x401000
 #define BYTES(...) ((uint8_t[]){ __VA_ARGS__ }), sizeof((uint8_t[]){ __VA_ARGS__ })
@@ -44,7 +46,7 @@ static uint64_t rule_of_program(const uint8_t *program, size_t size)
 	append_record(section,
 		      BYTES(0, 0, 0, 0, 0, 0x10, 0x40, 0, 0, 0, 0, 0, 2, 0, 0, 0, 0, 0, 0, 0),
 		      program, size);
-	cfi = (struct cfi){ section->data, section->len };
+	cfi = (struct cfi){ &x86_64_unwinding, section->data, section->len };
 	begin(&rows, 2);
 	assert_true(cfi_next_function(&cfi, &position, &function));
 	cfi_write_rows(&cfi, &function, &rows);
@@ -71,11 +73,10 @@ static void unusual_frames_have_their_kinds(void **state)
 	assert_program(UNWIND_RULE(UNWIND_DEREF_PLUS_8, UNWIND_RSP, 40, 0, 0),
 		       DW_CFA_def_cfa_expression, 5, DW_OP_breg7, 40, DW_OP_deref,
 		       DW_OP_plus_uconst, 8);
-	assert_program(UNWIND_RULE(UNWIND_DEREF, UNWIND_RBP, -8, UNWIND_SLOT_BY_RBP,
-				   UNWIND_SLOT_BY_RBP + 2),
-		       DW_CFA_def_cfa_expression, 3, DW_OP_breg6, 0x78, DW_OP_deref,
-		       DW_CFA_expression, UNWIND_RBP, 2, DW_OP_breg6, 0, DW_CFA_expression,
-		       UNWIND_RBX, 2, DW_OP_breg6, 0x70);
+	assert_program(
+		UNWIND_RULE(UNWIND_DEREF, UNWIND_RBP, -8, UNWIND_SLOT_BY_FP, UNWIND_SLOT_BY_FP + 2),
+		DW_CFA_def_cfa_expression, 3, DW_OP_breg6, 0x78, DW_OP_deref, DW_CFA_expression,
+		UNWIND_RBP, 2, DW_OP_breg6, 0, DW_CFA_expression, UNWIND_RBX, 2, DW_OP_breg6, 0x70);
 	assert_program(RSP(8, UNWIND_SLOT_LOST, 0), DW_CFA_register, UNWIND_RBP, UNWIND_R9);
 }
 
@@ -98,7 +99,7 @@ static void what_a_row_cannot_hold_is_not_approximated(void **state)
 
 static uint64_t rule_of_code(const uint8_t *bytes, size_t size, uint32_t at)
 {
-	struct flow_code code = { bytes, size, ADDRESS, ADDRESS, ADDRESS + size };
+	struct bare_code code = { bytes, size, ADDRESS, ADDRESS, ADDRESS + size, .word_bytes = 8 };
 	g_autoptr(unwind_table) table = NULL;
 	int64_t budget = 100000;
 	struct rows rows;
@@ -145,6 +146,8 @@ static void a_new_thread_is_a_root_and_its_parent_is_not(void **state)
 	static const char clone[] = "\x0f\x05\x85\xc0\x75\x07\x31\xed\x5f\x41\xff\xd1\xf4\xc3";
 
 	assert_code(clone, 11, RULE_ROOT);
+	/* Until they part, the result of the system call tells which it is. */
+	assert_code(clone, 2, rule_of_kind(ENTRY, UNWIND_CLONED));
 	assert_code(clone, 13, ENTRY);
 }
 
@@ -164,7 +167,8 @@ static void a_lazy_plt_counts_what_it_pushes(void **state)
 static void the_budget_ends_work_that_would_be_quadratic(void **state)
 {
 	static uint8_t bytes[64 * KIB];
-	struct flow_code code = { bytes, sizeof(bytes), ADDRESS, ADDRESS, ADDRESS + sizeof(bytes) };
+	struct bare_code code = { bytes,   sizeof(bytes),	    ADDRESS,
+				  ADDRESS, ADDRESS + sizeof(bytes), .word_bytes = 8 };
 	int64_t budget = 200000;
 	struct rows rows;
 

@@ -17,7 +17,8 @@
 #include "unwind/table.h"
 
 #define MAX_INSTRUCTION_BYTES 15
-#define SHAPES "qsort plt vdso signal alloca switch vfork assembly 5 noreturn"
+#define SHAPES "qsort plt vdso signal alloca switch vfork 5 noreturn"
+#define CS_32_BIT 0x23
 #define STOPS 200
 
 struct mapping {
@@ -35,6 +36,7 @@ struct walk_port {
 	struct walk walk;
 	pid_t pid;
 	int memory;
+	uint64_t word_bytes;
 	GArray *mappings;
 	GArray *calls;
 	Dwfl *dwfl;
@@ -82,7 +84,7 @@ static enum stack_end port_locate(struct walk_port *port, uint64_t pc, uint64_t 
 	return STACK_GOES_ON;
 }
 
-#include "stepper/step.h"
+#include "arch/x86_64/step.h"
 
 static void read_mappings(struct walk_port *port)
 {
@@ -103,7 +105,7 @@ static void read_mappings(struct walk_port *port)
 		if (path)
 			binary = binary_open(open(path, O_RDONLY | O_CLOEXEC), path, -1, NULL);
 		else if (strstr(line, "[vdso]"))
-			binary = binary_open_vdso(NULL);
+			binary = binary_open_vdso(port->word_bytes, NULL);
 		else
 			continue;
 		assert_non_null(binary);
@@ -123,6 +125,7 @@ static enum stack_end walk_from(struct walk_port *port, const struct user_regs_s
 		r->rip,
 		{ r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi, r->rbp, r->rsp, r->r8, r->r9,
 		  r->r10, r->r11, r->r12, r->r13, r->r14, r->r15 },
+		.is_32_bit = port->word_bytes == 4,
 	};
 	enum stack_end end;
 
@@ -142,12 +145,12 @@ static void add_call(struct walk_port *port, uint64_t return_address, uint64_t s
 static void observe(struct walk_port *port, const struct user_regs_struct *before,
 		    const struct user_regs_struct *now, bool took_signal)
 {
-	uint64_t top = 0;
+	uint64_t top = 0, word = port->word_bytes;
 
-	if (took_signal || now->rsp == before->rsp - 8)
-		assert_true(port_read(port, now->rsp, &top));
+	if (took_signal || now->rsp == before->rsp - word)
+		assert_int_equal(pread(port->memory, &top, word, now->rsp), word);
 	if (took_signal)
-		add_call(port, before->rip, before->rsp - 8, true);
+		add_call(port, before->rip, before->rsp - word, true);
 	if (took_signal || (top - before->rip - 1 < MAX_INSTRUCTION_BYTES &&
 			    now->rip - before->rip > top - before->rip)) {
 		add_call(port, top, now->rsp, took_signal);
@@ -157,7 +160,7 @@ static void observe(struct walk_port *port, const struct user_regs_struct *befor
 		struct call last = g_array_index(port->calls, struct call, port->calls->len - 1);
 
 		/* vfork holds its return address in a register for a while. */
-		if (now->rsp <= last.slot + (now->rip == last.return_address ? 0 : 8))
+		if (now->rsp <= last.slot + (now->rip == last.return_address ? 0 : word))
 			break;
 		g_array_set_size(port->calls, port->calls->len - 1);
 	}
@@ -258,6 +261,9 @@ static void start_traced(struct walk_port *port, const char *command)
 	assert_int_equal(ptrace(PTRACE_SETOPTIONS, port->pid, NULL, PTRACE_O_EXITKILL), 0);
 	memory = g_strdup_printf("/proc/%d/mem", port->pid);
 	port->memory = open(memory, O_RDONLY | O_CLOEXEC);
+	port->word_bytes =
+		ptrace(PTRACE_PEEKUSER, port->pid, offsetof(struct user, regs.cs)) == CS_32_BIT ? 4
+												: 8;
 	port->mappings = g_array_new(false, false, sizeof(struct mapping));
 	port->calls = g_array_new(false, false, sizeof(struct call));
 	port->dwfl = dwfl_begin(&callbacks);
@@ -273,16 +279,18 @@ static void finish_traced(struct walk_port *port)
 	close(port->memory);
 }
 
-static uint64_t entry_point_of(pid_t pid)
+static uint64_t entry_point_of(const struct walk_port *port)
 {
-	g_autofree char *name = g_strdup_printf("/proc/%d/auxv", pid);
-	g_autofree Elf64_auxv_t *vector = NULL;
-	size_t i = 0;
+	g_autofree char *name = g_strdup_printf("/proc/%d/auxv", port->pid);
+	g_autofree char *vector = NULL;
+	uint64_t type = 0, value = 0;
 
-	assert_true(g_file_get_contents(name, (char **)&vector, NULL, NULL));
-	while (vector[i].a_type != AT_ENTRY)
-		i++;
-	return vector[i].a_un.a_val;
+	assert_true(g_file_get_contents(name, &vector, NULL, NULL));
+	for (const char *at = vector; type != AT_ENTRY; at += 2 * port->word_bytes) {
+		memcpy(&type, at, port->word_bytes);
+		memcpy(&value, at + port->word_bytes, port->word_bytes);
+	}
+	return value;
 }
 
 /* A step costs tens of microseconds, and glibc's loader takes 100,000. */
@@ -301,7 +309,7 @@ static void run_to(struct walk_port *port, uint64_t address)
 /* A point is an instruction at a height of the stack, so loops are not checked over and over. */
 static struct tally trace(struct walk_port *port, bool with_loader)
 {
-	uint64_t entry_point = entry_point_of(port->pid);
+	uint64_t entry_point = entry_point_of(port);
 	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
 	struct user_regs_struct before, now;
 	struct tally tally = { 0 };
@@ -339,7 +347,9 @@ struct build {
 static void no_frame_is_wrong_and_nearly_all_stacks_are_whole(void **state)
 {
 	const struct build *build = *state;
-	g_autofree char *command = g_strconcat(build->program, " 0 " SHAPES, NULL);
+	bool has_assembly = !strstr(build->program, "-32");
+	g_autofree char *command =
+		g_strconcat(build->program, has_assembly ? " 0 assembly " : " 0 ", SHAPES, NULL);
 	struct walk_port port;
 	struct tally tally;
 
@@ -350,7 +360,7 @@ static void no_frame_is_wrong_and_nearly_all_stacks_are_whole(void **state)
 		      tally.whole, tally.wrong, tally.like_libdw);
 	assert_in_range(tally.points, 1500, SIZE_MAX);
 	assert_int_equal(tally.wrong, 0);
-	assert_in_range(tally.whole, tally.points * 95 / 100, tally.points - 1);
+	assert_in_range(tally.whole, tally.points * 95 / 100, tally.points - has_assembly);
 	assert_in_range(tally.like_libdw, tally.points * build->percent_like_libdw / 100, SIZE_MAX);
 }
 
@@ -426,6 +436,10 @@ int main(void)
 		BUILD("-bare", false, 0),
 		BUILD("-musl", true, 0),
 		BUILD("-musl_static", false, 0),
+		/* libdw does not find the 32-bit vDSO. */
+		BUILD("-32", true, 50),
+		BUILD("-32_static", false, 50),
+		BUILD("-32_bare", false, 0),
 		REAL("/usr/bin/xz -T1"),
 		REAL("/usr/bin/gzip"),
 		REAL("/usr/bin/perl -e 'while (1) { @a = sort { $a cmp $b } map { rand } 1..999 "

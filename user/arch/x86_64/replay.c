@@ -1,7 +1,7 @@
 #include "arch/x86_64/replay.h"
 
+#include "arch/x86_64/registers.h"
 #include "arch/x86_64/zydis.h"
-#include "unwind_table.h"
 
 #define MAX_HISTORY 32
 #define FUEL 32
@@ -242,7 +242,7 @@ static int surviving_copy(const struct replay *replay, int age, uint8_t number)
 
 	if (copy->copied != number || replay->upcoming)
 		return NO_SLOT;
-	for (int to = 0; to < UNWIND_REGISTERS; to++)
+	for (int to = 0; to <= UNWIND_R15; to++)
 		if (copy->writes == REGISTER_MASK(to) && !written_since(replay, age - 1, to))
 			return to;
 	return NO_SLOT;

@@ -1,34 +1,21 @@
-/* x86-64's row of the table of architectures. */
+/* x86's rows of the table of architectures. */
 #include <elf.h>
-#include <string.h>
 
 #include "arch/x86_64/decoder.h"
 #include "arch/x86_64/linking.h"
-#include "unwind_table.h"
-
-#define CALL_OPCODE 0xe8
-#define CALL_BYTES 5
-
-static bool has_call_to(const uint8_t *bytes, size_t size, uint64_t address, uint64_t target)
-{
-	for (size_t at = 0; at + CALL_BYTES <= size; at++) {
-		int32_t distance;
-
-		memcpy(&distance, bytes + at + 1, sizeof(distance));
-		if (bytes[at] == CALL_OPCODE && address + at + CALL_BYTES + distance == target)
-			return true;
-	}
-	return false;
-}
+#include "arch/x86_64/patterns.h"
+#include "arch/x86_64/registers.h"
+#include "arch/x86_64/unwinding.h"
+#include "arch/x86_64/vdso.h"
 
 static const struct arch_decoder decoder = {
 	.decode = x86_decode,
 	.disassemble = x86_disassemble,
 	.decode_move = x86_move_decode,
 	.frame_bases = x86_frame_bases,
-	.has_call_to = has_call_to,
+	.has_call_to = x86_has_call_to,
 	.blame = x86_blame,
-	.register_count = UNWIND_REGISTERS,
+	.register_count = UNWIND_R15 + 1,
 	.stack_pointer = UNWIND_RSP,
 	.frame_pointer = UNWIND_RBP,
 	.kept_by_calls = REGISTER_MASK(UNWIND_RBX) | REGISTER_MASK(UNWIND_RBP) |
@@ -52,13 +39,25 @@ static bool is_emulated_at_probe(const struct instruction *instruction)
 }
 #endif
 
+const struct arch arch_i386 = {
+	.name = "32-bit x86",
+	.uname = "i?86",
+	.machine = EM_386,
+	.word_bytes = 4,
+	.linking = &i386_linking,
+	.unwinding = &i386_unwinding,
+};
+
 const struct arch arch_x86_64 = {
 	.name = "x86-64",
+	.uname = "x86_64",
 	.machine = EM_X86_64,
 	.word_bytes = 8,
+	.compat = &arch_i386,
 	.linking = &x86_64_linking,
+	.unwinding = &x86_64_unwinding,
 	.decoder = &decoder,
 #ifdef __x86_64__
-	.host = &(const struct arch_host){ flush_line, is_emulated_at_probe },
+	.host = &(const struct arch_host){ flush_line, is_emulated_at_probe, x86_copy_compat_vdso },
 #endif
 };

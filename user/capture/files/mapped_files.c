@@ -98,18 +98,36 @@ static void retire(struct mapped_files *files, struct mapped_file *file)
 	files->retired_count++;
 }
 
+static bool is_vdso(const struct mapped_file *file)
+{
+	return file->entry.status.id == FILE_ID_VDSO || file->entry.status.id == FILE_ID_VDSO_32;
+}
+
 static void publish(struct mapped_files *files, struct mapped_file *file, enum file_state state)
 {
 	file->entry.status.state = state;
-	if (file->entry.status.id == FILE_ID_VDSO) {
-		files->control->vdso.table = file->entry.status.table;
-		__atomic_store_n(&files->control->vdso.state, state, __ATOMIC_RELEASE);
+	if (is_vdso(file)) {
+		struct file_status *vdso =
+			&files->control->vdso[file->entry.status.id - FILE_ID_VDSO];
+
+		vdso->id = file->entry.status.id;
+		vdso->table = file->entry.status.table;
+		__atomic_store_n(&vdso->state, state, __ATOMIC_RELEASE);
 	} else if (read_entry(files, file, &(struct file_entry){})) {
 		bpf_map_update_elem(files->map_fd, &file->identity, &file->entry, BPF_EXIST);
 	} else {
 		retire(files, file);
 	}
 	change_version(files);
+}
+
+/* It is opened at its first use: the 32-bit one takes a process to get, and is seldom needed. */
+static void add_vdso(struct mapped_files *files, uint32_t id, const char *name)
+{
+	struct mapped_file *vdso = insert_file(files, id);
+
+	vdso->path = g_strdup(name);
+	publish(files, vdso, FILE_AWAITS_TABLE);
 }
 
 struct mapped_files *mapped_files_create(int files_map_fd, int chunks_map_fd,
@@ -130,14 +148,8 @@ struct mapped_files *mapped_files_create(int files_map_fd, int chunks_map_fd,
 	files->spare_binaries = MIN(map_entries, descriptors.rlim_cur / DESCRIPTORS_PER_FILE) / 4;
 	files->next_retry_us = INT64_MAX;
 	files->pruned_at_us = g_get_monotonic_time();
-
-	struct mapped_file *vdso = insert_file(files, FILE_ID_VDSO);
-
-	vdso->path = g_strdup("[vdso]");
-	vdso->binary = binary_open_vdso(NULL);
-	vdso->failure = vdso->binary ? NULL : "file-unreadable";
-	control->vdso.id = FILE_ID_VDSO;
-	publish(files, vdso, vdso->binary ? FILE_AWAITS_TABLE : FILE_UNREADABLE);
+	add_vdso(files, FILE_ID_VDSO, "[vdso]");
+	add_vdso(files, FILE_ID_VDSO_32, "[vdso32]");
 	return files;
 }
 
@@ -150,7 +162,7 @@ void mapped_files_destroy(struct mapped_files *files)
 
 static void add_if_current(void *id, void *file, void *all)
 {
-	if (GPOINTER_TO_UINT(id) != FILE_ID_VDSO && !((struct mapped_file *)file)->retired)
+	if (!is_vdso(file) && !((struct mapped_file *)file)->retired)
 		g_ptr_array_add(all, file);
 }
 
@@ -166,7 +178,7 @@ static int compare_worth(const void *left, const void *right)
 	return (a->last_use > b->last_use) - (a->last_use < b->last_use);
 }
 
-/* All but the vDSO and the retired, those least worth keeping first. */
+/* All but the vDSOs and the retired, those least worth keeping first. */
 static GPtrArray *current_files(struct mapped_files *files)
 {
 	GPtrArray *all = g_ptr_array_new();
@@ -316,8 +328,13 @@ struct mapped_file *mapped_files_get(struct mapped_files *files, uint32_t id)
 {
 	struct mapped_file *file = find_by_id(files, id);
 
-	if (file)
-		note_use(files, file);
+	if (!file)
+		return NULL;
+	note_use(files, file);
+	if (is_vdso(file) && !file->binary && !file->failure) {
+		file->binary = binary_open_vdso(id == FILE_ID_VDSO ? 8 : 4, NULL);
+		file->failure = file->binary ? NULL : "file-unreadable";
+	}
 	return file;
 }
 
@@ -336,7 +353,7 @@ static bool can_be_read(struct mapped_files *files, struct mapped_file *file)
 {
 	uint64_t super_block = file->identity.super_block;
 
-	if (file->failure || file->entry.status.id == FILE_ID_VDSO)
+	if (file->failure || is_vdso(file))
 		return !file->failure;
 	if (super_block == files->answering_super_block &&
 	    g_get_monotonic_time() - files->answered_at_us < FILE_SYSTEM_TIMEOUT_US)

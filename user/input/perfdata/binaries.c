@@ -9,6 +9,7 @@
 #include "base/word_hash.h"
 #include "elf/safe_open.h"
 #include "symbol/perf_map.h"
+#include "unwind/marks.h"
 #include "unwind/table.h"
 
 #define MAX_TABLE_BYTES (64 * MIB)
@@ -30,6 +31,7 @@ static void destroy_file(void *item)
 	struct recorded_file *file = item;
 
 	unwind_table_destroy(file->table);
+	g_clear_pointer(&file->trampolines, g_hash_table_unref);
 	binary_close(file->binary);
 	g_free(file->path);
 	g_free(file->build_id);
@@ -68,6 +70,13 @@ void binaries_destroy(struct binaries *binaries)
 	close_fd(&binaries->root_fd);
 	g_free(binaries->kernel_symbol);
 	g_free(binaries);
+}
+
+const char *binaries_vdso_name(const struct binaries *binaries, uint64_t address)
+{
+	const struct arch *arch = binaries->recording->arch;
+
+	return arch && arch->compat && !(address >> 32) ? "[vdso32]" : "[vdso]";
 }
 
 struct recorded_file *binaries_file(struct binaries *binaries, const char *path,
@@ -109,6 +118,14 @@ static bool build_ids_agree(const char *recorded, const char *actual)
 	       !recorded[common + strspn(recorded + common, "0")];
 }
 
+/* Of the processes that it is the vDSO for; 0 if it is none. */
+static uint8_t vdso_word_bytes(const struct recorded_file *file)
+{
+	if (strcmp(file->path, "[vdso32]") == 0)
+		return 4;
+	return strcmp(file->path, "[vdso]") == 0 ? 8 : 0;
+}
+
 /* With no build ID, a file counts if the user pointed us at it, or it is the very inode. */
 static const char *objection(const struct binaries *binaries, const struct recorded_file *file,
 			     const char *build_id, struct binary *binary)
@@ -118,7 +135,7 @@ static const char *objection(const struct binaries *binaries, const struct recor
 	if (build_id)
 		return build_ids_agree(build_id, binary_build_id(binary)) ? NULL
 									  : "build-id-differs";
-	if (strcmp(file->path, "[vdso]") == 0)
+	if (vdso_word_bytes(file))
 		return was_recorded_here(binaries->recording) ? NULL : "no-build-id";
 	if (binaries->options->symfs)
 		return NULL;
@@ -171,8 +188,8 @@ const struct module *binaries_module(struct binaries *binaries, struct recorded_
 
 	file->failure = "file-not-found";
 	try_binary(binaries, file, build_id,
-		   strcmp(file->path, "[vdso]") == 0 ? binary_open_vdso(NULL)
-						     : open_under(binaries->root_fd, file->path));
+		   vdso_word_bytes(file) ? binary_open_vdso(vdso_word_bytes(file), NULL)
+					 : open_under(binaries->root_fd, file->path));
 	if (!file->binary && !binaries->options->symfs)
 		try_binary(binaries, file, build_id, open_cached(build_id));
 	file->module =
@@ -209,6 +226,14 @@ struct saved_file binaries_unwind_table(struct binaries *binaries, struct record
 		return (struct saved_file){ .state = FILE_NO_MEMORY };
 	return (struct saved_file){ FILE_HAS_TABLE, table->words, table->word_count,
 				    table->first_page, table->page_count };
+}
+
+bool binaries_has_trampoline(struct binaries *binaries, struct recorded_file *file, uint64_t offset)
+{
+	binaries_module(binaries, file);
+	if (file->binary && !file->trampolines)
+		file->trampolines = marks_planted_offsets(file->binary);
+	return file->binary && g_hash_table_contains(file->trampolines, GSIZE_TO_POINTER(offset));
 }
 
 void binaries_place_kernel(struct binaries *binaries, const char *symbol, uint64_t address)

@@ -16,6 +16,7 @@ struct recorded_file {
 	const char *failure;
 	struct unwind_table *table;
 	bool table_tried;
+	GHashTable *trampolines;
 };
 
 struct binaries;
@@ -24,6 +25,8 @@ struct binaries *binaries_create(const struct recording *recording, struct profi
 				 const struct input_options *options, GError **error);
 void binaries_destroy(struct binaries *binaries);
 
+/* The name under which perf has the build ID of the vDSO at this address. */
+const char *binaries_vdso_name(const struct binaries *binaries, uint64_t address);
 /* The same file each time for the same description. */
 struct recorded_file *binaries_file(struct binaries *binaries, const char *path,
 				    const char *build_id, uint64_t inode);
@@ -32,6 +35,9 @@ struct recorded_file *binaries_file_of_id(const struct binaries *binaries, uint3
 const struct module *binaries_module(struct binaries *binaries, struct recorded_file *file);
 const struct module *binaries_jit_module(struct binaries *binaries, uint32_t pid);
 struct saved_file binaries_unwind_table(struct binaries *binaries, struct recorded_file *file);
+/* Whether code that is returned to, though it follows no call, starts at the file offset. */
+bool binaries_has_trampoline(struct binaries *binaries, struct recorded_file *file,
+			     uint64_t offset);
 
 /* Notes that a symbol of the recorded kernel lay at this address. */
 void binaries_place_kernel(struct binaries *binaries, const char *symbol, uint64_t address);

@@ -1,7 +1,5 @@
 #include "input/perfdata/places.h"
 
-#include <asm/perf_regs.h>
-
 #include "elf/symbols.h"
 #include "mem/places.h"
 
@@ -44,16 +42,15 @@ static uint64_t recorded_register(const struct recorded_sample *sample, int numb
 	return mask >> number & 1 ? cursor_u64(&registers) : 0;
 }
 
-static struct user_registers recorded_registers(const struct recorded_sample *sample)
+static struct user_registers recorded_registers(const struct recorded_sample *sample,
+						const struct arch_unwinding *arch)
 {
-	static const int numbers[UNWIND_R8] = { PERF_REG_X86_AX, PERF_REG_X86_DX, PERF_REG_X86_CX,
-						PERF_REG_X86_BX, PERF_REG_X86_SI, PERF_REG_X86_DI,
-						PERF_REG_X86_BP, PERF_REG_X86_SP };
-	struct user_registers registers = { .pc = recorded_register(sample, PERF_REG_X86_IP) };
+	struct user_registers registers = { .pc = recorded_register(sample, arch->perf_pc_number),
+					    .is_32_bit = arch->word_bytes == 4 };
 
 	for (int i = 0; i < UNWIND_REGISTERS; i++)
-		registers.general[i] = recorded_register(
-			sample, i < UNWIND_R8 ? numbers[i] : PERF_REG_X86_R8 + i - UNWIND_R8);
+		if (arch->perf_numbers[i] != NO_REGISTER_NUMBER)
+			registers.general[i] = recorded_register(sample, arch->perf_numbers[i]);
 	return registers;
 }
 
@@ -100,8 +97,13 @@ static const struct location *locate_walked(const struct places *places, uint32_
 static void unwind_copied_stack(const struct places *places, const struct recorded_sample *sample,
 				struct sample_key *key)
 {
+	key->truncated = true;
+	if (!sample->arch)
+		return;
+
 	struct saved_stack stack = {
-		.registers = recorded_registers(sample),
+		.arch = sample->arch->unwinding,
+		.registers = recorded_registers(sample, sample->arch->unwinding),
 		.bytes = sample->stack.at,
 		.size = sample->stack.left,
 		.find_mapping = find_code,
@@ -110,7 +112,7 @@ static void unwind_copied_stack(const struct places *places, const struct record
 	};
 	struct walk walk;
 
-	stack.start = stack.registers.general[UNWIND_RSP];
+	stack.start = stack.registers.general[stack.arch->stack_pointer];
 	saved_stack_unwind(&stack, &walk);
 	key->truncated = walk.end != STACK_WHOLE;
 	for (uint32_t i = walk.depth; i-- > 0;)
@@ -160,12 +162,18 @@ static bool cut_at_unknown_marker(struct cursor *chain)
 	return true;
 }
 
-/* No call leaves a return address at a mapping's first byte; a uprobe's trampoline lies there. */
+/* No call comes before a trampoline. A uprobe's lies at the first byte of a mapping. */
 static uint64_t inside_call(const struct places *places, uint32_t pid, uint64_t return_address)
 {
 	const struct region *region = processes_region(places->processes, pid, return_address);
 
-	return return_address - (return_address && !(region && region->start == return_address));
+	if (!return_address || (region && region->start == return_address))
+		return return_address;
+	if (region && region->executable && region->file &&
+	    binaries_has_trampoline(places->binaries, region->file,
+				    return_address - region->start + region->file_offset))
+		return return_address;
+	return return_address - 1;
 }
 
 /*

@@ -93,6 +93,8 @@ static void apply_mapping(struct processes *processes, const struct record *reco
 				      region.file_offset);
 	if (!name || pid == KERNEL_PID || region.end <= region.start)
 		return;
+	if (strcmp(name, "[vdso]") == 0)
+		name = binaries_vdso_name(processes->binaries, region.start);
 	region.kind = kind_of(name, region.executable);
 	if (region.kind == REGION_FILE || region.kind == REGION_SHARED)
 		region.file = binaries_file(processes->binaries, name, build_id, inode);

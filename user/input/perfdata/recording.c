@@ -8,6 +8,7 @@ enum {
 	FEATURE_BUILD_ID = 2,
 	FEATURE_HOSTNAME = 3,
 	FEATURE_OSRELEASE = 4,
+	FEATURE_ARCH = 6,
 	FEATURE_CPUID = 9,
 	FEATURE_EVENT_DESC = 12,
 	FEATURE_NUMA_TOPOLOGY = 14,
@@ -30,6 +31,7 @@ static void destroy_event(void *event)
 void recording_init(struct recording *recording)
 {
 	*recording = (struct recording){
+		.arch = arch_native(),
 		.events = g_ptr_array_new_with_free_func(destroy_event),
 		.events_by_id = g_hash_table_new(word_hash, NULL),
 		.build_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
@@ -173,6 +175,14 @@ static void read_clock(struct recording *recording, struct cursor section)
 	recording->wall_clock_offset_ns = (int64_t)(wall_clock_ns - cursor_u64(&section));
 }
 
+static void read_arch(struct recording *recording, struct cursor section)
+{
+	g_autofree char *name = read_string(&section);
+
+	if (name && *name)
+		recording->arch = arch_of_uname(name);
+}
+
 void recording_add_feature(struct recording *recording, uint64_t feature, struct cursor section)
 {
 	switch (feature) {
@@ -184,6 +194,9 @@ void recording_add_feature(struct recording *recording, uint64_t feature, struct
 		break;
 	case FEATURE_OSRELEASE:
 		replace(&recording->release, read_string(&section));
+		break;
+	case FEATURE_ARCH:
+		read_arch(recording, section);
 		break;
 	case FEATURE_CPUID:
 		replace(&recording->cpu_id, read_string(&section));

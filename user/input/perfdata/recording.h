@@ -4,6 +4,7 @@
 #include <linux/perf_event.h>
 #include <stdint.h>
 
+#include "arch/arch.h"
 #include "base/cursor.h"
 #include "base/error.h"
 
@@ -50,6 +51,7 @@ struct recording {
 	GHashTable *build_ids;	  /* from a path to lower-case hex */
 	GHashTable *pmu_names;	  /* by type */
 	GHashTable *cpu_nodes;	  /* from a CPU to its NUMA node plus one */
+	const struct arch *arch;  /* of its kernel; NULL if we do not know that one */
 	char *host, *release, *cpu_id;
 	int64_t wall_clock_offset_ns; /* from a sample's time; 0 if not known */
 	bool is_directory;	      /* its samples are in other files */

@@ -108,12 +108,10 @@ static void skip_branches(struct cursor *body, uint64_t branch_type)
 	take_words(body, count, BRANCH_WORDS + words_of(branch_type, BRANCH_HAS_COUNTERS));
 }
 
-static struct cursor take_registers(struct cursor *body, uint64_t mask)
+static struct cursor take_registers(struct cursor *body, uint64_t mask, uint64_t *abi)
 {
-	uint64_t abi = cursor_u64(body);
-	struct cursor registers = take_words(body, abi ? __builtin_popcountl(mask) : 0, 1);
-
-	return abi == PERF_SAMPLE_REGS_ABI_64 ? registers : (struct cursor){};
+	*abi = cursor_u64(body);
+	return take_words(body, *abi ? __builtin_popcountl(mask) : 0, 1);
 }
 
 static struct cursor take_stack(struct cursor *body)
@@ -138,7 +136,7 @@ bool sample_parse(const struct recording *recording, const struct record *record
 		return false;
 
 	const struct perf_event_attr *attr = &sample->event->attr;
-	uint64_t type = attr->sample_type;
+	uint64_t type = attr->sample_type, abi = PERF_SAMPLE_REGS_ABI_NONE;
 	struct cursor body = record->body;
 
 	sample->mode = record->header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
@@ -168,14 +166,17 @@ bool sample_parse(const struct recording *recording, const struct record *record
 	if (type & PERF_SAMPLE_BRANCH_STACK)
 		skip_branches(&body, attr->branch_sample_type);
 	if (type & PERF_SAMPLE_REGS_USER)
-		sample->registers = take_registers(&body, attr->sample_regs_user);
+		sample->registers = take_registers(&body, attr->sample_regs_user, &abi);
+	if (abi && recording->arch)
+		sample->arch =
+			arch_of_process(recording->arch, abi == PERF_SAMPLE_REGS_ABI_32 ? 4 : 8);
 	if (type & PERF_SAMPLE_STACK_USER)
 		sample->stack = take_stack(&body);
 	sample->latency = (uint32_t)optional(&body, type & PERF_SAMPLE_WEIGHT_TYPE);
 	sample->data_source = optional(&body, type & PERF_SAMPLE_DATA_SRC);
 	optional(&body, type & PERF_SAMPLE_TRANSACTION);
 	if (type & PERF_SAMPLE_REGS_INTR)
-		take_registers(&body, attr->sample_regs_intr);
+		take_registers(&body, attr->sample_regs_intr, &abi);
 	optional(&body, type & PERF_SAMPLE_PHYS_ADDR);
 	sample->cgroup = optional(&body, type & PERF_SAMPLE_CGROUP);
 	return !body.failed;

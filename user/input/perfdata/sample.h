@@ -14,7 +14,8 @@ struct recorded_sample {
 	struct cursor user_chain; /* the rest, once deferred.h has found it */
 	struct cursor group;	  /* for each member: its count, its id and perhaps its losses */
 	struct cursor chain;	  /* addresses, innermost first, with markers between */
-	struct cursor registers;  /* those of attr.sample_regs_user, in a 64-bit process */
+	struct cursor registers;  /* those of attr.sample_regs_user */
+	const struct arch *arch;  /* whose they are; NULL if we do not know it */
 	struct cursor stack;	  /* from the stack pointer up */
 };
 

@@ -1,34 +1,30 @@
-#include "unwind/instruction.h"
+#include "arch/x86_64/frame_state.h"
 
-#include <Zydis/Register.h>
+#include "arch/x86_64/zydis.h"
 
 uint64_t frame_state_rule(const struct frame_state *state)
 {
 	if (state->is_root)
 		return RULE_ROOT;
 	if (state->has_pointer)
-		return UNWIND_RULE(UNWIND_OFFSET, UNWIND_RBP, 8 * state->rbp_slot, state->rbp_slot,
-				   state->rbx_slot);
+		return UNWIND_RULE(UNWIND_OFFSET, UNWIND_RBP, state->word_bytes * state->rbp_slot,
+				   state->rbp_slot, state->rbx_slot);
 	if (!state->height)
 		return RULE_NONE;
 	return UNWIND_RULE(UNWIND_OFFSET, UNWIND_RSP, state->height, state->rbp_slot,
 			   state->rbx_slot);
 }
 
-struct frame_state frame_state_of_rule(uint64_t rule)
+struct frame_state frame_state_of_rule(uint64_t rule, uint8_t word_bytes)
 {
 	return (struct frame_state){
 		.height = UNWIND_ROW_BASE(rule) == UNWIND_RSP ? UNWIND_ROW_OFFSET(rule) : 0,
 		.has_pointer = UNWIND_ROW_BASE(rule) == UNWIND_RBP,
 		.is_root = rule == RULE_ROOT,
-		.rbp_slot = UNWIND_ROW_RBP_SLOT(rule),
-		.rbx_slot = UNWIND_ROW_RBX_SLOT(rule),
+		.rbp_slot = UNWIND_ROW_FP_SLOT(rule),
+		.rbx_slot = UNWIND_ROW_SECOND_SLOT(rule),
+		.word_bytes = word_bytes,
 	};
-}
-
-void instruction_decoder_init(ZydisDecoder *decoder)
-{
-	ZydisDecoderInit(decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 }
 
 static enum instruction_kind kind_of(const ZydisDecodedInstruction *decoded)
@@ -49,27 +45,29 @@ static enum instruction_kind kind_of(const ZydisDecodedInstruction *decoded)
 	case ZYDIS_MNEMONIC_JMP:
 		if (decoded->raw.imm[0].is_relative)
 			return INSTRUCTION_JUMP;
-		return decoded->attributes & ZYDIS_ATTRIB_IS_RELATIVE ? INSTRUCTION_JUMP_BY_GOT
-								      : INSTRUCTION_JUMP_COMPUTED;
+		/* Through a fixed place, which in 64-bit code is relative to rip. */
+		return decoded->raw.modrm.mod == 0 && decoded->raw.modrm.rm == 5
+			       ? INSTRUCTION_JUMP_BY_GOT
+			       : INSTRUCTION_JUMP_COMPUTED;
 	default:
 		return decoded->raw.imm[0].is_relative ? INSTRUCTION_BRANCH : INSTRUCTION_PLAIN;
 	}
 }
 
-static bool is_register(const ZydisDecodedOperand *operand, ZydisRegister name)
-{
-	return operand->type == ZYDIS_OPERAND_TYPE_REGISTER && operand->reg.value == name;
-}
-
-static bool is_part_of(const ZydisDecodedOperand *operand, ZydisRegister name)
+static bool is_part_of(const ZydisDecodedOperand *operand, enum unwind_register name)
 {
 	return operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
-	       ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, operand->reg.value) ==
-		       name;
+	       zydis_register_number(operand->reg.value) == name;
+}
+
+static bool is_register(const ZydisDecodedInstruction *decoded, const ZydisDecodedOperand *operand,
+			enum unwind_register name)
+{
+	return is_part_of(operand, name) && operand->size == decoded->stack_width;
 }
 
 static bool writes(const ZydisDecodedInstruction *decoded, const ZydisDecodedOperand *operands,
-		   ZydisRegister name)
+		   enum unwind_register name)
 {
 	for (int i = 0; i < decoded->operand_count; i++)
 		if (operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE &&
@@ -83,26 +81,28 @@ static int64_t height_after(const ZydisDecodedInstruction *decoded,
 			    const ZydisDecodedOperand *operands, const struct frame_state *state)
 {
 	const ZydisDecodedOperand *source = &operands[1];
-	int64_t by_rbp = state->has_pointer ? 8 * state->rbp_slot : 0;
+	int64_t by_rbp = state->has_pointer ? state->word_bytes * state->rbp_slot : 0;
 	int64_t from = state->height, change;
-	bool to_rsp = is_register(&operands[0], ZYDIS_REGISTER_RSP);
+	bool to_rsp = is_register(decoded, &operands[0], UNWIND_RSP);
 
 	switch (decoded->mnemonic) {
 	case ZYDIS_MNEMONIC_PUSH:
+	case ZYDIS_MNEMONIC_PUSHFD:
 	case ZYDIS_MNEMONIC_PUSHFQ:
 		change = decoded->operand_width / 8;
 		break;
 	case ZYDIS_MNEMONIC_POP:
+	case ZYDIS_MNEMONIC_POPFD:
 	case ZYDIS_MNEMONIC_POPFQ:
 		/* A frame pointer is popped from where it points, however rsp got there. */
-		if (!from && is_register(&operands[0], ZYDIS_REGISTER_RBP))
+		if (!from && is_register(decoded, &operands[0], UNWIND_RBP))
 			from = by_rbp;
 		from = to_rsp ? 0 : from;
 		change = -decoded->operand_width / 8;
 		break;
 	case ZYDIS_MNEMONIC_LEAVE:
 		from = by_rbp;
-		change = -8;
+		change = -state->word_bytes;
 		break;
 	case ZYDIS_MNEMONIC_ADD:
 	case ZYDIS_MNEMONIC_SUB:
@@ -111,12 +111,13 @@ static int64_t height_after(const ZydisDecodedInstruction *decoded,
 		change = source->imm.value.s * (decoded->mnemonic == ZYDIS_MNEMONIC_SUB ? 1 : -1);
 		break;
 	case ZYDIS_MNEMONIC_MOV:
-		return to_rsp && is_register(source, ZYDIS_REGISTER_RBP) ? by_rbp : 0;
+		return to_rsp && is_register(decoded, source, UNWIND_RBP) ? by_rbp : 0;
 	case ZYDIS_MNEMONIC_LEA:
-		if (!to_rsp || source->mem.index != ZYDIS_REGISTER_NONE)
+		if (!to_rsp || source->mem.index != ZYDIS_REGISTER_NONE ||
+		    decoded->address_width != decoded->stack_width)
 			return 0;
-		if (source->mem.base != ZYDIS_REGISTER_RSP)
-			from = source->mem.base == ZYDIS_REGISTER_RBP ? by_rbp : 0;
+		if (zydis_register_number(source->mem.base) != UNWIND_RSP)
+			from = zydis_register_number(source->mem.base) == UNWIND_RBP ? by_rbp : 0;
 		change = -source->mem.disp.value;
 		break;
 	default:
@@ -124,71 +125,76 @@ static int64_t height_after(const ZydisDecodedInstruction *decoded,
 	}
 	if (!from)
 		return 0;
-	return from + change < 8 || from + change > UNWIND_MAX_OFFSET ? -1 : from + change;
+	return from + change < state->word_bytes || from + change > UNWIND_MAX_OFFSET
+		       ? -1
+		       : from + change;
 }
 
 /* Follows rbp or rbx. The state has the new height already. */
-static uint8_t slot_after(uint8_t slot, bool is_pushed, bool is_written, int32_t height)
+static uint8_t slot_after(uint8_t slot, bool is_pushed, bool is_written,
+			  const struct frame_state *state)
 {
+	int32_t height = state->height;
+
 	if (slot == UNWIND_SLOT_SAME && is_pushed)
-		return rule_slot_below_cfa(height);
+		return rule_slot_below_cfa(height, state->word_bytes);
 	if (slot == UNWIND_SLOT_SAME)
 		return is_written ? UNWIND_SLOT_LOST : slot;
 	/* A function that gives the slot up has restored the register. */
-	return slot != UNWIND_SLOT_LOST && height && 8 * slot > height ? UNWIND_SLOT_SAME : slot;
+	return slot != UNWIND_SLOT_LOST && height && state->word_bytes * slot > height
+		       ? UNWIND_SLOT_SAME
+		       : slot;
 }
 
 static bool apply(const ZydisDecodedInstruction *decoded, const ZydisDecodedOperand *operands,
 		  struct frame_state *state)
 {
 	bool is_push = decoded->mnemonic == ZYDIS_MNEMONIC_PUSH;
-	bool writes_rbp = writes(decoded, operands, ZYDIS_REGISTER_RBP);
+	bool writes_rbp = writes(decoded, operands, UNWIND_RBP);
 
 	/* The ABI marks the outermost frame by clearing rbp without saving it. */
 	if (writes_rbp && decoded->mnemonic == ZYDIS_MNEMONIC_XOR &&
-	    state->rbp_slot == UNWIND_SLOT_SAME && is_part_of(&operands[1], ZYDIS_REGISTER_RBP))
+	    state->rbp_slot == UNWIND_SLOT_SAME && is_part_of(&operands[1], UNWIND_RBP))
 		state->is_root = true;
 	if (state->is_root)
 		return true;
-	if (writes(decoded, operands, ZYDIS_REGISTER_RSP)) {
+	if (writes(decoded, operands, UNWIND_RSP)) {
 		state->height = height_after(decoded, operands, state);
 		if (state->height < 0)
 			return false;
 	}
 	if (writes_rbp)
 		state->has_pointer = decoded->mnemonic == ZYDIS_MNEMONIC_MOV &&
-				     is_register(&operands[1], ZYDIS_REGISTER_RSP) &&
-				     state->height && state->height == 8 * state->rbp_slot &&
+				     is_register(decoded, &operands[1], UNWIND_RSP) &&
+				     state->height &&
+				     state->height == state->word_bytes * state->rbp_slot &&
 				     state->rbp_slot != UNWIND_SLOT_LOST;
 	state->rbp_slot =
-		slot_after(state->rbp_slot, is_push && is_register(operands, ZYDIS_REGISTER_RBP),
-			   writes_rbp, state->height);
+		slot_after(state->rbp_slot, is_push && is_register(decoded, operands, UNWIND_RBP),
+			   writes_rbp, state);
 	state->rbx_slot =
-		slot_after(state->rbx_slot, is_push && is_register(operands, ZYDIS_REGISTER_RBX),
-			   writes(decoded, operands, ZYDIS_REGISTER_RBX), state->height);
+		slot_after(state->rbx_slot, is_push && is_register(decoded, operands, UNWIND_RBX),
+			   writes(decoded, operands, UNWIND_RBX), state);
 	state->has_pointer &= state->rbp_slot != UNWIND_SLOT_SAME;
 	return true;
 }
 
-bool instruction_decode(const ZydisDecoder *decoder, const uint8_t *code, size_t size,
-			struct instruction *instruction, struct frame_state *state)
+bool frame_state_step(const uint8_t *code, size_t size, uint8_t word_bytes,
+		      struct outline *instruction, struct frame_state *state)
 {
-	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-	ZydisDecodedInstruction decoded;
-	ZydisDecoderContext context;
+	struct zydis_instruction decoded;
+	const ZydisDecodedInstruction *info = &decoded.info;
 
-	if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(decoder, &context, code, size, &decoded)))
+	if (!zydis_decode_start(code, size, word_bytes, &decoded))
 		return false;
-	*instruction = (struct instruction){
-		.kind = kind_of(&decoded),
-		.size = decoded.length,
-		.has_target = decoded.raw.imm[0].is_relative,
-		.displacement = decoded.raw.imm[0].value.s,
+	*instruction = (struct outline){
+		.kind = kind_of(info),
+		.size = info->length,
+		.has_target = info->raw.imm[0].is_relative,
+		.displacement = info->raw.imm[0].value.s,
 	};
 	/* Of the others, a call leaves the frame as it was, and the rest do not touch it. */
-	if (!state || instruction->kind != INSTRUCTION_PLAIN || !decoded.operand_count)
+	if (!state || instruction->kind != INSTRUCTION_PLAIN || !info->operand_count)
 		return true;
-	return ZYAN_SUCCESS(ZydisDecoderDecodeOperands(decoder, &context, &decoded, operands,
-						       decoded.operand_count)) &&
-	       apply(&decoded, operands, state);
+	return zydis_decode_operands(&decoded) && apply(info, decoded.operands, state);
 }

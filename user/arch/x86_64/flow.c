@@ -8,9 +8,16 @@
  * A call may never return, so what follows it may be anything. A trial is therefore a tree of
  * stretches, each starting after a call in its parent, and one can be dropped without its parent.
  */
-#include "unwind/flow.h"
+#include "arch/x86_64/flow.h"
 
-#include "unwind/instruction.h"
+#include "arch/x86_64/decoder.h"
+#include "arch/x86_64/frame_state.h"
+#include "arch/x86_64/patterns.h"
+
+/* How soon after its system call clone tells the child from the parent. */
+#define MAX_CLONE_INSTRUCTIONS 8
+/* The work for one whole function, for each of its instructions. */
+#define DECODES_PER_INSTRUCTION 32
 
 /* A cell for each byte. An instruction's first has the number of its rule, or 0. */
 #define CELL_RULE 0x1fffU
@@ -21,6 +28,8 @@
 /* While on trial, the upper half is one more than the index of the stretch. */
 #define CELL_TRIAL_SHIFT 16
 #define CELL_SETTLED 0xffffU
+/* In its place, on a trampoline's first byte. */
+#define CELL_PLANTED 0xffff0000U
 
 struct point {
 	uint32_t at;
@@ -44,8 +53,7 @@ struct claim {
 };
 
 struct flow {
-	const struct flow_code *code;
-	ZydisDecoder decoder;
+	const struct bare_code *code;
 	int64_t *budget;
 	uint32_t *cells;
 	GHashTable *rule_numbers;
@@ -76,7 +84,7 @@ static uint64_t rule_at(const struct flow *flow, uint32_t at)
 
 static bool is_entry(const struct frame_state *state)
 {
-	return state->height == 8 && !state->is_root;
+	return state->height == state->word_bytes && !state->is_root;
 }
 
 static bool has_work(const struct flow *flow, uint32_t at)
@@ -84,31 +92,40 @@ static bool has_work(const struct flow *flow, uint32_t at)
 	return *flow->budget > 0 && at < flow->code->size;
 }
 
-static bool decode(struct flow *flow, uint32_t at, struct instruction *instruction,
+static bool decode(struct flow *flow, uint32_t at, struct outline *instruction,
 		   struct frame_state *state)
 {
 	return --*flow->budget >= 0 &&
-	       instruction_decode(&flow->decoder, flow->code->bytes + at, flow->code->size - at,
-				  instruction, state);
+	       frame_state_step(flow->code->bytes + at, flow->code->size - at,
+				flow->code->word_bytes, instruction, state);
+}
+
+/* 0 if there are too many rules. */
+static size_t number_of(struct flow *flow, uint64_t rule)
+{
+	void *key = GSIZE_TO_POINTER(rule);
+	size_t number = GPOINTER_TO_SIZE(g_hash_table_lookup(flow->rule_numbers, key));
+
+	if (number || flow->rules->len > CELL_RULE)
+		return number;
+	number = flow->rules->len;
+	g_array_append_val(flow->rules, rule);
+	g_hash_table_insert(flow->rule_numbers, key, GSIZE_TO_POINTER(number));
+	return number;
 }
 
 /* Gives the bytes a rule. False if one is taken, or if there are too many rules. */
 static bool claim(struct flow *flow, uint32_t at, uint8_t size, uint64_t rule)
 {
-	void *key = GSIZE_TO_POINTER(rule);
-	size_t number = GPOINTER_TO_SIZE(g_hash_table_lookup(flow->rule_numbers, key));
-
 	for (int i = 0; i < size; i++)
 		if (flow->cells[at + i] & CELL_TAKEN)
 			return false;
-	if (!number) {
-		number = flow->rules->len;
-		if (number > CELL_RULE)
-			return false;
-		g_array_append_val(flow->rules, rule);
-		g_hash_table_insert(flow->rule_numbers, key, GSIZE_TO_POINTER(number));
-	}
-	flow->cells[at] |= number | MIN(flow->current + 1, 0xffff) << CELL_TRIAL_SHIFT;
+
+	size_t number = number_of(flow, rule);
+
+	if (!number)
+		return false;
+	flow->cells[at] |= number | MIN(flow->current + 1, 0xfffe) << CELL_TRIAL_SHIFT;
 	for (int i = 1; i < size; i++)
 		flow->cells[at + i] |= CELL_INSIDE;
 	g_array_append_vals(flow->claims, &(struct claim){ at, size }, 1);
@@ -135,7 +152,7 @@ static void leave(struct stretch *stretch, const struct frame_state *state)
 static void branch(struct flow *flow, struct stretch *stretch, const struct point *from,
 		   int64_t displacement)
 {
-	const struct flow_code *code = flow->code;
+	const struct bare_code *code = flow->code;
 	uint64_t target = from->at + displacement, address = code->address + target;
 
 	if (target < code->size)
@@ -145,7 +162,7 @@ static void branch(struct flow *flow, struct stretch *stretch, const struct poin
 }
 
 static void call(struct flow *flow, size_t index, const struct point *after,
-		 const struct instruction *instruction)
+		 const struct outline *instruction)
 {
 	struct stretch *stretch = stretch_at(flow, index);
 	struct stretch next = { .start = *after, .parent = index };
@@ -153,7 +170,8 @@ static void call(struct flow *flow, size_t index, const struct point *after,
 
 	/* The ABI aligns the stack to 16 bytes at calls. */
 	if (!after->state.is_root) {
-		flow->calls_aligned |= !index && height_before == 8 && height && height % 16 == 0;
+		flow->calls_aligned |= !index && height_before == flow->code->word_bytes &&
+				       height && height % 16 == 0;
 		stretch->is_doubtful |= height && height_before && (height - height_before) % 16;
 	}
 	next.is_doubtful =
@@ -172,7 +190,7 @@ static enum outcome step(struct flow *flow, size_t index, struct point *point)
 	struct frame_state *state = &point->state;
 	uint64_t rule = frame_state_rule(state);
 	uint32_t *cell = &flow->cells[point->at];
-	struct instruction instruction;
+	struct outline instruction;
 
 	if (*cell & CELL_RULE) {
 		uint32_t owner = *cell >> CELL_TRIAL_SHIFT;
@@ -221,7 +239,7 @@ static enum outcome step(struct flow *flow, size_t index, struct point *point)
 static bool ends_function(struct flow *flow, struct stretch *stretch)
 {
 	const struct point *after = &stretch->start;
-	struct instruction instruction;
+	struct outline instruction;
 
 	for (uint32_t at = after->at; at < flow->code->size; at += instruction.size) {
 		if (flow->cells[at] & CELL_RULE)
@@ -305,34 +323,84 @@ static bool run_trial(struct flow *flow, uint32_t at, struct frame_state state, 
 }
 
 /* The next place at or after `at` where the bytes are, or the code's size. */
-static uint32_t find(const struct flow_code *code, uint32_t at, const char *bytes, size_t size)
+static uint32_t find(const struct bare_code *code, uint32_t at, const char *bytes, size_t size)
 {
 	const uint8_t *found = memmem(code->bytes + at, code->size - at, bytes, size);
 
 	return found ? found - code->bytes : code->size;
 }
 
-/* Where signal handlers return to: mov $SYS_rt_sigreturn, %rax or %eax; syscall. */
-static void mark_signal_restorers(struct flow *flow, const char *bytes, size_t size)
+static void claim_planted_code(struct flow *flow)
 {
-	for (uint32_t at = 0; (at = find(flow->code, at, bytes, size)) < flow->code->size; at++) {
-		/* A return address is looked up one byte earlier. */
-		bool has_room = at && flow->code->bytes[at - 1] != 0xc3;
+	g_autoptr(GArray) marks = g_array_new(false, false, sizeof(struct code_mark));
 
-		claim(flow, at - has_room, size + has_room, RULE_SIGNAL);
+	x86_find_marks(flow->code, marks);
+	for (guint i = 0; i < marks->len; i++) {
+		const struct code_mark *mark = &g_array_index(marks, struct code_mark, i);
+		uint32_t at = mark->start - flow->code->address;
+
+		if (mark->is_planted && claim(flow, at, mark->end - mark->start, mark->rule))
+			flow->cells[at] = (flow->cells[at] & CELL_SETTLED) | CELL_PLANTED;
 	}
+}
+
+static const char *system_call_bytes(const struct bare_code *code)
+{
+	return code->word_bytes == 8 ? "\x0f\x05" : "\xcd\x80";
+}
+
+/*
+ * After clone's system call the child runs the parent's code for a moment, on a stack that has no
+ * return address. Unless that is known, the code must be seen to lead on to a root.
+ */
+static void mark_clone(struct flow *flow, uint32_t at, bool is_known)
+{
+	uint32_t places[MAX_CLONE_INSTRUCTIONS];
+	struct outline instruction = { INSTRUCTION_PLAIN };
+	bool branches = false;
+	size_t count = 0;
+
+	while (count < MAX_CLONE_INSTRUCTIONS && has_work(flow, at) &&
+	       (instruction.kind == INSTRUCTION_PLAIN || instruction.kind == INSTRUCTION_BRANCH) &&
+	       UNWIND_ROW_KIND(rule_at(flow, at)) == UNWIND_OFFSET &&
+	       decode(flow, at, &instruction, NULL)) {
+		places[count++] = at;
+		at += instruction.size;
+		branches |= instruction.kind == INSTRUCTION_BRANCH;
+	}
+	if (!is_known && !(branches && instruction.kind == INSTRUCTION_PLAIN &&
+			   at < flow->code->size && rule_at(flow, at) == RULE_ROOT))
+		return;
+	while (count--) {
+		uint64_t rule = rule_of_kind(rule_at(flow, places[count]), UNWIND_CLONED);
+
+		flow->cells[places[count]] =
+			(flow->cells[places[count]] & ~CELL_RULE) | number_of(flow, rule);
+	}
+}
+
+static void mark_clones(struct flow *flow, bool starts_in_clone)
+{
+	const char *bytes = system_call_bytes(flow->code);
+
+	for (uint32_t at = 0; (at = find(flow->code, at, bytes, 2)) < flow->code->size; at++)
+		if (flow->cells[at] & CELL_RULE)
+			mark_clone(flow, at + 2, !at && starts_in_clone);
 }
 
 /* A lazy PLT's common part, push x(%rip); jmp *y(%rip), is entered with an index pushed. */
 static void follow_plt_heads(struct flow *flow)
 {
-	const struct flow_code *code = flow->code;
+	const struct bare_code *code = flow->code;
 
 	for (uint32_t at = 0; (at = find(code, at, "\xff\x35", 2)) + 9 < code->size; at++) {
 		const uint8_t *jump = code->bytes + at + 6;
 
 		if (!memcmp(jump + (*jump == 0xf2), "\xff\x25", 2))
-			run_trial(flow, at, (struct frame_state){ .height = 16 }, false);
+			run_trial(flow, at,
+				  (struct frame_state){ 2 * code->word_bytes,
+							.word_bytes = code->word_bytes },
+				  false);
 	}
 }
 
@@ -344,11 +412,11 @@ static void find_calls(struct flow *flow)
 		uint32_t next; /* the first instruction after the call that is not padding */
 	} *site = NULL;
 	g_autoptr(GArray) sites = g_array_new(false, false, sizeof(struct site));
-	struct instruction instruction;
+	struct outline instruction;
 
 	for (uint32_t at = 0; has_work(flow, at); at += instruction.size) {
 		if (!decode(flow, at, &instruction, NULL))
-			instruction = (struct instruction){ .kind = INSTRUCTION_TRAP, .size = 1 };
+			instruction = (struct outline){ .kind = INSTRUCTION_TRAP, .size = 1 };
 		if (instruction.kind == INSTRUCTION_PADDING && site && site->next == at)
 			site->next += instruction.size;
 		if (instruction.kind != INSTRUCTION_CALL || !instruction.has_target)
@@ -371,7 +439,7 @@ static bool guess(struct flow *flow, uint32_t at, const struct frame_state *last
 {
 	if (flow->cells[at] & CELL_CALLED)
 		return false;
-	if (run_trial(flow, at, FRAME_AT_ENTRY, true))
+	if (run_trial(flow, at, frame_state_at_entry(flow->code->word_bytes), true))
 		return true;
 	return !is_entry(last_switch) && !last_switch->is_root &&
 	       run_trial(flow, at, *last_switch, true);
@@ -380,15 +448,16 @@ static bool guess(struct flow *flow, uint32_t at, const struct frame_state *last
 /* Tries each block of left-over code that execution cannot fall into. */
 static void guess_the_rest(struct flow *flow)
 {
-	struct frame_state last_switch = FRAME_AT_ENTRY;
-	struct instruction instruction;
+	struct frame_state last_switch = frame_state_at_entry(flow->code->word_bytes);
+	struct outline instruction;
 	bool starts_block = true;
 
 	for (uint32_t at = 0; has_work(flow, at); at += instruction.size) {
 		if (flow->cells[at] & CELL_SWITCH)
-			last_switch = frame_state_of_rule(rule_at(flow, at));
+			last_switch =
+				frame_state_of_rule(rule_at(flow, at), flow->code->word_bytes);
 		if (flow->cells[at] & CELL_TAKEN || !decode(flow, at, &instruction, NULL))
-			instruction = (struct instruction){ .kind = INSTRUCTION_TRAP, .size = 1 };
+			instruction = (struct outline){ .kind = INSTRUCTION_TRAP, .size = 1 };
 
 		enum instruction_kind kind = instruction.kind;
 
@@ -401,41 +470,93 @@ static void guess_the_rest(struct flow *flow)
 	}
 }
 
-void flow_write_rows(const struct flow_code *code, int64_t *budget, struct rows *rows)
+static struct flow flow_begin(const struct bare_code *code, int64_t *budget)
 {
-	g_autofree uint32_t *cells = g_new0(uint32_t, code->size);
-	g_autoptr(GHashTable) rule_numbers = g_hash_table_new(NULL, NULL);
-	g_autoptr(GHashTable) never_returning = g_hash_table_new(NULL, NULL);
-	g_autoptr(GArray) rules = g_array_new(false, true, sizeof(uint64_t));
-	g_autoptr(GArray) stretches = g_array_new(false, false, sizeof(struct stretch));
-	g_autoptr(GArray) claims = g_array_new(false, false, sizeof(struct claim));
-	g_autoptr(GArray) branches = g_array_new(false, false, sizeof(struct point));
-	struct flow flow = {
+	return (struct flow){
 		.code = code,
 		.budget = budget,
-		.cells = cells,
-		.rule_numbers = rule_numbers,
-		.rules = g_array_set_size(rules, 1),
-		.never_returning = never_returning,
-		.stretches = stretches,
-		.claims = claims,
-		.branches = branches,
+		.cells = g_new0(uint32_t, code->size + 1),
+		.rule_numbers = g_hash_table_new(NULL, NULL),
+		.rules = g_array_set_size(g_array_new(false, true, sizeof(uint64_t)), 1),
+		.never_returning = g_hash_table_new(NULL, NULL),
+		.stretches = g_array_new(false, false, sizeof(struct stretch)),
+		.claims = g_array_new(false, false, sizeof(struct claim)),
+		.branches = g_array_new(false, false, sizeof(struct point)),
 	};
+}
 
-	instruction_decoder_init(&flow.decoder);
+static void flow_end(struct flow *flow)
+{
+	g_free(flow->cells);
+	g_hash_table_unref(flow->rule_numbers);
+	g_array_unref(flow->rules);
+	g_hash_table_unref(flow->never_returning);
+	g_array_unref(flow->stretches);
+	g_array_unref(flow->claims);
+	g_array_unref(flow->branches);
+}
+
+static void follow_functions(struct flow *flow)
+{
+	for (uint32_t at = 0; at < flow->code->size; at++)
+		if (flow->cells[at] == CELL_CALLED)
+			run_trial(flow, at, frame_state_at_entry(flow->code->word_bytes), false);
+	guess_the_rest(flow);
+}
+
+void flow_write_rows(const struct bare_code *code, int64_t *budget, struct rows *rows)
+{
+	struct flow flow = flow_begin(code, budget);
+	/* glibc ends clone's call frame information just before the system call. */
+	bool starts_in_clone = code->address == code->gap_start && code->size >= 2 &&
+			       !memcmp(code->bytes, system_call_bytes(code), 2) &&
+			       UNWIND_ROW_KIND(rows->rule) == UNWIND_OFFSET;
+
+	flow.cells[0] = code->starts_function ? CELL_CALLED : 0;
 	find_calls(&flow);
-	mark_signal_restorers(&flow, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05", 9);
-	mark_signal_restorers(&flow, "\xb8\x0f\0\0\0\x0f\x05", 7);
+	claim_planted_code(&flow);
+	if (starts_in_clone)
+		run_trial(&flow, 0, frame_state_of_rule(rows->rule, code->word_bytes), false);
 	follow_plt_heads(&flow);
 	/* A library may name any function as its entry point; then a return refutes this. */
 	if (code->entry_point - code->address < code->size)
 		run_trial(&flow, code->entry_point - code->address,
-			  (struct frame_state){ .is_root = true }, false);
-	for (uint32_t at = 0; at < code->size; at++)
-		if (cells[at] == CELL_CALLED)
-			run_trial(&flow, at, FRAME_AT_ENTRY, false);
-	guess_the_rest(&flow);
-	for (uint32_t at = 0; at < code->size; at++)
-		if (!(cells[at] & CELL_INSIDE))
+			  (struct frame_state){ .is_root = true, .word_bytes = code->word_bytes },
+			  false);
+	follow_functions(&flow);
+	mark_clones(&flow, starts_in_clone);
+	for (uint32_t at = 0; at < code->size; at++) {
+		if ((flow.cells[at] & CELL_PLANTED) == CELL_PLANTED)
+			rows_add(rows, code->address + at - 1,
+				 RULE_PLANTED(UNWIND_RSP, code->word_bytes));
+		if (!(flow.cells[at] & CELL_INSIDE))
 			rows_add(rows, code->address + at, rule_at(&flow, at));
+	}
+	flow_end(&flow);
+}
+
+struct frame_base *x86_frame_bases(const struct function_code *function)
+{
+	struct bare_code code = { function->bytes,
+				  function->size,
+				  function->address,
+				  function->address,
+				  function->address + function->size,
+				  .word_bytes = 8 };
+	struct frame_base *bases = g_new0(struct frame_base, function->count);
+	int64_t budget = DECODES_PER_INSTRUCTION * (int64_t)function->count;
+	struct flow flow = flow_begin(&code, &budget);
+
+	flow.cells[0] = CELL_CALLED;
+	follow_functions(&flow);
+	for (size_t i = 0; i < function->count; i++) {
+		uint64_t rule =
+			rule_at(&flow, function->instructions[i].address - function->address);
+
+		if (UNWIND_ROW_KIND(rule) == UNWIND_OFFSET)
+			bases[i] = (struct frame_base){ UNWIND_ROW_BASE(rule),
+							UNWIND_ROW_OFFSET(rule) };
+	}
+	flow_end(&flow);
+	return bases;
 }
