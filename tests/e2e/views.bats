@@ -83,17 +83,20 @@ perf_shares() {
 	callgrind_annotate --inclusive=yes --auto=no run.callgrind | grep -q "^ *[0-9,]* ($share%) .*swapper"
 }
 
-@test "runs at two rates merge by time, under a heading that names both" {
+@test "an agent's windows at two rates merge by time, under a heading that names both" {
 	require_root
-	"$HOTMAP" record -e cpu-clock -F 99 -o slow.pb.gz -- "$ROOT/build/views/book" 0.3
-	"$HOTMAP" record -e cpu-clock -F 999 -o fast.pb.gz -- "$ROOT/build/views/book-O0" 0.3
-	local slow fast
-	slow=$(samples <(report slow.pb.gz))
-	fast=$(samples <(report fast.pb.gz))
-	report slow.pb.gz fast.pb.gz -f table --by process >table.txt
-	assert_contains "$(head -1 table.txt)" "99 Hz / 999 Hz"
-	assert_between "$(awk -v slow="$slow" -v fast="$fast" '$3 ~ /^book-[0-9]+$/ {
-		print $2 - 100 * (slow / 99) / (slow / 99 + fast / 999) }' table.txt)" -0.5 0.5
+	"$HOTMAP" agent --dir windows -e cpu-clock -F 99 -- "$ROOT/build/views/book" 0.3
+	"$HOTMAP" agent --dir windows -e cpu-clock -F 999 -- "$ROOT/build/views/book-O0" 0.3
+	report windows -o both.folded -o both.svg -o both.html -f table --by process -o both.txt
+	local share
+	share=$(awk -v slow="$(samples both.folded '^book-[0-9]+;')" -v fast="$(samples both.folded '^book-O0-')" \
+		'BEGIN { print 100 * (slow / 99) / (slow / 99 + fast / 999) }')
+	assert_between "$share" 20 80
+	assert_contains "$(head -1 both.txt)" "99 Hz / 999 Hz"
+	assert_between "$(awk -v want="$share" '$3 ~ /^book-[0-9]+$/ { print $2 - want }' both.txt)" -1 1
+	assert_between "$(sed -n 's/^<svg x=[^ ]* y=[^ ]* width="\([0-9.]*\)%.*<title>book-[0-9]*$/\1/p' both.svg |
+		awk -v want="$share" '{ print $1 - want }')" -1 1
+	grep -q '"measure":"weight"' both.html
 }
 
 @test "a program that lives in std::map leads with its own function and line" {
@@ -151,6 +154,28 @@ perf_shares() {
 	printf '%s\n' 'app;main;parse;copy 5' 'app;main;emit 3' >run.folded
 	assert_contains "$(report run.folded -f table | first_row)" copy
 	assert_contains "$(report run.folded -f table --sort total | first_row)" "100.0%  main"
+}
+
+@test "a stripped program has instructions, and gets its source later from a debug file" {
+	require_root
+	strip -o stripped "$ROOT/build/views/book"
+	objcopy --only-keep-debug "$ROOT/build/views/book" book.debug
+	"$HOTMAP" record -F 999 -o run.pb.gz -- ./stripped 0.2
+	local start
+	start=$(nm -C book.debug | awk '/ Book::amend/ { sub(/^0*/, ""); print $1 }')
+	report run.pb.gz -f annotate >listing
+	grep -A20 "^\[stripped+0x$start\] in stripped: " listing | grep -Eq '% +0x[0-9a-f]+ +mov '
+	report run.pb.gz -f annotate --debug-file book.debug >listing
+	grep -q "$(hottest_line book.cc) *orders" listing
+}
+
+@test "an agent's window holds no code, and is annotated from the program" {
+	require_root
+	"$HOTMAP" agent --dir windows -F 999 -- "$ROOT/build/views/book" 0.2
+	assert_contains "$(report windows -f annotate)" "holds no code"
+	report windows -f annotate --debug-file "$ROOT/build/views/book" >listing
+	grep -q "$(hottest_line book.cc) *orders" listing
+	run ! grep 'named nothing' stderr
 }
 
 @test "an option that would change nothing is refused" {

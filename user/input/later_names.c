@@ -249,12 +249,9 @@ void later_names_apply(struct later_names *names, struct profile *profile)
 	}
 }
 
-static struct build *build_that_named(const struct later_names *names, const struct module *module)
+static struct build *known_build(const struct later_names *names, const struct module *module)
 {
-	struct build *build =
-		module->build_id ? g_hash_table_lookup(names->builds, module->build_id) : NULL;
-
-	return build && build->has_named ? build : NULL;
+	return module->build_id ? g_hash_table_lookup(names->builds, module->build_id) : NULL;
 }
 
 static void rename_listing(struct build *build, struct profile *profile, struct listing *listing)
@@ -284,7 +281,7 @@ static void lend_binaries(const struct later_names *names, struct profile *profi
 	for (guint i = 0; i < profile->locations->len; i++) {
 		struct module *module =
 			(struct module *)((struct location *)profile->locations->pdata[i])->module;
-		const struct build *build = module && lend ? build_that_named(names, module) : NULL;
+		const struct build *build = module && lend ? known_build(names, module) : NULL;
 
 		if (module)
 			module->binary =
@@ -297,13 +294,13 @@ void later_names_add_listings(struct later_names *names, struct profile *profile
 	GPtrArray *listings = profile->listings;
 	guint saved = listings->len, first;
 
-	if (!names->has_had_effect)
+	if (!names->has_seen_profile)
 		return;
 	for (guint i = 0; i < saved; i++) {
 		struct listing *listing = listings->pdata[i];
-		struct build *build = build_that_named(names, listing->module);
+		struct build *build = known_build(names, listing->module);
 
-		if (build)
+		if (build && build->has_named)
 			rename_listing(build, profile, listing);
 	}
 	lend_binaries(names, profile, true);
@@ -314,4 +311,5 @@ void later_names_add_listings(struct later_names *names, struct profile *profile
 						     &first) &&
 		    first < i)
 			g_ptr_array_remove_index(listings, i);
+	names->has_had_effect |= listings->len > saved;
 }

@@ -14,5 +14,5 @@ void later_names_finish(struct later_names *names);
 
 /* Gives names, inlined frames and lines to the locations that lack them. */
 void later_names_apply(struct later_names *names, struct profile *profile);
-/* Adds the instructions and source of the hottest functions that were named later. */
+/* Adds the instructions and source of the hottest functions whose files were found. */
 void later_names_add_listings(struct later_names *names, struct profile *profile);

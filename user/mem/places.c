@@ -2,6 +2,7 @@
 
 #include "arch/linking.h"
 #include "elf/symbols.h"
+#include "unwind/bounds.h"
 
 #define KEPT_BINARY_BYTES (1UL << 20)
 #define MAX_SKID_INSTRUCTIONS 8
@@ -61,22 +62,39 @@ bool sample_link_address(const struct sample_key *key, uint64_t *address)
 	return object->kind == DATA_THREAD_LOCAL && *address < distance;
 }
 
+static struct function_code *decode(struct binary *binary, uint64_t start, uint64_t size)
+{
+	uint64_t offset;
+
+	if (!binary_arch(binary)->decoder || !size || size > FUNCTION_MAX_BYTES ||
+	    !binary_offset_of(binary, start, &offset))
+		return NULL;
+
+	g_autofree uint8_t *bytes = g_malloc(size);
+
+	if (!binary_read(binary, offset, bytes, size))
+		return NULL;
+	return function_code_decode(binary_arch(binary)->decoder, bytes, size, start);
+}
+
 struct function_code *location_decode_function(const struct location *location)
 {
 	struct binary *binary = location->module->binary;
 	struct symbol symbol;
-	uint64_t offset;
 
-	if (!binary || !binary_arch(binary)->decoder ||
-	    !binary_function_at(binary, location->address, &symbol) ||
-	    symbol.size > FUNCTION_MAX_BYTES || !binary_offset_of(binary, symbol.start, &offset))
+	if (!binary || !binary_function_at(binary, location->address, &symbol))
 		return NULL;
+	return decode(binary, symbol.start, symbol.size);
+}
 
-	g_autofree uint8_t *bytes = g_malloc(symbol.size);
+struct function_code *location_decode_unnamed_function(const struct location *location)
+{
+	struct binary *binary = location->module->binary;
+	uint64_t start, end;
 
-	if (!symbol.size || !binary_read(binary, offset, bytes, symbol.size))
+	if (!binary || !unwind_function_bounds(binary, location->address, &start, &end))
 		return NULL;
-	return function_code_decode(binary_arch(binary)->decoder, bytes, symbol.size, symbol.start);
+	return decode(binary, start, end - start);
 }
 
 /* The head of a loop is mostly reached from the loop's end. */

@@ -20,6 +20,8 @@ bool sample_link_address(const struct sample_key *key, uint64_t *address);
 
 /* The function around a sampled instruction, or NULL. */
 struct function_code *location_decode_function(const struct location *location);
+/* The same for one with no symbol, by its unwind data. */
+struct function_code *location_decode_unnamed_function(const struct location *location);
 /* The access that most likely ran last before an instruction on which blame skidded, or NULL. */
 const struct instruction *likely_access(const struct function_code *function,
 					const struct instruction *sampled);

@@ -42,7 +42,7 @@ void annotation_update(struct browser *browser)
 					 stream))
 		fprintf(stream,
 			"\nNo code of %s is at hand. A live run gets it at its next refresh,\n"
-			"for the ten hottest functions that have a symbol in a file.\n",
+			"for the ten hottest functions outside the kernel and JIT code.\n",
 			browser->annotated);
 	fclose(stream);
 	g_strfreev(browser->annotation);

@@ -111,6 +111,15 @@ static char *place_text(struct listing_line line)
 	return g_strdup_printf("%s:%u", file, line.line);
 }
 
+/* Indented. The brackets around a callee's name are no template's. */
+static char *code_text(const char *text)
+{
+	const char *callee = strchrnul(text, '<');
+	g_autofree char *name = text_shorten_templates(callee, TEXT_NAME_WIDTH);
+
+	return g_strdup_printf("    %.*s%s", (int)(callee - text), text, name);
+}
+
 static void add_row(struct text_table *table, const struct annotated *annotated,
 		    const struct level_counts *counts, const char *place, const char *code,
 		    const char *remark)
@@ -172,8 +181,7 @@ static void add_instructions(struct text_table *table, const struct annotated *a
 
 		g_autofree char *address = g_strdup_printf("0x%lx", instruction->address);
 		g_autofree char *cause = g_strdup_printf("0x%lx", instruction->likely_access);
-		g_autofree char *text = text_shorten_templates(instruction->text, TEXT_NAME_WIDTH);
-		g_autofree char *code = g_strconcat("    ", text, NULL);
+		g_autofree char *code = code_text(instruction->text ?: "");
 		g_autofree char *remark =
 			remark_on(annotated, annotated->counts[i].samples, annotated->skidded[i],
 				  instruction->likely_access ? cause : NULL);
@@ -326,15 +334,15 @@ bool annotate_write(const struct profile *profile, const struct view *view, FILE
 								  MOST_FUNCTIONS, stream);
 
 	if (rest && !profile->listings->len)
-		fputs("\nThere is no code to show. That takes a program with symbols, and a live "
-		      "run, a perf.data with its files, or a run saved with -o NAME.pb.gz and no "
-		      "-i.\n'-f table --by function,line' gives the lines alone.\n",
+		fputs("\nThe profile holds no code. Give 'hotmap report' the program, or the "
+		      "library, "
+		      "with --debug-file.\n'-f table --by function,line' gives the lines alone.\n",
 		      stream);
 	else if (rest)
 		fprintf(stream,
-			"\n… and %s sample%s in colder functions, the kernel, JIT code or code "
-			"with "
-			"no symbol; -f table has them\n",
+			"\n… and %s sample%s in colder or very long functions, the kernel or JIT "
+			"code; "
+			"-f table has them\n",
 			COUNT_TEXT(rest), rest == 1 ? "" : "s");
 	return true;
 }
