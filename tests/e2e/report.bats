@@ -178,6 +178,7 @@ refused() {
 	refused 1 'missing: cannot open it: No such file' missing
 	refused 1 'the input is empty' /dev/null
 	refused 1 'it is a program or library' "$HOTMAP"
+	refused 1 "give that of 'perf script'" <(echo '# To display the perf.data header info, please use')
 	refused 1 'cannot be merged' ok.folded "$MEMORY"
 	refused 1 'cannot write no/such.csv' ok.folded -o no/such.csv
 	refused 2 'name a file'

@@ -60,12 +60,27 @@ start_reader() {
 @test "a recorder whose reader has gone names the cure, and still writes its files" {
 	require_root
 	mkfifo pipe
+	# shellcheck disable=SC2094 # it leaves descriptor 4 a pipe with no reader
 	exec 5<>pipe 4>pipe 5<&-
 	local status=0
 	"$HOTMAP" record -e page-faults -c 1 -o - -o kept.folded -- "$WORKLOADS/touch_pages" 100 \
 		>&4 2>log || status=$?
 	[[ $status == 1 && $(samples kept.folded ';touch$') == 100 ]]
 	grep 'its reader has ended' log
+}
+
+@test "a pager that quits early costs no file, and gets no message" {
+	seq -f 'app;f%g 1' 50000 | LC_ALL=C sort >big.folded
+	run -141 bash -c 'set -o pipefail; "$@" | head -n 1' - \
+		env --default-signal=PIPE "$HOTMAP" report big.folded -o - -o out.folded
+	[[ $output == 'app;f1 1' ]]
+	cmp out.folded big.folded
+}
+
+@test "a reader says that it waits for the terminal, and one Ctrl-D ends that" {
+	timeout 30 script -qec "$(printf %q "$HOTMAP") report - -o out.folded" log <one.folded
+	grep 'Ctrl-D ends the input' log
+	cmp out.folded one.folded
 }
 
 @test "a closed standard stream lends its number to no file" {

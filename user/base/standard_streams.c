@@ -13,6 +13,25 @@ void standard_streams_reserve(void)
 			return;
 }
 
+static void mask_pipe_signal(int how)
+{
+	sigset_t signals;
+
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGPIPE);
+	sigprocmask(how, &signals, NULL);
+}
+
+void pipe_signal_hold(void)
+{
+	mask_pipe_signal(SIG_BLOCK);
+}
+
+void pipe_signal_release(void)
+{
+	mask_pipe_signal(SIG_UNBLOCK);
+}
+
 static void explain_wait(int signal_number)
 {
 	static const char message[] =

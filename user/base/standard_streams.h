@@ -11,6 +11,13 @@
 void standard_streams_reserve(void);
 
 /*
+ * While it is held, a reader that has left, such as head, fails one write and costs no other
+ * output. At the release it ends us in silence, as it would have.
+ */
+void pipe_signal_hold(void);
+void pipe_signal_release(void);
+
+/*
  * Ctrl-C and a hangup reach a whole pipeline, and a recorder at its head prints only then. So while
  * we read a pipe, neither ends us; a second Ctrl-C does.
  */

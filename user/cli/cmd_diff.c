@@ -4,6 +4,7 @@
 #include "analysis/unnamed.h"
 #include "base/notice.h"
 #include "base/quantity.h"
+#include "base/standard_streams.h"
 #include "cli/input_options.h"
 #include "cli/options.h"
 #include "diff/alternation.h"
@@ -330,9 +331,11 @@ static int run_diff(int argc, char **argv, GError **error)
 	input_request_init(&options.input);
 	output_request_init(&options.output);
 	command_parse(&diff_argp, argc, argv, &options);
+	pipe_signal_hold();
 
 	int status = write_diff(&options, error);
 
+	pipe_signal_release();
 	input_request_deinit(&options.input);
 	output_request_deinit(&options.output);
 	return status;

@@ -1,4 +1,5 @@
 #include "analysis/cures.h"
+#include "base/standard_streams.h"
 #include "cli/input_options.h"
 #include "cli/options.h"
 #include "cli/stats.h"
@@ -37,7 +38,8 @@ static error_t parse_report(int key, char *value, struct argp_state *state)
 static const struct argp report_argp = {
 	.parser = parse_report,
 	.args_doc = "FILE...",
-	.doc = "Show saved profiles, perf.data or folded stacks, merged, in any format. "
+	.doc = "Show saved profiles, perf.data, the text of perf script or folded stacks, merged, "
+	       "in any format. "
 	       "A FILE may be the agent's folder, or '-' for standard input."
 	       "\vExamples:\n"
 	       "  hotmap report run.pb.gz -o flame.svg\n"
@@ -107,6 +109,7 @@ static bool report(struct report_options *options, GError **error)
 	reading->detail = outputs_detail(outputs);
 	reading->detail.callers = true;
 	reading->keep_windows = options->output.intervals;
+	reading->ignores_times = !reading->keep_windows && !reading->detail.times;
 
 	g_autoptr(profile) profile = input_read(paths, reading, error);
 
@@ -132,7 +135,9 @@ static int run_report(int argc, char **argv, GError **error)
 	output_request_init(&options.output);
 	options.output.kind_unknown = true;
 	command_parse(&report_argp, argc, argv, &options);
+	pipe_signal_hold();
 	report(&options, error);
+	pipe_signal_release();
 	input_request_deinit(&options.input);
 	output_request_deinit(&options.output);
 	return 0;

@@ -47,6 +47,9 @@ static const struct {
 	{ "<!DOCTYPE", "a page; save a run with -o NAME.pb.gz to read it again" },
 	{ "{\"", "JSON; save a run with -o NAME.pb.gz to read it again" },
 	{ "# callgrind format", "a callgrind file; KCachegrind opens it" },
+	{ "# To display the perf.data header",
+	  "the text of 'perf report'; give that of 'perf script'" },
+	{ "FLR\0", "a Java flight recording; convert it to folded stacks or pprof", 4 },
 	{ "\0\0\0\0\0\0\0\0\3\0\0\0\0\0\0\0", OLD_PPROF, 16 },
 	{ "\0\0\0\0\3\0\0\0", OLD_PPROF, 8 },
 	{ "heap profile: ", OLD_PPROF },
@@ -105,6 +108,9 @@ static struct profile *read_path(const char *path, const struct input_options *o
 		return NULL;
 	}
 
+	if (isatty(fileno(file)))
+		notice("reading from the terminal; Ctrl-D ends the input");
+
 	struct pipe_guard guard = pipe_guard_begin(fileno(file));
 	struct profile *profile = input_read_stream(file, path, options, error);
 
@@ -133,6 +139,8 @@ static bool add_part(struct profile **sum, struct profile *taken, const char *pa
 	}
 	if (!*sum)
 		*sum = profile_create(part->kind);
+	if (options->ignores_times)
+		return profile_merge_untimed(*sum, part, &options->filter, error);
 	return (joined ? profile_merge_joined : profile_merge)(*sum, part, &options->filter, error);
 }
 

@@ -23,7 +23,8 @@ struct layers {
 
 static size_t read_file(struct layers *layers, void *buffer, size_t size)
 {
-	size_t got = fread(buffer, 1, size, layers->file);
+	/* A terminal would be read on after its Ctrl-D. */
+	size_t got = feof(layers->file) ? 0 : fread(buffer, 1, size, layers->file);
 
 	if (ferror(layers->file) && !layers->source.error)
 		error_errno(&layers->source.error, "cannot read it");

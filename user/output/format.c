@@ -130,6 +130,7 @@ void format_add_detail(const struct format *format, enum profile_kind kind,
 							   : GRAIN_NONE;
 
 	detail->callers |= format->has_stacks || !is_memory;
+	detail->times |= format->has_all;
 	detail->cpus |= all || by_keys_has(by, BY_CPU) || by_keys_has(by, BY_NODE);
 	detail->objects |=
 		fields || by_keys_has(by, BY_DATA) || (is_memory && is_table && !by->count);

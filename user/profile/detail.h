@@ -10,4 +10,5 @@ struct detail {
 	bool fields;	  /* and which field of it */
 	bool listings;	  /* disassembly, source text and struct layouts */
 	enum grain grain; /* of data addresses */
+	bool times;	  /* the interval of each sample */
 };

@@ -6,6 +6,12 @@
 #define MANY_DETAILS "several rates"
 #define MANY_SCOPES "several scopes"
 
+enum window_use {
+	WINDOWS_APART,
+	WINDOWS_JOINED,
+	WINDOWS_ONLY_LISTED,
+};
+
 struct merger {
 	struct profile *sum;
 	const struct profile *part;
@@ -14,7 +20,7 @@ struct merger {
 	uint32_t *windows; /* the sum's index for each of the part's */
 	uint8_t events[PROFILE_MAX_EVENTS];
 	bool is_subset; /* totals over the whole run do not describe the samples that are kept */
-	bool joins_windows;
+	enum window_use window_use;
 	size_t limit_bytes;
 };
 
@@ -217,8 +223,12 @@ static void merge_windows(struct merger *merger)
 	struct profile *sum = merger->sum;
 
 	merger->windows = g_new0(uint32_t, part->windows->len + 1);
-	if (merger->joins_windows) {
+	if (merger->window_use == WINDOWS_JOINED) {
 		widen_only_window(merger);
+		return;
+	}
+	if (merger->window_use == WINDOWS_ONLY_LISTED) {
+		g_array_append_vals(sum->windows, part->windows->data, part->windows->len);
 		return;
 	}
 	if (profile_is_near_limit(sum, merger->limit_bytes)) {
@@ -370,8 +380,8 @@ static void merge_facts(struct profile *sum, const struct profile *part)
 }
 
 static bool merge(struct profile *sum, const struct profile *part,
-		  const struct profile_filter *filter, bool joins_windows, size_t limit_bytes,
-		  GError **error)
+		  const struct profile_filter *filter, enum window_use window_use,
+		  size_t limit_bytes, GError **error)
 {
 	static const struct profile_filter everything;
 
@@ -392,7 +402,7 @@ static bool merge(struct profile *sum, const struct profile *part,
 				 copies,
 				 pending,
 				 .is_subset = subset,
-				 .joins_windows = joins_windows,
+				 .window_use = window_use,
 				 .limit_bytes = limit_bytes };
 
 	merge_facts(sum, part);
@@ -415,19 +425,25 @@ static bool merge(struct profile *sum, const struct profile *part,
 bool profile_merge(struct profile *sum, const struct profile *part,
 		   const struct profile_filter *filter, GError **error)
 {
-	return merge(sum, part, filter, false, SIZE_MAX, error);
+	return merge(sum, part, filter, WINDOWS_APART, SIZE_MAX, error);
 }
 
 bool profile_merge_joined(struct profile *sum, const struct profile *part,
 			  const struct profile_filter *filter, GError **error)
 {
-	return merge(sum, part, filter, true, SIZE_MAX, error);
+	return merge(sum, part, filter, WINDOWS_JOINED, SIZE_MAX, error);
+}
+
+bool profile_merge_untimed(struct profile *sum, const struct profile *part,
+			   const struct profile_filter *filter, GError **error)
+{
+	return merge(sum, part, filter, WINDOWS_ONLY_LISTED, SIZE_MAX, error);
 }
 
 bool profile_merge_within(struct profile *sum, const struct profile *part, size_t limit_bytes,
 			  GError **error)
 {
-	return merge(sum, part, NULL, false, limit_bytes, error);
+	return merge(sum, part, NULL, WINDOWS_APART, limit_bytes, error);
 }
 
 struct window windows_span(const GArray *windows)

@@ -14,6 +14,9 @@ bool profile_merge(struct profile *sum, const struct profile *part,
 /* The same, but `sum` is left with one window, so it grows only by samples that are new to it. */
 bool profile_merge_joined(struct profile *sum, const struct profile *part,
 			  const struct profile_filter *filter, GError **error);
+/* As small, and it still lists the times that it covers, but no longer which sample is of which. */
+bool profile_merge_untimed(struct profile *sum, const struct profile *part,
+			   const struct profile_filter *filter, GError **error);
 /*
  * As profile_merge, for a part that follows `sum` in time, with a limit on profile_writing_bytes:
  * from three quarters on the part joins the last window, and at the limit samples keep only event

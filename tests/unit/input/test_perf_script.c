@@ -73,6 +73,10 @@ static void other_shapes_of_a_sample(void **state)
 		{ "app 7 [001] 1.5: sched:sched_switch: prev_comm=app prev_pid=7 ==> next_pid=0\n"
 		  "\tffffffff81000010 schedule+0x1 (/lib/modules/6.1/build/vmlinux)\n",
 		  "app;schedule_[k] 1\n" },
+		/* -F +brstack, and -F +uregs. */
+		{ "app 7 1.5: 9 rc4:            401130 f(int) (/a (b)) 0x1(/a)/0x2(/a)/P/-/-/0/\n",
+		  "app;f(int) 1\n" },
+		{ "app 7 1.5: 9 rc4:            401130 f (/a) ABI:2    AX:0x1\n", "app;f 1\n" },
 		{ "pool 3 thread 1 77 1.5: 9 cycles:\n\t10 f (/a)\n", "pool 3 thread 1;f 1\n" },
 		{ ":-1 -1 [002] 1.5: 9 cycles:\n\t10 f (/a)\n", ":-1;f 1\n" },
 		{ "app 7 1.5: 9 cycles:\n\napp 7 1.6: 9 cycles:\n\t10 f (/a)\n",

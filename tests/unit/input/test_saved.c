@@ -1,3 +1,4 @@
+#include "analysis/summary.h"
 #include "output/export/pprof_sink.h"
 #include "profile/listing.h"
 #include "profile/merge.h"
@@ -60,6 +61,26 @@ static void copying_changes_no_output(void **state)
 		profile_destroy(original);
 		assert_same_outputs(expected, copy);
 	}
+}
+
+static void windows_with_equal_stacks_need_no_more_samples(void **state)
+{
+	g_autoptr(profile) untimed = profile_create(PROFILE_STACKS);
+	g_autoptr(profile) joined = profile_create(PROFILE_STACKS);
+
+	for (int64_t i = 1; i <= 100; i++) {
+		g_autoptr(profile) part = test_read_text("app;f 1\napp;g 2\n");
+
+		profile_add_window(part, (struct window){ 60 * i, 10 });
+		assert_true(profile_merge_untimed(untimed, part, NULL, NULL));
+		assert_true(profile_merge_joined(joined, part, NULL, NULL));
+	}
+	assert_renders(folded_write, untimed, "", "app;f 100\napp;g 200\n");
+	assert_renders(folded_write, joined, "", "app;f 100\napp;g 200\n");
+	assert_int_equal(untimed->samples->len, 2);
+	assert_int_equal(joined->samples->len, 2);
+	assert_int_equal(summary_duration_ns(untimed), 100 * 10);
+	assert_int_equal(summary_duration_ns(joined), 99 * 60 + 10);
 }
 
 /* The file must never be made again: it stands for those that users have kept. */
@@ -174,6 +195,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(saving_changes_no_output),
 		cmocka_unit_test(copying_changes_no_output),
+		cmocka_unit_test(windows_with_equal_stacks_need_no_more_samples),
 		cmocka_unit_test(version_1_still_opens),
 		cmocka_unit_test(a_cut_or_damaged_file_is_refused),
 		cmocka_unit_test(bad_parts_are_named),

@@ -69,6 +69,24 @@ static bool has_time(const char *line)
 	return is_time(word);
 }
 
+/* Branches, registers and instruction bytes follow the file, and are no part of the frame. */
+static char *cut_after_file(char *frame)
+{
+	if (!frame || g_str_has_suffix(frame, ")"))
+		return frame;
+
+	char *at = frame;
+
+	while ((at = strstr(at, " (")) && at[2] != '/' && at[2] != '[')
+		at++;
+	for (int depth = 0; at && *++at;) {
+		depth += (*at == '(') - (*at == ')');
+		if (!depth)
+			at[1] = 0;
+	}
+	return frame;
+}
+
 /*
  * Fields such as a data address or a weight look like the sampled address. They come before it, but
  * for the physical address, after which no symbol follows.
@@ -163,7 +181,8 @@ void script_parse_sample(char *line, struct script_sample *sample)
 	bool is_event = !is_record && ends_in(word, ':');
 
 	sample->record = is_record ? word.text : NULL;
-	sample->frame = is_record ? NULL : find_frame(is_event ? word_after(word) : word);
+	sample->frame =
+		is_record ? NULL : cut_after_file(find_frame(is_event ? word_after(word) : word));
 	if (is_event) {
 		word.text[word.length - 1] = 0;
 		sample->event = word.text;

@@ -18,7 +18,8 @@ struct input_options {
 	const char *kallsyms; /* and their kernel's symbols */
 	struct later_names *names; /* for frames that a file leaves unnamed */
 	struct time_range times;
-	bool keep_windows; /* however many there are; else those of a long range are joined */
+	bool keep_windows;  /* however many there are; else those of a long range are joined */
+	bool ignores_times; /* no output shows when a sample was taken, so equal ones are summed */
 };
 
 /*
