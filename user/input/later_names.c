@@ -2,8 +2,8 @@
 
 #include "base/notice.h"
 #include "base/quantity.h"
+#include "elf/search/debug_search.h"
 #include "mem/listings.h"
-#include "symbol/debug_search.h"
 #include "symbol/name_cache.h"
 
 /* For the tables of all files together. */

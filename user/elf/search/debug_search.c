@@ -1,4 +1,4 @@
-#include "symbol/debug_search.h"
+#include "elf/search/debug_search.h"
 
 #include <fcntl.h>
 
