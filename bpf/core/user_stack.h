@@ -139,6 +139,29 @@ VERIFIED_ONCE uint64_t unprobed_pc(struct unwinder *unwinder)
 			: 0;
 }
 
+VERIFIED_ONCE int apply_any_row(struct unwinder *unwinder, uint64_t row)
+{
+	return unwinder ? walk_apply_row(unwinder, row) : STACK_NO_UNWIND_DATA;
+}
+
+/*
+ * walk_step, with a call for the rarer rows. The deepest calls start here, so what those rows need
+ * of BPF's stack is kept out of this frame.
+ */
+SHARED_INLINE enum stack_end step_any_frame(struct unwinder *unwinder)
+{
+	uint64_t row = 0;
+	enum stack_end end = walk_add_frame(unwinder, &row);
+
+	if (end != STACK_GOES_ON)
+		return end;
+	if (UNWIND_ROW_KIND(row) == UNWIND_ROOT)
+		return STACK_WHOLE;
+	if (UNWIND_ROW_KIND(row) == UNWIND_OFFSET && unwinder->walk.word_bytes == 8)
+		return step_by_rule(unwinder, 8, UNWIND_OFFSET, row);
+	return apply_any_row(unwinder, row);
+}
+
 struct unwind_loop {
 	struct unwinder *unwinder;
 	uint32_t limit;
@@ -155,7 +178,7 @@ static long unwind_next(uint32_t step, struct unwind_loop *loop)
 		return walk->end != STACK_GOES_ON;
 	if (walk->pc == unwinder->probed.trampoline)
 		walk->pc = unprobed_pc(unwinder);
-	walk->end = walk->depth < loop->limit ? walk_step(unwinder) : STACK_TOO_DEEP;
+	walk->end = walk->depth < loop->limit ? step_any_frame(unwinder) : STACK_TOO_DEEP;
 	return walk->end != STACK_GOES_ON;
 }
 

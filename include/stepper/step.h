@@ -21,31 +21,34 @@
 /* A frame takes one step, or two if it is a trampoline's. */
 #define WALK_MOST_STEPS(frames) (2 * (frames) + 1)
 
-/* Records the current frame, and moves to its caller. */
-SHARED_INLINE enum stack_end walk_step(struct walk_port *port)
+/* Records the current frame. With STACK_GOES_ON it gives its row. */
+SHARED_INLINE enum stack_end walk_add_frame(struct walk_port *port, uint64_t *row)
 {
 	struct walk *walk = &port->walk;
 	uint32_t depth = walk->depth;
-	uint64_t frame = 0, row = 0, result = 0;
+	uint64_t frame = 0;
 
 	if (depth >= STACK_MAX_FRAMES)
 		return STACK_TOO_DEEP;
 
 	/* A call that never returns may be the last instruction of its function. */
-	enum stack_end end = port_locate(port, walk->pc - !walk->interrupted, &frame, &row);
+	enum stack_end end = port_locate(port, walk->pc - !walk->interrupted, &frame, row);
 
-	if (!frame)
-		return end;
-	if (UNWIND_ROW_KIND(row) == UNWIND_PLANTED && !walk->interrupted) {
-		walk->interrupted = true;
-		return STACK_GOES_ON;
+	if (frame) {
+		walk->frames[depth] = frame;
+		walk->depth = depth + 1;
 	}
-	walk->frames[depth] = frame;
-	walk->depth = depth + 1;
-	if (end != STACK_GOES_ON)
-		return end;
+	return end;
+}
 
-	row = arch_refine_row(port, row, FRAME_IS_FILE(frame));
+/* Moves to the caller of the frame that was just recorded. */
+SHARED_INLINE enum stack_end walk_apply_row(struct walk_port *port, uint64_t row)
+{
+	struct walk *walk = &port->walk;
+	uint64_t *frame = &walk->frames[(walk->depth - 1) % STACK_MAX_FRAMES], result = 0;
+	enum stack_end end;
+
+	row = arch_refine_row(port, row, FRAME_IS_FILE(*frame));
 	switch (UNWIND_ROW_KIND(row)) {
 	case UNWIND_NONE:
 		return STACK_NO_UNWIND_DATA;
@@ -55,10 +58,17 @@ SHARED_INLINE enum stack_end walk_step(struct walk_port *port)
 		return STACK_WHOLE;
 	case UNWIND_SIGNAL:
 		/* The kernel made this return address, so no call comes before it. */
-		walk->frames[depth] = frame + !walk->interrupted;
+		*frame += !walk->interrupted;
 		return arch_step_signal(port, row);
 	case UNWIND_FRAME_POINTER:
-		return arch_step_frame_pointer(port, FRAME_IS_FILE(frame));
+		return arch_step_frame_pointer(port, FRAME_IS_FILE(*frame));
+	case UNWIND_PLANTED:
+		if (walk->interrupted)
+			break;
+		/* The frame is taken back, and looked up again at the address itself. */
+		walk->depth--;
+		walk->interrupted = true;
+		return STACK_GOES_ON;
 	case UNWIND_CLONED:
 		end = step_register(port, walk->word_bytes, ARCH_RESULT_REGISTER, &result);
 		if (end != STACK_GOES_ON)
@@ -72,4 +82,13 @@ SHARED_INLINE enum stack_end walk_step(struct walk_port *port)
 	end = step_by_rule(port, walk->word_bytes, UNWIND_ROW_KIND(row), row);
 	walk->interrupted = UNWIND_ROW_KIND(row) == UNWIND_INJECTED;
 	return end;
+}
+
+/* Records the current frame, and moves to its caller. */
+SHARED_INLINE enum stack_end walk_step(struct walk_port *port)
+{
+	uint64_t row = 0;
+	enum stack_end end = walk_add_frame(port, &row);
+
+	return end == STACK_GOES_ON ? walk_apply_row(port, row) : end;
 }

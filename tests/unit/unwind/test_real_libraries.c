@@ -6,6 +6,7 @@
 
 #include "arch/x86_64/registers.h"
 #include "base/quantity.h"
+#include "elf/go_table.h"
 #include "elf/symbols.h"
 #include "support/test.h"
 #include "support/unwind_tables.h"
@@ -147,6 +148,32 @@ static void rows_agree_with_libdw(void **state)
 	assert_in_range(marked, 0, 16);
 }
 
+/* A bit for each kind of row that the Go function has. */
+static uint32_t kinds_in(struct binary *binary, const struct unwind_table *table, const char *name)
+{
+	struct go_function function;
+	uint32_t kinds = 0;
+	uint64_t offset;
+
+	for (size_t i = 0; go_function_get(binary_go_table(binary), i, &function); i++)
+		for (uint64_t at = function.start;
+		     !strcmp(function.name, name) && at < function.end; at++)
+			if (binary_offset_of(binary, at, &offset))
+				kinds |= 1 << UNWIND_ROW_KIND(table_rule_at(table, offset));
+	return kinds & ~(1 << UNWIND_NONE);
+}
+
+static void go_has_rows_for_the_addresses_that_no_call_pushed(void **state)
+{
+	g_autoptr(binary) binary = open_binary("build/workloads/go_stacks");
+	g_autoptr(unwind_table) table = unwind_table_build(binary, LIMIT);
+
+	assert_int_equal(kinds_in(binary, table, "runtime.clone"),
+			 1 << UNWIND_OFFSET | 1 << UNWIND_CLONED | 1 << UNWIND_ROOT);
+	assert_int_equal(kinds_in(binary, table, "runtime.asyncPreempt"), 1 << UNWIND_INJECTED);
+	assert_int_equal(kinds_in(binary, table, "main.compute"), 1 << UNWIND_OFFSET);
+}
+
 /* Ends .eh_frame at its first record. */
 static struct binary *open_without_cfi(const char *path, struct binary *original)
 {
@@ -274,6 +301,7 @@ static void function_bounds_are_those_of_the_symbols(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(go_has_rows_for_the_addresses_that_no_call_pushed),
 		ON(rows_agree_with_libdw, "libc.so.6"),
 		ON(rows_agree_with_libdw, "ld-linux-x86-64.so.2"),
 		ON(rows_agree_with_libdw, "libmvec.so.1"),
