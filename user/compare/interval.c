@@ -14,6 +14,11 @@
 #define NEWTON_STEPS 5
 #define LEAST_SHARE 1e-6
 #define LEAST_DEGREES 3
+/*
+ * An error beyond this, as a logarithm, often comes from a figure that is nearly gone on one side,
+ * and erratic there. Its spread then says nothing of the other side.
+ */
+#define ERRATIC 0.5
 /* The allowance halves with every so many degrees of freedom. */
 #define HALVING_DEGREES 3.0
 /* The part of the allowance that is left at any number of runs, without and with drift. */
@@ -147,11 +152,24 @@ static double least_ratio(double count, double other, double z)
 	return ratio;
 }
 
-/* How far runs differ beyond sampling noise. `counts` are the effective samples of each side. */
-static double run_error(const struct series *series, const struct scale *scale,
-			const double counts[2], double share, double risk)
+/*
+ * Fieller's bound: the logarithm of the factor by which a ratio may be larger than it seems. The
+ * arguments are the squared relative errors of what is divided, and of its divisor.
+ */
+static double fieller_error(double own, double divisor)
 {
-	double degrees = 0, excess = 0;
+	return divisor < 1 ? log((1 + sqrt(1 - (1 - own) * (1 - divisor))) / (1 - divisor))
+			   : INFINITY;
+}
+
+/*
+ * How far runs differ beyond sampling noise: errors[side] is by how much that side may be larger
+ * than it seems, against the other. `counts` are the effective samples of each side.
+ */
+static void find_run_errors(const struct series *series, const struct scale *scale,
+			    const double counts[2], double share, double risk, double errors[2])
+{
+	double degrees = 0, excess = 0, own[2] = {};
 
 	for (enum side side = BEFORE; side <= AFTER; side++) {
 		double runs = scale->counts[side], spread = scale_spread(scale, series, side);
@@ -159,17 +177,25 @@ static double run_error(const struct series *series, const struct scale *scale,
 		if (counts[side] > 0) {
 			degrees += runs - 1;
 			excess += (runs - 1) * (spread * spread - runs / counts[side]);
+			own[side] = spread * spread / runs;
 		}
 	}
 
-	double variance = fmax(excess, 0) / fmax(degrees, 1) *
-			  (1.0 / scale->counts[BEFORE] + 1.0 / scale->counts[AFTER]);
+	double t = student_quantile(risk, fmax(degrees, LEAST_DEGREES));
+	double pooled = t * sqrt(fmax(excess, 0) / fmax(degrees, 1) *
+				 (1.0 / scale->counts[BEFORE] + 1.0 / scale->counts[AFTER]));
 	double allowance = share * scale->allowance.whole + (1 - share) * scale->allowance.part;
 
 	allowance *= fmax(exp2(-degrees / HALVING_DEGREES),
 			  scale->may_drift ? DRIFT_ALLOWANCE : LEAST_ALLOWANCE);
-	return fmax(student_quantile(risk, fmax(degrees, LEAST_DEGREES)) * sqrt(variance),
-		    allowance);
+	for (enum side side = BEFORE; side <= AFTER; side++) {
+		double error = pooled;
+
+		if (pooled > ERRATIC && MIN(scale->counts[BEFORE], scale->counts[AFTER]) > 2)
+			error = CLAMP(fieller_error(t * t * own[side], t * t * own[!side]), ERRATIC,
+				      pooled);
+		errors[side] = fmax(error, allowance);
+	}
 }
 
 /* Moves a bound from sampling alone further from the growth, down for a direction of -1. */
@@ -216,12 +242,13 @@ struct interval interval_of(const struct series *series, const struct scale *sca
 	}
 
 	double shift = log(steps[AFTER] / steps[BEFORE]);
-	double error = hypot(run_error(series, scale, counts, share, risk),
-			     z * sqrt(scale->divisor_variance));
+	double errors[2], divisor_error = z * sqrt(scale->divisor_variance);
 
+	find_run_errors(series, scale, counts, share, risk, errors);
 	interval.low = widen(interval.growth, shift + least_ratio(counts[AFTER], counts[BEFORE], z),
-			     error, -1);
-	interval.high = widen(interval.growth,
-			      shift - least_ratio(counts[BEFORE], counts[AFTER], z), error, 1);
+			     hypot(errors[BEFORE], divisor_error), -1);
+	interval.high =
+		widen(interval.growth, shift - least_ratio(counts[BEFORE], counts[AFTER], z),
+		      hypot(errors[AFTER], divisor_error), 1);
 	return interval;
 }

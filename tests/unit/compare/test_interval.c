@@ -56,10 +56,32 @@ static void the_truth_lies_outside_one_time_in_20(void **state)
 	}
 }
 
+static void what_is_nearly_gone_shrank_though_the_rest_is_erratic(void **state)
+{
+	static const double samples[2][5] = { { 220, 200, 240, 210, 230 }, { 0, 0, 49, 0, 0 } };
+	struct scale scale = { .counts = { 5, 5 } };
+	g_autofree struct series *series = series_create(scale.counts);
+	g_autofree struct series *whole = series_create(scale.counts);
+
+	for (enum side side = BEFORE; side <= AFTER; side++) {
+		for (guint run = 0; run < 5; run++) {
+			series_add_samples(series, scale.counts, side, run, samples[side][run],
+					   samples[side][run]);
+			series_add_samples(whole, scale.counts, side, run, 300, 300);
+		}
+	}
+	scale.whole = whole;
+
+	double high = interval_of(series, &scale, 0).high;
+
+	assert_true(high > log(0.1) && high < log(0.5));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(quantiles_match_the_tables),
+		cmocka_unit_test(what_is_nearly_gone_shrank_though_the_rest_is_erratic),
 		cmocka_unit_test(the_truth_lies_outside_one_time_in_20),
 	};
 
