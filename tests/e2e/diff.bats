@@ -21,7 +21,7 @@ record() {
 	record first 100
 	record second 100
 	record slower 120
-	run -0 "$HOTMAP" diff first.pb.gz second.pb.gz --fail-over 0
+	run -0 "$HOTMAP" diff first.pb.gz second.pb.gz --compare share --fail-over 0
 	assert_contains "$output" 'No change beyond sampling noise'
 	run -0 "$HOTMAP" diff first.pb.gz slower.pb.gz --compare share --fail-over 50 -o - -o diff.json
 	assert_contains "$output" 'Changed: parse grew by'
@@ -114,6 +114,27 @@ runs() {
 		'.totals[0].after_value / ($samples * 1e6 / 0.9)' diff.json)" 0.6 1.02
 }
 
+@test "perf's recordings of a command are whole runs, and those of a process are not" {
+	require_root
+	local record=(perf record -q -N --no-bpf-event -e cpu-clock -F 999)
+	"${record[@]}" -o short.data -- "$WORKLOADS/three_jobs" 200 100
+	"${record[@]}" -o long.data -- "$WORKLOADS/three_jobs" 600 100
+	background "$WORKLOADS/three_jobs" 600000 100
+	"${record[@]}" -o stretch.data -p "$PID" -- sleep 0.3
+	"$HOTMAP" diff short.data long.data -o diff.json
+	assert_between "$(jq '.totals[0].growth' diff.json)" 1.3 2.7
+	"$HOTMAP" diff short.data stretch.data -f json | jq -e '.base == "share"'
+}
+
+@test "the fix of false sharing is a gain on real hardware's samples" {
+	require_recordings
+	local slow=$SHARED/recordings/coffeelake-contended.data fast=$SHARED/recordings/coffeelake-fixed.data
+	"$HOTMAP" diff "$slow" "$fast" --compare time --fail-over 10 -o diff.json
+	jq -e '.totals[0] | .op == "load" and .unit == "cycles" and .verdict == "shrank"' diff.json
+	run -1 "$HOTMAP" diff "$fast" "$slow" --compare time --fail-over 10
+	assert_contains "$output" 'hotmap: Load latency in cycles grew by'
+}
+
 @test "a command that -d cut short is no whole run" {
 	require_root
 	# It ends at the end of its input.
@@ -159,6 +180,8 @@ runs() {
 	assert_contains "$output" 'not a percentage'
 	run -2 "$HOTMAP" diff stacks.folded stacks.folded --compare rate
 	assert_contains "$output" 'does not say how long it ran'
+	run -2 "$HOTMAP" diff stacks.folded stacks.folded --level L1
+	assert_contains "$output" 'is for memory profiles'
 	run -2 "$HOTMAP" diff stacks.folded stacks.folded -r 3
 	assert_contains "$output" 'they are for --run-before'
 	run -2 "$HOTMAP" diff stacks.folded stacks.folded --fail-status 3

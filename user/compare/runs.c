@@ -128,7 +128,7 @@ bool runs_add(struct runs *runs, enum side side, struct profile *taken, const ch
 {
 	g_autoptr(profile) profile = taken;
 	struct run run = { summary_span(profile).start_ns, summary_duration_ns(profile),
-			   !is_stretch && is_whole_run(profile) };
+			   !is_stretch && (runs->are_commands || is_whole_run(profile)) };
 
 	if (runs->lists[side]->len == RUNS_MOST)
 		return error_usage(error, "a side can have at most %d runs; name fewer", RUNS_MOST);

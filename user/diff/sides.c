@@ -2,6 +2,7 @@
 
 #include "base/whole_file.h"
 #include "input/folder.h"
+#include "output/format.h"
 
 /* Neighbouring windows are alike, so more stretches than this would say no more of the spread. */
 #define MOST_STRETCHES 10
@@ -12,10 +13,21 @@ static bool is_folder(const char *path)
 	       (!g_file_test(path, G_FILE_TEST_EXISTS) && strchr(path, '@'));
 }
 
+static struct profile *read_paths(const char *const *paths, const struct input_options *options,
+				  GError **error)
+{
+	g_autoptr(profile) profile = input_read(paths, options, error);
+
+	return profile && view_suits_kind(&(struct by_keys){}, options->filter.levels,
+					  profile->kind, error)
+		       ? g_steal_pointer(&profile)
+		       : NULL;
+}
+
 static bool add_run(struct runs *runs, enum side side, const char *const *paths, bool is_stretch,
 		    const struct input_options *options, GError **error)
 {
-	struct profile *profile = input_read(paths, options, error);
+	struct profile *profile = read_paths(paths, options, error);
 
 	return profile &&
 	       runs_add(runs, side, profile, *paths,
@@ -39,7 +51,7 @@ static bool add_stretches(struct runs *runs, enum side side, const GPtrArray *wi
 
 		memcpy(paths, windows->pdata + first, (end - first) * sizeof(*paths));
 
-		struct profile *profile = input_read(paths, options, error);
+		struct profile *profile = read_paths(paths, options, error);
 
 		if (!profile)
 			return false;

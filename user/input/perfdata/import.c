@@ -286,13 +286,23 @@ static void name_all(struct import *import)
 	binaries_account(import->places.binaries);
 }
 
+/* perf waits for an exec only where it profiles a command that it starts itself. */
+static bool follows_command(const struct recording *recording)
+{
+	for (guint i = 0; i < recording->events->len; i++)
+		if (((struct recorded_event *)recording->events->pdata[i])->attr.enable_on_exec)
+			return true;
+	return false;
+}
+
 static void describe(struct import *import, const char *path, const struct container_reader *reader)
 {
 	const struct recording *recording = &import->recording;
 	struct profile *profile = import->places.profile;
-	g_autofree char *scope =
-		g_strdup_printf("recorded by perf%s%s", recording->host ? " on " : "",
-				recording->host ? recording->host : "");
+	g_autofree char *scope = g_strdup_printf(
+		"%srecorded by perf%s%s",
+		follows_command(recording) && !reader->damage ? "command " : "",
+		recording->host ? " on " : "", recording->host ? recording->host : "");
 	uint64_t offset_ns = recording->wall_clock_offset_ns;
 	struct window window = { offset_ns ? (import->first_time + offset_ns) % (1UL << 62) : 0,
 				 (import->last_time - import->first_time) % (1UL << 62) };

@@ -73,9 +73,14 @@ struct number_text diff_growth(const double figures[2])
 	return result;
 }
 
+static int decimals_of(double bound)
+{
+	return fabs(bound) < 0.1 || (bound < -0.99 && bound > -1);
+}
+
 struct number_text diff_interval(const struct change *change)
 {
-	int low = fabs(change->low) < 0.1, high = fabs(change->high) < 0.1; /* decimals */
+	int low = decimals_of(change->low), high = decimals_of(change->high);
 	struct number_text result = { "" };
 
 	if (change->verdict && diff_is_new_or_gone(change))

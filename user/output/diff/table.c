@@ -1,6 +1,7 @@
 /* A comparison as text for people. */
 #include "output/text/table.h"
 
+#include "analysis/level_totals.h"
 #include "output/diff/diff.h"
 #include "output/diff/figures.h"
 #include "output/diff/words.h"
@@ -54,21 +55,20 @@ static void print_whole(const struct comparison *comparison, const struct compar
 {
 	const struct change *whole = &part->whole;
 
+	if (comparison->base == BASE_SHARE) {
+		fprintf(stream, "\n%s: %s before, %s after\n",
+			part->op == ANY_ACCESS ? "Samples" : op_titles[part->op],
+			COUNT_TEXT(whole->samples[BEFORE]), COUNT_TEXT(whole->samples[AFTER]));
+		return;
+	}
 	fprintf(stream, "\n%s: ", diff_measure_name(comparison, part));
 	for (enum side side = BEFORE; side <= AFTER; side++) {
-		if (comparison->base == BASE_SHARE)
-			fputs(COUNT_TEXT(whole->samples[side]), stream);
-		else
-			fputs(FIGURE_TEXT(comparison, part, whole->figures[side]), stream);
-		if (comparison->base != BASE_SHARE && comparison->runs->lists[side]->len > 1)
+		fputs(FIGURE_TEXT(comparison, part, whole->figures[side]), stream);
+		if (comparison->runs->lists[side]->len > 1)
 			fprintf(stream, " ± %.1f%%", 100 * part->spreads[side]);
 		fputs(side == BEFORE ? " before, " : " after", stream);
 	}
-	if (comparison->base != BASE_SHARE)
-		fprintf(stream, ": %s (%s)", GROWTH_TEXT(whole->figures), INTERVAL_TEXT(whole));
-	else if (comparison->runs->profiles[AFTER]->events->len)
-		fputs(", in samples", stream);
-	fputc('\n', stream);
+	fprintf(stream, ": %s (%s)\n", GROWTH_TEXT(whole->figures), INTERVAL_TEXT(whole));
 }
 
 void diff_table_write(const struct diff *diff, FILE *stream)
