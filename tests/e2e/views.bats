@@ -156,6 +156,25 @@ perf_shares() {
 	assert_contains "$(report run.folded -f table --sort total | first_row)" "100.0%  main"
 }
 
+@test "-f annotate has the source, and the instructions as objdump spells them" {
+	require_root
+	report "$SAVED/book.pb.gz" -f annotate >listing
+	assert_between "$(awk -v line="$(hottest_line book.cc)" '$3 == line && /orders\[id\]/ { print $2 + 0 }' listing)" 80 100
+	objdump -d --no-show-raw-insn "$ROOT/build/views/book" |
+		awk '/^ *[0-9a-f]+:/ { print "0x" substr($1, 1, length($1) - 1), $2 == "cs" || $2 == "data16" ? "prefixed" : $2 }' >theirs
+	awk '/ in .*: .* samples$/ { ours = / in book: / } ours' listing |
+		sed -n 's/^[0-9 ,.%]* \(0x[0-9a-f]*\)  *\([a-z0-9]*\).*/\1 \2/p' >ours
+	(($(wc -l <ours) > 8))
+	awk 'NR == FNR { name[$1] = $2; next } name[$1] != $2 && name[$1] != "prefixed" && $2 != "nop" {
+		print; bad = 1 } END { exit bad }' theirs ours
+	grep -q 'call 0x[0-9a-f]* <std::_Rb_tree_increment.*@plt>$' listing
+	# Merging copies the listings, and -O0 calls what -O2 inlines.
+	report "$SAVED/book-O0.pb.gz" "$SAVED/tally.pb.gz" -f annotate >merged
+	assert_between "$(awk -v line="$(hottest_line book.cc)" '$3 == line && /orders\[id\]/ { print $2 + 0 }' merged)" 80 100
+	assert_between "$(awk -v line="$(hottest_line tally.rs)" '$3 == line && /or_insert/ { print $2 + 0 }' merged)" 60 100
+	report "$SAVED/book.pb.gz" -f annotate --inlines all | grep -q 'stl_tree.h:'
+}
+
 @test "a stripped program has instructions, and gets its source later from a debug file" {
 	require_root
 	strip -o stripped "$ROOT/build/views/book"
@@ -166,7 +185,7 @@ perf_shares() {
 	report run.pb.gz -f annotate >listing
 	grep -A20 "^\[stripped+0x$start\] in stripped: " listing | grep -Eq '% +0x[0-9a-f]+ +mov '
 	report run.pb.gz -f annotate --debug-file book.debug >listing
-	grep -q "$(hottest_line book.cc) *orders" listing
+	grep -A6 '^Book::amend in stripped: ' listing | grep -q "% *$(hottest_line book.cc) *orders"
 }
 
 @test "an agent's window holds no code, and is annotated from the program" {
@@ -174,7 +193,7 @@ perf_shares() {
 	"$HOTMAP" agent --dir windows -F 999 -- "$ROOT/build/views/book" 0.2
 	assert_contains "$(report windows -f annotate)" "holds no code"
 	report windows -f annotate --debug-file "$ROOT/build/views/book" >listing
-	grep -q "$(hottest_line book.cc) *orders" listing
+	grep -A6 '^Book::amend in book: ' listing | grep -q "% *$(hottest_line book.cc) *orders"
 	run ! grep 'named nothing' stderr
 }
 

@@ -177,6 +177,14 @@ static void add_lines(struct profile *profile, struct binary *binary, GHashTable
 		lines[i] =
 			(struct source_line){ frames[i].function, frames[i].file, frames[i].line };
 
+	uint32_t own = inlines_charge(INLINES_OWN, &(struct stack){ NULL, &location }).line;
+
+	if (location.line_count > 1)
+		instruction->outer =
+			make_line(profile, binary, files, lines[location.line_count - 1]);
+	if (own)
+		instruction->own = make_line(profile, binary, files, lines[own]);
+
 	struct listing_line inner = make_line(profile, binary, files, lines[0]);
 
 	instruction->file = inner.file;

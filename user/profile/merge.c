@@ -284,6 +284,12 @@ static void *copy_bytes(struct profile *sum, const void *bytes, size_t size)
 	return size ? memcpy(profile_allocate(sum, size), bytes, size) : NULL;
 }
 
+static void copy_line(struct profile *sum, struct listing_line *line)
+{
+	line->file = profile_string(sum, line->file);
+	line->source = profile_string(sum, line->source);
+}
+
 static void merge_listings(struct profile *sum, const struct profile *part)
 {
 	g_autoptr(GHashTable) known = g_hash_table_new(listing_hash, listing_equal);
@@ -305,6 +311,8 @@ static void merge_listings(struct profile *sum, const struct profile *part)
 			instruction->text = profile_string(sum, instruction->text);
 			instruction->file = profile_string(sum, instruction->file);
 			instruction->source = profile_string(sum, instruction->source);
+			copy_line(sum, &instruction->own);
+			copy_line(sum, &instruction->outer);
 		}
 		g_ptr_array_add(sum->listings, copy_bytes(sum, &copy, sizeof(copy)));
 	}
