@@ -23,6 +23,14 @@ struct {
 	__type(value, struct waiting_probe);
 } probe_queue SEC(".maps");
 
+/* How many slots of each CPU's queue have ever been filled. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, uint32_t);
+	__type(value, uint32_t);
+} probe_slots_used SEC(".maps");
+
 SHARED_ARRAY(probe_log, struct probe);
 
 /* The block of the log that a CPU is filling. */
@@ -137,11 +145,16 @@ VERIFIED_ONCE int slot_use_of(uint32_t index, uint64_t now, uint32_t instruction
 /* Queues the sample's address, if it can in the place of one whose probe is due. */
 VERIFIED_ONCE int queue_probe(struct sample *sample, uint32_t instruction)
 {
-	if (!config.estimates || !sample || !estimate_control.delay_ns)
+	uint32_t *used = bpf_map_lookup_elem(&probe_slots_used, &(uint32_t){ 0 });
+
+	if (!config.estimates || !sample || !used || !estimate_control.delay_ns)
 		return 0;
 
 	uint64_t now = bpf_ktime_get_ns();
-	uint32_t first = bpf_get_prandom_u32(), best = 0;
+	/* The queue grows with use. A few addresses spread over all of it would not be met again.
+	 */
+	uint32_t span = *used < PROBE_QUEUE_SLOTS / 2 ? 2 * *used + 1 : PROBE_QUEUE_SLOTS;
+	uint32_t first = bpf_get_prandom_u32() % span, best = 0;
 
 	for (uint32_t look = 0; look < PROBE_QUEUE_LOOKS; look++) {
 		uint32_t index = (first + look) % PROBE_QUEUE_SLOTS;
@@ -156,6 +169,7 @@ VERIFIED_ONCE int queue_probe(struct sample *sample, uint32_t instruction)
 
 	if (!slot || use == SLOT_TAKEN)
 		return 0;
+	*used += !slot->sampled_ns;
 	slot->probe.in_phase = use == SLOT_IN_PHASE;
 	if (use >= SLOT_DUE)
 		run_probe(&slot->probe);
