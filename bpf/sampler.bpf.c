@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 /* Runs at every sample: read, filter, classify, unwind, sum. It may be in an NMI. */
 #include "core/stacks.h"
+#include "core/throttling.h"
 #include "memory/estimate.h"
 #include "memory/objects.h"
 
@@ -21,9 +22,14 @@ SHARED_INLINE bool accept(struct bpf_perf_event_data *context, uint32_t event,
 		return false;
 	cpu_seen->events[event].weight += period;
 	cpu_seen->events[event].samples++;
-	if (in_kernel ? config.events[event].user_only : config.events[event].kernel_only)
-		return false;
-	if (!filter_accepts_cpu() || !filter_accepts_task(&ids))
+
+	bool in_target =
+		!(in_kernel ? config.events[event].user_only : config.events[event].kernel_only) &&
+		filter_accepts_cpu() && filter_accepts_task(&ids);
+
+	if (config.events[event].may_throttle)
+		count_throttling(context, &cpu_seen->events[event], in_target);
+	if (!in_target)
 		return false;
 	cpu_seen->events[event].taken++;
 	*sample = (struct sample){
@@ -92,6 +98,10 @@ SHARED_INLINE void take_sample(struct bpf_perf_event_data *context, uint32_t eve
 	if (!cpu)
 		return;
 	cpu->taken++;
+	if (is_guest_sample(sample)) {
+		cpu->in_guest++;
+		return;
+	}
 
 	bool memory = is_memory_sample(sample);
 

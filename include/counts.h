@@ -75,13 +75,23 @@ struct path_link {
 struct sample_totals {
 	uint64_t taken;
 	uint64_t filtered;
-	uint64_t copied; /* sent to user space to be unwound */
+	uint64_t copied;   /* sent to user space to be unwound */
+	uint64_t in_guest; /* of a KVM guest */
 };
 
 /* One for each CPU and generation, so that no two CPUs write to one cache line. */
 struct cpu_totals {
 	struct sample_totals of[2]; /* stack samples, then memory samples */
-	uint64_t padding[2];
+};
+
+_Static_assert(sizeof(struct cpu_totals) % 64 == 0, "it fills whole cache lines");
+
+/* Sums over the ticks in which the kernel stopped an event, at a sample of the target. */
+struct throttling {
+	uint64_t times;
+	uint64_t samples; /* after the tick's first, from which running_ns counts */
+	uint64_t running_ns;
+	uint64_t stopped_ns;
 };
 
 /* Every sample that reached the program, in or out of the target. Never reset. */
@@ -89,6 +99,10 @@ struct event_seen {
 	uint64_t weight;
 	uint64_t samples;
 	uint64_t taken;
+	struct throttling throttled;
+	/* At the first sample of this tick: the time, or 0, and the value of `samples`. */
+	uint64_t tick_began_ns;
+	uint64_t tick_began_samples;
 };
 
 struct cpu_seen {

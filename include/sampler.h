@@ -22,11 +22,13 @@ struct event_config {
 	bool patched_ip;
 	bool has_data_source;
 	bool estimates;
-	uint8_t op; /* for samples with no data source */
+	bool ibs;
+	bool may_throttle;
+	uint8_t op; /* these two: what the event says of all its samples */
 	uint8_t level;
 	bool memory;
 	uint8_t second_event; /* an event that is given this one's samples too, or 0 */
-	uint8_t padding[3];
+	uint8_t padding;
 };
 
 /* Fixed before the load, so that the verifier drops what a run does not use. */
@@ -45,6 +47,7 @@ struct sampler_config {
 	uint32_t levels;
 	uint32_t event_count;
 	uint32_t page_bytes;
+	uint32_t tick_ns;
 	uint32_t kernel_depth_limit;
 	uint32_t row_cache_mask;
 	uint32_t stack_copy_limit;

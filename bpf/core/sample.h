@@ -33,6 +33,15 @@ SHARED_INLINE bool is_memory_sample(const struct sample *sample)
 	return config.memory && event_config_of(sample)->memory;
 }
 
+/*
+ * IBS runs on in a KVM guest, and then reports the guest's addresses. Other events report the
+ * host's code that runs the guest.
+ */
+SHARED_INLINE bool is_guest_sample(const struct sample *sample)
+{
+	return event_config_of(sample)->ibs && bpf_get_current_task_btf()->flags & PF_VCPU;
+}
+
 /* An event's index rides in attr.sig_data, which a child inherits; an attach cookie it does not. */
 SHARED_INLINE uint32_t read_event_index(struct bpf_perf_event_data *context)
 {
@@ -54,11 +63,13 @@ SHARED_INLINE void read_access(struct bpf_perf_event_data *context, struct sampl
 	key->op = event_config_of(sample)->op;
 	key->level = event_config_of(sample)->level;
 	if (event_config_of(sample)->has_data_source && valid & SAMPLE_HAS_DATA_SOURCE) {
-		uint64_t word = BPF_CORE_READ(data, data_src.val);
+		struct access_rule rule = { key->op, key->level, event_config_of(sample)->ibs };
+		struct access_class access =
+			data_source_classify(BPF_CORE_READ(data, data_src.val), rule);
 
-		key->op = data_source_op(word);
-		key->level = data_source_level(word);
-		key->flags = data_source_flags(word);
+		key->op = access.op;
+		key->level = access.level;
+		key->flags = access.flags;
 	}
 	if (key->op == OP_NONE)
 		return;

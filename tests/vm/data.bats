@@ -48,6 +48,16 @@ check_sharing() {
 	in_case data-names check_sharing
 }
 
+own_writes_are_l3_hits() {
+	assert_same "$(query lines "select level, sum(samples) from shown where data = 'own' and op = 'load'
+		group by 1")" L3,60
+	run ! grep -E '^ *0x00 +own ' lines.txt
+}
+
+@test "IBS: a line that only its own thread wrote is an L3 hit, and is not contended" {
+	only_guest=6.12-amd in_case data-names own_writes_are_l3_hits
+}
+
 probes_keep_away_from_call_chains() {
 	assert_same "$(<sound.probed),$(<faulty.probed)" 1,0
 	assert_contains "$(<faulty.err)" "--heap is off"

@@ -99,8 +99,19 @@ cpu_core,mem-stores,0"
 	assert_same "$(query hybrid "select count(*) from opened where errno = 2")" 0
 }
 
+# The stand-in marks the stores of its E-core as loads.
 @test "hybrid: both kinds of core reach the totals, and each event opens only on its own CPUs" {
 	in_case levels-intel hybrid_is_whole
+}
+
+level_is_the_events() {
+	assert_same_answers retired "select op, level, sum(samples) from shown group by 1, 2" \
+		"select 'load', 'L3-miss', count from accesses where vendor = 'intel' and level = 'DRAM'"
+	assert_same "$(query retired "select count(distinct page) from shown where page != ''")" 1
+}
+
+@test "an event that counts one level gives its samples that level, and their addresses" {
+	in_case levels-intel level_is_the_events
 }
 
 loads_alone_are_shown() {
@@ -118,6 +129,16 @@ loads_alone_are_shown() {
 	in_case levels-amd all_levels_are_exact ibs ibs
 }
 
+guests_are_only_counted() {
+	assert_all_rows_seen kvm 1
+	assert_balanced kvm.stats.json
+	assert_same "$(jq -c .lost kvm.stats.json)" "{\"kvm-guest\":$(query kvm "select count(*) from rows")}"
+}
+
+@test "IBS: the samples of a KVM guest are counted as lost, and not shown as the host's" {
+	in_case levels-amd guests_are_only_counted
+}
+
 pages_are_the_valid_ones() {
 	assert_same_answers pages "select page, sum(samples) from shown group by 1" \
 		"select iif(address = '0x0', '', substr(address, 1, length(address) - 3) || '000'), count(*)
@@ -128,16 +149,19 @@ pages_are_the_valid_ones() {
 	in_case levels-amd pages_are_the_valid_ones
 }
 
-# Prints level,samples,latency from perf's own words. Its first match wins.
+# Prints level,samples,latency from perf's own words. Its last match wins. On AMD, HitM in the own
+# complex is an L3 hit.
 levels_by_perf() {
-	perf mem report -f -i "$1" --stdio -n --sort mem,snoop,local_weight -x ';' | awk -F ';' '
+	perf mem report -f -i "$1" --stdio -n --sort mem,snoop,local_weight -x ';' | awk -F ';' -v vendor="${GUEST#*-}" '
 		/^#/ || NF < 5 { next }
 		{ level = "" }
 		/L1/ { level = /miss/ ? "L1-miss" : "L1" }
 		/LFB/ { level = "LFB" }
 		/L2/ { level = "L2" }
 		/L3|Any cache/ { level = /miss/ ? "L3-miss" : /HitM/ ? "HITM" : "L3" }
-		/Remote/ { level = /same node/ ? "peer" : /HitM/ ? "remote-HITM" : "remote-cache" }
+		/L3/ && /HitM/ && vendor == "amd" { level = "L3" }
+		/Remote/ { level = /HitM/ ? "remote-HITM" : "remote-cache" }
+		/Remote/ && /same node/ { level = /HitM/ ? "HITM" : "peer" }
 		/RAM/ { level = /Remote/ ? "remote-DRAM" : "DRAM" }
 		/CXL/ { level = "CXL" }
 		$3 ~ /^N\/A/ && !level { level = "unknown" }

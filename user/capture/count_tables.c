@@ -235,9 +235,15 @@ struct event_seen count_tables_seen(const struct count_tables *tables, uint32_t 
 	struct event_seen sum = {};
 
 	for (uint32_t cpu = 0; cpu < tables->cpus; cpu++) {
-		sum.weight += seen[cpu].events[event].weight;
-		sum.samples += seen[cpu].events[event].samples;
-		sum.taken += seen[cpu].events[event].taken;
+		const struct event_seen *one = &seen[cpu].events[event];
+
+		sum.weight += one->weight;
+		sum.samples += one->samples;
+		sum.taken += one->taken;
+		sum.throttled.times += one->throttled.times;
+		sum.throttled.samples += one->throttled.samples;
+		sum.throttled.running_ns += one->throttled.running_ns;
+		sum.throttled.stopped_ns += one->throttled.stopped_ns;
 	}
 	return sum;
 }
@@ -282,6 +288,7 @@ static struct cpu_totals take_totals(struct count_tables *tables, uint32_t gener
 			sum.of[i].taken += totals->of[i].taken;
 			sum.of[i].filtered += totals->of[i].filtered;
 			sum.of[i].copied += totals->of[i].copied;
+			sum.of[i].in_guest += totals->of[i].in_guest;
 			tables->drained_samples += totals->of[i].taken;
 		}
 		*totals = (struct cpu_totals){};

@@ -9,11 +9,14 @@ struct event_total {
 	uint64_t count;
 	uint64_t multiplexed; /* these two are samples */
 	uint64_t skipped;
+	uint64_t throttles;
+	bool warned;
 };
 
 /*
  * Each is estimated over the whole run, and the profile gets its increase since `reported`, which
- * is zeroed at first. `index` is the event's in the profile.
+ * is zeroed at first. `index` is the event's in the profile. Throttling that matters also gives a
+ * note in that profile, and one notice in the run.
  */
 void event_total_report(struct event_total *reported, const struct event *event,
 			struct event_reading reading, struct event_seen seen,

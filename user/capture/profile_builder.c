@@ -123,6 +123,7 @@ void profile_builder_add(struct profile_builder *builder, struct count_tables *t
 	}
 	profile->accounting.taken += totals->taken;
 	tally_add(profile->accounting.lost, LOST_FILTERED, totals->filtered);
+	tally_add(profile->accounting.lost, "kvm-guest", totals->in_guest);
 }
 
 struct profile *profile_builder_take(struct profile_builder *builder,

@@ -14,6 +14,21 @@ static bool has_latency(const struct event *event)
 	return event->source == SOURCE_PEBS || event->source == SOURCE_IBS;
 }
 
+/* Faults, tracepoints and the like come with no interrupt. */
+static bool may_throttle(const struct event *event)
+{
+	return event_is_clock(event) || event_is_core(event) || event_is_ibs(event);
+}
+
+/* The coarse clocks advance once in each of the kernel's ticks. */
+static uint32_t tick_ns(void)
+{
+	struct timespec resolution;
+
+	clock_getres(CLOCK_MONOTONIC_COARSE, &resolution);
+	return resolution.tv_nsec;
+}
+
 static struct sampler_config config_for(const struct capture_options *options, GPtrArray *events)
 {
 	struct sampler_config config = {
@@ -29,6 +44,7 @@ static struct sampler_config config_for(const struct capture_options *options, G
 		.levels = options->levels,
 		.event_count = events->len,
 		.page_bytes = getpagesize(),
+		.tick_ns = tick_ns(),
 		.kernel_depth_limit = MIN(
 			machine_sysctl(machine_host(), "perf_event_max_stack", 127), KERNEL_FRAMES),
 	};
@@ -44,6 +60,8 @@ static struct sampler_config config_for(const struct capture_options *options, G
 			.patched_ip = event->patched_ip,
 			.has_data_source = has_latency(event),
 			.estimates = event->source == SOURCE_TIMER,
+			.ibs = event_is_ibs(event),
+			.may_throttle = may_throttle(event),
 			.op = event->op,
 			.level = event->level,
 			.memory = event_profile_kind(event) == PROFILE_MEMORY,

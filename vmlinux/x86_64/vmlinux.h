@@ -49,6 +49,7 @@ struct bpf_dynptr {
 } __attribute__((aligned(8)));
 
 /* Constants that BTF does not carry, and that have not changed since 6.1. */
+#define PF_VCPU 0x00000001
 #define PF_IO_WORKER 0x00000010
 #define PF_KTHREAD 0x00200000
 #define VM_READ 0x00000001
@@ -106,8 +107,13 @@ struct perf_event_attr {
 	__u64 sig_data;
 };
 
+struct hw_perf_event {
+	__u64 interrupts;
+};
+
 struct perf_event {
 	struct perf_event_attr attr;
+	struct hw_perf_event hw;
 };
 
 struct bpf_perf_event_data_kern {

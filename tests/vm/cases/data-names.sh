@@ -7,4 +7,5 @@ profile names mem --by data,field -o names.csv -- \
 	standin_data objects "$(printf 0x%x $((0x$address + 16)))"
 
 parts=(adjacent padded shared small)
+[[ $GUEST == *-intel ]] || parts+=(private)
 profile lines mem --heap --by cacheline,data -o lines.txt -o lines.csv -- standin_data "${parts[@]}"

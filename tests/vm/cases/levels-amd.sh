@@ -9,4 +9,5 @@ feed='taskset -c 0 standin_feed rows.csv & taskset -c 1 standin_feed rows.csv; w
 standin ibs
 profile ibs mem --by level -o ibs.csv -o ibs.txt -- sh -c "$feed"
 profile pages mem --by page -o pages.csv -- standin_feed rows.csv
+profile kvm mem --by level -o kvm.csv -- sh -c 'standin_feed -g rows.csv; standin_feed rows.csv'
 perf mem record -a -c 10000 -B -N --no-bpf-event --synth=no -o ibs.perf.data -- sh -c "$feed"

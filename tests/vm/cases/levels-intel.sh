@@ -12,3 +12,7 @@ for kind in intel intel-aux hybrid loads-only; do
 		perf mem "${only[@]}" record --ldlat 3 -c 10000 -B -N --no-bpf-event -o $kind.perf.data -- \
 		sh -c 'taskset -c 0 standin_feed rows.csv & taskset -c 1 standin_feed rows.csv; wait'
 done
+
+# mem_load_retired.l3_miss, whose samples carry no level.
+standin intel
+profile retired mem -e r20d1:pp --by page -o retired.csv -- standin_feed rows.csv

@@ -92,6 +92,10 @@ static u64 data_source_of(const struct perf_event *event, const struct standin_r
 {
 	if (kind_of(event)->rows == DRAM_LOAD_ROWS)
 		return PERF_MEM_NA;
+	/* As before 6.1.191 and 6.12.112. */
+	if (kind_of(event)->rows == STORE_ROWS &&
+	    pmu_of(event)->model->stores_code == ATOM_STORES_CODE)
+		return (row->data_src & ~PERF_MEM_OP_STORE) | PERF_MEM_OP_LOAD;
 	return row->data_src;
 }
 
