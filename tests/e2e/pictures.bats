@@ -16,12 +16,17 @@ setup_file() {
 	EOF
 	printf 'app;%s\n' 'slower 2000' 'steady 5000' 'removed 3000' >before.folded
 	printf 'app;%s\n' 'slower 12000' 'steady 15100' 'added 2900' >after.folded
+	cat >waits.folded <<-EOF
+		db;main;lock;schedule_[k];[sleeping];[woken by db];unlock 1500000
+		db;main;lock;schedule_[k];[runnable] 500000
+		db;main;sort;[running] 2000000
+	EOF
 	echo "app;std::map<long, std::pair<$(seq -s ', ' -f 'Type%g' 40)> >::operator<< 9" >template.folded
 	echo "app;$(seq -s ';' -f 'f%g' 2000) 7" >deep.folded
 	"$ROOT/tests/web/random-stacks" 10000 >many.folded
 
 	local name
-	for name in stacks deep many template; do
+	for name in stacks waits deep many template; do
 		"$HOTMAP" report $name.folded -o $name.svg -o $name.html
 	done
 	for name in shop names empty; do

@@ -191,6 +191,17 @@ describe('the page of a stack profile', () => {
   });
 });
 
+describe('the page of waits', () => {
+  const test = browserTests();
+
+  test('speaks of time, and chooses among states', 'waits.html', async (page) => {
+    assert.equal(await clickFrame(page, 0.2, 3), 'lock: 2.00 s, 50.0% of time');
+    assert.deepEqual((await namesOf(page, '#functions')).sort(), ['lock', 'main', 'sort']);
+    await page.click('#legend button:has-text("sleeping 37.5%")');
+    assert.match((await rowsOf(page, '#functions'))[0], /^lock .*1.50 s \| 100.0%/);
+  });
+});
+
 describe('the page of a memory profile', () => {
   const test = browserTests();
 

@@ -19,6 +19,8 @@ const char *const profile_kind_names[PROFILE_KINDS] = {
 
 struct cgroup_series {
 	uint64_t samples[PROFILE_KINDS];
+	uint64_t runnable_ns, throttled_ns;
+	bool has_waits;
 	int64_t sampled_at_us;
 };
 
@@ -92,7 +94,10 @@ void metrics_add_samples(struct metrics *metrics, const struct profile *profile)
 		const struct sample_key *key = &sample->key;
 		struct cgroup_series *series = series_of(metrics, key->task->cgroup);
 
-		series->samples[profile->kind] += sample->values.samples;
+		series->samples[profile->kind] += key->state ? 0 : sample->values.samples;
+		series->runnable_ns += key->state == STATE_RUNNABLE ? sample->values.weight : 0;
+		series->throttled_ns += key->state == STATE_THROTTLED ? sample->values.weight : 0;
+		series->has_waits |= key->state != STATE_NONE;
 		series->sampled_at_us = now_us;
 		if (profile->kind != PROFILE_MEMORY)
 			continue;
@@ -162,7 +167,7 @@ static void put_cgroups(struct page *page, const struct metrics *metrics)
 	struct cgroup_series *series;
 	const char *cgroup;
 
-	begin(page, "samples_total", "counter", "Samples shown, by cgroup.");
+	begin(page, "samples_total", "counter", "Samples shown, by cgroup. Waits are not in it.");
 	g_hash_table_iter_init(&iterator, metrics->cgroups);
 	while (g_hash_table_iter_next(&iterator, (void **)&cgroup, (void **)&series)) {
 		struct cgroup_labels labels = cgroup_labels_of(cgroup);
@@ -173,6 +178,36 @@ static void put_cgroups(struct page *page, const struct metrics *metrics)
 				    profile_kind_names[kind], "cgroup", cgroup, "unit", labels.unit,
 				    "container_id", labels.container_id, "pod_uid", labels.pod_uid);
 	}
+}
+
+static void put_cgroup_seconds(struct page *page, const struct metrics *metrics, size_t offset)
+{
+	GHashTableIter iterator;
+	struct cgroup_series *series;
+	const char *cgroup;
+
+	g_hash_table_iter_init(&iterator, metrics->cgroups);
+	while (g_hash_table_iter_next(&iterator, (void **)&cgroup, (void **)&series)) {
+		struct cgroup_labels labels = cgroup_labels_of(cgroup);
+
+		if (series->has_waits)
+			PUT(page, G_STRUCT_MEMBER(uint64_t, series, offset) / 1e9, "cgroup", cgroup,
+			    "unit", labels.unit, "container_id", labels.container_id, "pod_uid",
+			    labels.pod_uid);
+	}
+}
+
+static void put_waits(struct page *page, const struct metrics *metrics)
+{
+	begin(page, "run_queue_seconds_total", "counter",
+	      "With --off-cpu: time for which threads were ready and had no CPU, by cgroup.");
+	put_cgroup_seconds(page, metrics, offsetof(struct cgroup_series, runnable_ns));
+	begin(page, "throttled_seconds_total", "counter",
+	      "With --off-cpu: time for which a CPU quota held threads back, by cgroup.");
+	put_cgroup_seconds(page, metrics, offsetof(struct cgroup_series, throttled_ns));
+	begin(page, "thread_seconds_total", "counter", "With --off-cpu: threads' time, by state.");
+	tally_for_each(node, metrics->accounting[PROFILE_STACKS].time_ns)
+		PUT(page, tally_count(node) / 1e9, "state", tally_reason(node));
 }
 
 static void put_reasons(struct page *page, const struct metrics *metrics, size_t tally_offset)
@@ -326,6 +361,7 @@ GBytes *metrics_render(struct metrics *metrics)
 
 	g_mutex_lock(&metrics->lock);
 	put_cgroups(&page, metrics);
+	put_waits(&page, metrics);
 	put_accounting(&page, metrics);
 	put_memory(&page, metrics);
 	put_windows(&page, metrics);

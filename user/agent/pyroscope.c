@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "output/export/writers.h"
 #include "profile/merge.h"
+#include "profile/waits.h"
 
 #define MAX_SAMPLES 16000
 /* A profile may have 4 MiB, but one above the rate limit's burst of 2 MiB is refused for ever. */
@@ -48,6 +49,7 @@ static bool keep_coarse_labels(struct sample_key *key, void *profile)
 		.event = key->event,
 		.op = key->op,
 		.level = key->level,
+		.state = key->state,
 		.truncated = key->truncated,
 	};
 	return true;
@@ -64,6 +66,8 @@ static void rename_events(struct profile *profile)
 		if (profile->kind == PROFILE_MEMORY) {
 			name = g_strdup_printf("mem_%s_%u", source_names[event->source], i + 1);
 			event->unit = profile_string(profile, "count");
+		} else if (event->waits) {
+			name = g_strdup(g_strcmp0(event->name, "wall") ? "waits" : "wall");
 		} else {
 			name = g_strconcat(g_strcmp0(event->name, "cycles") ? "" : "cpu_",
 					   event->name, NULL);
@@ -145,6 +149,23 @@ static bool add_bodies(struct upload *upload, const struct profile *profile, gui
 	       error_failed(error, "it needs over %d requests; shorten -i", MAX_PARTS);
 }
 
+/* All values of one request make one kind of profile there, so waits go apart from samples. */
+static bool add_events_of(struct upload *upload, const struct profile *profile, bool waits,
+			  GError **error)
+{
+	g_autoptr(profile) part = NULL;
+
+	if (!profile_has_samples_of(profile, waits))
+		return true;
+	if (profile_has_event_of(profile, !waits)) {
+		if (!profile_merge(part = profile_create(profile->kind), profile, NULL, error))
+			return false;
+		profile_keep_events_of(part, waits);
+		profile = part;
+	}
+	return add_bodies(upload, profile, 0, profile->samples->len, error);
+}
+
 static struct upload *prepare(struct store *store, const char *name, GError **error)
 {
 	g_autoptr(profile) profile = read_coarse(store, name, error);
@@ -156,7 +177,8 @@ static struct upload *prepare(struct store *store, const char *name, GError **er
 
 	upload->query = query_of(profile);
 	upload->bodies = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
-	if (profile->samples->len && !add_bodies(upload, profile, 0, profile->samples->len, error))
+	if (!add_events_of(upload, profile, false, error) ||
+	    !add_events_of(upload, profile, true, error))
 		return NULL;
 	return g_steal_pointer(&upload);
 }

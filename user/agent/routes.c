@@ -8,6 +8,7 @@
 #include "output/export/writers.h"
 #include "output/picture/html.h"
 #include "profile/merge.h"
+#include "profile/waits.h"
 
 #define DEFAULT_SECONDS "30"
 #define MAX_SECONDS 600
@@ -42,15 +43,35 @@ static const char *argument_or(const struct request *request, const char *name, 
 	return value ? value : absent;
 }
 
+static bool asks_for_waits(const struct request *request)
+{
+	return g_ascii_strcasecmp(argument_or(request, "profile", ""), "waits") == 0;
+}
+
+/* Whether it has what was asked for. Waits beside samples would change what pprof adds up. */
+static bool keep_requested(struct profile *profile, const struct request *request)
+{
+	bool waits = asks_for_waits(request);
+
+	if (profile_has_event_of(profile, waits) && profile_has_event_of(profile, !waits))
+		profile_keep_events_of(profile, waits);
+	return !waits || !profile->events->len || profile_has_event_of(profile, true);
+}
+
+#define NO_WAITS "there are no waits; start the agent with --off-cpu"
+
 /* -1 on failure. */
 static int requested_kind(const struct routes *routes, const struct request *request,
 			  GError **error)
 {
 	int kind = NAME_INDEX(profile_kind_names, argument_or(request, "profile", "stacks"));
 
+	if (asks_for_waits(request))
+		return PROFILE_STACKS;
 	if (kind >= 0 && routes->stores[kind])
 		return kind;
-	error_usage(error, "profile is stacks or, if the agent runs with --mem, memory");
+	error_usage(error, "profile is stacks or, if the agent runs with --mem, memory; or, with "
+			   "--off-cpu, waits");
 	return -1;
 }
 
@@ -71,6 +92,8 @@ static struct reply answer_profile(struct routes *routes, const struct request *
 	if (!profile)
 		return reply_text(MHD_HTTP_SERVICE_UNAVAILABLE,
 				  "too many profiles are being taken; try again later");
+	if (!keep_requested(profile, request))
+		return reply_text(MHD_HTTP_BAD_REQUEST, NO_WAITS);
 	return reply_with(pprof_write, "application/octet-stream", profile);
 }
 
@@ -99,8 +122,8 @@ static struct profile *merge_windows(struct store *store, enum profile_kind kind
 	return g_steal_pointer(&sum);
 }
 
-static struct reply render_page(struct routes *routes, enum profile_kind kind,
-				struct time_range range)
+static struct reply render_page(struct routes *routes, const struct request *request,
+				enum profile_kind kind, struct time_range range)
 {
 	struct store *store = routes->stores[kind];
 	g_autoptr(GPtrArray) names = store_list(store, range);
@@ -113,10 +136,16 @@ static struct reply render_page(struct routes *routes, enum profile_kind kind,
 		return reply_text(MHD_HTTP_BAD_REQUEST,
 				  "this range holds too much for the agent; ask for a shorter "
 				  "one, as /?since=2m, or run 'hotmap report' on its folder");
+
+	bool has_waits = profile_has_event_of(sum, true);
+
+	if (!keep_requested(sum, request))
+		return reply_text(MHD_HTTP_BAD_REQUEST, NO_WAITS);
 	if (!names->len)
 		profile_add_note(sum, "No finished window lies in this range.");
-	profile_add_note(sum, "For another time, open /?since=2h&until=1h%s.",
-			 routes->stores[PROFILE_MEMORY] ? "; for memory, add &profile=memory" : "");
+	profile_add_note(sum, "For another time, open /?since=2h&until=1h%s%s.",
+			 routes->stores[PROFILE_MEMORY] ? "; for memory, add &profile=memory" : "",
+			 has_waits ? "; for waits, add &profile=waits" : "");
 	return reply_with(html_write, "text/html; charset=utf-8", sum);
 }
 
@@ -136,7 +165,7 @@ static struct reply answer_page(struct routes *routes, const struct request *req
 		return reply_text(MHD_HTTP_SERVICE_UNAVAILABLE,
 				  "another page is being made; try again");
 
-	struct reply reply = render_page(routes, kind, range);
+	struct reply reply = render_page(routes, request, kind, range);
 
 	g_mutex_unlock(&routes->page_lock);
 	return reply;

@@ -6,6 +6,7 @@
 
 #include "analysis/inlines.h"
 #include "analysis/rows.h"
+#include "analysis/wait_site.h"
 #include "base/notice.h"
 #include "base/text.h"
 #include "base/word_hash.h"
@@ -183,6 +184,8 @@ static uint32_t place_task(struct builder *builder, const struct sample_key *key
 	bool last = !key->stack && !key->truncated && !builder->options->level_leaves;
 	uint32_t node = 0;
 
+	if (by_keys_has(by, BY_STATE) && row_key_append(BY_STATE, key, builder->text))
+		node = place_text(builder, node, FRAME_TASK, false);
 	if (by_keys_has(by, BY_CGROUP)) {
 		row_key_append(BY_CGROUP, key, builder->text);
 		node = place_text(builder, node, FRAME_TASK, false);
@@ -200,7 +203,33 @@ static uint32_t place_task(struct builder *builder, const struct sample_key *key
 	return place_text(builder, node, FRAME_TASK, last);
 }
 
-static uint32_t place_sample(struct builder *builder, const struct sample *sample)
+/* Of the stack that was placed last, below `root`. */
+static uint32_t charged_node(const struct builder *builder, const struct sample_key *key,
+			     uint32_t root)
+{
+	const struct stack *charged = sample_charged_stack(key);
+
+	for (guint depth = builder->path->len; depth-- > 0;)
+		if (g_array_index(builder->path, struct step, depth).stack == charged)
+			return g_array_index(builder->path, struct step, depth).node;
+	return root;
+}
+
+/* A stack that is cut keeps its leaf and, of a wait, the state's frame. */
+static uint32_t place_cut_stack(struct builder *builder, uint32_t node,
+				const struct sample_key *key, uint32_t *charged)
+{
+	const struct stack *leaf = sample_charged_stack(key);
+
+	*charged = leaf ? place_location(builder, (struct step){ .node = node }, leaf).node : node;
+	if (!key->state)
+		return *charged;
+	g_string_printf(builder->text, "[%s]", state_names[key->state]);
+	return place_text(builder, *charged, FRAME_STATE, true);
+}
+
+static uint32_t place_sample(struct builder *builder, const struct sample *sample,
+			     uint32_t *charged)
 {
 	const struct sample_key *key = &sample->key;
 	uint32_t node = builder->options->no_tasks ? 0 : place_task(builder, key);
@@ -211,14 +240,19 @@ static uint32_t place_sample(struct builder *builder, const struct sample *sampl
 		g_string_append(builder->text, "[truncated]");
 		node = place_text(builder, node, FRAME_TRUNCATED, true);
 	}
-	if (cut)
-		node = place_location(builder, (struct step){ .node = node }, key->stack).node;
-	else
-		node = place_stack(builder, node, key->stack);
+	if (cut) {
+		node = place_cut_stack(builder, node, key, charged);
+	} else {
+		uint32_t root = node;
+
+		node = place_stack(builder, root, key->stack);
+		*charged = charged_node(builder, key, root);
+	}
 	if (builder->options->level_leaves) {
 		g_string_printf(builder->text, "[%s]", level_names[key->level]);
 		node = place_text(builder, node, FRAME_LEVEL, true);
 	}
+	*charged = key->state ? *charged : node;
 	return node;
 }
 
@@ -333,8 +367,10 @@ static struct call_tree *build_within(const struct profile *first, const struct 
 	tree->frames = g_ptr_array_new_with_free_func(g_free);
 	tree->texts = g_string_chunk_new(1 << 16);
 	tree->leaves = g_new(uint32_t, sample_count);
+	tree->charged = g_new(uint32_t, sample_count);
 	for (size_t i = 0; i < sample_count && fits; i++) {
-		tree->leaves[i] = place_sample(&builder, sample_of_both(first, second, i));
+		tree->leaves[i] =
+			place_sample(&builder, sample_of_both(first, second, i), &tree->charged[i]);
 		fits = edges->len <= limits->most_nodes || limits->deepest <= PROFILE_USUAL_FRAMES;
 	}
 	g_hash_table_unref(builder.children);
@@ -350,6 +386,7 @@ static struct call_tree *build_within(const struct profile *first, const struct 
 		const struct sample_values *values = &sample_of_both(first, second, i)->values;
 
 		tree->leaves[i] = places[tree->leaves[i]];
+		tree->charged[i] = places[tree->charged[i]];
 		tree->nodes[tree->leaves[i]].self += values->samples;
 		tree->nodes[tree->leaves[i]].self_weight += values->weight;
 	}
@@ -397,6 +434,7 @@ void call_tree_destroy(struct call_tree *tree)
 	g_string_chunk_free(tree->texts);
 	g_free(tree->nodes);
 	g_free(tree->leaves);
+	g_free(tree->charged);
 	g_free(tree);
 }
 

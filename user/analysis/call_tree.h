@@ -6,7 +6,8 @@
 
 /* A zeroed one gives comm;root;...;leaf. */
 struct call_tree_options {
-	/* Process and thread give comm-ID, and cgroup adds a root frame. by.inlines hides frames.
+	/* Process and thread give comm-ID, and cgroup and state add a root frame. by.inlines hides
+	 * frames.
 	 */
 	struct by_keys by;
 	bool level_leaves; /* end each stack with its level */
@@ -38,6 +39,8 @@ struct call_tree {
 	GPtrArray *frames; /* struct frame, each text once, sorted by text */
 	/* The node at which each of profile->samples ends; those of a second profile follow. */
 	uint32_t *leaves;
+	/* The node that each is charged to: the same, but for a wait (analysis/wait_site.h). */
+	uint32_t *charged;
 	GStringChunk *texts;
 };
 

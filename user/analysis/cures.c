@@ -2,6 +2,7 @@
 
 #include "analysis/frame.h"
 #include "analysis/rows.h"
+#include "analysis/wait_site.h"
 #include "base/notice.h"
 #include "sys/packages.h"
 
@@ -11,8 +12,8 @@ struct gaps {
 	bool is_live;
 	uint64_t samples;
 	uint64_t rootless;
-	uint64_t unnamed[MODULE_JIT + 1]; /* by the kind of the leaf's module */
-	GTree *unnamed_files;		  /* a tally by path */
+	uint64_t unnamed[MODULE_STATE + 1]; /* by the kind of the leaf's module */
+	GTree *unnamed_files;		    /* a tally by path */
 	uint64_t accesses;
 	uint64_t no_level[SOURCE_COUNT];
 };
@@ -134,11 +135,12 @@ void gaps_add(struct gaps *gaps, const struct profile *profile)
 		const struct sample_key *key = &profile_sample(profile, i)->key;
 		uint64_t samples = profile_sample(profile, i)->values.samples;
 		enum source source = event_or_default(profile, key->event)->source;
+		const struct stack *stack = sample_charged_stack(key);
 
 		gaps->samples += samples;
 		gaps->rootless += key->truncated ? samples : 0;
-		if (key->stack && !key->stack->location->line_count)
-			add_unnamed(gaps, key->stack->location->module, samples);
+		if (stack && !stack->location->line_count)
+			add_unnamed(gaps, stack->location->module, samples);
 		/* Page faults have no level by nature, and --level chooses its own mix. */
 		if (profile->kind != PROFILE_MEMORY || key->op == OP_NONE ||
 		    source == SOURCE_FAULTS || profile->only_levels)

@@ -45,6 +45,8 @@ enum frame_kind location_frame_kind(const struct location *location, uint32_t li
 
 	if (kind == MODULE_KERNEL)
 		return FRAME_KERNEL;
+	if (kind == MODULE_STATE)
+		return FRAME_STATE;
 	if (line + 1 < location->line_count)
 		return FRAME_INLINED;
 	if (kind == MODULE_JIT)

@@ -12,6 +12,7 @@ enum frame_kind {
 	FRAME_TASK,    /* comm, comm-ID or a cgroup */
 	FRAME_TRUNCATED,
 	FRAME_LEVEL, /* "[DRAM]" */
+	FRAME_STATE, /* "[sleeping]" or "[woken by COMM]" */
 };
 
 struct frame {

@@ -1,6 +1,7 @@
 #include "analysis/function_list.h"
 
 #include "analysis/measure.h"
+#include "analysis/wait_site.h"
 
 /* What is summed apart: a row and a series. */
 struct member {
@@ -62,7 +63,8 @@ static void add_member(struct function_list *list, const struct sample *sample,
 		       struct hidden_tally *hidden)
 {
 	const struct call_node *nodes = list->tree->nodes;
-	const struct call_node *leaf = &nodes[list->tree->leaves[member->sample]];
+	const struct call_node *leaf = &nodes[list->tree->charged[member->sample]];
+	const struct stack *stack = sample_charged_stack(&sample->key);
 
 	for (const struct call_node *node = leaf; node == leaf || node->depth > 1;
 	     node = &nodes[node->parent]) {
@@ -81,10 +83,9 @@ static void add_member(struct function_list *list, const struct sample *sample,
 			continue;
 		entry->self += sample->values.samples;
 		entry->weight += sample->values.weight;
-		if (sample->key.stack)
+		if (stack)
 			hidden_tally_add(hidden, GUINT_TO_POINTER(progress->entry_plus_one),
-					 &entry->hidden,
-					 rows_charge(&list->rows->by, sample->key.stack).hidden,
+					 &entry->hidden, rows_charge(&list->rows->by, stack).hidden,
 					 sample->values.weight);
 	}
 }

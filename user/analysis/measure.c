@@ -1,6 +1,7 @@
 #include "analysis/measure.h"
 
 #include "analysis/rows.h"
+#include "profile/waits.h"
 
 bool weights_compare(const struct profile *profile)
 {
@@ -26,6 +27,11 @@ bool weights_add_up(const struct profile *profile)
 
 bool periods_differ(const struct profile *profile)
 {
+	return profile_has_samples_of(profile, true) || periods_need_note(profile);
+}
+
+bool periods_need_note(const struct profile *profile)
+{
 	const struct sample_values *firsts[PROFILE_MAX_EVENTS] = {};
 
 	for (guint i = 0; i < profile->samples->len; i++) {
@@ -33,6 +39,8 @@ bool periods_differ(const struct profile *profile)
 		const struct sample_values **first =
 			&firsts[event_series(profile, sample->key.event)];
 
+		if (event_or_default(profile, sample->key.event)->waits)
+			continue;
 		if (!*first)
 			*first = &sample->values;
 		else if ((unsigned __int128)(*first)->weight * sample->values.samples !=

@@ -15,6 +15,8 @@ bool weights_compare(const struct profile *profile);
 bool weights_add_up(const struct profile *profile);
 /* Whether, within some series, shares by weight differ from shares by samples. */
 bool periods_differ(const struct profile *profile);
+/* The same, but for waits, whose views speak of time and need no note. */
+bool periods_need_note(const struct profile *profile);
 #define SHARES_ARE_OF_PERIODS "Periods differ, so shares are of summed periods, not of samples."
 
 /* What the event's weights measure: "time", "accesses", "faults" or "events". */

@@ -4,6 +4,7 @@
 
 #include "analysis/frame.h"
 #include "analysis/inlines.h"
+#include "analysis/wait_site.h"
 
 static bool append_text(GString *text, const char *addition)
 {
@@ -63,6 +64,7 @@ static bool append_code(GString *text, enum by_key by, const struct location *lo
 bool row_key_append(enum by_key by, const struct sample_key *key, GString *text)
 {
 	enum grain grain = by == BY_PAGE ? GRAIN_PAGE : GRAIN_LINE;
+	const struct stack *stack;
 
 	switch (by) {
 	case BY_LEVEL:
@@ -77,6 +79,8 @@ bool row_key_append(enum by_key by, const struct sample_key *key, GString *text)
 		return append_number(text, key->cpu_plus_one, "%" PRIu64, key->cpu_plus_one - 1);
 	case BY_NODE:
 		return append_number(text, key->node_plus_one, "%" PRIu64, key->node_plus_one - 1);
+	case BY_STATE:
+		return key->state && append_text(text, state_names[key->state]);
 	case BY_DATA:
 		return key->object && append_text(text, key->object->name);
 	case BY_FIELD:
@@ -86,7 +90,8 @@ bool row_key_append(enum by_key by, const struct sample_key *key, GString *text)
 		return append_number(text, key->grain >= grain, "0x%" PRIx64,
 				     address_at_grain(key->address, grain));
 	default:
-		return key->stack && append_code(text, by, key->stack->location);
+		stack = sample_charged_stack(key);
+		return stack && append_code(text, by, stack->location);
 	}
 }
 
@@ -158,13 +163,15 @@ static void append_cell(const struct by_keys *by, unsigned int index, const stru
 			GString *text)
 {
 	enum by_key column = by->keys[index];
+	const struct stack *stack =
+		column == BY_FUNCTION || column == BY_LINE ? sample_charged_stack(key) : NULL;
 
-	if (!key->stack || (column != BY_FUNCTION && column != BY_LINE)) {
+	if (!stack) {
 		row_key_append(column, key, text);
 		return;
 	}
 
-	struct charged_line charged = rows_charge(by, key->stack);
+	struct charged_line charged = rows_charge(by, stack);
 
 	if (column == BY_LINE)
 		append_line(text, charged.location, charged.line);
@@ -221,9 +228,12 @@ static void add_to_row(struct row *row, const struct sample *sample, uint8_t ser
 static void add_hidden(struct row *row, const struct by_keys *by, const struct sample *sample,
 		       struct hidden_tally *tally)
 {
-	if (sample->key.stack && (by_keys_has(by, BY_FUNCTION) || by_keys_has(by, BY_LINE)))
-		hidden_tally_add(tally, row, &row->hidden,
-				 rows_charge(by, sample->key.stack).hidden, sample->values.weight);
+	bool has_code = by_keys_has(by, BY_FUNCTION) || by_keys_has(by, BY_LINE);
+	const struct stack *stack = has_code ? sample_charged_stack(&sample->key) : NULL;
+
+	if (stack)
+		hidden_tally_add(tally, row, &row->hidden, rows_charge(by, stack).hidden,
+				 sample->values.weight);
 }
 
 static void free_row(void *item)

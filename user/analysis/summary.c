@@ -5,6 +5,7 @@
 
 #include "base/quantity.h"
 #include "profile/merge.h"
+#include "profile/waits.h"
 
 #define SEPARATOR " · "
 
@@ -71,6 +72,20 @@ static void append_events(GString *line, const struct profile *profile)
 	}
 }
 
+static void append_amount(GString *line, const struct profile *profile)
+{
+	uint64_t shown = profile->accounting.shown, total_ns = 0;
+
+	if (!profile_is_of_waits(profile)) {
+		g_string_append_printf(line, "%s sample%s", COUNT_TEXT(shown),
+				       shown == 1 ? "" : "s");
+		return;
+	}
+	for (guint i = 0; i < profile->samples->len; i++)
+		total_ns += profile_sample(profile, i)->values.weight;
+	g_string_append_printf(line, "%s of threads' time", TIME_TEXT(total_ns));
+}
+
 char *summary_headline(const struct profile *profile)
 {
 	const struct accounting *accounting = &profile->accounting;
@@ -83,9 +98,10 @@ char *summary_headline(const struct profile *profile)
 		g_string_append_printf(line, "%s" SEPARATOR, profile->scope);
 	if (seconds > 0)
 		g_string_append_printf(line, "%.*f s" SEPARATOR, seconds < 1 ? 3 : 1, seconds);
-	g_string_append_printf(line, "%s sample%s, %s lost", COUNT_TEXT(accounting->shown),
-			       accounting->shown == 1 ? "" : "s",
-			       COUNT_TEXT(tally_sum(accounting->lost) - filtered));
+	append_amount(line, profile);
+	g_string_append_printf(line, ", %s%s lost",
+			       COUNT_TEXT(tally_sum(accounting->lost) - filtered),
+			       profile_is_of_waits(profile) ? " samples" : "");
 	if (filtered)
 		g_string_append_printf(line, ", %s filtered out", COUNT_TEXT(filtered));
 	return g_string_free(line, false);

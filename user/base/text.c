@@ -67,3 +67,23 @@ struct number_text text_of_count(uint64_t count)
 	}
 	return result;
 }
+
+struct number_text text_of_time(uint64_t ns)
+{
+	static const char *const units[] = { "ns", "µs", "ms", "s" };
+	struct number_text result;
+	double amount = ns;
+	size_t unit = 0;
+
+	for (; amount >= 999.5 && unit + 1 < G_N_ELEMENTS(units); unit++)
+		amount /= 1000;
+
+	int decimals = unit ? (amount < 9.995) + (amount < 99.95) : 0;
+
+	if (amount >= 999.5)
+		g_snprintf(result.text, sizeof(result.text), "%s s", COUNT_TEXT(amount + 0.5));
+	else
+		g_snprintf(result.text, sizeof(result.text), "%.*f %s", decimals, amount,
+			   units[unit]);
+	return result;
+}

@@ -25,3 +25,6 @@ struct number_text {
 /* 48211 gives "48,211". The result lives until the end of the caller's statement. */
 #define COUNT_TEXT(count) (text_of_count(count).text)
 struct number_text text_of_count(uint64_t count);
+/* Nanoseconds to three digits, as "4.21 ms" or "81.2 s". It lives as long. */
+#define TIME_TEXT(ns) (text_of_time(ns).text)
+struct number_text text_of_time(uint64_t ns);

@@ -5,6 +5,7 @@
 #include "cli/stats.h"
 #include "output/format.h"
 #include "profile/merge.h"
+#include "profile/waits.h"
 
 enum {
 	OPTION_INTERVALS = 0x100,
@@ -80,6 +81,8 @@ static bool check_filter(const struct profile *profile, const struct profile_fil
 
 	if (filter->op && profile->kind != PROFILE_MEMORY)
 		return error_usage(error, "--op" IS_FOR_MEMORY);
+	if (filter->states && !profile_has_event_of(profile, true))
+		return error_usage(error, "--state" IS_FOR_WAITS);
 	for (guint i = 0; i < profile->events->len; i++) {
 		found |= sample_sieve_passes_event(sieve, i);
 		g_string_append_printf(known, "%s%s", i ? ", " : "",

@@ -1,4 +1,5 @@
 #include "base/quantity.h"
+#include "cli/filter_options.h"
 #include "cli/options.h"
 #include "input/input.h"
 #include "top/top.h"
@@ -19,6 +20,7 @@ struct top_arguments {
 	struct target target;
 	struct recorder_options recorder;
 	struct schedule schedule;
+	struct profile_filter filter;
 	int64_t window_ns;
 	const char *input;
 	enum inlines inlines;
@@ -41,6 +43,7 @@ static error_t parse_top(int key, char *value, struct argp_state *state)
 		state->child_inputs[0] = &arguments->target;
 		state->child_inputs[1] = state->child_inputs[2] = &arguments->recorder;
 		state->child_inputs[3] = &arguments->schedule;
+		state->child_inputs[4] = &arguments->filter;
 		break;
 	case OPTION_MEM:
 		arguments->recorder.sampling.kind = PROFILE_MEMORY;
@@ -78,6 +81,7 @@ static const struct argp top_argp = {
 	       "\vExamples:\n"
 	       "  hotmap top\n"
 	       "  hotmap top --mem -p 4121\n"
+	       "  hotmap top -e off-cpu -p 4121\n"
 	       "  hotmap top --input saved.pb.gz",
 	.options =
 		(const struct argp_option[]){
@@ -94,6 +98,7 @@ static const struct argp top_argp = {
 			{ &sampling_argp, 0, "Sampling:", 2 },
 			{ &memory_argp, 0, "With --mem:", 3 },
 			{ &schedule_argp, 0, "Time:", 4 },
+			{ &filter_argp, 0, "Which samples:", 5 },
 			{},
 		},
 };
@@ -121,7 +126,9 @@ static int watch(struct top_arguments *arguments, GError **error)
 				   MOST_REFRESHES_IN_WINDOW);
 	options->detail = (struct detail){ .callers = true, .objects = is_memory };
 	options->command_output_to_stderr = true;
-	return top_watch(options, &times, arguments->inlines, error);
+	if (!filter_options_prepare(&arguments->filter, options, error))
+		return HOTMAP_ERROR_USAGE;
+	return top_watch(options, &arguments->filter, &times, arguments->inlines, error);
 }
 
 static bool browse(const char *path, enum inlines inlines, GError **error)
@@ -146,6 +153,7 @@ static int run_top(int argc, char **argv, GError **error)
 				     : watch(&arguments, error);
 
 	recorder_options_deinit(&arguments.recorder);
+	filter_options_deinit(&arguments.filter);
 	target_deinit(&arguments.target);
 	return status;
 }

@@ -1,6 +1,7 @@
 #include "cli/input_options.h"
 
 #include "base/whole_file.h"
+#include "cli/filter_options.h"
 #include "input/later_names.h"
 #include "profile/names.h"
 
@@ -8,8 +9,6 @@
 
 enum {
 	OPTION_OP = 0x100,
-	OPTION_FOCUS,
-	OPTION_IGNORE,
 	OPTION_SINCE,
 	OPTION_UNTIL,
 	OPTION_SYMFS,
@@ -39,20 +38,6 @@ static char *cgroup_from_root(const char *path)
 	return g_canonicalize_filename(path, "/");
 }
 
-/* Given twice, it matches what either does. */
-static void add_pattern(const char *option, const char *pattern, GRegex **regex, GError **error)
-{
-	g_autofree char *both =
-		*regex ? g_strjoin("|", g_regex_get_pattern(*regex), pattern, NULL) : NULL;
-	g_autoptr(GError) cause = NULL;
-
-	g_clear_pointer(regex, g_regex_unref);
-	*regex = g_regex_new(both ? both : pattern, 0, 0, &cause);
-	if (!*regex)
-		error_usage(error, "%s: %s; put \\ before a character to match it as it is", option,
-			    cause->message);
-}
-
 static error_t parse_input(int key, char *value, struct argp_state *state)
 {
 	struct input_request *request = state->input;
@@ -60,6 +45,9 @@ static error_t parse_input(int key, char *value, struct argp_state *state)
 	GError *error = NULL;
 
 	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = filter;
+		break;
 	case 'p':
 		add_items("-p", value, filter->processes, &error);
 		break;
@@ -76,12 +64,6 @@ static error_t parse_input(int key, char *value, struct argp_state *state)
 		filter->op = NAME_INDEX(op_names, value);
 		if (filter->op != OP_LOAD && filter->op != OP_STORE)
 			error_usage(&error, "--op: '%s' is not one of load, store", value);
-		break;
-	case OPTION_FOCUS:
-		add_pattern("--focus", value, &filter->focus, &error);
-		break;
-	case OPTION_IGNORE:
-		add_pattern("--ignore", value, &filter->ignore, &error);
 		break;
 	case OPTION_SINCE:
 		time_parse("--since", value, &request->options.times.since_ns, &error);
@@ -121,6 +103,7 @@ static error_t parse_input(int key, char *value, struct argp_state *state)
 
 const struct argp input_argp = {
 	.parser = parse_input,
+	.children = (const struct argp_child[]){ { &filter_argp }, {} },
 	.options =
 		(const struct argp_option[]){
 			{ "pid", 'p', "PID,...", 0, "Only these processes, by id or by name" },
@@ -130,10 +113,6 @@ const struct argp input_argp = {
 			{ "event", 'e', "EVENT", 0,
 			  "Only this event, or this value of another tool's pprof" },
 			{ "op", OPTION_OP, "KIND", 0, "Only load or store accesses" },
-			{ "focus", OPTION_FOCUS, "REGEX", 0,
-			  "Only stacks with a frame that matches" },
-			{ "ignore", OPTION_IGNORE, "REGEX", 0,
-			  "Only stacks with no frame that matches" },
 			{ "since", OPTION_SINCE, "TIME", 0,
 			  "Only files from then on, as 10m or 2026-12-25T14:00" },
 			{ "until", OPTION_UNTIL, "TIME", 0, "Only files up to then" },
@@ -170,8 +149,7 @@ void input_request_deinit(struct input_request *request)
 	g_ptr_array_unref(filter->threads);
 	g_ptr_array_unref(filter->cgroups);
 	g_ptr_array_unref(filter->events);
-	g_clear_pointer(&filter->focus, g_regex_unref);
-	g_clear_pointer(&filter->ignore, g_regex_unref);
+	filter_options_deinit(filter);
 }
 
 static bool spares_inputs(const struct input_request *request, const char *path, GError **error)

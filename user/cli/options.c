@@ -251,16 +251,17 @@ enum inlines options_parse_inlines(const char *name, GError **error)
 	return MAX(index, INLINES_DEFAULT);
 }
 
-static void parse_levels(const char *list, uint32_t *levels, GError **error)
+void options_parse_mask(const char *option, const char *list, const char *const *known, int first,
+			int count, uint32_t *mask, GError **error)
 {
 	g_auto(GStrv) names = split_list(list);
 
 	for (char **name = names; *name; name++) {
-		int level = choose("--level", *name, level_names, 0, LEVEL_COUNT, error);
+		int index = choose(option, *name, known, first, count, error);
 
-		if (level < 0)
+		if (index < 0)
 			return;
-		*levels |= 1U << level;
+		*mask |= 1U << index;
 	}
 }
 
@@ -295,7 +296,8 @@ static error_t parse_output(int key, char *value, struct argp_state *state)
 		options_parse_by(value, &request->by, &error);
 		break;
 	case OPTION_LEVEL:
-		parse_levels(value, &request->levels, &error);
+		options_parse_mask("--level", value, level_names, 0, LEVEL_COUNT, &request->levels,
+				   &error);
 		break;
 	case OPTION_OFFSETS:
 		request->offsets = true;
@@ -326,7 +328,7 @@ static error_t parse_output(int key, char *value, struct argp_state *state)
 
 static const char output_help[] = "Write here, in the format that the name implies; repeatable";
 static const char by_help[] =
-	"Split by process, thread or cgroup; a table, CSV or JSON also by cpu, node, dso, "
+	"Split by process, thread, cgroup or state; a table, CSV or JSON also by cpu, node, dso, "
 	"function, line or instruction; and one of memory by level, data, field, cacheline or page";
 static const char level_help[] = "Keep only these memory levels, such as DRAM,HITM";
 static const char offsets_help[] =

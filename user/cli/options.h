@@ -37,6 +37,9 @@ void output_request_deinit(struct output_request *request);
 
 /* Adds the keys of a comma-separated list. */
 bool options_parse_by(const char *list, struct by_keys *by, GError **error);
+/* Sets the bit of each name in such a list. They are among known[first..count). */
+void options_parse_mask(const char *option, const char *list, const char *const *known, int first,
+			int count, uint32_t *mask, GError **error);
 
 #define INLINES_HELP                                                                               \
 	"own: charge the C++ or Rust standard library's code to the program's line that uses it "  \

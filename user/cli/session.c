@@ -7,6 +7,7 @@
 #include "base/notice.h"
 #include "base/quantity.h"
 #include "base/text.h"
+#include "cli/filter_options.h"
 #include "cli/pacer.h"
 #include "cli/stats.h"
 
@@ -18,6 +19,7 @@ struct session {
 	struct schedule schedule;
 	struct output_request request;
 	const char *stats_path;
+	struct profile_filter filter;
 
 	struct outputs *outputs;
 	struct whole_file *stats;
@@ -32,6 +34,7 @@ struct session {
 #define COMMON_CHILDREN                                                                            \
 	{ &target_argp, 0, "Targets:", 1 }, { &sampling_argp, 0, "Sampling:", 2 },                 \
 		{ &schedule_argp, 0, "Time:", 4 }, { &output_argp, 0, "Output:", 5 },              \
+		{ &filter_argp, 0, NULL, 5 },                                                      \
 	{                                                                                          \
 		&stats_argp, 0, NULL, 5                                                            \
 	}
@@ -46,8 +49,9 @@ error_t session_parse(int key, char *value, struct argp_state *state)
 	if (key != ARGP_KEY_INIT)
 		return ARGP_ERR_UNKNOWN;
 
-	void *inputs[] = { &session->target,  &session->options,    &session->schedule,
-			   &session->request, &session->stats_path, &session->options };
+	void *inputs[] = { &session->target,  &session->options, &session->schedule,
+			   &session->request, &session->filter,	 &session->stats_path,
+			   &session->options };
 	size_t count = G_N_ELEMENTS(inputs) - (session->options.sampling.kind != PROFILE_MEMORY);
 
 	memcpy(state->child_inputs, inputs, count * sizeof(*inputs));
@@ -65,6 +69,8 @@ static bool prepare(struct session *session, GError **error)
 	if (!session->outputs || !stats_open(session->stats_path, &session->stats, error))
 		return false;
 	options->detail = outputs_detail(session->outputs);
+	if (!filter_options_prepare(&session->filter, options, error))
+		return false;
 	options->one_window = !session->request.intervals;
 	options->memory_bytes = outputs_share_memory(session->outputs, options->memory_bytes);
 	options->levels = session->request.levels;
@@ -113,6 +119,8 @@ static bool write_window(struct session *session, bool last, GError **error)
 		profile_add_note(profile, SUMMARY_NOTE_CUT_SHORT);
 	if (last)
 		end_recorder(session);
+	if (!profile_narrow(&profile, &session->filter, error))
+		return false;
 	accounting_add(&session->accounting, &profile->accounting, true);
 	gaps_add(session->gaps, profile);
 	return outputs_write(session->outputs, profile, error);
@@ -174,6 +182,7 @@ int session_main(const struct argp *argp, enum profile_kind kind, int argc, char
 	g_clear_pointer(&session.outputs, outputs_close);
 	accounting_deinit(&session.accounting);
 	output_request_deinit(&session.request);
+	filter_options_deinit(&session.filter);
 	recorder_options_deinit(&session.options);
 	target_deinit(&session.target);
 	return status;

@@ -52,7 +52,7 @@ static void add_sample(struct functions *functions, enum side side, const struct
 		       size_t number)
 {
 	const struct call_node *nodes = functions->tree->nodes;
-	uint32_t leaf = functions->tree->leaves[number - 1];
+	uint32_t leaf = functions->tree->charged[number - 1];
 
 	judge_add(functions->judge, function_of(functions, leaf)->self, side, sample);
 	for (uint32_t node = leaf; node && nodes[node].frame->kind != FRAME_TASK;
@@ -85,7 +85,7 @@ static GPtrArray *sum_samples(struct functions *functions)
 		const struct profile *profile = judge->comparison->runs->profiles[side];
 
 		for (guint i = 0; i < profile->samples->len; i++) {
-			const struct call_node *leaf = &tree->nodes[tree->leaves[number++]];
+			const struct call_node *leaf = &tree->nodes[tree->charged[number++]];
 			struct series *piece = pieces->pdata[leaf->frame->index];
 
 			if (leaf->self >= least && !(piece = g_hash_table_lookup(large, leaf))) {
@@ -102,7 +102,7 @@ static GPtrArray *sum_samples(struct functions *functions)
 
 static void index_nodes(struct functions *functions)
 {
-	const uint32_t *leaf = functions->tree->leaves;
+	const uint32_t *leaf = functions->tree->charged;
 
 	for (enum side side = BEFORE; side <= AFTER; side++) {
 		const struct profile *profile = functions->judge->comparison->runs->profiles[side];

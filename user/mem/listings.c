@@ -3,6 +3,7 @@
 #include "analysis/frame.h"
 #include "analysis/inlines.h"
 #include "analysis/measure.h"
+#include "analysis/wait_site.h"
 #include "base/text.h"
 #include "elf/debug_info.h"
 #include "elf/source_file.h"
@@ -81,7 +82,7 @@ static GPtrArray *rank_functions(struct profile *profile)
 
 	for (guint i = 0; i < profile->samples->len; i++) {
 		const struct sample *sample = profile_sample(profile, i);
-		const struct stack *stack = sample->key.stack;
+		const struct stack *stack = sample_charged_stack(&sample->key);
 		uint64_t amount = sample_amount(&sample->values, by_weight);
 
 		if (!stack)

@@ -5,6 +5,7 @@
 #include "base/whole_file.h"
 #include "output/format.h"
 #include "profile/merge.h"
+#include "profile/waits.h"
 
 #define NUMBER_MARK "%n"
 
@@ -145,7 +146,8 @@ static bool check_view(const struct outputs *outputs, GError **error)
 	if (!check_options(outputs, error))
 		return false;
 	if (outputs->kind == PROFILE_MEMORY)
-		return true;
+		return outputs->kind_unknown || !by_keys_has(&outputs->view.by, BY_STATE) ||
+		       error_usage(error, "--by state" IS_FOR_WAITS);
 	if (!view_suits_kind(&outputs->view.by, outputs->view.levels, outputs->kind, error))
 		return false;
 	for (guint i = 0; i < outputs->destinations->len; i++) {
@@ -156,7 +158,7 @@ static bool check_view(const struct outputs *outputs, GError **error)
 	for (unsigned int i = 0; i < outputs->view.by.count; i++) {
 		enum by_key key = outputs->view.by.keys[i];
 
-		if (key > BY_CGROUP && !has_rows)
+		if (!by_key_splits_stacks(key) && !has_rows)
 			return error_usage(error,
 					   "stacks split only by process, thread or cgroup; "
 					   "add -f table, csv or json for --by %s",
@@ -346,7 +348,19 @@ static bool write_profile(const char *format, const struct view *view, FILE *str
 {
 	const struct profile *profile = context;
 	struct view own = *view;
+	g_autoptr(profile) sampled = NULL;
 
+	/* Time spent waiting and samples have no common unit. */
+	if (format_by_name(format, NULL)->sums_events && profile_has_samples_of(profile, true) &&
+	    !profile_is_of_waits(profile)) {
+		if (!profile_merge(sampled = profile_create(profile->kind), profile, NULL, error))
+			return false;
+		profile_keep_events_of(sampled, false);
+		profile = sampled;
+		notice_once("-f %s leaves out the waits beside other events; 'hotmap report FILE "
+			    "-e off-cpu' shows those of a saved run",
+			    format);
+	}
 	warn_of_mixed_events(profile, format);
 	own.levels = profile->only_levels;
 	return format_by_name(format, NULL)->write(profile, &own, stream, error);

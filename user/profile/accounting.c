@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "profile/names.h"
 
 GTree *tally_create(void)
 {
@@ -174,13 +175,39 @@ static void append_tally(GString *line, const char *before, GTree *tally, const 
 		g_string_append_c(line, ')');
 }
 
+void accounting_append_times(const struct accounting *accounting, GString *line)
+{
+	const char *separator = ": ";
+
+	g_string_append_printf(line, "%s of threads' time",
+			       TIME_TEXT(tally_sum(accounting->time_ns)));
+	for (enum thread_state state = 0; state < STATE_COUNT; state++) {
+		uint64_t ns = tally_get(accounting->time_ns, state_names[state]);
+
+		if (!ns)
+			continue;
+		g_string_append_printf(line, "%s%s %s", separator, TIME_TEXT(ns),
+				       state_names[state]);
+		separator = ", ";
+	}
+	if (accounting->reused_stack_ns)
+		g_string_append_printf(line,
+				       "; for %s the kernel's frames are an estimate, from an "
+				       "earlier wait",
+				       TIME_TEXT(accounting->reused_stack_ns));
+}
+
 char *accounting_summary(const struct accounting *accounting)
 {
 	uint64_t filtered = tally_get(accounting->lost, LOST_FILTERED);
 	GString *line = g_string_new(NULL);
 
-	g_string_printf(line, "%s sample%s taken: %s shown", COUNT_TEXT(accounting->taken),
-			accounting->taken == 1 ? "" : "s", COUNT_TEXT(accounting->shown));
+	if (g_tree_nnodes(accounting->time_ns)) {
+		accounting_append_times(accounting, line);
+		g_string_append(line, "; ");
+	}
+	g_string_append_printf(line, "%s sample%s taken: %s shown", COUNT_TEXT(accounting->taken),
+			       accounting->taken == 1 ? "" : "s", COUNT_TEXT(accounting->shown));
 	append_tally(line, ", ", accounting->lost, " lost");
 	if (filtered)
 		g_string_append_printf(line, ", %s filtered out", COUNT_TEXT(filtered));

@@ -50,3 +50,5 @@ uint64_t tally_sum(GTree *tally);
 	for (GTreeNode * (node) = g_tree_node_first(tally); node; (node) = g_tree_node_next(node))
 #define tally_reason(node) ((const char *)g_tree_node_key(node))
 #define tally_count(node) ((uint64_t)GPOINTER_TO_SIZE(g_tree_node_value(node)))
+/* Its start with a wait event: "12.0 s of threads' time: 2.00 s running, 10.0 s sleeping". */
+void accounting_append_times(const struct accounting *accounting, GString *line);

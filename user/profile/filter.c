@@ -1,5 +1,8 @@
 #include "profile/filter.h"
 
+#include "profile/merge.h"
+#include "profile/names.h"
+
 enum {
 	JUDGED = 1,
 	FOCUSED = 2,
@@ -146,6 +149,7 @@ bool sample_sieve_passes(struct sample_sieve *sieve, const struct sample_key *ke
 	const struct task *task = key->task;
 
 	return (!filter->levels || filter->levels & 1U << key->level) &&
+	       (!filter->states || filter->states & 1U << key->state) &&
 	       (!filter->op || filter->op == key->op) &&
 	       sample_sieve_passes_event(sieve, key->event) &&
 	       is_named(filter->processes, task->process, task->pid) &&
@@ -167,6 +171,11 @@ char *profile_filter_describe(const struct profile_filter *filter)
 	describe_items(phrase, ", process ", filter->processes);
 	describe_items(phrase, ", thread ", filter->threads);
 	describe_items(phrase, ", cgroup ", filter->cgroups);
+	for (enum thread_state state = 0; state < STATE_COUNT; state++)
+		if (filter->states & 1U << state)
+			g_string_append_printf(phrase, "%s%s",
+					       filter->states % (1U << state) ? " or " : ", ",
+					       state_names[state]);
 	if (filter->focus)
 		g_string_append_printf(phrase, ", frames matching %s",
 				       g_regex_get_pattern(filter->focus));
@@ -181,4 +190,15 @@ bool profile_filter_keeps_all(const struct profile_filter *filter)
 	g_autofree char *phrase = profile_filter_describe(filter);
 
 	return !phrase && !filter->levels && !filter->op && !is_set(filter->events);
+}
+
+bool profile_narrow(struct profile **profile, const struct profile_filter *filter, GError **error)
+{
+	if (profile_filter_keeps_all(filter))
+		return true;
+
+	g_autoptr(profile) whole = *profile;
+
+	*profile = profile_create(whole->kind);
+	return profile_merge(*profile, whole, filter, error);
 }

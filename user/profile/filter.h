@@ -1,6 +1,7 @@
 /* Choosing among the samples of a profile. */
 #pragma once
 
+#include "base/error.h"
 #include "profile/profile.h"
 
 /* A sample must pass each test that is set, by matching any of its items. Zeroed, it keeps all. */
@@ -12,6 +13,7 @@ struct profile_filter {
 	GRegex *focus;	      /* some frame of the stack matches */
 	GRegex *ignore;	      /* no frame of the stack matches */
 	uint32_t levels;      /* a mask of 1 << enum level */
+	uint32_t states;      /* a mask of 1 << enum thread_state */
 	enum op op;	      /* OP_UNKNOWN keeps all */
 };
 
@@ -29,3 +31,8 @@ DEFINE_AUTOPTR(sample_sieve, sample_sieve_destroy)
  */
 char *profile_filter_describe(const struct profile_filter *filter);
 bool profile_filter_keeps_all(const struct profile_filter *filter);
+/* Replaces the profile by one of the samples that pass, as profile_merge would make it. */
+bool profile_narrow(struct profile **profile, const struct profile_filter *filter, GError **error);
+
+/* Follows the name of an option that was given without a wait event. */
+#define IS_FOR_WAITS " is for waits; 'hotmap record -e off-cpu' or '-e wall' records them"

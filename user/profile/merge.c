@@ -1,6 +1,7 @@
 #include "profile/merge.h"
 
 #include "profile/listing.h"
+#include "profile/waits.h"
 
 #define MOST_SCOPE_BYTES 200
 #define MANY_DETAILS "several rates"
@@ -97,6 +98,9 @@ static void drop_detail(struct sample_key *key, uint64_t samples, struct account
 				    .window = key->window,
 				    .op = key->op,
 				    .level = key->level,
+				    .state = key->state,
+				    .length_class = key->length_class,
+				    .unfinished = key->unfinished,
 				    .truncated = key->stack || key->truncated };
 }
 
@@ -124,6 +128,9 @@ static void merge_samples(struct merger *merger, const struct profile_filter *fi
 			drop_detail(&key, sample->values.samples, &kept);
 		cut += key.truncated ? sample->values.samples : 0;
 		key.stack = copy_stack(merger, key.stack);
+		if (key.state && !key.stack)
+			key.stack =
+				profile_stack(sum, NULL, profile_state_location(sum, key.state));
 		key.object = copy_object(merger, key.object);
 		key.field = profile_string(sum, key.field);
 		key.event = merger->events[key.event];

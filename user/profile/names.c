@@ -45,6 +45,7 @@ const char *const by_key_names[BY_COUNT] = {
 	[BY_CGROUP] = "cgroup",
 	[BY_CPU] = "cpu",
 	[BY_NODE] = "node",
+	[BY_STATE] = "state",
 	[BY_DSO] = "dso",
 	[BY_FUNCTION] = "function",
 	[BY_LINE] = "line",

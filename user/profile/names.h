@@ -20,6 +20,7 @@ enum by_key {
 	BY_CGROUP,
 	BY_CPU,
 	BY_NODE,
+	BY_STATE,
 	BY_DSO,
 	BY_FUNCTION,
 	BY_LINE,
@@ -54,6 +55,12 @@ struct by_keys {
 };
 
 bool by_keys_has(const struct by_keys *by, enum by_key key);
+
+/* Whether it gives stacks a root frame, or changes the one they have. */
+static inline bool by_key_splits_stacks(enum by_key key)
+{
+	return key == BY_PROCESS || key == BY_THREAD || key == BY_CGROUP || key == BY_STATE;
+}
 
 /* Whether the source's levels are estimates, and its shares are of time instead of accesses. */
 static inline bool source_is_estimate(enum source source)

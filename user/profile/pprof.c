@@ -11,6 +11,7 @@ const char *const pprof_label_names[LABEL_COUNT] = {
 	[LABEL_EVENT] = "event",
 	[LABEL_OP] = "op",
 	[LABEL_LEVEL] = "level",
+	[LABEL_STATE] = "state",
 	[LABEL_DATA] = "data",
 	[LABEL_FIELD] = "field",
 	[LABEL_TRUNCATED] = "truncated",
@@ -34,10 +35,8 @@ const char *const pprof_profile_kinds[] = {
 };
 
 const char *const pprof_module_kinds[] = {
-	[MODULE_UNKNOWN] = "unknown",
-	[MODULE_FILE] = "file",
-	[MODULE_KERNEL] = "kernel",
-	[MODULE_JIT] = "jit",
+	[MODULE_UNKNOWN] = "unknown", [MODULE_FILE] = "file",	[MODULE_KERNEL] = "kernel",
+	[MODULE_JIT] = "jit",	      [MODULE_STATE] = "state",
 };
 
 const char *const pprof_data_kinds[] = {

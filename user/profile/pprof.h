@@ -4,7 +4,8 @@
 #include "pprof.pb-c.h"
 #include "profile/names.h"
 
-#define PPROF_FORMAT_VERSION 1
+/* Only a profile with a wait event is written as version 2. */
+#define PPROF_FORMAT_VERSION 2
 
 #define PPROF_SAMPLES "samples"
 #define PPROF_LATENCY "latency"
@@ -20,6 +21,7 @@ enum pprof_label {
 	LABEL_EVENT,
 	LABEL_OP,
 	LABEL_LEVEL,
+	LABEL_STATE,
 	LABEL_DATA,
 	LABEL_FIELD,
 	LABEL_TRUNCATED,
@@ -41,5 +43,5 @@ enum pprof_label {
 
 extern const char *const pprof_label_names[LABEL_COUNT];
 extern const char *const pprof_profile_kinds[PROFILE_MEMORY + 1];
-extern const char *const pprof_module_kinds[MODULE_JIT + 1];
+extern const char *const pprof_module_kinds[MODULE_STATE + 1];
 extern const char *const pprof_data_kinds[DATA_ANONYMOUS + 1];

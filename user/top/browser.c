@@ -135,6 +135,15 @@ void browser_set_inlines(struct browser *browser, enum inlines inlines)
 	rebuild_tree(browser);
 }
 
+/* Waits have other lists than samples, so a change between the two starts afresh. */
+static void follow_event(struct browser *browser, bool showed_waits)
+{
+	if (browser_shows_waits(browser) == showed_waits)
+		return;
+	g_array_set_size(browser->steps, 0);
+	browser->query.kind = *browser_tabs(browser);
+}
+
 void browser_show(struct browser *browser, struct profile *profile)
 {
 	/* What is saved is what was on the screen when the user asked. */
@@ -143,11 +152,15 @@ void browser_show(struct browser *browser, struct profile *profile)
 		browser->newer = profile;
 		return;
 	}
+
+	bool showed_waits = browser_shows_waits(browser);
+
 	g_clear_pointer(&browser->newer, profile_destroy);
 	profile_destroy(browser->profile);
 	browser->profile = profile;
 	if (!is_series(profile, browser->query.series))
 		browser->query.series = browser_next_series(browser);
+	follow_event(browser, showed_waits);
 	rebuild_tree(browser);
 }
 
@@ -172,9 +185,22 @@ void browser_fit(struct browser *browser, guint page_rows)
 	browser->first_row = CLAMP(browser->first_row, least, most);
 }
 
-int browser_tab_count(const struct browser *browser)
+bool browser_shows_waits(const struct browser *browser)
 {
-	return browser->profile->kind == PROFILE_MEMORY ? LIST_CALLERS : LIST_LEVELS;
+	return browser->profile && event_or_default(browser->profile, browser->query.series)->waits;
+}
+
+const enum list_kind *browser_tabs(const struct browser *browser)
+{
+	static const enum list_kind stacks[] = { LIST_FUNCTIONS, LIST_PROCESSES, LIST_CALLERS };
+	static const enum list_kind memory[] = { LIST_FUNCTIONS, LIST_PROCESSES, LIST_LEVELS,
+						 LIST_OBJECTS, LIST_CALLERS };
+	static const enum list_kind waits[] = { LIST_WAITS, LIST_FUNCTIONS, LIST_PROCESSES,
+						LIST_STATES, LIST_CALLERS };
+
+	if (browser_shows_waits(browser))
+		return waits;
+	return browser->profile->kind == PROFILE_MEMORY ? memory : stacks;
 }
 
 static void follow(struct browser *browser, char *key)
@@ -250,12 +276,16 @@ static void go_back(struct browser *browser)
 /* The other lists keep to a process, level or object that was opened, but not to a function. */
 static void switch_tab(struct browser *browser, int direction)
 {
-	int count = browser_tab_count(browser);
-	int tab = browser->query.kind == LIST_CALLERS ? LIST_FUNCTIONS : browser->query.kind;
+	const enum list_kind *tabs = browser_tabs(browser);
+	enum list_kind kind =
+		browser->query.kind == LIST_CALLERS ? LIST_FUNCTIONS : browser->query.kind;
+	int count = 1, tab = 0;
 
+	for (; tabs[count] != LIST_CALLERS; count++)
+		tab = tabs[count] == kind ? count : tab;
 	while (last_step(browser) && last_step(browser)->kind == LIST_FUNCTIONS)
 		g_array_set_size(browser->steps, browser->steps->len - 1);
-	go_to(browser, (tab + direction + count) % count, NULL);
+	go_to(browser, tabs[(tab + direction + count) % count], NULL);
 }
 
 static void next_sort(struct browser *browser)
@@ -329,6 +359,15 @@ static void next_inlines(struct browser *browser)
 	browser_say(browser, "--inlines %s", inlines_names[next]);
 }
 
+static void next_event(struct browser *browser)
+{
+	bool showed_waits = browser_shows_waits(browser);
+
+	browser->query.series = browser_next_series(browser);
+	follow_event(browser, showed_waits);
+	rebuild_list(browser);
+}
+
 /* Whether the key was for the annotation; those for the run as a whole are not. */
 static bool press_in_annotation(struct browser *browser, uint32_t key)
 {
@@ -361,8 +400,7 @@ void browser_press(struct browser *browser, uint32_t key)
 	} else if (key == 'i') {
 		next_inlines(browser);
 	} else if (key == 'e') {
-		browser->query.series = browser_next_series(browser);
-		rebuild_list(browser);
+		next_event(browser);
 	} else if (key == 'p' || key == ' ') {
 		browser->paused = !browser->paused;
 		browser_catch_up(browser);

@@ -80,7 +80,8 @@ void browser_say(struct browser *browser, const char *format, ...) G_GNUC_PRINTF
 /* Scrolls so that the selection is among that many rows. */
 void browser_fit(struct browser *browser, guint page_rows);
 
-/* How many of the kinds of list before LIST_CALLERS the profile has. */
-int browser_tab_count(const struct browser *browser);
+/* The kinds of list that the shown event has, in their order, up to a LIST_CALLERS. */
+const enum list_kind *browser_tabs(const struct browser *browser);
+bool browser_shows_waits(const struct browser *browser);
 /* The series after the one that is shown; the same if there is no other. */
 uint8_t browser_next_series(const struct browser *browser);

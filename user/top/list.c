@@ -2,6 +2,7 @@
 
 #include "analysis/level_totals.h"
 #include "analysis/measure.h"
+#include "analysis/wait_site.h"
 #include "profile/merge.h"
 
 /* Finds the entries that each sample belongs to. */
@@ -75,7 +76,12 @@ static const char *key_of(struct tree_visit *visit, enum list_kind kind,
 			  const struct sample_key *key)
 {
 	g_string_truncate(visit->key, 0);
-	if (kind == LIST_LEVELS)
+	if (kind == LIST_WAITS)
+		wait_append_path(key, false, visit->key);
+	if (kind == LIST_WAITS || kind == LIST_STATES)
+		g_string_append_printf(visit->key, visit->key->len ? " [%s]" : "[%s]",
+				       state_names[key->state]);
+	else if (kind == LIST_LEVELS)
 		g_string_printf(visit->key, "%s %s", level_names[key->level], op_names[key->op]);
 	else if (!row_key_append(kind == LIST_PROCESSES ? BY_PROCESS : BY_DATA, key, visit->key))
 		g_string_assign(visit->key, key->op == OP_NONE ? "[no access]" : "[unknown]");
@@ -142,7 +148,7 @@ static bool follows_steps(struct tree_visit *visit, guint index, uint32_t *calle
 			if (!found || strcmp(nodes[found].frame->text, step->key) != 0)
 				return false;
 		} else {
-			for (uint32_t at = visit->tree->leaves[index]; at; at = nodes[at].parent)
+			for (uint32_t at = visit->tree->charged[index]; at; at = nodes[at].parent)
 				found = strcmp(nodes[at].frame->text, step->key) == 0 ? at : found;
 			if (!found)
 				return false;
@@ -172,10 +178,11 @@ static void find_shown_locations(struct tree_visit *visit, const struct stack *s
 static void find_functions(struct tree_visit *visit, guint index, uint32_t caller)
 {
 	const struct call_node *nodes = visit->tree->nodes;
-	uint32_t leaf = visit->tree->leaves[index];
+	uint32_t leaf = visit->tree->charged[index];
 	GPtrArray *shown = visit->shown;
 
-	find_shown_locations(visit, profile_sample(visit->profile, index)->key.stack);
+	find_shown_locations(visit,
+			     sample_charged_stack(&profile_sample(visit->profile, index)->key));
 	for (uint32_t at = leaf; at; at = nodes[at].parent) {
 		const struct location *location =
 			shown->len ? g_ptr_array_steal_index(shown, shown->len - 1) : NULL;
@@ -250,6 +257,7 @@ struct list *list_create(const struct profile *profile, const struct call_tree *
 	for (guint index = 0; index < profile->samples->len; index++) {
 		const struct sample *sample = profile_sample(profile, index);
 		uint64_t amount = sample_amount(&sample->values, visit.list->by_weight);
+		const struct stack *stack = sample_charged_stack(&sample->key);
 
 		if (!find_entries(&visit, index))
 			continue;
@@ -259,11 +267,10 @@ struct list *list_create(const struct profile *profile, const struct call_tree *
 
 			if (i == 0)
 				add_own(entry, sample, amount);
-			if (i == 0 && query->kind == LIST_FUNCTIONS && sample->key.stack)
-				hidden_tally_add(
-					hidden, entry, &entry->hidden,
-					inlines_charge(query->inlines, sample->key.stack).hidden,
-					amount);
+			if (i == 0 && query->kind == LIST_FUNCTIONS && stack)
+				hidden_tally_add(hidden, entry, &entry->hidden,
+						 inlines_charge(query->inlines, stack).hidden,
+						 amount);
 			if (entry->last_counted != index + 1)
 				entry->total += amount;
 			entry->last_counted = index + 1;

@@ -1,4 +1,4 @@
-/* The lists of the live view: a profile summed by function, process, level or data object. */
+/* The lists of the live view: a profile summed by function, process, level, data, wait or state. */
 #pragma once
 
 #include "analysis/call_tree.h"
@@ -9,6 +9,8 @@ enum list_kind {
 	LIST_PROCESSES,
 	LIST_LEVELS,
 	LIST_OBJECTS,
+	LIST_WAITS,
+	LIST_STATES,
 	/* Of the function of the last step. No step has this kind. */
 	LIST_CALLERS,
 };
@@ -30,7 +32,7 @@ struct list_query {
 struct list_entry {
 	char *key; /* the same in every profile */
 	char *name;
-	const char *detail; /* a function's module, or a level's op; may be NULL */
+	const char *detail; /* a function's module, a level's op or a wait's state; may be NULL */
 	uint64_t self;
 	uint64_t total; /* a function's, with all that it calls */
 	struct sample_values values;

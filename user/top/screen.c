@@ -18,8 +18,10 @@
 #define MOST_LEVEL_COLUMNS 6
 #define NO_LIMIT 10000
 
-static const char *const tab_names[] = { "Functions", "Processes", "Levels", "Data" };
-static const char *const name_titles[] = { "Function", "Process", "Level", "Data", "Caller" };
+static const char *const tab_names[] = { "Functions", "Processes", "Levels",
+					 "Data",      "Waits",	   "States" };
+static const char *const name_titles[] = { "Function", "Process", "Level", "Data",
+					   "Where",    "State",	  "Caller" };
 
 /* The columns that fit. */
 struct columns {
@@ -124,7 +126,7 @@ static char *title_line(const struct columns *columns)
 		g_string_append_printf(line, "%*s", BAR_WIDTH + 2, "");
 	if (columns->total)
 		append_title(line, "Total", SHARE_WIDTH, browser->sort == SORT_TOTAL);
-	append_title(line, "Samples", SAMPLES_WIDTH, false);
+	append_title(line, browser_shows_waits(browser) ? "Time" : "Samples", SAMPLES_WIDTH, false);
 	if (columns->missed)
 		append_title(line, "Missed", SHARE_WIDTH, false);
 	for (enum level level = 0; level < LEVEL_COUNT; level++)
@@ -185,8 +187,12 @@ static char *entry_line(const struct columns *columns, const struct list_entry *
 		append_bar(line, entry->self, all->self);
 	if (columns->total)
 		append_share(line, entry->total, all->self, SHARE_WIDTH, 1);
-	g_string_append_printf(line, " %*s", SAMPLES_WIDTH - 1,
-			       values->samples ? COUNT_TEXT(values->samples) : "");
+	if (browser_shows_waits(columns->browser))
+		append_padded(line, values->weight ? TIME_TEXT(values->weight) : "", SAMPLES_WIDTH,
+			      true);
+	else
+		g_string_append_printf(line, " %*s", SAMPLES_WIDTH - 1,
+				       values->samples ? COUNT_TEXT(values->samples) : "");
 	if (columns->missed && entry->missed_share >= 0)
 		g_string_append_printf(line, "%*.1f%%", SHARE_WIDTH - 1, 100 * entry->missed_share);
 	else if (columns->missed)
@@ -220,12 +226,13 @@ static char *entry_line(const struct columns *columns, const struct list_entry *
 
 static char *tabs_line(const struct browser *browser, size_t width)
 {
-	int current = browser->query.kind == LIST_CALLERS ? LIST_FUNCTIONS : browser->query.kind;
+	enum list_kind current =
+		browser->query.kind == LIST_CALLERS ? LIST_FUNCTIONS : browser->query.kind;
 	const char *status = browser->paused ? "PAUSED" : browser->status;
 	GString *line = g_string_new(" hotmap top  ");
 
-	for (int tab = 0; tab < browser_tab_count(browser); tab++)
-		g_string_append_printf(line, tab == current ? " [%s]" : "  %s ", tab_names[tab]);
+	for (const enum list_kind *tab = browser_tabs(browser); *tab != LIST_CALLERS; tab++)
+		g_string_append_printf(line, *tab == current ? " [%s]" : "  %s ", tab_names[*tab]);
 	g_string_append_printf(line, "  %*s", (int)(width - MIN(width, line->len + 3)), status);
 	return g_string_free(line, false);
 }

@@ -19,6 +19,7 @@ struct top {
 	bool is_stale; /* the screen */
 
 	struct recorder *recorder; /* NULL for a saved profile */
+	const struct profile_filter *filter;
 	const struct top_times *times;
 	bool is_sampling;
 	int64_t next_refresh_ns;
@@ -54,13 +55,13 @@ static bool take_samples(struct top *top, GError **error)
 	/* Code is disassembled only while it is looked at, and at the last chance. */
 	recorder_keep_listings(top->recorder, top->browser->annotated || !top->is_sampling);
 
-	struct profile *taken = recorder_take(top->recorder, error);
+	g_autoptr(profile) taken = recorder_take(top->recorder, error);
 
-	if (!taken)
+	if (!taken || !profile_narrow(&taken, top->filter, error))
 		return false;
 	accounting_add(&top->accounting, &taken->accounting, true);
 	gaps_add(top->gaps, taken);
-	g_queue_push_tail(&top->recent, taken);
+	g_queue_push_tail(&top->recent, g_steal_pointer(&taken));
 	/* The last part is a short one, and does not push out a whole one. */
 	if (top->is_sampling && top->recent.length > MAX(times->window_ns / times->refresh_ns, 1))
 		profile_destroy(g_queue_pop_head(&top->recent));
@@ -155,8 +156,8 @@ static bool start_sampling(struct top *top, const struct recorder_options *optio
 	       top->is_sampling;
 }
 
-int top_watch(const struct recorder_options *options, const struct top_times *times,
-	      enum inlines inlines, GError **error)
+int top_watch(const struct recorder_options *options, const struct profile_filter *filter,
+	      const struct top_times *times, enum inlines inlines, GError **error)
 {
 	g_autoptr(gaps) gaps = gaps_create(true);
 	g_autoptr(browser) browser = browser_create(options->sampling.kind);
@@ -164,6 +165,7 @@ int top_watch(const struct recorder_options *options, const struct top_times *ti
 	g_autoptr(GPtrArray) old_notices = g_ptr_array_new_with_free_func(g_free);
 	struct top top = { terminal_open(error),
 			   browser,
+			   .filter = filter,
 			   .times = times,
 			   .gaps = gaps,
 			   .new_notices = new_notices,

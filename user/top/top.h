@@ -2,6 +2,7 @@
 #pragma once
 
 #include "live/recorder.h"
+#include "profile/filter.h"
 #include "profile/names.h"
 
 struct top_times {
@@ -11,7 +12,7 @@ struct top_times {
 };
 
 /* Returns the command's status, unless it sets the error. */
-int top_watch(const struct recorder_options *options, const struct top_times *times,
-	      enum inlines inlines, GError **error);
+int top_watch(const struct recorder_options *options, const struct profile_filter *filter,
+	      const struct top_times *times, enum inlines inlines, GError **error);
 /* The same view of a profile that does not change, which it takes over. */
 bool top_browse(struct profile *profile, enum inlines inlines, GError **error);

@@ -5,6 +5,7 @@
 #include "input/formats/lines.h"
 #include "input/formats/reader.h"
 #include "profile/names.h"
+#include "profile/waits.h"
 
 #define BLANKS " \t\r"
 #define CUT_MARK "[truncated]"
@@ -42,6 +43,16 @@ static char suffix_of(const char *start, const char *end)
 		       : 0;
 }
 
+/* The state that a frame such as "[sleeping]" names, or STATE_NONE. */
+static enum thread_state state_of_frame(const char *name)
+{
+	for (enum thread_state state = STATE_RUNNING; *name == '[' && state < STATE_COUNT; state++)
+		if (g_str_has_prefix(name + 1, state_names[state]) &&
+		    strcmp(name + 1 + strlen(state_names[state]), "]") == 0)
+			return state;
+	return STATE_NONE;
+}
+
 static const struct location *make_location(struct profile *profile, const char *text)
 {
 	g_auto(GStrv) names = g_strsplit(text, ";", -1);
@@ -58,8 +69,11 @@ static const struct location *make_location(struct profile *profile, const char 
 		lines[location.line_count - 1 - i].function = names[i];
 	}
 	location.lines = lines;
-	if (location.line_count == 1 && *names[0] == '[' && g_str_has_suffix(names[0], "]") &&
-	    !strchr(names[0], '/')) {
+	if (location.line_count == 1 && !kind &&
+	    (state_of_frame(names[0]) || g_str_has_prefix(names[0], "[woken by "))) {
+		module.kind = MODULE_STATE;
+	} else if (location.line_count == 1 && *names[0] == '[' &&
+		   g_str_has_suffix(names[0], "]") && !strchr(names[0], '/')) {
 		module.path = names[0];
 		location.line_count = 0;
 	} else if (module.kind == MODULE_KERNEL) {
@@ -252,6 +266,48 @@ static void find_levels(struct profile *profile)
 	}
 }
 
+static enum thread_state state_of_stack(const struct stack *stack)
+{
+	enum thread_state state = STATE_NONE;
+
+	for (; stack; stack = stack->caller)
+		if (location_is_state(stack->location))
+			state = state_of_frame(stack->location->lines->function);
+	return state;
+}
+
+/* The text does not say how many waits ended, so none counts as one that did. */
+static bool move_frame_to_state(struct sample_key *key, void *unused)
+{
+	key->state = state_of_stack(key->stack);
+	key->unfinished = true;
+	return true;
+}
+
+/* If every stack has a state, the counts are microseconds. */
+static void find_states(struct profile *profile)
+{
+	struct profile_event event = { .name = "off-cpu", .unit = "nanoseconds", .waits = true };
+
+	if (!profile->samples->len || profile->accounting.shown > INT64_MAX / 1000)
+		return;
+	for (guint i = 0; i < profile->samples->len; i++) {
+		enum thread_state state = state_of_stack(profile_sample(profile, i)->key.stack);
+
+		if (!state)
+			return;
+		event.name = state == STATE_RUNNING ? "wall" : event.name;
+	}
+	profile_add_event(profile, &event);
+	profile_rekey(profile, move_frame_to_state, NULL);
+	profile->accounting.shown = profile->samples->len;
+	for (guint i = 0; i < profile->samples->len; i++) {
+		struct sample *sample = profile->samples->pdata[i];
+
+		sample->values = (struct sample_values){ 1, 1000 * sample->values.weight };
+	}
+}
+
 struct profile *folded_read(FILE *stream, const char *path, const struct input_options *options,
 			    GError **error)
 {
@@ -267,7 +323,9 @@ struct profile *folded_read(FILE *stream, const char *path, const struct input_o
 		notice("%s: every line ends in two numbers, and the last was taken as its count; "
 		       "to compare two profiles, give both to 'hotmap diff'",
 		       path);
-	find_levels(profile);
+	find_states(profile);
+	if (!profile->events->len)
+		find_levels(profile);
 	input_account_for_all(profile);
 	return g_steal_pointer(&profile);
 }

@@ -21,6 +21,7 @@ struct labelled {
 	struct task task;
 	const char *event;
 	const char *data;
+	const char *state;
 };
 
 static void *keep(struct pprof_file *file, const void *item, size_t size)
@@ -173,11 +174,9 @@ static bool read_object(struct pprof_file *file, const void *part, GError **erro
 static void read_text_label(enum pprof_label name, const char *text, struct labelled *sample)
 {
 	const char **texts[LABEL_COUNT] = {
-		[LABEL_PROCESS] = &sample->task.process,
-		[LABEL_THREAD] = &sample->task.comm,
-		[LABEL_CGROUP] = &sample->task.cgroup,
-		[LABEL_EVENT] = &sample->event,
-		[LABEL_DATA] = &sample->data,
+		[LABEL_PROCESS] = &sample->task.process, [LABEL_THREAD] = &sample->task.comm,
+		[LABEL_CGROUP] = &sample->task.cgroup,	 [LABEL_EVENT] = &sample->event,
+		[LABEL_STATE] = &sample->state,		 [LABEL_DATA] = &sample->data,
 		[LABEL_FIELD] = &sample->key.field,
 	};
 	static const uint8_t flags[LABEL_COUNT] = { [LABEL_TLB_MISS] = ACCESS_TLB_MISS,
@@ -246,6 +245,15 @@ static void adopt_foreign(struct pprof_file *file, struct labelled *sample)
 		profile->kind = PROFILE_MEMORY;
 }
 
+static void read_wait(const Pprof__Sample *message, struct labelled *sample)
+{
+	sample->key.state = PPROF_ENUM(state_names, sample->state);
+	sample->key.unfinished = message->unfinished;
+	if (message->least_length_ns)
+		sample->key.length_class =
+			length_class_of(MIN(message->least_length_ns, INT64_MAX));
+}
+
 static uint64_t value_of(const Pprof__Sample *message, size_t index, uint64_t otherwise)
 {
 	return index < message->n_value ? (uint64_t)message->value[index] : otherwise;
@@ -277,6 +285,9 @@ static bool read_sample(struct pprof_file *file, const void *part, GError **erro
 	sample.key.object = pprof_file_item(file, file->objects, message->object);
 	if (!file->is_ours)
 		adopt_foreign(file, &sample);
+	else if (sample.key.event < profile->events->len &&
+		 profile_event(profile, sample.key.event)->waits)
+		read_wait(message, &sample);
 	sample.key.task = profile_task(profile, &sample.task);
 	values.weight = value_of(message, file->weight_values[sample.key.event], values.samples);
 	if (!read_stack(file, message->location_id, message->n_location_id, &sample.key.stack,

@@ -49,6 +49,7 @@ bool pprof_read_event(struct pprof_file *file, const void *part, GError **error)
 		.count = message->count,
 		.counted_only = message->counted_only,
 		.skids = message->skids,
+		.waits = message->waits,
 		.source = PPROF_ENUM(source_names, message->source),
 	};
 	int expected = file->profile->events->len;

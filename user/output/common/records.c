@@ -3,8 +3,10 @@
 #include <inttypes.h>
 
 #include "analysis/function_list.h"
+#include "analysis/wait_list.h"
 #include "base/text.h"
 #include "output/common/csv_cell.h"
+#include "profile/waits.h"
 
 void json_print(json_object *value, FILE *stream)
 {
@@ -172,11 +174,61 @@ static void write_functions(struct records *records, const struct profile *profi
 			       &g_array_index(list->entries, struct function_entry, i));
 }
 
+static void write_known(struct records *records, const char *name, uint64_t count)
+{
+	if (count)
+		records_count(records, name, count);
+	else
+		records_number(records, name, NULL);
+}
+
+static void write_wait(struct records *records, const struct profile *profile,
+		       const struct rows *rows, const struct wait_entry *entry)
+{
+	write_keys(records, rows, entry->group->row, 0, rows->by.count);
+	records_text(records, "thread_group", entry->group->name);
+	records_text(records, "state", state_names[entry->state]);
+	records_text(records, "where", entry->path);
+	records_text(records, "call", entry->call);
+	records_count(records, "total_ns", entry->total_ns);
+	records_count(records, "waits", entry->count);
+	write_known(records, "median_ns", entry->median_ns);
+	write_known(records, "longest_ns", entry->longest_ns);
+	write_known(records, "threads", entry->threads);
+	records_number(records, "idle", entry->is_idle ? "true" : "false");
+	records_text(records, "waker", entry->wakers->text);
+	write_known(records, "waker_ns", entry->wakers->total_ns);
+	write_event(records, profile, entry->group->event);
+	records_end(records);
+}
+
+static void write_waits(struct records *records, const struct profile *profile,
+			const struct view *view)
+{
+	g_autoptr(wait_list) list = wait_list_create(profile, &view->by);
+
+	if (records->form == RECORDS_CSV_HEADER)
+		write_wait(records, profile, list->rows,
+			   &(struct wait_entry){ &(struct thread_group){} });
+	for (guint i = 0; i < list->entries->len; i++)
+		write_wait(records, profile, list->rows, list->entries->pdata[i]);
+}
+
+/* All intervals of a run have the same columns, whichever events have samples in them. */
+static bool lists_waits(const struct profile *profile, const struct view *view)
+{
+	return !view->totals && !view->sort_by_total && wait_list_suits(&view->by) &&
+	       (view->interval ? !profile_has_event_of(profile, false)
+			       : profile_is_of_waits(profile));
+}
+
 void records_write_rows(struct records *records, const struct profile *profile,
 			const struct view *view)
 {
 	if (profile->kind == PROFILE_MEMORY)
 		write_accesses(records, profile, view);
+	else if (lists_waits(profile, view))
+		write_waits(records, profile, view);
 	else
 		write_functions(records, profile, view);
 }

@@ -26,6 +26,8 @@ const char *diff_measure_name(const struct comparison *comparison,
 
 	if (part->measure == MEASURE_LATENCY)
 		return "Load latency in cycles";
+	if (event->waits)
+		return g_str_equal(event->name, "wall") ? "Threads' time" : "Off-CPU time";
 	if (part->measure == MEASURE_TIME)
 		return strstr(event->name, "-clock") || g_str_equal(event->name, "cpu") ? "CPU time"
 											: "Time";

@@ -194,8 +194,10 @@ static uint32_t add_column(struct graph *graph, const char *name, FILE *stream)
 }
 
 /* `event` is NULL if there is only one series. */
-static char *cost_name(const struct profile_event *event, bool by_weight)
+static char *cost_name(const struct profile_event *event, bool by_weight, bool waits)
 {
+	if (waits && by_weight)
+		return event ? g_strconcat(event->name, "_ns", NULL) : g_strdup("Nanoseconds");
 	if (!event)
 		return g_strdup(by_weight ? "Periods" : "Samples");
 	return g_strconcat(event->name, by_weight ? "_periods" : "", NULL);
@@ -223,8 +225,9 @@ static void print_columns(struct graph *graph, const struct profile *profile, FI
 		uint32_t *columns = by_weight ? graph->weight_columns : graph->series_columns;
 
 		for (guint i = 0; i < MAX(profile->events->len, 1); i++) {
-			g_autofree char *name = cost_name(
-				series_count > 1 ? profile_event(profile, i) : NULL, by_weight);
+			g_autofree char *name =
+				cost_name(series_count > 1 ? profile_event(profile, i) : NULL,
+					  by_weight, event_or_default(profile, i)->waits);
 
 			columns[i] = has_series[i] || (!series_count && !i)
 					     ? add_column(graph, name, stream)
@@ -333,7 +336,7 @@ bool callgrind_write(const struct profile *profile, const struct view *view, FIL
 
 		g_string_truncate(task, 0);
 		for (unsigned int key = 0; key < view->by.count; key++)
-			if (view->by.keys[key] != BY_LEVEL && view->by.keys[key] <= BY_CGROUP)
+			if (by_key_splits_stacks(view->by.keys[key]))
 				row_key_append(view->by.keys[key], &sample->key,
 					       g_string_append(task, task->len ? " " : ""));
 		add_sample(&graph, sample, i, task->len ? task->str : sample->key.task->comm, path);

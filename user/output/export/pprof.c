@@ -6,6 +6,7 @@
 #include "output/export/writers.h"
 #include "profile/cgroup_labels.h"
 #include "profile/listing.h"
+#include "profile/waits.h"
 
 /* Samples, a weight for each event, latency, and the samples that had one. */
 #define MOST_VALUES (PROFILE_MAX_EVENTS + 3)
@@ -50,7 +51,7 @@ static const char *weight_type(const struct profile_event *event)
 {
 	const char *const taken[] = { PPROF_SAMPLES, PPROF_LATENCY, PPROF_LATENCY_SAMPLES, NULL };
 
-	if (g_strcmp0(event->unit, "nanoseconds") == 0)
+	if (!event->waits && g_strcmp0(event->unit, "nanoseconds") == 0)
 		return "cpu";
 	return !event->name || g_strv_contains(taken, event->name) ? "weight" : event->name;
 }
@@ -77,6 +78,12 @@ static void put_columns(struct pprof_sink *sink, const struct profile *profile,
 	}
 }
 
+/* Readers of version 1 would take the pieces of waits for samples. */
+static int format_version(const struct profile *profile)
+{
+	return profile_has_event_of(profile, true) ? PPROF_FORMAT_VERSION : 1;
+}
+
 static void put_header(struct pprof_sink *sink, const struct profile *profile)
 {
 	Pprof__Profile part = PPROF__PROFILE__INIT;
@@ -94,7 +101,7 @@ static void put_header(struct pprof_sink *sink, const struct profile *profile)
 	for (enum level level = 0; level < LEVEL_COUNT; level++)
 		if (profile->only_levels & 1U << level)
 			only_levels[header.n_only_level++] = (char *)level_names[level];
-	PPROF_SET(header, version, PPROF_FORMAT_VERSION);
+	PPROF_SET(header, version, format_version(profile));
 	PPROF_SET(header, reports_hitm, profile->reports_hitm);
 	header.writer = "hotmap " HOTMAP_VERSION;
 	header.kind = (char *)pprof_profile_kinds[profile->kind];
@@ -113,6 +120,9 @@ static void put_header(struct pprof_sink *sink, const struct profile *profile)
 /* The value that other tools show first. Where periods differ, samples would give wrong shares. */
 static const char *default_type(const struct profile *profile)
 {
+	for (guint i = 0; i < profile->events->len && profile_has_event_of(profile, true); i++)
+		if (profile_event(profile, i)->waits == profile_is_of_waits(profile))
+			return weight_type(profile_event(profile, i));
 	if (!profile->samples->len || !periods_differ(profile) || !weights_add_up(profile))
 		return PPROF_SAMPLES;
 
@@ -132,6 +142,8 @@ static void put_description(struct pprof_sink *sink, const struct profile *profi
 	Pprof__ValueType period_type = value_type(sink, weight_type(event), event->unit);
 	Pprof__Profile part = PPROF__PROFILE__INIT;
 	g_autofree char *headline = summary_headline(profile);
+	g_autofree char *writer = g_strdup_printf("hotmap " HOTMAP_VERSION ", format version %d",
+						  format_version(profile));
 	struct sample_values sum = {};
 
 	for (guint i = 0; i < profile->samples->len; i++)
@@ -143,10 +155,7 @@ static void put_description(struct pprof_sink *sink, const struct profile *profi
 	PPROF_SET(part, duration_nanos, summary_duration_ns(profile));
 	PPROF_SET(part, default_sample_type, pprof_sink_string(sink, default_type(profile)));
 	pprof_sink_put(sink, &part);
-	PPROF_APPEND(sink, comment,
-		     pprof_sink_string(sink,
-				       "hotmap " HOTMAP_VERSION
-				       ", format version " G_STRINGIFY(PPROF_FORMAT_VERSION)));
+	PPROF_APPEND(sink, comment, pprof_sink_string(sink, writer));
 	PPROF_APPEND(sink, comment, pprof_sink_string(sink, headline));
 }
 
@@ -161,6 +170,7 @@ static void put_event(struct pprof_sink *sink, const struct profile_event *event
 	PPROF_SET(message, count, event->count);
 	PPROF_SET(message, counted_only, event->counted_only);
 	PPROF_SET(message, skids, event->skids);
+	PPROF_SET(message, waits, event->waits);
 	PPROF_SET(message, weight_value, column);
 	PPROF_APPEND(sink, event, &message);
 }
@@ -314,6 +324,7 @@ static void label_sample(struct labels *labels, const struct profile *profile,
 		   profile->events->len > 1 ? event_or_default(profile, key->event)->name : NULL);
 	label_text(labels, LABEL_OP, is_memory || key->op ? op_names[key->op] : NULL);
 	label_text(labels, LABEL_LEVEL, is_memory || key->level ? level_names[key->level] : NULL);
+	label_text(labels, LABEL_STATE, key->state ? state_names[key->state] : NULL);
 	label_text(labels, LABEL_DATA, key->object ? key->object->name : NULL);
 	label_text(labels, LABEL_FIELD, key->field);
 	label_text(labels, LABEL_TRUNCATED, key->truncated ? "yes" : NULL);
@@ -349,6 +360,10 @@ static void put_samples(struct pprof_sink *sink, const struct profile *profile,
 		PPROF_SET(message, event, sample->key.event);
 		PPROF_SET(message, window, sample->key.window);
 		PPROF_SET(message, object, pprof_sink_object(sink, sample->key.object));
+		PPROF_SET(message, unfinished, sample->key.unfinished);
+		if (sample->key.length_class)
+			PPROF_SET(message, least_length_ns,
+				  length_class_floor(sample->key.length_class));
 
 		GArray *stack = pprof_sink_stack(sink, sample->key.stack);
 

@@ -7,11 +7,13 @@
 #include <inttypes.h>
 
 #include "analysis/rows.h"
+#include "analysis/wait_site.h"
 #include "base/quantity.h"
 #include "output/picture/palette.h"
 
 enum column {
 	COLUMN_NODE,
+	COLUMN_CHARGED,
 	COLUMN_PROCESS,
 	COLUMN_SERIES,
 	COLUMN_OP,
@@ -30,7 +32,7 @@ enum column {
 };
 
 static const char *const column_names[COLUMNS] = {
-	"node",	 "process",  "series",	"op",	   "level",  "object",	"field",
+	"node",	 "charged",  "process", "series",  "op",     "level",	"object", "field",
 	"place", "interval", "address", "samples", "weight", "latency", "timed",
 };
 
@@ -188,7 +190,7 @@ static void fill_keys(struct row_maker *maker, const struct sample_key *key, int
 	keys[COLUMN_LEVEL] = palette_stripe_of(key);
 	keys[COLUMN_OBJECT] = object_index(maker, key);
 	keys[COLUMN_FIELD] = key->field ? catalog_index(&data->fields, BY_FIELD, key) : NO_INDEX;
-	keys[COLUMN_PLACE] = place_index(maker, key->stack);
+	keys[COLUMN_PLACE] = place_index(maker, sample_charged_stack(key));
 	keys[COLUMN_INTERVAL] = is_timed ? maker->intervals[key->window] : NO_INDEX;
 	/* Only the heat map needs addresses, and it needs times. */
 	keys[COLUMN_ADDRESS] =
@@ -255,6 +257,7 @@ static GArray *make_rows(struct page_data *data, const struct call_tree *tree)
 		const struct sample_values *values = &sample->values;
 		struct page_row row = {
 			.keys[COLUMN_NODE] = tree->leaves[i],
+			.keys[COLUMN_CHARGED] = tree->nodes[tree->charged[i]].depth,
 			.sums = { values->samples, values->weight, values->latency_cycles,
 				  values->latency_samples },
 		};

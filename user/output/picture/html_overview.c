@@ -4,6 +4,7 @@
 #include "analysis/summary.h"
 #include "output/picture/html_data.h"
 #include "output/picture/palette.h"
+#include "profile/waits.h"
 
 static int compare_series(const void *one, const void *other, void *context)
 {
@@ -21,7 +22,11 @@ GArray *html_series(const struct profile *profile)
 	for (guint i = 0; i < profile->samples->len; i++) {
 		const struct sample *sample = profile_sample(profile, i);
 
-		samples[event_series(profile, sample->key.event)] += sample->values.samples;
+		/* The pieces of waits may be many, and the page opens with what ran. */
+		if (event_or_default(profile, sample->key.event)->waits)
+			samples[sample->key.event] = 1;
+		else
+			samples[event_series(profile, sample->key.event)] += sample->values.samples;
 	}
 	for (int event = 0; event < PROFILE_MAX_EVENTS; event++)
 		if (samples[event] || (event == 0 && !profile->accounting.shown))
@@ -43,6 +48,7 @@ static void add_series(const struct profile *profile, json_object *root)
 
 		put_text(series, "name", name);
 		put_text(series, "weighs", weight_name(event));
+		put_flag(series, "waits", event->waits);
 		put_flag(series, "estimate", source_is_estimate(event->source));
 	}
 }
@@ -150,7 +156,9 @@ void html_overview_add(struct page_data *data, const struct view *view)
 			    (profile->kind == PROFILE_MEMORY || periods_differ(profile));
 
 	put_text(root, "title",
-		 profile->kind == PROFILE_MEMORY ? "Memory profile" : "Stack profile");
+		 profile->kind == PROFILE_MEMORY ? "Memory profile"
+		 : profile_is_of_waits(profile)	 ? "Where threads wait"
+						 : "Stack profile");
 	put_text(root, "summary", headline);
 	put_text(root, "accounting", accounting);
 	put_flag(root, "memory", profile->kind == PROFILE_MEMORY);

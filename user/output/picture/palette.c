@@ -13,6 +13,7 @@ const struct swatch frame_kind_swatches[FRAME_KIND_COUNT] = {
 	[FRAME_TASK] = { "thread or group", ROOT_COLOR },
 	[FRAME_TRUNCATED] = { "stack was cut", 0xd9a3d0 },
 	[FRAME_LEVEL] = { "level", ROOT_COLOR },
+	[FRAME_STATE] = { "state", ROOT_COLOR },
 };
 
 /* The two ends of the shades of the kinds that have many frames. */
@@ -33,6 +34,13 @@ static const uint32_t level_colors[LEVEL_COUNT] = {
 	[LEVEL_CACHE] = 0x8cc0f0,
 };
 
+/* Warm is on a CPU or in the queue for one, and cool is blocked. */
+static const uint32_t state_colors[STATE_COUNT] = {
+	[STATE_RUNNING] = 0xf79646,	    [STATE_RUNNABLE] = 0xf6e57a,
+	[STATE_THROTTLED] = 0xe0603f,	    [STATE_SLEEPING] = 0x9bcdf0,
+	[STATE_UNINTERRUPTIBLE] = 0x9474dc, [STATE_STOPPED] = 0xc3c5c9,
+};
+
 int palette_stripe_of_level(enum level level)
 {
 	return (level + LEVEL_COUNT - 1) % LEVEL_COUNT;
@@ -40,11 +48,16 @@ int palette_stripe_of_level(enum level level)
 
 int palette_stripe_of(const struct sample_key *key)
 {
-	return key->op == OP_NONE ? LEVEL_COUNT : palette_stripe_of_level(key->level);
+	return key->state || key->op == OP_NONE ? LEVEL_COUNT + key->state
+						: palette_stripe_of_level(key->level);
 }
 
 struct swatch palette_stripe(int stripe)
 {
+	if (stripe > LEVEL_COUNT)
+		return (struct swatch){ state_names[stripe - LEVEL_COUNT],
+					state_colors[stripe - LEVEL_COUNT] };
+
 	enum level level = level_by_rank(stripe);
 
 	return stripe == LEVEL_COUNT ? (struct swatch){ "no access", 0xe4e0d8 }

@@ -7,7 +7,7 @@
 
 #include "analysis/frame.h"
 
-#define FRAME_KIND_COUNT (FRAME_LEVEL + 1)
+#define FRAME_KIND_COUNT (FRAME_STATE + 1)
 #define ROOT_COLOR 0xcfd4dc
 
 struct swatch {
@@ -16,8 +16,8 @@ struct swatch {
 };
 
 extern const struct swatch frame_kind_swatches[FRAME_KIND_COUNT];
-/* The stripes of a memory picture: the levels in the order of tables, and then "no access". */
-#define STRIPE_COUNT (LEVEL_COUNT + 1)
+/* The stripes of a picture: the levels in the order of tables, "no access", and the states. */
+#define STRIPE_COUNT (LEVEL_COUNT + STATE_COUNT)
 int palette_stripe_of(const struct sample_key *key);
 int palette_stripe_of_level(enum level level);
 /* Blue is near the core, yellow the last cache, orange memory, and purple another core's cache. */

@@ -5,10 +5,12 @@
 #include "analysis/summary.h"
 #include "base/text.h"
 #include "output/picture/svg_graph.h"
+#include "profile/waits.h"
 
 struct painter {
 	const struct call_tree *tree;
 	const struct svg_graph *graph;
+	bool waits;
 	/* For each stripe that has samples, and each node: its share of the node's. */
 	float *shares[STRIPE_COUNT];
 };
@@ -18,11 +20,15 @@ static double width_of(const struct painter *painter, uint32_t node)
 	return svg_graph_width(painter->graph, &painter->tree->nodes[node]);
 }
 
-static void append_samples(const struct painter *painter, uint32_t node, GString *text)
+static void append_amount(const struct painter *painter, uint32_t node, GString *text)
 {
 	uint64_t samples = painter->tree->nodes[node].total;
 
-	g_string_append_printf(text, "%s sample%s", COUNT_TEXT(samples), samples == 1 ? "" : "s");
+	if (painter->waits)
+		g_string_append(text, TIME_TEXT(painter->tree->nodes[node].total_weight));
+	else
+		g_string_append_printf(text, "%s sample%s", COUNT_TEXT(samples),
+				       samples == 1 ? "" : "s");
 	if (width_of(painter, node) > 0)
 		g_string_append_printf(text, ", %.2f%%",
 				       100 * width_of(painter, node) / width_of(painter, 0));
@@ -34,17 +40,17 @@ static void paint_by_kind(uint32_t node, struct frame_look *look, const void *co
 	const struct frame *frame = painter->tree->nodes[node].frame;
 
 	frame_look_add_stripe(look, frame ? palette_frame_color(frame) : ROOT_COLOR, 1);
-	append_samples(painter, node, look->figures);
+	append_amount(painter, node, look->figures);
 	if (frame && frame->kind != FRAME_USER)
 		g_string_append_printf(look->figures, "\n%s",
 				       frame_kind_swatches[frame->kind].name);
 }
 
-static void paint_by_level(uint32_t node, struct frame_look *look, const void *context)
+static void paint_stripes(uint32_t node, struct frame_look *look, const void *context)
 {
 	const struct painter *painter = context;
 
-	append_samples(painter, node, look->figures);
+	append_amount(painter, node, look->figures);
 	for (int stripe = 0; stripe < STRIPE_COUNT; stripe++) {
 		double share = painter->shares[stripe] ? painter->shares[stripe][node] : 0;
 
@@ -96,16 +102,16 @@ static const char *memory_title(const struct profile *profile)
 	return "Memory accesses, by the level that served them";
 }
 
-static void color_by_level(const struct profile *profile, struct painter *painter,
-			   struct svg_graph *graph, GPtrArray *texts)
+static void color_by_stripe(const struct profile *profile, struct painter *painter,
+			    struct svg_graph *graph, GPtrArray *texts)
 {
 	uint32_t used = 0;
 
 	for (guint i = 0; i < profile->samples->len; i++)
 		used |= 1U << palette_stripe_of(&profile_sample(profile, i)->key);
-	graph->paint = paint_by_level;
+	graph->paint = paint_stripes;
 	graph->is_striped = true;
-	graph->title = memory_title(profile);
+	graph->title = painter->waits ? "Threads' time, by state" : memory_title(profile);
 	for (int stripe = 0; stripe < STRIPE_COUNT; stripe++) {
 		float *shares = used & 1U << stripe ? find_shares(profile, painter, stripe) : NULL;
 
@@ -144,23 +150,23 @@ bool svg_write(const struct profile *profile, const struct view *view, FILE *str
 	g_autoptr(GPtrArray) captions = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GPtrArray) legend_texts = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GArray) legend = g_array_new(false, false, sizeof(struct swatch));
-	struct painter painter = { .tree = tree };
+	struct painter painter = { .tree = tree, .waits = profile_is_of_waits(profile) };
 	struct svg_graph graph = {
 		.tree = tree,
 		.captions = captions,
 		.legend = legend,
 		.context = &painter,
-		.by_weight = weights_add_up(profile),
+		.by_weight = painter.waits || weights_add_up(profile),
 	};
 
 	painter.graph = &graph;
 	g_ptr_array_add(captions, summary_headline(profile));
-	if (graph.by_weight && periods_differ(profile))
+	if (graph.by_weight && periods_need_note(profile))
 		g_ptr_array_add(captions, g_strdup(SHARES_ARE_OF_PERIODS));
 	for (guint i = 0; i < profile->notes->len; i++)
 		g_ptr_array_add(captions, g_strdup(g_ptr_array_index(profile->notes, i)));
-	if (profile->kind == PROFILE_MEMORY)
-		color_by_level(profile, &painter, &graph, legend_texts);
+	if (profile->kind == PROFILE_MEMORY || painter.waits)
+		color_by_stripe(profile, &painter, &graph, legend_texts);
 	else
 		color_by_kind(&graph);
 	svg_graph_write(&graph, stream);

@@ -1,6 +1,7 @@
 /* The hottest functions' source lines and instructions, each with its samples. */
 #include "analysis/frame.h"
 #include "analysis/measure.h"
+#include "analysis/wait_site.h"
 #include "output/text/data_views.h"
 #include "output/text/level_counts.h"
 #include "output/text/table.h"
@@ -42,7 +43,7 @@ static const struct location **charge_samples(const struct profile *profile,
 	g_autoptr(GString) text = g_string_new(NULL);
 
 	for (guint i = 0; i < profile->samples->len; i++) {
-		const struct stack *stack = profile_sample(profile, i)->key.stack;
+		const struct stack *stack = sample_charged_stack(&profile_sample(profile, i)->key);
 
 		if (!stack)
 			continue;

@@ -4,7 +4,9 @@
 #include "analysis/function_list.h"
 #include "analysis/measure.h"
 #include "analysis/summary.h"
+#include "analysis/wait_list.h"
 #include "output/text/data_views.h"
+#include "profile/waits.h"
 
 const char *const op_titles[OP_COUNT] = {
 	[OP_LOAD] = "Loads",
@@ -17,7 +19,7 @@ static const char *const key_titles[BY_COUNT] = {
 	[BY_CPU] = "CPU",	    [BY_NODE] = "Node",	    [BY_DSO] = "Module",
 	[BY_FUNCTION] = "Function", [BY_LINE] = "Line",	    [BY_INSTRUCTION] = "Instruction",
 	[BY_DATA] = "Data",	    [BY_FIELD] = "Field",   [BY_CACHELINE] = "Cache line",
-	[BY_PAGE] = "Page",
+	[BY_PAGE] = "Page",	    [BY_STATE] = "State",
 };
 
 guint table_row_limit(const struct by_keys *by)
@@ -63,7 +65,7 @@ void table_hidden_cell(struct text_table *table, const struct hidden_code *hidde
 }
 
 static void print_functions(const struct function_list *list, const struct function_entry *entries,
-			    guint count, FILE *stream)
+			    guint count, bool waits, FILE *stream)
 {
 	g_autoptr(text_table) table = text_table_create();
 	guint shown = MIN(count, table_row_limit(&list->rows->by));
@@ -84,9 +86,11 @@ static void print_functions(const struct function_list *list, const struct funct
 		g_autofree char *name =
 			text_shorten_templates(entry->function ?: "", TEXT_NAME_WIDTH);
 
-		text_table_count(table, entry->self);
+		text_table_add(table, waits ? TIME_TEXT(entry->weight) : COUNT_TEXT(entry->self));
 		text_table_share(table, function_self(list, entry), whole);
-		text_table_add(table, list->by_place ? "" : COUNT_TEXT(entry->total));
+		text_table_add(table, list->by_place ? ""
+				      : waits	     ? TIME_TEXT(entry->total_weight)
+						     : COUNT_TEXT(entry->total));
 		text_table_share(table, function_total(list, entry), list->by_place ? 0 : whole);
 		table_key_cells(table, list->rows, entry->row);
 		text_table_add(table, name);
@@ -105,16 +109,21 @@ void table_begin_series(const struct profile *profile, uint8_t series, FILE *str
 		fprintf(stream, "%s:\n", name);
 }
 
-static void write_list(const struct profile *profile, const struct view *view, FILE *stream)
+static void write_list(const struct profile *profile, const struct view *view, bool with_waits,
+		       FILE *stream)
 {
 	g_autoptr(function_list) list = function_list_create(profile, view);
 	const struct function_entry *entries = (struct function_entry *)list->entries->data;
 
 	for (guint first = 0, end = 0; first < list->entries->len; first = end) {
+		bool waits = event_or_default(profile, entries[first].series)->waits;
+
 		while (end < list->entries->len && entries[end].series == entries[first].series)
 			end++;
+		if (waits && !with_waits)
+			continue;
 		table_begin_series(profile, entries[first].series, stream);
-		print_functions(list, entries + first, end - first, stream);
+		print_functions(list, entries + first, end - first, waits, stream);
 	}
 }
 
@@ -122,12 +131,16 @@ static void write_list(const struct profile *profile, const struct view *view, F
 static void stack_table_write(const struct profile *profile, const struct view *view, FILE *stream)
 {
 	struct view totals = *view;
+	bool lists_waits = !view->totals && !view->sort_by_total && wait_list_suits(&view->by);
 
 	totals.totals = true;
 	if (view->by.count && !view->totals && !keys_name_place(&view->by) &&
 	    !by_keys_has(&view->by, BY_FUNCTION))
-		write_list(profile, &totals, stream);
-	write_list(profile, view, stream);
+		write_list(profile, &totals, true, stream);
+	if (!lists_waits || profile_has_samples_of(profile, false))
+		write_list(profile, view, !lists_waits, stream);
+	if (lists_waits && profile_has_samples_of(profile, true))
+		wait_table_write(profile, view, stream);
 }
 
 static bool any_sample_has(const struct profile *profile, enum by_key key)
@@ -149,9 +162,10 @@ static void explain_empty_keys(const struct profile *profile, const struct by_ke
 		if (any_sample_has(profile, key))
 			continue;
 		fprintf(stream, "\n--by %s has nothing to show: %s.\n", by_key_names[key],
-			key == BY_LINE	 ? "no sampled code has line numbers; build it with -g"
-			: key >= BY_DATA ? "no sample has a data address that says so"
-					 : "the samples do not record it");
+			key == BY_LINE	  ? "no sampled code has line numbers; build it with -g"
+			: key == BY_STATE ? "only the events off-cpu and wall record it"
+			: key >= BY_DATA  ? "no sample has a data address that says so"
+					  : "the samples do not record it");
 	}
 }
 
@@ -172,8 +186,14 @@ void table_write_heading(const struct profile *profile, const struct view *view,
 	fprintf(stream, "%s\n", headline);
 	for (guint i = 0; i < profile->notes->len; i++)
 		fprintf(stream, "Note: %s\n", (const char *)g_ptr_array_index(profile->notes, i));
-	if (profile->kind == PROFILE_STACKS && periods_differ(profile))
+	if (profile->kind == PROFILE_STACKS && periods_need_note(profile))
 		fputs("Note: " SHARES_ARE_OF_PERIODS "\n", stream);
+	if (g_tree_nnodes(profile->accounting.time_ns)) {
+		g_autoptr(GString) times = g_string_new(NULL);
+
+		accounting_append_times(&profile->accounting, times);
+		fprintf(stream, "In all, %s\n", times->str);
+	}
 }
 
 bool table_write(const struct profile *profile, const struct view *view, FILE *stream,

@@ -29,6 +29,8 @@ void table_begin_series(const struct profile *profile, uint8_t series, FILE *str
 void table_hidden_column(struct text_table *table);
 void table_hidden_cell(struct text_table *table, const struct hidden_code *hidden, uint64_t weight);
 
+/* The first view of the wait events, for keys that wait_list_suits. */
+void wait_table_write(const struct profile *profile, const struct view *view, FILE *stream);
 void memory_table_write(const struct profile *profile, const struct view *view, FILE *stream);
 /* Whether the sample is in the struct section. */
 bool section_holds(const struct sample_key *key, const void *section);

@@ -29,6 +29,7 @@ struct printer {
 	const struct call_tree *tree;
 	struct sample_values *selves, *totals; /* of one series, for each node */
 	bool by_weight;
+	bool waits;
 	uint64_t whole;
 };
 
@@ -157,7 +158,8 @@ static void add_line(struct text_table *table, const struct printer *printer,
 	text_table_share(table, sample_amount(&branch->total, printer->by_weight), printer->whole);
 	text_table_share(table, sample_amount(&branch->self, printer->by_weight),
 			 branch->self.samples ? printer->whole : 0);
-	text_table_count(table, branch->total.samples);
+	text_table_add(table, printer->waits ? TIME_TEXT(branch->total.weight)
+					     : COUNT_TEXT(branch->total.samples));
 	text_table_printf(table, "%s%s", branch->lead, name);
 }
 
@@ -169,7 +171,7 @@ static void print_tree(const struct printer *printer, bool callers, FILE *stream
 
 	text_table_column(table, callers ? "Share" : "Total", COLUMN_NUMBER);
 	text_table_column(table, "Self", COLUMN_NUMBER);
-	text_table_column(table, "Samples", COLUMN_NUMBER);
+	text_table_column(table, printer->waits ? "Time" : "Samples", COLUMN_NUMBER);
 	text_table_column(table,
 			  callers ? "Sampled function, and below each its callers"
 				  : "Function, and below each what it calls",
@@ -195,13 +197,15 @@ static void write_series(const struct profile *profile, const struct view *view,
 {
 	g_autofree struct sample_values *selves = g_new0(struct sample_values, tree->node_count);
 	g_autofree struct sample_values *totals = g_new0(struct sample_values, tree->node_count);
-	struct printer printer = { tree, selves, totals, weights_compare(profile) };
+	struct printer printer = { tree, selves, totals, weights_compare(profile),
+				   event_or_default(profile, series)->waits };
+	const uint32_t *leaves = view->callers ? tree->charged : tree->leaves;
 
 	for (guint i = 0; i < profile->samples->len; i++) {
 		const struct sample *sample = profile_sample(profile, i);
 
 		if (event_series(profile, sample->key.event) == series)
-			sample_values_add(&selves[tree->leaves[i]], &sample->values);
+			sample_values_add(&selves[leaves[i]], &sample->values);
 	}
 	for (uint32_t node = tree->node_count; node-- > 0;) {
 		sample_values_add(&totals[node], &selves[node]);

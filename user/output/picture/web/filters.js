@@ -1,7 +1,7 @@
 // The bar of choices that all views follow.
 
 import { byId, part } from './dom.js';
-import { countText, countedText } from './format.js';
+import { countText, countedText, timeText } from './format.js';
 import { ANY } from './model.js';
 
 /** @import { FilterName, Measure, Model } from './model.js' */
@@ -20,7 +20,10 @@ export class FilterBar {
     this.addFilter('process', (index) => processes[index], true);
     this.addFilter('series', (index) => series[index].name, false);
     this.addFilter('op', (index) => ops[index], true);
+    // The legend chooses among states.
     this.addFilter('level', (index) => levels[index].name, false);
+    if (!model.profile.memory)
+      for (const label of byId('filter-level', HTMLSelectElement).labels) label.hidden = true;
     this.addFilter('object', (index) => objects[index].name, true);
     this.addFilter(
       'interval',
@@ -63,7 +66,7 @@ export class FilterBar {
       select.value = String(model.filters[name]);
       select.classList.toggle('active', name in NO_FILTERS && model.filters[name] !== ANY);
     }
-    measure.replaceChildren(new Option('samples', 'samples'));
+    measure.replaceChildren(...(model.series.waits ? [] : [new Option('samples', 'samples')]));
     // With one period throughout, the weights of stacks would tell nothing new.
     const period = weight[0] / samples[0];
     if (
@@ -80,7 +83,9 @@ export class FilterBar {
     const chosen = model.total.samples;
     part('clear-filters').hidden = !part('filters').querySelector('.active');
     part('filters').hidden = !part('filters').querySelector('label:not([hidden])');
-    part('chosen').textContent =
-      chosen === all ? '' : `${countText(chosen)} of ${countedText(all, 'sample')}`;
+    const amount = model.series.waits
+      ? timeText(model.total.weight)
+      : `${countText(chosen)} of ${countedText(all, 'sample')}`;
+    part('chosen').textContent = chosen === all ? '' : amount;
   }
 }

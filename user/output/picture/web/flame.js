@@ -11,7 +11,7 @@ import {
   swatch,
   themeColor,
 } from './dom.js';
-import { countedText, fitText, percentText, searchTest } from './format.js';
+import { countedText, fitText, percentText, searchTest, timeText } from './format.js';
 
 /** @import { Model } from './model.js' */
 /** @typedef {{ branch: Branch | null, x: number, width: number }} Box no branch: too narrow to draw */
@@ -228,7 +228,7 @@ export class FlameGraph {
       left += inner * share;
     }
     // Stripes alone would not show where one frame ends and the next begins.
-    if (this.model.profile.memory && !isFaded && width > 5) {
+    if (this.model.isStriped && !isFaded && width > 5) {
       context.fillStyle = `${INK}99`;
       context.fillRect(Math.round(x), y, 1.5, ROW_PIXELS - 1);
     }
@@ -251,15 +251,16 @@ export class FlameGraph {
    * @returns {[color: string, share: number][]}
    */
   stripes({ frame, sum }) {
-    const { memory, levels, frames } = this.model.profile;
-    if (!memory || sum.amount === 0) return [[frames.color[frame] ?? ROOT_COLOR, 1]];
+    const { levels, frames } = this.model.profile;
+    if (!this.model.isStriped || sum.amount === 0) return [[frames.color[frame] ?? ROOT_COLOR, 1]];
     return sum.byLevel.flatMap((amount, level) => [[levels[level].color, amount / sum.amount]]);
   }
 
   /** @param {Branch} branch */
   figures({ sum }) {
-    const { total, measureName } = this.model;
-    return `${countedText(sum.samples, 'sample')}, ${percentText(sum.amount, total.amount)} of ${measureName}`;
+    const { total, measureName, series } = this.model;
+    const amount = series.waits ? timeText(sum.weight) : countedText(sum.samples, 'sample');
+    return `${amount}, ${percentText(sum.amount, total.amount)} of ${measureName}`;
   }
 
   status() {
@@ -282,7 +283,7 @@ export class FlameGraph {
       make('div', 'code', branch.name),
       make('div', 'hint', this.figures(branch), kind),
     ];
-    if (!model.profile.memory) return lines;
+    if (!model.isStriped) return lines;
     sum.byLevel.forEach((amount, level) => {
       const { color, name } = model.profile.levels[level];
       lines.push(make('div', '', swatch(color), `${name} ${percentText(amount, sum.amount)}`));

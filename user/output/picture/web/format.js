@@ -23,6 +23,18 @@ export function percentText(part, whole) {
   return percent > 0 && percent < 0.05 ? '<0.1%' : `${percent.toFixed(1)}%`;
 }
 
+/**
+ * As text_of_time in C.
+ * @param {number} ns
+ */
+export function timeText(ns) {
+  let amount = ns;
+  let unit = 0;
+  for (; amount >= 999.5 && unit < 3; unit++) amount /= 1000;
+  const digits = unit && amount < 999.5 ? amount.toPrecision(3) : countText(amount);
+  return `${digits} ${['ns', 'µs', 'ms', 's'][unit]}`;
+}
+
 /** @param {number} bytes */
 export function bytesText(bytes) {
   const power = Math.min(Math.floor(Math.log2(Math.max(bytes, 1)) / 10), 6);

@@ -4,7 +4,7 @@ import { part, toggle } from './dom.js';
 import { NAME_COLUMNS, shortenTemplates } from './format.js';
 import { memoryColumns } from './levels.js';
 import { Sum } from './model.js';
-import { SortedTable, countColumn, shareColumn, textColumn } from './table.js';
+import { SortedTable, amountColumn, shareColumn, textColumn } from './table.js';
 
 /** @import { Model } from './model.js' */
 /** @import { Column } from './table.js' */
@@ -66,7 +66,7 @@ export class FunctionTable {
       ...(hasModules
         ? [textColumn('Module', 'muted minor', (/** @type {FunctionRow} */ row) => row.module)]
         : []),
-      countColumn('Samples', ({ sum }) => sum.samples || NaN, 'In the function itself'),
+      amountColumn(model, 'In the function itself'),
       shareColumn(
         'Self',
         ({ sum }) => sum.amount,

@@ -31,8 +31,8 @@ function levelButton(model, level, place, suffix = '') {
 
 /** @param {Model} model */
 export function showLegend(model) {
-  const { memory, kinds, frames } = model.profile;
-  if (!memory) {
+  const { kinds, frames } = model.profile;
+  if (!model.isStriped) {
     const used = new Set(frames.kind);
     const shown = kinds.filter((_, kind) => used.has(kind));
     part('legend').replaceChildren(
@@ -41,8 +41,9 @@ export function showLegend(model) {
     return;
   }
   const { byLevel, amount } = model.sum(model.rowsIgnoring('level'));
+  const title = model.series.estimate ? 'Estimated level:' : 'Served by:';
   part('legend').replaceChildren(
-    make('span', 'hint', model.series.estimate ? 'Estimated level:' : 'Served by:'),
+    make('span', 'hint', model.series.waits ? 'State:' : title),
     ...byLevel.flatMap((own, level) =>
       levelButton(model, level, 'legend', ` ${percentText(own, amount)}`),
     ),
@@ -57,8 +58,8 @@ export function showLegend(model) {
  * @returns {Column<Row>[]}
  */
 export function memoryColumns(model, whole) {
-  const { memory, levels } = model.profile;
-  if (!memory) return [];
+  const { levels } = model.profile;
+  if (!model.isStriped) return [];
   const mix = (/** @type {Row} */ { sum }) => {
     const bar = make('span', 'mix');
     const words = sum.byLevel.flatMap((amount, level) => {
@@ -71,7 +72,7 @@ export function memoryColumns(model, whole) {
     bar.title = bar.ariaLabel = words.join(', ');
     return sum.amount ? bar : '';
   };
-  const mixColumn = { title: 'Levels', kind: '', show: mix };
+  const mixColumn = { title: model.series.waits ? 'States' : 'Levels', kind: '', show: mix };
   return model.hasLatency ? [mixColumn, ...latencyColumns(whole)] : [mixColumn];
 }
 

@@ -40,7 +40,8 @@ function flattenStacks({ nodes, rows }) {
   }
   const starts = Int32Array.from(rows.node, (node) => nodeStarts[node]);
   const ends = starts.map((start, row) => start + nodes.depth[rows.node[row]]);
-  return { frames, starts, ends };
+  const chargedEnds = starts.map((start, row) => start + rows.charged[row]);
+  return { frames, starts, ends, chargedEnds };
 }
 
 export class Model {
@@ -72,6 +73,11 @@ export class Model {
     return this.profile.series[this.filters.series];
   }
 
+  /** Whether frames are coloured by their rows' levels, or states. */
+  get isStriped() {
+    return this.profile.memory || this.series.waits;
+  }
+
   /**
    * A view that sets a filter ignores it, so that the other choices stay in sight.
    * @param {FilterName} [ignored]
@@ -88,8 +94,10 @@ export class Model {
 
   /** @param {Partial<Record<FilterName, number>>} filters */
   choose(filters, measure = this.measure) {
+    const { waits } = this.series;
     Object.assign(this.filters, filters);
-    this.measure = measure;
+    if (waits !== this.series.waits) this.filters.level = ANY;
+    this.measure = this.series.waits ? 'weight' : measure;
     this.rows = this.rowsIgnoring();
     this.total = this.sum(this.rows);
     this.onChange();
@@ -143,12 +151,12 @@ export class Model {
   }
 
   /**
-   * The last frame of the row's stack, or -1.
+   * The frame that the row is charged to, or -1.
    * @param {number} row
    */
   leafOf(row) {
-    const { frames, starts, ends } = this.stacks;
-    return ends[row] > starts[row] ? frames[ends[row] - 1] : -1;
+    const { frames, starts, chargedEnds } = this.stacks;
+    return chargedEnds[row] > starts[row] ? frames[chargedEnds[row] - 1] : -1;
   }
 
   /** @param {number} frame */
@@ -158,7 +166,7 @@ export class Model {
 
   /** Each frame's amount with all that it calls; a recursive one counts once for each stack. */
   totalsByFrame() {
-    const { frames, starts, ends } = this.stacks;
+    const { frames, starts, chargedEnds: ends } = this.stacks;
     const { amounts } = this;
     const totals = new Float64Array(this.profile.frames.name.length);
     const lastRow = new Int32Array(totals.length).fill(-1);

@@ -4,7 +4,14 @@ import { make, part, toggle } from './dom.js';
 import { bytesText } from './format.js';
 import { memoryColumns } from './levels.js';
 import { ANY, Sum } from './model.js';
-import { SortedTable, countColumn, plainTable, shareColumn, textColumn } from './table.js';
+import {
+  SortedTable,
+  amountColumn,
+  countColumn,
+  plainTable,
+  shareColumn,
+  textColumn,
+} from './table.js';
 
 /** @import { Model } from './model.js' */
 /** @import { Member } from './profile.js' */
@@ -27,7 +34,7 @@ const SIZE_COLUMN = {
  */
 export function sumColumns(model, whole) {
   return [
-    countColumn('Samples', ({ sum }) => sum.samples || NaN),
+    amountColumn(model),
     shareColumn('Share', ({ sum }) => sum.amount, whole.amount, `Of ${model.measureName}`),
     ...memoryColumns(model, whole),
   ];

@@ -4,6 +4,8 @@
 export interface Rows {
   /** Where the row's stack ends, in `nodes`. */
   node: number[];
+  /** How many frames of its stack lead to the one that it is charged to: all, but for a wait. */
+  charged: number[];
   process: number[];
   series: number[];
   op: number[];
@@ -35,6 +37,8 @@ export interface Series {
   /** What the weight measures: "time", "accesses" or "events". */
   weighs: string;
   estimate: boolean;
+  /** Its weights are nanoseconds in a state, and its rows have states for levels. */
+  waits: boolean;
 }
 
 /** A sampled instruction. */

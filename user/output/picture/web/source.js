@@ -103,7 +103,7 @@ export class SourceView {
    * @param {number} row
    */
   isOwn(row) {
-    const { frames, starts, ends } = this.model.stacks;
+    const { frames, starts, chargedEnds: ends } = this.model.stacks;
     for (let at = ends[row] - 1; at >= starts[row]; at--) {
       if (frames[at] === this.frame) return true;
       if (!this.model.kindOf(frames[at]).inlined) break;

@@ -1,7 +1,9 @@
 // Tables that sort by a click on a heading, and show their first rows until asked for more.
 
 import { button, keepingFocus, make } from './dom.js';
-import { countText, percentText } from './format.js';
+import { countText, percentText, timeText } from './format.js';
+
+/** @import { Model, Sum } from './model.js' */
 
 const FIRST_ROWS = 12;
 
@@ -27,6 +29,19 @@ const FIRST_ROWS = 12;
 export function countColumn(title, count, help) {
   const show = (/** @type {Row} */ row) => (Number.isNaN(count(row)) ? '' : countText(count(row)));
   return { title, help, kind: 'number', show, order: (row) => count(row) || 0 };
+}
+
+/**
+ * Each row's samples or, for waits, its time.
+ * @template {{ sum: Sum }} Row
+ * @param {Model} model
+ * @param {string} [help]
+ * @returns {Column<Row>}
+ */
+export function amountColumn(model, help) {
+  if (!model.series.waits) return countColumn('Samples', ({ sum }) => sum.samples || NaN, help);
+  const show = (/** @type {Row} */ { sum }) => (sum.weight ? timeText(sum.weight) : '');
+  return { title: 'Time', help, kind: 'number', show, order: ({ sum }) => sum.weight };
 }
 
 /**
