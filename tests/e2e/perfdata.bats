@@ -255,8 +255,8 @@ forks() {
 
 @test "a group's second event has no period of its own" {
 	record -e '{cpu-clock,page-faults}:S' -F 999 -o perf.data -- "$WORKLOADS/touch_pages" 1000 50
-	"$HOTMAP" report -e page-faults -f table perf.data >table
-	grep "page-faults.*counted at its group leader's samples" table
+	"$HOTMAP" report -e page-faults -f table perf.data >out
+	grep "page-faults.*counted at its group leader's samples" out
 }
 
 @test "a record of an unknown type is said, with the cure" {
