@@ -266,3 +266,10 @@ forks() {
 	assert_contains "$output" "does not know (1, such as type 40)"
 	assert_equal "$(samples out ';touch$')" 100
 }
+
+@test "a machine's name that is no UTF-8 is just unknown" {
+	perl -e 'print "PERFILE2", pack("Q", 16), pack("LSSLLx56", 64, 0, 72, 1, 64),
+		pack("LSSQLa12", 80, 0, 32, 6, 12, "abc\xf0"), pack("LSS", 9, 0, 8)' >perf.data
+	"$HOTMAP" report perf.data >out
+	assert_equal "$(samples out)" 1
+}

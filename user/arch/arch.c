@@ -1,5 +1,6 @@
 #include "arch/arch.h"
 
+#include <fnmatch.h>
 #include <glib.h>
 
 /* Each is defined in its own folder. */
@@ -18,7 +19,7 @@ const struct arch *arch_of_elf(uint16_t machine, uint8_t word_bytes)
 const struct arch *arch_of_uname(const char *machine)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(table); i++)
-		if (g_pattern_match_simple(table[i]->uname, machine))
+		if (fnmatch(table[i]->uname, machine, 0) == 0)
 			return table[i];
 	return NULL;
 }

@@ -1,5 +1,7 @@
 #include "mem/site.h"
 
+#include <fnmatch.h>
+
 static const char *const runtime_files[] = { "libc.so*",    "libc-*.so",   "libc.musl*",  "ld-*",
 					     "libstdc++.*", "libc++*.so*", "libpthread*", NULL };
 static const char *const pool_files[] = { "libjemalloc*", "libtcmalloc*", "libmimalloc*", NULL };
@@ -34,7 +36,7 @@ static const char *const library_functions[] = {
 static bool matches(const char *const *patterns, const char *text)
 {
 	for (; text && *patterns; patterns++)
-		if (g_pattern_match_simple(*patterns, text))
+		if (fnmatch(*patterns, text, 0) == 0)
 			return true;
 	return false;
 }
