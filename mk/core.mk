@@ -5,7 +5,7 @@ TEST_PACKAGES += libdevel-nytprof-perl
 build/bench/%: tests/bench/tools/%.c
 	$(call quiet,CC) $(CC) -D_GNU_SOURCE $(WARNINGS) $(CFLAGS) $< -o $@
 
-BENCH_INPUTS += build/bench/floor build/bench/measure
+BENCH_INPUTS += build/bench/floor build/bench/measure build/bench/sample_cost
 TEST_INPUTS += build/bench/measure
 
 .PHONY: lint-go

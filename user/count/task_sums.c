@@ -113,13 +113,13 @@ static bool load(struct task_sums *sums, const struct scope *scope, const struct
 {
 	for (bool reads_times = true;; reads_times = false) {
 		counter_bpf__destroy(sums->skeleton);
-		sums->skeleton = counter_bpf__open();
+		sums->skeleton = counter_bpf__open_opts(bpf_loader_open_options());
 		if (!sums->skeleton)
 			return error_errno(error, "cannot open the BPF programs that count");
 		configure(sums, scope, by, reads_times);
 		if (!reads_times)
 			return bpf_loader_load(sums->skeleton->skeleton, error);
-		if (counter_bpf__load(sums->skeleton) == 0)
+		if (bpf_loader_load(sums->skeleton->skeleton, NULL))
 			return true;
 	}
 }

@@ -37,7 +37,7 @@ struct capture {
 static bool load(struct capture *capture, GError **error)
 {
 	const struct capture_options *options = &capture->options;
-	struct sampler_bpf *bpf = capture->bpf = sampler_bpf__open();
+	struct sampler_bpf *bpf = capture->bpf = sampler_bpf__open_opts(bpf_loader_open_options());
 
 	if (!bpf)
 		return error_errno(error, "cannot open our BPF object");

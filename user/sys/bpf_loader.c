@@ -5,12 +5,17 @@
 
 #include "base/notice.h"
 #include "sys/kernel_features.h"
+#include "sys/kernel_types.h"
+#include "base/cleanup.h"
 
 #define BTF_PATH "/sys/kernel/btf/vmlinux"
 #define LOG_TAIL_BYTES 1500
 
 /* The end of what libbpf said, which is shown only if a load fails for no cause that we know. */
 static GString *log_tail;
+
+/* Where the object that is being opened will find the kernel's types: it takes only a path. */
+static int types_fd = -1;
 
 static int keep_log(enum libbpf_print_level level, const char *format, va_list args)
 {
@@ -47,12 +52,37 @@ bool bpf_loader_check(GError **error)
 	return true;
 }
 
+const struct bpf_object_open_opts *bpf_loader_open_options(void)
+{
+	static char path[32];
+	static const struct bpf_object_open_opts options = { .sz = sizeof(options),
+							     .btf_custom_path = path };
+
+	close_fd(&types_fd);
+	types_fd = memfd_create("kernel-types", MFD_CLOEXEC);
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", types_fd);
+	return &options;
+}
+
+/* Returns 0 or an errno. */
+static int load(struct bpf_object_skeleton *skeleton)
+{
+	autoclose int fd = g_steal_fd(&types_fd);
+	struct btf *types = kernel_types_named_in(bpf_object__btf(*skeleton->obj));
+	uint32_t size = 0;
+	const void *bytes = types ? btf__raw_data(types, &size) : NULL;
+	int cause = bytes && write(fd, bytes, size) == size ? 0 : errno ?: EIO;
+
+	btf__free(types);
+	return cause ?: -bpf_object__load_skeleton(skeleton);
+}
+
 bool bpf_loader_load(struct bpf_object_skeleton *skeleton, GError **error)
 {
-	int cause = -bpf_object__load_skeleton(skeleton);
+	int cause = types_fd < 0 ? EMFILE : load(skeleton);
 
-	if (!cause)
-		return true;
+	if (!cause || !error)
+		return !cause;
 
 	g_autofree char *lockdown = machine_read(machine_host(), "sys/kernel/security/lockdown");
 

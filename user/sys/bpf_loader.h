@@ -7,6 +7,9 @@
 
 /* Refuses a lack of privilege or of BTF. Call first: it also keeps libbpf off standard error. */
 bool bpf_loader_check(GError **error);
+/* Open an object with these, and load it before the next is opened. */
+const struct bpf_object_open_opts *bpf_loader_open_options(void);
+/* Without `error`, a failure is silent. */
 bool bpf_loader_load(struct bpf_object_skeleton *skeleton, GError **error);
 
 /* Maps a whole BPF_F_MMAPABLE array of `size` bytes; NULL on failure. munmap undoes it. */

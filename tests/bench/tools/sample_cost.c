@@ -1,0 +1,217 @@
+/*
+ * sample_cost HZ SECONDS: the time that one sample takes from its target, under several profilers
+ * side by side. It prints its PID, and reads lines "NAME PID" of profilers that sample it.
+ *
+ * It spins 20 to 40 frames deep, reading the cycle counter, where each interrupt leaves a gap. Turns
+ * of 10 ms go round, with one profiler's events on in each. Two are its own: "floor", a timer whose
+ * samples go nowhere, and "stackid", a BPF program that only calls bpf_get_stackid for both stacks,
+ * whose turns run with frame pointers. It prints "NAME GAPS MEDIAN_NS" for each.
+ */
+#include <err.h>
+#include <linux/bpf.h>
+#include <linux/perf_event.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/pidfd.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#define MOST_PROFILERS 8
+#define MOST_EVENTS 64
+#define MOST_DESCRIPTORS 1024
+#define MOST_GAPS 1000000
+#define TURN_NS 10000000
+#define LEAST_GAP_NS 500
+#define LEAF_NS 40000
+
+struct profiler {
+	char name[32];
+	int events[MOST_EVENTS], event_count;
+	uint32_t gaps[MOST_GAPS];
+	size_t gap_count;
+};
+
+static struct profiler profilers[MOST_PROFILERS], *current;
+static int profiler_count;
+static double cycles_per_ns;
+
+static uint64_t now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000000000UL + now.tv_nsec;
+}
+
+static inline __attribute__((always_inline)) void look_for_gaps(void)
+{
+	uint64_t last = __builtin_ia32_rdtsc(), end = last + (uint64_t)(LEAF_NS * cycles_per_ns);
+	uint64_t least = (uint64_t)(LEAST_GAP_NS * cycles_per_ns);
+
+	for (uint64_t now; last < end; last = now) {
+		now = __builtin_ia32_rdtsc();
+		if (now - last > least && current->gap_count < MOST_GAPS)
+			current->gaps[current->gap_count++] = now - last;
+	}
+}
+
+#define LEVEL(kind, name, next, local_words)                                                       \
+	static kind void name(int depth)                                                           \
+	{                                                                                          \
+		volatile uint64_t locals[local_words];                                             \
+		locals[0] = depth;                                                                 \
+		if (depth)                                                                         \
+			next(depth - 1);                                                           \
+		else                                                                               \
+			look_for_gaps();                                                           \
+		(void)locals[0];                                                                   \
+	}
+
+/* The frames are as large as those of the workload `deep`. */
+#define LEVELS(kind, name)                                                                         \
+	static kind void name(int depth);                                                          \
+	LEVEL(kind, name##_fourth, name, 2)                                                        \
+	LEVEL(kind, name##_third, name##_fourth, 24)                                               \
+	LEVEL(kind, name##_second, name##_third, 4)                                                \
+	LEVEL(kind, name, name##_second, 8)
+
+#define PLAIN __attribute__((noinline))
+#ifdef __clang__
+#define WITH_FRAME_POINTER PLAIN
+#else
+#define WITH_FRAME_POINTER __attribute__((noinline, optimize("no-omit-frame-pointer")))
+#endif
+
+LEVELS(PLAIN, descend)
+LEVELS(WITH_FRAME_POINTER, descend_with_frame_pointers)
+
+static struct profiler *add_profiler(const char *name)
+{
+	if (profiler_count == MOST_PROFILERS)
+		errx(2, "too many profilers");
+	snprintf(profilers[profiler_count].name, sizeof(profilers->name), "%s", name);
+	return &profilers[profiler_count++];
+}
+
+static int add_timer(const char *name, long hz)
+{
+	struct perf_event_attr attr = { .size = sizeof(attr),
+					.type = PERF_TYPE_SOFTWARE,
+					.freq = 1,
+					.sample_freq = hz,
+					.disabled = 1 };
+	struct profiler *profiler = add_profiler(name);
+
+	profiler->events[profiler->event_count++] =
+		(int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0);
+	if (profiler->events[0] < 0)
+		err(1, "cannot open a timer");
+	return profiler->events[0];
+}
+
+#define MOVE(to, from) { BPF_ALU64 | BPF_MOV | BPF_X, to, from }
+#define SET(to, number) { BPF_ALU64 | BPF_MOV, to, .imm = (number) }
+#define GET_STACK_ID(map, flags)                                                                   \
+	MOVE(BPF_REG_1, BPF_REG_6), { BPF_DW, BPF_REG_2, BPF_PSEUDO_MAP_FD, .imm = (map) }, {},    \
+		SET(BPF_REG_3, flags), { BPF_JMP | BPF_CALL, .imm = BPF_FUNC_get_stackid }
+
+static int load_stackid_program(void)
+{
+	union bpf_attr table = { .map_type = BPF_MAP_TYPE_STACK_TRACE,
+				 .key_size = 4,
+				 .value_size = 127 * 8,
+				 .max_entries = 4096 };
+	int map = (int)syscall(SYS_bpf, BPF_MAP_CREATE, &table, sizeof(table));
+	struct bpf_insn code[] = { MOVE(BPF_REG_6, BPF_REG_1), GET_STACK_ID(map, 0),
+				   GET_STACK_ID(map, BPF_F_USER_STACK), SET(BPF_REG_0, 0),
+				   { BPF_JMP | BPF_EXIT } };
+	union bpf_attr program = { .prog_type = BPF_PROG_TYPE_PERF_EVENT,
+				   .insn_cnt = sizeof(code) / sizeof(*code),
+				   .insns = (uintptr_t)code,
+				   .license = (uintptr_t) "GPL" };
+
+	return (int)syscall(SYS_bpf, BPF_PROG_LOAD, &program, sizeof(program));
+}
+
+static void borrow_events(struct profiler *profiler, int pid)
+{
+	int process = pidfd_open(pid, 0);
+
+	for (int number = 0; number < MOST_DESCRIPTORS; number++) {
+		char path[64], target[64] = "";
+
+		snprintf(path, sizeof(path), "/proc/%d/fd/%d", pid, number);
+		if (readlink(path, target, sizeof(target) - 1) > 0 &&
+		    strcmp(target, "anon_inode:[perf_event]") == 0 &&
+		    profiler->event_count < MOST_EVENTS)
+			profiler->events[profiler->event_count++] = pidfd_getfd(process, number, 0);
+	}
+	if (!profiler->event_count)
+		errx(1, "%s has no events", profiler->name);
+}
+
+static void switch_events(const struct profiler *profiler, unsigned long request)
+{
+	for (int i = 0; i < profiler->event_count; i++)
+		if (ioctl(profiler->events[i], request, 0) != 0)
+			err(1, "cannot switch the events of %s", profiler->name);
+}
+
+static void take_turn(struct profiler *profiler)
+{
+	static uint64_t random = 1;
+
+	current = profiler;
+	switch_events(profiler, PERF_EVENT_IOC_ENABLE);
+	for (uint64_t end = now_ns() + TURN_NS; now_ns() < end;) {
+		random = random * 6364136223846793005UL + 1;
+		(profiler == &profilers[1] ? descend_with_frame_pointers
+					   : descend)(14 + (int)(random >> 40) % 21);
+	}
+	switch_events(profiler, PERF_EVENT_IOC_DISABLE);
+}
+
+static int compare_gaps(const void *left, const void *right)
+{
+	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+
+	return (a > b) - (a < b);
+}
+
+int main(int argc, char **argv)
+{
+	uint64_t first_ns = now_ns(), first_cycles = __builtin_ia32_rdtsc();
+	char line[64];
+
+	if (argc != 3)
+		errx(2, "usage: sample_cost HZ SECONDS");
+	add_timer("floor", strtol(argv[1], NULL, 10));
+	if (ioctl(add_timer("stackid", strtol(argv[1], NULL, 10)), PERF_EVENT_IOC_SET_BPF,
+		  load_stackid_program()) != 0)
+		err(1, "cannot attach the BPF program");
+	printf("%d\n", getpid());
+	fflush(stdout);
+	for (char *rest; (rest = fgets(line, sizeof(line), stdin));) {
+		struct profiler *profiler = add_profiler(strsep(&rest, " "));
+
+		borrow_events(profiler, rest ? (int)strtol(rest, NULL, 10) : 0);
+		switch_events(profiler, PERF_EVENT_IOC_DISABLE);
+	}
+	usleep(20000);
+	cycles_per_ns = (double)(__builtin_ia32_rdtsc() - first_cycles) / (double)(now_ns() - first_ns);
+	for (uint64_t end = now_ns() + (uint64_t)(strtod(argv[2], NULL) * 1e9); now_ns() < end;)
+		for (int i = 0; i < profiler_count; i++)
+			take_turn(&profilers[i]);
+	for (struct profiler *each = profilers; each < profilers + profiler_count; each++) {
+		size_t middle = each->gap_count / 2;
+
+		qsort(each->gaps, each->gap_count, sizeof(*each->gaps), compare_gaps);
+		printf("%s %zu %.0f\n", each->name, each->gap_count,
+		       each->gaps[middle] / cycles_per_ns);
+	}
+	return 0;
+}
