@@ -4,6 +4,7 @@
 #include "core/throttling.h"
 #include "memory/estimate.h"
 #include "memory/objects.h"
+#include "waits/hooks.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
@@ -34,6 +35,7 @@ SHARED_INLINE bool accept(struct bpf_perf_event_data *context, uint32_t event,
 	cpu_seen->events[event].taken++;
 	*sample = (struct sample){
 		.key.event = event,
+		.key.state = config.events[event].state,
 		.value.sums = { .samples = 1, .weight = period },
 		.ip = ip,
 		.context = CONTEXT_SAMPLE,

@@ -7,6 +7,7 @@
 
 #include "level.h"
 #include "objects.h"
+#include "thread_state.h"
 
 #define MAX_EVENTS 32
 #define COMM_BYTES 16
@@ -35,7 +36,9 @@ struct count_key {
 	uint8_t stack_end; /* enum stack_end */
 	uint8_t degraded;  /* enum degradation */
 	uint8_t skidded;   /* the paths end at the interrupt, which came after the leaf */
-	uint16_t padding;
+	uint8_t state : 7; /* enum thread_state; a wait's `leaf` is its waker's key */
+	uint8_t unfinished : 1;
+	uint8_t length_class;
 	/* Only memory samples have the rest, and keys are this long only in a run with them. */
 	uint8_t op;
 	uint8_t level;
@@ -82,9 +85,8 @@ struct sample_totals {
 /* One for each CPU and generation, so that no two CPUs write to one cache line. */
 struct cpu_totals {
 	struct sample_totals of[2]; /* stack samples, then memory samples */
-};
-
-_Static_assert(sizeof(struct cpu_totals) % 64 == 0, "it fills whole cache lines");
+	uint64_t reused_stack_ns;
+} __attribute__((aligned(CACHE_LINE_BYTES)));
 
 /* Sums over the ticks in which the kernel stopped an event, at a sample of the target. */
 struct throttling {
@@ -119,6 +121,7 @@ struct histogram {
 };
 
 /* Samples for which no key had room are summed in an array, which cannot fill. */
+/* A thread's state takes the place of the level there. */
 #define OVERFLOW_SLOTS (OP_COUNT * LEVEL_COUNT * 2)
 #define OVERFLOW_INDEX(event, generation, op, level, tlb_miss)                                     \
 	(((event)*GENERATIONS + (generation)) * OVERFLOW_SLOTS +                                   \

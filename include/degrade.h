@@ -8,7 +8,7 @@
 SHARED_INLINE void key_drop_stack(struct count_key *key)
 {
 	key->leaf = key->user_path = key->kernel_path = 0;
-	key->skidded = false;
+	key->skidded = key->unfinished = key->length_class = 0;
 	key->cpu_plus_one = 0;
 	key->stack_end = STACK_NO_MEMORY;
 	key->address = 0;

@@ -16,6 +16,7 @@ struct filter_config {
 	bool by_command;
 	bool with_children; /* by_pid also takes the followed processes */
 	bool idle;
+	uint64_t cgroup_ids[FILTER_MAX_CGROUPS];
 	uint64_t cpus[FILTER_CPU_WORDS];
 };
 

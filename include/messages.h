@@ -87,7 +87,8 @@ struct site_message {
 /* A stack that met a file with no table yet. The code that it points at follows, then its bytes. */
 struct stack_copy_message {
 	uint64_t kind;
-	uint64_t site; /* 0 for a sample */
+	uint64_t site;	    /* these two are 0 for a sample */
+	uint64_t kept_path; /* the key to keep the stack of a wait under */
 	uint32_t generation;
 	uint32_t skipped_frames; /* the innermost ones, which the key already has */
 	uint32_t awaited_file;	 /* its table is wanted, even if the copy ends before its frame */

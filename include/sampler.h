@@ -11,7 +11,9 @@
  */
 enum context {
 	CONTEXT_SAMPLE,
-	CONTEXT_TASK, /* after a system call, or at a uprobe; another task may preempt it */
+	CONTEXT_TASK,	   /* after a system call, or at a uprobe; another task may preempt it */
+	CONTEXT_SCHEDULER, /* with interrupts off */
+	CONTEXT_SWEEP,
 	CONTEXTS,
 };
 
@@ -28,7 +30,7 @@ struct event_config {
 	uint8_t level;
 	bool memory;
 	uint8_t second_event; /* an event that is given this one's samples too, or 0 */
-	uint8_t padding;
+	uint8_t state;	      /* STATE_RUNNING for the timer of `wall` */
 };
 
 /* Fixed before the load, so that the verifier drops what a run does not use. */
@@ -41,6 +43,8 @@ struct sampler_config {
 	bool cpus;
 	bool objects;
 	bool estimates;
+	bool waits;
+	uint8_t wait_event;
 	bool may_read_user; /* false on kernels that it can lock up */
 	uint8_t grain;
 	uint8_t op; /* --op, or OP_UNKNOWN */
@@ -48,6 +52,7 @@ struct sampler_config {
 	uint32_t event_count;
 	uint32_t page_bytes;
 	uint32_t tick_ns;
+	uint32_t own_pid;
 	uint32_t kernel_depth_limit;
 	uint32_t row_cache_mask;
 	uint32_t stack_copy_limit;

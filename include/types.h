@@ -19,3 +19,10 @@ typedef long int64_t;
 #endif
 
 #define SHARED_INLINE static inline __attribute__((always_inline, unused))
+
+SHARED_INLINE uint64_t hash_step(uint64_t hash, uint64_t word)
+{
+	hash = (hash ^ word) * 0x9e3779b97f4a7c15UL;
+	hash = (hash ^ hash >> 32) * 0xd6e8feb86659fd93UL;
+	return hash ^ hash >> 29;
+}

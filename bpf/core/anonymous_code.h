@@ -4,26 +4,29 @@
 
 #include "core/file_ids.h"
 
+SHARED_INLINE void describe_jit_process(struct task_struct *task, struct jit_message *message)
+{
+	struct pid *pid = BPF_CORE_READ(task, group_leader, thread_pid);
+	struct upid *innermost = pid_at_level(pid, BPF_CORE_READ(pid, level));
+
+	message->kind = MESSAGE_JIT;
+	message->address_space = arch_address_space(task->mm);
+	message->age_ns = bpf_ktime_get_ns() - task->group_leader->start_time;
+	message->innermost_pid = BPF_CORE_READ(innermost, nr);
+	message->owner = BPF_CORE_READ(task, cred, fsuid.val);
+	read_process_hint(task, &message->process);
+}
+
 /* A process that runs anonymous code may have a perf map, which is found while it lives. */
 VERIFIED_ONCE int announce_jit(void)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	uint64_t id = arch_address_space(task->mm);
+	struct jit_message message;
 
 	if (!announcement_due(MESSAGE_JIT, id))
 		return 0;
-
-	struct pid *pid = BPF_CORE_READ(task, group_leader, thread_pid);
-	struct upid *innermost = pid_at_level(pid, BPF_CORE_READ(pid, level));
-	struct jit_message message = {
-		.kind = MESSAGE_JIT,
-		.address_space = id,
-		.age_ns = bpf_ktime_get_ns() - task->group_leader->start_time,
-		.innermost_pid = BPF_CORE_READ(innermost, nr),
-		.owner = BPF_CORE_READ(task, cred, fsuid.val),
-	};
-
-	read_process_hint(&message.process);
+	describe_jit_process(task, &message);
 	if (!send_message(&message, sizeof(message)))
 		announcement_failed(MESSAGE_JIT, id);
 	return 0;

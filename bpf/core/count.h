@@ -35,10 +35,16 @@ SHARED_ARRAY(seen, struct cpu_seen);
 SHARED_ARRAY(histograms, struct histogram);
 SHARED_ARRAY(overflow, struct count_sums);
 
-SHARED_INLINE struct sample_totals *totals_of(const struct sample *sample)
+SHARED_INLINE struct cpu_totals *cpu_totals_of(const struct sample *sample)
 {
 	uint32_t index = bpf_get_smp_processor_id() * GENERATIONS + sample->generation;
-	struct cpu_totals *cpu = bpf_map_lookup_elem(&totals, &index);
+
+	return bpf_map_lookup_elem(&totals, &index);
+}
+
+SHARED_INLINE struct sample_totals *totals_of(const struct sample *sample)
+{
+	struct cpu_totals *cpu = cpu_totals_of(sample);
 
 	if (!cpu)
 		return NULL;
@@ -137,8 +143,8 @@ VERIFIED_ONCE int count_sample(uint32_t context)
 		return 0;
 
 	const struct count_key *key = &sample->key;
-	uint32_t index = OVERFLOW_INDEX(key->event, sample->generation, key->op, key->level,
-					key->flags & ACCESS_TLB_MISS);
+	uint32_t index = OVERFLOW_INDEX(key->event, sample->generation, key->op,
+					key->level + key->state, key->flags & ACCESS_TLB_MISS);
 	struct count_sums *sums = bpf_map_lookup_elem(&overflow, &index);
 
 	if (sums)

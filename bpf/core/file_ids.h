@@ -116,7 +116,7 @@ SHARED_INLINE bool announce_file(struct file_lookup *lookup, struct file *file, 
 	message->kind = MESSAGE_FILE;
 	message->id = id;
 	message->names_bytes = 0;
-	read_process_hint(&message->process);
+	read_process_hint(bpf_get_current_task_btf(), &message->process);
 	bpf_probe_read_kernel_str(message->file_system, sizeof(message->file_system),
 				  BPF_CORE_READ(file, f_inode, i_sb, s_type, name));
 	start_path(lookup, file);

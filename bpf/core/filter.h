@@ -7,6 +7,7 @@
 #include "filter_config.h"
 
 #define MAX_NAMESPACE_DEPTH 32
+#define MAX_CGROUP_DEPTH 32
 
 const volatile struct filter_config filter_config;
 
@@ -86,6 +87,28 @@ SHARED_INLINE bool in_target_cgroup(void)
 	return false;
 }
 
+/* The same for any cgroup, by its address. */
+VERIFIED_ONCE int cgroup_is_in_target(uint64_t address)
+{
+	struct cgroup *cgroup = (struct cgroup *)address;
+
+	for (int depth = 0; depth < MAX_CGROUP_DEPTH && cgroup; depth++) {
+		uint64_t id = BPF_CORE_READ(cgroup, kn, id);
+
+		for (uint32_t i = 0; i < FILTER_MAX_CGROUPS && i < filter_config.cgroup_count; i++)
+			if (filter_config.cgroup_ids[i] == id)
+				return true;
+		/* A cgroup's `self` is its first member. */
+		cgroup = (struct cgroup *)BPF_CORE_READ(cgroup, self.parent);
+	}
+	return false;
+}
+
+SHARED_INLINE bool task_is_in_target_cgroup(struct task_struct *task)
+{
+	return cgroup_is_in_target((uint64_t)BPF_CORE_READ(task, cgroups, dfl_cgrp));
+}
+
 SHARED_INLINE bool filter_accepts_cpu(void)
 {
 	if (!filter_config.by_cpu)
@@ -111,20 +134,17 @@ SHARED_INLINE void follow(struct task_struct *task)
 	bpf_task_storage_get(&filter_followed, task, &followed, BPF_LOCAL_STORAGE_GET_F_CREATE);
 }
 
-/* Whether the current task is in the target, on whichever CPU. If so, it gives its ids. */
-VERIFIED_ONCE int filter_accepts_task(struct task_ids *ids)
+/* Whether the task is in the target, on whichever CPU. If so, it gives its ids. */
+SHARED_INLINE bool filter_accepts(struct task_struct *task, bool is_current, struct task_ids *ids)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
-
-	if (!ids)
-		return false;
 	if (filter_config.by_command) {
 		uint32_t *state = bpf_task_storage_get(&filter_followed, task, NULL, 0);
 
 		if (!state || *state != FOLLOW_NOW)
 			return false;
 	}
-	if (filter_config.cgroup_count && !in_target_cgroup())
+	if (filter_config.cgroup_count &&
+	    !(is_current ? in_target_cgroup() : task_is_in_target_cgroup(task)))
 		return false;
 
 	struct task_ids found;
@@ -139,6 +159,11 @@ VERIFIED_ONCE int filter_accepts_task(struct task_ids *ids)
 		return false;
 	*ids = found;
 	return true;
+}
+
+VERIFIED_ONCE int filter_accepts_task(struct task_ids *ids)
+{
+	return ids && filter_accepts(bpf_get_current_task_btf(), true, ids);
 }
 
 SEC("tp_btf/sched_process_fork")

@@ -23,10 +23,3 @@
 #define opaque(value) __asm__ volatile("" : "+r"(value))
 
 #define read_kernel(place, source) bpf_probe_read_kernel(place, sizeof(*(place)), (void *)(source))
-
-SHARED_INLINE uint64_t hash_step(uint64_t hash, uint64_t word)
-{
-	hash = (hash ^ word) * 0x9e3779b97f4a7c15UL;
-	hash = (hash ^ hash >> 32) * 0xd6e8feb86659fd93UL;
-	return hash ^ hash >> 29;
-}

@@ -52,9 +52,8 @@ SHARED_INLINE void announcement_failed(enum message_kind kind, uint64_t id)
 	bpf_map_delete_elem(&announced, &key);
 }
 
-SHARED_INLINE void read_process_hint(struct process_hint *hint)
+SHARED_INLINE void read_process_hint(struct task_struct *task, struct process_hint *hint)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
 	struct task_ids ids;
 
 	read_task_ids(task, &ids);

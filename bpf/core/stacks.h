@@ -41,16 +41,36 @@ static long convert_entry(uint32_t index, struct unwinder **unwinder)
 	return 0;
 }
 
-/* Fills unwinder->walk with a chain that the kernel takes. It clears the rest of the buffer. */
-SHARED_INLINE void take_chain(void *program_context, struct unwinder *unwinder, uint64_t flags)
+SHARED_INLINE uint32_t chain_buffer_bytes(void)
 {
-	uint32_t most = (config.kernel_depth_limit + CHAIN_MARKERS) % STACK_MAX_FRAMES;
-	long bytes = bpf_get_stack(program_context, unwinder->walk.frames, most * 8, flags);
+	return (config.kernel_depth_limit + CHAIN_MARKERS) % STACK_MAX_FRAMES * 8;
+}
 
+/* Turns the chain that a helper has put into unwinder->walk into frames. */
+SHARED_INLINE void convert_chain(struct unwinder *unwinder, long bytes)
+{
 	unwinder->has_walked = false;
 	unwinder->walk.depth = 0;
 	if (bytes > 0)
 		bpf_loop(bytes / 8, convert_entry, &(struct unwinder *){ unwinder }, 0);
+}
+
+/* Fills unwinder->walk with a chain that the kernel takes. */
+SHARED_INLINE void take_chain(void *program_context, struct unwinder *unwinder, uint64_t flags)
+{
+	convert_chain(unwinder, bpf_get_stack(program_context, unwinder->walk.frames,
+					      chain_buffer_bytes(), flags));
+}
+
+/* Fills unwinder->walk with the user stack, after unwinder_enter. */
+SHARED_INLINE void take_user_stack(void *program_context, struct unwinder *unwinder)
+{
+	if (config.may_read_user) {
+		unwind_user_stack(unwinder, STACK_MAX_FRAMES);
+	} else {
+		take_chain(program_context, unwinder, BPF_F_USER_STACK);
+		unwinder->walk.end = STACK_FRAME_POINTERS_ONLY;
+	}
 }
 
 /* Stores the kernel's chain, which is in the walk. False if there is no room. */
@@ -131,11 +151,8 @@ SHARED_INLINE bool take_callers(void *program_context, struct unwinder *unwinder
 	if (!sample->in_kernel)
 		key->skidded =
 			event_config_of(sample)->patched_ip && sample->ip != unwinder->registers.pc;
-	if (!config.may_read_user) {
-		take_chain(program_context, unwinder, BPF_F_USER_STACK);
-		unwinder->walk.end = STACK_FRAME_POINTERS_ONLY;
-	} else if (!unwinder->has_walked) {
-		unwind_user_stack(unwinder, STACK_MAX_FRAMES);
+	if (!unwinder->has_walked) {
+		take_user_stack(program_context, unwinder);
 		/* Sending a copy moves the unwinder on from the file that it waits for. */
 		unwinder->has_walked = unwinder->walk.end != STACK_TABLE_NOT_READY;
 	}

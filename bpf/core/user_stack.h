@@ -18,11 +18,20 @@ struct stack_window {
 	uint64_t words[STACK_WINDOW_BYTES / 8];
 };
 
+#define LOGGED_READS 64
+
+/* Where a walk's first reads were, from the stack pointer. It is kept only in a run with waits. */
+struct read_log {
+	uint32_t count;
+	uint32_t offsets[LOGGED_READS];
+};
+
 struct unwinder {
 	struct user_registers registers; /* the task's, where each walk starts */
 	struct probed_returns probed;
 	bool has_walked; /* `walk` holds this run's whole user stack */
 	struct stack_window window;
+	struct read_log reads;
 	struct walk walk;
 	struct code_cache code;
 };
@@ -66,6 +75,14 @@ SHARED_INLINE bool port_read(struct unwinder *unwinder, uint64_t address, uint64
 	struct stack_window *window = &unwinder->window;
 	uint64_t offset = address - window->start;
 
+	if (config.waits) {
+		uint32_t count = unwinder->reads.count;
+
+		/* It has no branch, for the verifier's sake. The last place takes all the rest. */
+		unwinder->reads.offsets[count % LOGGED_READS] =
+			address - unwinder->registers.general[ARCH_STACK_POINTER];
+		unwinder->reads.count = count + 1 - (count + 1) / LOGGED_READS;
+	}
 	if (offset >= window->bytes || offset % 8) {
 		int index = move_window(window, address);
 
@@ -202,6 +219,13 @@ enum user_mode {
 	USER_32_BIT,
 };
 
+SHARED_INLINE bool has_user_stack(struct task_struct *task)
+{
+	struct mm_struct *mm = task->mm;
+
+	return mm && !(task->flags & (PF_KTHREAD | PF_IO_WORKER)) && mm->start_code;
+}
+
 /*
  * Call before anything looks up user code; it returns an enum user_mode. The registers come from
  * the task's own frame, which holds those of the interrupt even when PEBS or IBS has patched the
@@ -210,9 +234,8 @@ enum user_mode {
 VERIFIED_ONCE int unwinder_enter(struct unwinder *unwinder, uint32_t context)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct mm_struct *mm = task->mm;
 
-	if (!unwinder || !mm || task->flags & (PF_KTHREAD | PF_IO_WORKER) || !mm->start_code)
+	if (!unwinder || !has_user_stack(task))
 		return USER_NONE;
 
 	struct pt_regs *regs = (void *)bpf_task_pt_regs(task);
@@ -220,7 +243,7 @@ VERIFIED_ONCE int unwinder_enter(struct unwinder *unwinder, uint32_t context)
 	arch_read_registers(regs, &unwinder->registers);
 	if (!unwinder->registers.pc)
 		return USER_NONE;
-	code_cache_enter(&unwinder->code, context, mm);
+	code_cache_enter(&unwinder->code, context, task->mm);
 	unwinder->probed.trampoline = unwinder->probed.count = 0;
 	if (has_met_uprobes(task))
 		undo_uprobes(&unwinder->registers, &unwinder->probed);

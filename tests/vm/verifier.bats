@@ -9,7 +9,7 @@ assert_headroom() {
 		guest, $1, $2, $3, $4, $5 }' limits >&3
 	assert_same "$(awk '$3 <= 250000 && $4 <= 7 && $5 <= 448' limits)" "$(<limits)"
 	assert_same "$(awk '$2 == "on_sample" && $3 > 1000 && $4 > 3 && $5 > 128 { print $1 }' limits)" \
-		$'record\ntimer\npebs'
+		$'record\ntimer\nwaits\npebs'
 }
 
 @test "each BPF program leaves room under the verifier's limits" {

@@ -52,6 +52,8 @@ struct arch {
 	uint16_t machine;  /* EM_... */
 	uint8_t word_bytes;
 	const struct arch *compat; /* of the 32-bit processes that its kernel runs, or NULL */
+	/* How the names of the kernel's functions that begin an interrupt start. NULL ends them. */
+	const char *const *interrupt_entries;
 	const struct arch_linking *linking;
 	const struct arch_unwinding *unwinding;
 	const struct arch_decoder *decoder; /* NULL if its instructions are not analysed */

@@ -2,7 +2,9 @@
 
 #include "base/word_hash.h"
 #include "degrade.h"
+#include "profile/state_frames.h"
 #include "symbol/perf_map.h"
+#include "wait_hooks.h"
 
 static const char *const cut_reasons[STACK_END_COUNT] = {
 	[STACK_TOO_DEEP] = "too-deep",
@@ -16,6 +18,7 @@ static const char *const cut_reasons[STACK_END_COUNT] = {
 	[STACK_NO_MEMORY] = "no-memory",
 	[STACK_FRAME_POINTERS_ONLY] = "frame-pointers-only",
 	[STACK_KERNEL_TOO_DEEP] = "kernel-too-deep",
+	[STACK_RAN_BEFORE_READ] = "ran-before-read",
 };
 
 static const char *const degraded_reasons[DEGRADED_COUNT] = {
@@ -47,6 +50,7 @@ struct decoder {
 	int64_t since_ns, until_ns; /* of the generation in hand */
 	struct link *links;
 	GHashTable *links_by_key;
+	GPtrArray *earlier_links; /* those of the kept paths that this generation has used */
 	GHashTable *file_modules; /* by id */
 	GHashTable *failures;	  /* from a module to why its file is not open */
 	const struct module *kernel, *unmapped;
@@ -71,6 +75,7 @@ struct decoder *decoder_create(struct profile *profile, const struct decoder_sou
 	decoder->profile = profile;
 	decoder->sources = sources;
 	decoder->links_by_key = g_hash_table_new(NULL, NULL);
+	decoder->earlier_links = g_ptr_array_new_with_free_func(g_free);
 	decoder->file_modules = g_hash_table_new(NULL, NULL);
 	decoder->failures = g_hash_table_new(NULL, NULL);
 	decoder->kernel = profile_module(
@@ -82,6 +87,7 @@ struct decoder *decoder_create(struct profile *profile, const struct decoder_sou
 void decoder_destroy(struct decoder *decoder)
 {
 	g_hash_table_unref(decoder->links_by_key);
+	g_ptr_array_unref(decoder->earlier_links);
 	g_hash_table_unref(decoder->file_modules);
 	g_hash_table_unref(decoder->failures);
 	g_free(decoder->links);
@@ -101,6 +107,7 @@ void decoder_begin(struct decoder *decoder, const struct drained *drained, struc
 	memset(decoder->recent, 0, sizeof(decoder->recent));
 	g_hash_table_remove_all(decoder->file_modules);
 	g_hash_table_remove_all(decoder->links_by_key);
+	g_ptr_array_set_size(decoder->earlier_links, 0);
 	g_free(decoder->links);
 	decoder->links = g_new0(struct link, drained->link_count);
 	for (size_t i = 0; i < drained->link_count; i++) {
@@ -190,10 +197,25 @@ static void push_frames(struct decoder *decoder, struct stack_builder *builder,
 		push_frame(decoder, builder, g_array_index(frames, uint64_t, i));
 }
 
+static struct link *find_link(struct decoder *decoder, uint64_t key)
+{
+	struct link *link = g_hash_table_lookup(decoder->links_by_key, GSIZE_TO_POINTER(key));
+	struct kept_paths *kept = decoder->sources->kept_paths;
+	const struct path_link *frames = !link && key && kept ? kept_paths_find(kept, key) : NULL;
+
+	if (!frames)
+		return link;
+	link = g_new0(struct link, 1);
+	link->frames = frames;
+	g_ptr_array_add(decoder->earlier_links, link);
+	g_hash_table_insert(decoder->links_by_key, GSIZE_TO_POINTER(key), link);
+	return link;
+}
+
 /* Only a path that starts at the root gives the same stack each time, and is remembered. */
 static void push_path(struct decoder *decoder, struct stack_builder *builder, uint64_t key)
 {
-	struct link *link = g_hash_table_lookup(decoder->links_by_key, GSIZE_TO_POINTER(key));
+	struct link *link = find_link(decoder, key);
 	bool from_root = !builder->stack;
 
 	builder->failed |= key && !link;
@@ -224,8 +246,8 @@ const struct stack *decoder_site(struct decoder *decoder, uint32_t pid, uint64_t
 	return builder.stack;
 }
 
-static const struct task *decode_task(struct decoder *decoder, const struct count_key *key,
-				      const struct count_value *value)
+const struct task *decoder_task(struct decoder *decoder, const struct count_key *key,
+				const struct count_value *value)
 {
 	char comm[COMM_BYTES + 1] = "", process[COMM_BYTES + 1] = "";
 
@@ -235,6 +257,42 @@ static const struct task *decode_task(struct decoder *decoder, const struct coun
 		decoder->profile,
 		&(struct task){ key->pid, key->tid, comm, process,
 				contexts_cgroup(decoder->sources->contexts, key->cgroup) });
+}
+
+/* A wait's user path may be one that we unwound. Sets how that ended, or drops it if it never came.
+ */
+static uint8_t resolve_kept_walk(struct decoder *decoder, uint64_t *user_path, enum stack_end end)
+{
+	if (end != STACK_TABLE_NOT_READY && end != STACK_RAN_BEFORE_READ)
+		return end;
+	if (!find_link(decoder, *user_path))
+		*user_path = 0;
+	return kept_paths_walk_end(decoder->sources->kept_paths, *user_path) ?: end;
+}
+
+static void push_location(struct decoder *decoder, struct stack_builder *builder,
+			  const struct location *location)
+{
+	builder->stack = profile_stack(decoder->profile, builder->stack, location);
+}
+
+static void push_waker(struct decoder *decoder, struct stack_builder *builder, uint64_t key)
+{
+	const struct link *link = find_link(decoder, key);
+
+	if (!link)
+		return;
+
+	const uint64_t *words = link->frames->frames;
+	g_autofree char *comm = g_strndup((const char *)&words[WAKER_COMM], COMM_BYTES);
+	uint64_t user_path = words[WAKER_USER_PATH];
+
+	push_location(decoder, builder, waker_frame(decoder->profile, comm));
+	if (resolve_kept_walk(decoder, &user_path, words[WAKER_STACK_END]) != STACK_WHOLE)
+		push_location(decoder, builder, truncated_waker_frame(decoder->profile));
+	builder->pid = words[WAKER_PID];
+	push_path(decoder, builder, user_path);
+	push_path(decoder, builder, words[WAKER_KERNEL_PATH]);
 }
 
 static bool is_cut(const struct decoder *decoder, const struct count_key *key)
@@ -258,7 +316,13 @@ static bool decode_key(struct decoder *decoder, const struct count_key *key,
 		.level = key->level,
 		.flags = key->flags | (key->skidded ? ACCESS_SKIDDED : 0),
 		.truncated = is_cut(decoder, key),
+		.state = key->state,
+		.length_class = key->length_class,
+		.unfinished = key->unfinished,
 	};
+	if (key->state)
+		decoded->stack = profile_stack(decoder->profile, NULL,
+					       state_frame(decoder->profile, key->state));
 	if (key->degraded == DEGRADED_NO_PROCESS)
 		return true;
 	if (!has_room && key->degraded == DEGRADED_NO_STACK)
@@ -268,13 +332,17 @@ static bool decode_key(struct decoder *decoder, const struct count_key *key,
 		push_frames(decoder, &builder, user_frames);
 	push_path(decoder, &builder, key->user_path);
 	push_path(decoder, &builder, key->kernel_path);
-	if (key->leaf && !builder.failed)
+	if (key->leaf && !builder.failed && key->state <= STATE_RUNNING)
 		push_frame(decoder, &builder, key->leaf);
+	if (key->state && !builder.failed)
+		push_location(decoder, &builder, decoded->stack->location);
+	if (key->state > STATE_RUNNING && !builder.failed && has_room)
+		push_waker(decoder, &builder, key->leaf);
 	if (builder.failed)
 		return false;
 
 	decoded->stack = builder.stack;
-	decoded->task = decode_task(decoder, key, value);
+	decoded->task = decoder_task(decoder, key, value);
 	decoded->address = key->address;
 	decoded->grain = key->grain;
 	decoded->cpu_plus_one = key->cpu_plus_one;
@@ -290,6 +358,8 @@ void decoder_add(struct decoder *decoder, const struct count_key *key,
 	struct count_key own = *key;
 	struct sample_key decoded;
 
+	if (own.state > STATE_RUNNING)
+		own.stack_end = resolve_kept_walk(decoder, &own.user_path, own.stack_end);
 	while (!decode_key(decoder, &own, value, user_frames, &decoded))
 		if (!key_degrade(&own))
 			own.degraded = DEGRADED_NO_PROCESS;

@@ -5,6 +5,7 @@
 #include "capture/contexts.h"
 #include "capture/count_tables.h"
 #include "capture/files/mapped_files.h"
+#include "capture/kept_paths.h"
 #include "profile/profile.h"
 
 struct decoder;
@@ -12,6 +13,7 @@ struct decoder;
 struct decoder_sources {
 	struct mapped_files *files;
 	struct contexts *contexts;
+	struct kept_paths *kept_paths;	 /* NULL unless the run has waits */
 	uint8_t event_index[MAX_EVENTS]; /* from BPF's numbers to the profile's */
 	bool callers;
 	/* Sets the data object of a key that has one. */
@@ -35,5 +37,7 @@ void decoder_finish(struct decoder *decoder);
 /* For those who decode parts of a key. A module has no path if its file was never announced. */
 struct profile *decoder_profile(const struct decoder *decoder);
 const struct module *decoder_file_module(struct decoder *decoder, uint32_t file_id);
+const struct task *decoder_task(struct decoder *decoder, const struct count_key *key,
+				const struct count_value *value);
 /* NULL if the site is not known. */
 const struct stack *decoder_site(struct decoder *decoder, uint32_t pid, uint64_t site);

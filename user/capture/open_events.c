@@ -184,8 +184,8 @@ static bool place_event(struct open_events *opened, uint32_t index, const GArray
 	bool names_tasks = (target->pids->len && !target->children) || target->tids->len;
 	guint before = opened->open->len;
 
-	opened->placements[index] = event->samples_from ? NOWHERE : ON_THREADS;
-	if (event->samples_from || try_command(opened, index))
+	opened->placements[index] = event->samples_from || event->waits ? NOWHERE : ON_THREADS;
+	if (opened->placements[index] == NOWHERE || try_command(opened, index))
 		return true;
 	for (int i = 0;
 	     i < FOLLOW_ATTEMPTS && names_tasks && !event->per_cpu_only && is_felt(event); i++) {

@@ -12,6 +12,7 @@ struct capture_options {
 	bool user_stacks;
 	bool kernel_stacks;
 	bool track_heap;
+	bool wakers;
 	enum op op;	 /* OP_UNKNOWN for all */
 	uint32_t levels; /* a mask of 1 << enum level; 0 for all */
 	uint64_t memory_bytes;

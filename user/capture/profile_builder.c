@@ -1,4 +1,6 @@
 #include "capture/profile_builder.h"
+#include "profile/names.h"
+#include "profile/state_frames.h"
 
 static bool owns(const struct profile_builder *builder, uint32_t event)
 {
@@ -11,13 +13,24 @@ static int add_event(struct profile *profile, const struct event *event)
 	struct profile_event description = {
 		.name = event->name,
 		.detail = detail,
-		.unit = event_is_clock(event) ? "nanoseconds" : "count",
+		.unit = event_is_clock(event) || event->waits ? "nanoseconds" : "count",
 		.counted_only = event->counted_only,
 		.skids = event_is_core(event) && event->attr.precise_ip < 2 && !event_is_ibs(event),
 		.source = event->source,
+		.waits = event->waits,
 	};
 
 	return profile_add_event(profile, &description);
+}
+
+/* The index of the timer of `wall`, or -1. */
+static int wall_timer(const struct profile_builder *builder)
+{
+	for (guint i = 0; i < builder->events->len; i++)
+		if (owns(builder, i) &&
+		    ((struct event *)builder->events->pdata[i])->divides_running_time)
+			return (int)i;
+	return -1;
 }
 
 void profile_builder_begin(struct profile_builder *builder)
@@ -31,12 +44,33 @@ void profile_builder_begin(struct profile_builder *builder)
 			builder->sources->event_index[i] =
 				add_event(profile, builder->events->pdata[i]);
 	builder->decoder = decoder_create(profile, builder->sources);
+	builder->running = wall_timer(builder) >= 0 ? running_time_create() : NULL;
 }
 
 void profile_builder_deinit(struct profile_builder *builder)
 {
+	g_clear_pointer(&builder->running, running_time_destroy);
 	g_clear_pointer(&builder->decoder, decoder_destroy);
 	g_clear_pointer(&builder->profile, profile_destroy);
+}
+
+/* Running time from the scheduler is no sample: it has no stack. */
+static void add_count(struct profile_builder *builder, const struct count_key *key,
+		      const struct count_value *value)
+{
+	bool waits = ((const struct event *)builder->events->pdata[key->event])->waits;
+
+	if (waits)
+		tally_add(builder->profile->accounting.time_ns, state_names[key->state],
+			  value->sums.weight);
+	if (!waits || key->state != STATE_RUNNING)
+		decoder_add(builder->decoder, key, value, NULL);
+	else if (builder->running)
+		running_time_add(builder->running,
+				 key->degraded == DEGRADED_NO_PROCESS
+					 ? NULL
+					 : decoder_task(builder->decoder, key, value),
+				 value->sums.weight);
 }
 
 static void add_counts(struct profile_builder *builder, const struct drained *drained)
@@ -46,7 +80,7 @@ static void add_counts(struct profile_builder *builder, const struct drained *dr
 
 		memcpy(&key, drained->keys + i * drained->key_bytes, drained->key_bytes);
 		if (owns(builder, key.event))
-			decoder_add(builder->decoder, &key, &drained->values[i], NULL);
+			add_count(builder, &key, &drained->values[i]);
 	}
 }
 
@@ -86,8 +120,12 @@ static void add_overflow(struct profile_builder *builder, struct count_tables *t
 		struct count_value value = { count_tables_take_overflow(
 			tables, OVERFLOW_INDEX(event, generation, key.op, key.level, tlb_miss)) };
 
+		if (builder->kind == PROFILE_STACKS) {
+			key.state = key.level;
+			key.level = LEVEL_UNKNOWN;
+		}
 		if (value.sums.samples)
-			decoder_add(builder->decoder, &key, &value, NULL);
+			add_count(builder, &key, &value);
 	}
 }
 
@@ -121,9 +159,24 @@ void profile_builder_add(struct profile_builder *builder, struct count_tables *t
 		add_histograms(profile, tables, drained->generation, OP_LOAD);
 		add_histograms(profile, tables, drained->generation, OP_STORE);
 	}
+	if (builder->kind == PROFILE_STACKS)
+		profile->accounting.reused_stack_ns += drained->totals.reused_stack_ns;
 	profile->accounting.taken += totals->taken;
 	tally_add(profile->accounting.lost, LOST_FILTERED, totals->filtered);
 	tally_add(profile->accounting.lost, "kvm-guest", totals->in_guest);
+}
+
+static void share_running_time(struct profile_builder *builder)
+{
+	struct profile *profile = builder->profile;
+	struct sample_key bare = {
+		.stack = profile_stack(profile, NULL, state_frame(profile, STATE_RUNNING)),
+		.event = builder->sources->event_index[wall_timer(builder)],
+		.state = STATE_RUNNING,
+	};
+
+	running_time_share_out(builder->running, profile, bare);
+	g_clear_pointer(&builder->running, running_time_destroy);
 }
 
 struct profile *profile_builder_take(struct profile_builder *builder,
@@ -138,6 +191,8 @@ struct profile *profile_builder_take(struct profile_builder *builder,
 					   open_events_read(opened, i),
 					   count_tables_seen(tables, i), profile,
 					   builder->sources->event_index[i]);
+	if (builder->running)
+		share_running_time(builder);
 	decoder_finish(builder->decoder);
 	decoder_destroy(builder->decoder);
 	profile_builder_begin(builder);

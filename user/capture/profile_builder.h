@@ -4,6 +4,7 @@
 #include "capture/budget.h"
 #include "capture/event_totals.h"
 #include "capture/options.h"
+#include "capture/running_time.h"
 #include "capture/stack_copies.h"
 
 struct profile_builder {
@@ -14,6 +15,7 @@ struct profile_builder {
 	struct event_total reported[MAX_EVENTS];
 	struct profile *profile;
 	struct decoder *decoder;
+	struct running_time *running; /* NULL unless an event is `wall` */
 };
 
 /* Starts a profile, once the members before `reported` are set. */

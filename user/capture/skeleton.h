@@ -5,5 +5,6 @@
 
 #include "filter_config.h"
 #include "sampler.h"
+#include "wait_hooks.h"
 
 #include <sampler.skel.h>

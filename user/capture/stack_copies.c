@@ -52,6 +52,10 @@ void stack_copy_finish(const struct received *received, const struct decoder_sou
 	struct walk walk;
 
 	unwind_copy(received, sources->files, &walk);
+	if (copy->kept_path) {
+		kept_paths_add_walk(sources->kept_paths, copy->kept_path, &walk);
+		return;
+	}
 	if (copy->site) {
 		contexts_add_site(sources->contexts, copy->site, walk.frames,
 				  MIN(walk.depth, SITE_MAX_FRAMES));

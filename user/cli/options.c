@@ -13,6 +13,8 @@ enum {
 	OPTION_CHILDREN,
 	OPTION_MEMORY,
 	OPTION_EVENT_LIST,
+	OPTION_OFF_CPU,
+	OPTION_WAKERS,
 	OPTION_SOURCE,
 	OPTION_OP,
 	OPTION_LDLAT,
@@ -148,6 +150,12 @@ static error_t parse_sampling(int key, char *value, struct argp_state *state)
 	case 'K':
 		options->kernel_stacks_only = true;
 		break;
+	case OPTION_OFF_CPU:
+		g_ptr_array_add(sampling->event_texts, "off-cpu");
+		break;
+	case OPTION_WAKERS:
+		sampling->wakers = true;
+		break;
 	case OPTION_EVENT_LIST:
 		sampling->event_list = value;
 		break;
@@ -175,6 +183,11 @@ const struct argp sampling_argp = {
 			  "Sample this event; 'hotmap list' has the names" },
 			{ "event-list", OPTION_EVENT_LIST, "FILE", 0,
 			  "A vendor's JSON event list, for CPUs newer than libpfm4" },
+			{ "off-cpu", OPTION_OFF_CPU, NULL, 0,
+			  "The time for which threads did not run; -e wall adds their running "
+			  "time" },
+			{ "wakers", OPTION_WAKERS, NULL, 0,
+			  "With either, also who ended each wait, and its stack" },
 			{ "freq", 'F', "HZ", 0, "Take this many samples a second on each CPU" },
 			{ "count", 'c', "PERIOD", 0, "Take a sample every PERIOD events" },
 			{ "callers", 'g', NULL, 0,

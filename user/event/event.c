@@ -124,7 +124,9 @@ static void describe_rate(const struct event *event, GString *text)
 {
 	const struct perf_event_attr *attr = &event->attr;
 
-	if (event->counted_only)
+	if (event->waits)
+		g_string_append(text, "every wait");
+	else if (event->counted_only)
 		g_string_append(text, "counted");
 	else if (attr->freq)
 		g_string_append_printf(text, "%s Hz", COUNT_TEXT(attr->sample_freq));

@@ -24,6 +24,9 @@ struct event {
 	bool counted_only; /* not sampled: only its total is read */
 	/* If set, it is not opened, and gets the samples that this one takes in user code. */
 	const struct event *samples_from;
+	/* `off-cpu` and `wall` are not opened: the scheduler's hooks measure them. */
+	bool waits;
+	bool divides_running_time; /* the timer that gives `wall` its running stacks */
 	/* What its samples mean. */
 	enum source source; /* SOURCE_NONE unless it samples memory */
 	enum op op;	    /* implied by the event, for samples with no data source */

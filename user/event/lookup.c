@@ -250,10 +250,27 @@ static bool try_libpfm(struct catalog *catalog, const char *name, GPtrArray *eve
 	return true;
 }
 
+/* A plan that can sample it takes the refusal back. */
+static bool try_waits(struct catalog *catalog, const char *name, GPtrArray *events)
+{
+	g_autofree char *folded = name_fold(name);
+
+	if (!g_str_equal(folded, "off_cpu") && !g_str_equal(folded, "wall"))
+		return false;
+	add_unsupported(catalog, events,
+			"it is the threads' time by stack, not a counter; use 'hotmap record'");
+
+	struct event *event = events->pdata[events->len - 1];
+
+	event->waits = true;
+	event->name = g_strdup(*folded == 'w' ? "wall" : "off-cpu");
+	return true;
+}
+
 bool catalog_try_name(struct catalog *catalog, const char *name, GPtrArray *events)
 {
-	return try_generic(catalog, name, events) || try_sysfs(catalog, name, events) ||
-	       try_preset(catalog, name, events) ||
+	return try_generic(catalog, name, events) || try_waits(catalog, name, events) ||
+	       try_sysfs(catalog, name, events) || try_preset(catalog, name, events) ||
 	       try_folded(catalog, catalog->listed, name, events) ||
 	       try_libpfm(catalog, name, events);
 }

@@ -212,6 +212,8 @@ bool planner_adopt(struct planner *planner, GPtrArray *events, GError **error)
 	for (guint i = 0; i < events->len; i++) {
 		struct event *event = events->pdata[i];
 
+		if (event->waits)
+			continue;
 		if (!event->counted_only) {
 			set_rate(planner, event, among_counters);
 			if (!prepare(planner, event, error)) {
@@ -256,6 +258,43 @@ static void note_meaning(struct planner *planner, const struct event *event)
 		planner_note(planner, "%s: %s.", event->name, caveat);
 }
 
+static gboolean is_wait_event(const void *event, const void *unused)
+{
+	return ((const struct event *)event)->waits;
+}
+
+/* `wall` is `off-cpu` and a timer. */
+static bool complete_waits(struct planner *planner, GPtrArray *events, GError **error)
+{
+	guint index;
+
+	if (!g_ptr_array_find_with_equal_func(events, NULL, is_wait_event, &index))
+		return true;
+
+	struct event *waits = events->pdata[index];
+
+	for (guint i = index + 1; i < events->len; i++)
+		if (is_wait_event(events->pdata[i], NULL))
+			return error_usage(error,
+					   "give one of off-cpu and wall, once; wall includes "
+					   "off-cpu");
+	if (waits->user_only || waits->kernel_only)
+		return error_usage(error, "%s takes no modifiers; -U and -K choose its frames",
+				   waits->name);
+	g_clear_pointer(&waits->unsupported, g_free);
+	if (!g_str_equal(waits->name, "wall"))
+		return true;
+	if (!catalog_parse(planner->catalog, "cpu-clock", events, error))
+		return false;
+
+	struct event *timer = events->pdata[events->len - 1];
+
+	g_free(timer->name);
+	timer->name = g_strdup(waits->name);
+	timer->divides_running_time = true;
+	return true;
+}
+
 static bool plan_named_events(struct planner *planner, GError **error)
 {
 	const struct sampling_request *request = planner->request;
@@ -283,7 +322,7 @@ static bool plan_named_events(struct planner *planner, GError **error)
 		if (request->kind == PROFILE_MEMORY && !check_memory_event(planner, event, error))
 			return false;
 	}
-	return planner_adopt(planner, events, error);
+	return complete_waits(planner, events, error) && planner_adopt(planner, events, error);
 }
 
 static bool plan_event(struct planner *planner, const char *name, GError **error)

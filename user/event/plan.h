@@ -12,6 +12,7 @@ struct sampling_request {
 	enum op op;		       /* --op, or OP_UNKNOWN for both */
 	uint32_t least_latency;	       /* --ldlat, or 0 */
 	uint64_t memory_timer_hz;      /* the default rate of --source timer, or 0 for 499 */
+	bool wakers;		       /* --wakers */
 	const char *event_list;	       /* --event-list: a vendor's JSON file, or NULL */
 	const struct machine *machine; /* NULL for the one that we run on */
 };

@@ -4,6 +4,7 @@
 #include "capture/memory/objects.h"
 #include "capture/profile_builder.h"
 #include "capture/skeleton.h"
+#include "capture/waits/waits.h"
 #include "live/settings.h"
 #include "sys/bpf_loader.h"
 
@@ -24,8 +25,10 @@ struct capture {
 	struct open_events *opened;
 	struct estimate *estimate; /* NULL unless the timer is a memory source */
 	struct objects *objects;
+	struct waits *waits; /* NULL unless an event is of waits */
 	struct decoder_sources sources;
 	GPtrArray *finished[GENERATIONS];
+	size_t kept_bytes_in_use;   /* of kept paths, after the last sweep */
 	bool copies_arrived;	    /* since the last tick */
 	uint64_t transferred_bytes; /* since the last profiles were taken */
 	struct profile_builder builders[PROFILE_KINDS];
@@ -33,6 +36,8 @@ struct capture {
 	int64_t window_start_us, drained_us;
 	bool jit_needs_drain;
 };
+
+static bool serve_tables(void *item, GError **error);
 
 static bool load(struct capture *capture, GError **error)
 {
@@ -45,7 +50,7 @@ static bool load(struct capture *capture, GError **error)
 			(struct filter_config *)&bpf->rodata->filter_config);
 	return settings_apply(bpf, options, capture->events, &capture->budget, error) &&
 	       objects_configure(bpf, options, &capture->budget, error) &&
-	       bpf_loader_load(bpf->skeleton, error) &&
+	       waits_configure(bpf, options, error) && bpf_loader_load(bpf->skeleton, error) &&
 	       scope_apply(options->scope, bpf->obj, error);
 }
 
@@ -60,7 +65,7 @@ static bool set_up(struct capture *capture, GError **error)
 	struct sampler_bpf *bpf = capture->bpf;
 
 	capture->sources.decode_object = objects_decode;
-	capture->sources.callers = options->detail.callers;
+	capture->sources.callers = bpf->rodata->config.callers;
 	capture->sources.files = mapped_files_create(
 		bpf_map__fd(bpf->maps.files), bpf_map__fd(bpf->maps.table_chunks),
 		&bpf->bss->control, &bpf->bss->fill, budget->file_entries,
@@ -78,6 +83,12 @@ static bool set_up(struct capture *capture, GError **error)
 	if (bpf->rodata->config.estimates) {
 		capture->estimate = estimate_create(bpf, options, budget, error);
 		if (!capture->estimate)
+			return false;
+	}
+	if (bpf->rodata->config.waits) {
+		capture->sources.kept_paths = kept_paths_create();
+		capture->waits = waits_create(bpf, &capture->sources, serve_tables, capture, error);
+		if (!capture->waits)
 			return false;
 	}
 	capture->objects = objects_create(bpf, options, &capture->sources);
@@ -115,12 +126,14 @@ struct capture *capture_create(const struct capture_options *options, GError **e
 void capture_destroy(struct capture *capture)
 {
 	g_clear_pointer(&capture->opened, open_events_destroy);
+	g_clear_pointer(&capture->waits, waits_destroy);
 	g_clear_pointer(&capture->objects, objects_destroy);
 	g_clear_pointer(&capture->reader, ring_reader_destroy);
 	g_clear_pointer(&capture->estimate, estimate_destroy);
 	for (uint32_t i = 0; i < capture->builder_count; i++)
 		profile_builder_deinit(&capture->builders[i]);
 	g_clear_pointer(&capture->tables, count_tables_destroy);
+	g_clear_pointer(&capture->sources.kept_paths, kept_paths_destroy);
 	g_clear_pointer(&capture->sources.contexts, contexts_destroy);
 	g_clear_pointer(&capture->sources.files, mapped_files_destroy);
 	for (int i = 0; i < GENERATIONS; i++)
@@ -135,14 +148,17 @@ const struct budget *capture_budget(const struct capture *capture)
 	return &capture->budget;
 }
 
-void capture_start(struct capture *capture)
+bool capture_start(struct capture *capture, GError **error)
 {
 	ring_reader_share_descriptors(capture->reader);
 	open_events_enable(capture->opened);
+	return !capture->waits || waits_find_threads(capture->waits, error);
 }
 
 void capture_stop(struct capture *capture)
 {
+	if (capture->waits)
+		waits_stop(capture->waits);
 	open_events_disable(capture->opened);
 }
 
@@ -231,6 +247,9 @@ static bool drain(struct capture *capture, GError **error)
 	GPtrArray *finished = capture->finished[drained.generation];
 	uint64_t copied = drained.totals.of[0].copied + drained.totals.of[1].copied;
 
+	for (size_t i = 0; capture->waits && i < drained.link_count; i++)
+		kept_paths_add_link(capture->sources.kept_paths, drained.link_keys[i],
+				    &drained.links[i]);
 	read_messages(capture);
 	for (long waited_us = 0; finished->len < copied && waited_us < COPY_WAIT_US;
 	     waited_us += 1000) {
@@ -259,13 +278,41 @@ static bool copies_need_drain(const struct capture *capture)
 	return finished->len * FINISHED_SAMPLE_BYTES > capture->budget.queue_bytes / 4;
 }
 
-bool capture_serve(struct capture *capture, GError **error)
+static bool serve_tables(void *item, GError **error)
 {
+	struct capture *capture = item;
+
 	read_messages(capture);
 	if (!count_tables_need_drain(capture->tables) && !copies_need_drain(capture) &&
 	    !capture->jit_needs_drain)
 		return true;
 	return drain(capture, error);
+}
+
+/* A drain that has all the time that has passed, even that of waits which go on. */
+static bool drain_everything(struct capture *capture, GError **error)
+{
+	if (!capture->waits)
+		return drain(capture, error);
+	kept_paths_begin_round(capture->sources.kept_paths);
+	if (!waits_charge(capture->waits, error) || !drain(capture, error))
+		return false;
+	kept_paths_end_round(capture->sources.kept_paths);
+	capture->kept_bytes_in_use = kept_paths_bytes(capture->sources.kept_paths);
+	return true;
+}
+
+bool capture_serve(struct capture *capture, GError **error)
+{
+	if (!serve_tables(capture, error))
+		return false;
+	if (!capture->waits)
+		return true;
+	if (kept_paths_bytes(capture->sources.kept_paths) >
+	    capture->kept_bytes_in_use + capture->budget.queue_bytes / 2)
+		return drain_everything(capture, error);
+	return !waits_threads_have_moved(capture->waits) ||
+	       waits_find_threads(capture->waits, error);
 }
 
 /* A sample's only time is its generation's. Longer generations keep a long window's profile small.
@@ -292,7 +339,7 @@ void capture_tick(struct capture *capture)
 
 bool capture_take(struct capture *capture, struct profile *profiles[PROFILE_KINDS], GError **error)
 {
-	if (!drain(capture, error))
+	if (!drain_everything(capture, error))
 		return false;
 	mapped_files_check_answers(capture->sources.files);
 	/* Two profiles share their paths and copies, so the first has the bytes of both. */

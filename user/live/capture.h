@@ -11,7 +11,7 @@ struct capture *capture_create(const struct capture_options *options, GError **e
 void capture_destroy(struct capture *capture);
 const struct budget *capture_budget(const struct capture *capture);
 
-void capture_start(struct capture *capture);
+bool capture_start(struct capture *capture, GError **error);
 void capture_stop(struct capture *capture);
 
 /* Call capture_serve when this is readable, and capture_tick a few times a second. */

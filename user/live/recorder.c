@@ -8,6 +8,7 @@
 #include "capture/files/find_file.h"
 #include "estimate/levels.h"
 #include "live/capture.h"
+#include "live/wait_frames.h"
 #include "mem/naming.h"
 #include "symbol/skid.h"
 #include "symbol/symbolizer.h"
@@ -57,6 +58,7 @@ static bool create_capture(struct recorder *recorder, GError **error)
 		.user_stacks = !options->kernel_stacks_only,
 		.kernel_stacks = !options->user_stacks_only,
 		.track_heap = options->track_heap,
+		.wakers = options->sampling.wakers,
 		.op = options->sampling.op,
 		.levels = options->levels,
 		.memory_bytes = options->memory_bytes,
@@ -113,7 +115,8 @@ bool recorder_start(struct recorder *recorder, GError **error)
 			notice("%s", (const char *)plan->notes->pdata[i]);
 	}
 	recorder->window_start_us = g_get_real_time();
-	capture_start(recorder->capture);
+	if (!capture_start(recorder->capture, error))
+		return false;
 	return !recorder->scope->child || child_release(recorder->scope->child, error);
 }
 
@@ -216,6 +219,7 @@ static void name(struct recorder *recorder, struct profile *profile)
 		profile_rekey(profile, set_node, (uint16_t[CPUS_MAX + 1]){});
 	symbolizer_name(recorder->symbolizer, profile);
 	skid_resolve(profile);
+	wait_frames_tidy(profile);
 	data_name(profile, &recorder->options.detail, recorder->symbolizer);
 }
 

@@ -4,6 +4,7 @@
 #include "capture/count_tables.h"
 #include "capture/memory/estimate.h"
 #include "capture/skeleton.h"
+#include "capture/waits/waits.h"
 #include "sys/kernel_faults.h"
 
 /* What the sampler's buffer for a kernel stack holds, less perf's markers. */
@@ -43,6 +44,7 @@ static struct sampler_config config_for(const struct capture_options *options, G
 		.op = options->op,
 		.levels = options->levels,
 		.event_count = events->len,
+		.own_pid = getpid(),
 		.page_bytes = getpagesize(),
 		.tick_ns = tick_ns(),
 		.kernel_depth_limit = MIN(
@@ -62,6 +64,7 @@ static struct sampler_config config_for(const struct capture_options *options, G
 			.estimates = event->source == SOURCE_TIMER,
 			.ibs = event_is_ibs(event),
 			.may_throttle = may_throttle(event),
+			.state = event->divides_running_time ? STATE_RUNNING : STATE_NONE,
 			.op = event->op,
 			.level = event->level,
 			.memory = event_profile_kind(event) == PROFILE_MEMORY,
@@ -69,6 +72,10 @@ static struct sampler_config config_for(const struct capture_options *options, G
 		if (g_ptr_array_find(events, event->samples_from, &shared)) {
 			config.events[shared].second_event = i;
 			config.shares_samples = true;
+		}
+		if (event->waits) {
+			config.waits = config.callers = true;
+			config.wait_event = i;
 		}
 		config.estimates |= config.events[i].estimates;
 	}
@@ -107,10 +114,12 @@ bool settings_apply(struct sampler_bpf *bpf, const struct capture_options *optio
 		with_latency |= has_latency(events->pdata[i]);
 
 	struct sampler_config config = config_for(options, events);
-	uint64_t per_cpu_bytes =
-		count_tables_bytes_per_cpu(with_latency) +
-		keep_contexts(bpf->obj, config.objects ? CONTEXTS : CONTEXT_SAMPLE + 1);
+	uint64_t per_cpu_bytes = count_tables_bytes_per_cpu(with_latency) +
+				 keep_contexts(bpf->obj, config.waits	  ? CONTEXTS
+							 : config.objects ? CONTEXT_TASK + 1
+									  : CONTEXT_SAMPLE + 1);
 
+	per_cpu_bytes += config.waits ? waits_bytes_per_cpu() : 0;
 	per_cpu_bytes += config.estimates ? estimate_bytes_per_cpu() : 0;
 	if (!budget_divide(budget, options->memory_bytes, cpus, per_cpu_bytes, error))
 		return false;
@@ -140,7 +149,8 @@ uint32_t settings_first_entries(const GPtrArray *events)
 	for (guint i = 0; i < events->len; i++) {
 		const struct event *event = events->pdata[i];
 
-		bursts |= !event->attr.freq && !event_is_clock(event) && !event->counted_only;
+		bursts |= !event->attr.freq && !event_is_clock(event) && !event->counted_only &&
+			  !event->waits;
 	}
 	return bursts ? 8 * entries : entries;
 }

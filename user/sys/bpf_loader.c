@@ -3,10 +3,10 @@
 #include <linux/capability.h>
 #include <sys/mman.h>
 
+#include "base/cleanup.h"
 #include "base/notice.h"
 #include "sys/kernel_features.h"
 #include "sys/kernel_types.h"
-#include "base/cleanup.h"
 
 #define BTF_PATH "/sys/kernel/btf/vmlinux"
 #define LOG_TAIL_BYTES 1500

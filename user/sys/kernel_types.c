@@ -1,6 +1,7 @@
 #include "sys/kernel_types.h"
 
 #include <glib.h>
+#include <stdint.h>
 
 struct copier {
 	const struct btf *kernel;

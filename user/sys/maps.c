@@ -2,6 +2,7 @@
 
 #include <glib.h>
 #include <string.h>
+#include <sys/sysmacros.h>
 
 char *maps_read(pid_t pid)
 {
@@ -26,9 +27,13 @@ static bool parse_line(char *line, struct maps_entry *entry)
 
 	const char *permissions = strsep(&line, " ");
 
-	if (!take_hex(&line, " ", &entry->file_offset) || !strsep(&line, " ") ||
-	    !strsep(&line, " ") || strlen(permissions) != 4)
+	uint64_t major, minor;
+
+	if (!take_hex(&line, " ", &entry->file_offset) || !take_hex(&line, ":", &major) ||
+	    !take_hex(&line, " ", &minor) || !line || strlen(permissions) != 4)
 		return false;
+	entry->device = makedev(major, minor);
+	entry->inode = g_ascii_strtoull(strsep(&line, " "), NULL, 10);
 	entry->readable = permissions[0] == 'r';
 	entry->writable = permissions[1] == 'w';
 	entry->executable = permissions[2] == 'x';

@@ -8,6 +8,7 @@
 struct maps_entry {
 	uint64_t start, end;
 	uint64_t file_offset;
+	uint64_t device, inode; /* 0 if no file backs it */
 	bool readable, writable, executable;
 	/* A path, a name such as "[heap]", or "". The process chooses it: never open it. */
 	const char *name;

@@ -252,6 +252,12 @@ void scope_configure(const struct scope *scope, struct bpf_object *object,
 		.idle = target->idle,
 		.pid_namespace = scope_pid_namespace(),
 	};
+	for (guint i = 0; i < scope->cgroup_fds->len; i++) {
+		struct stat folder = {};
+
+		fstat(g_array_index(scope->cgroup_fds, int, i), &folder);
+		config->cgroup_ids[i] = folder.st_ino;
+	}
 	for (guint i = 0; i < target->cpus->len; i++) {
 		int cpu = g_array_index(target->cpus, int, i);
 

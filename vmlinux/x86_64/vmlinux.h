@@ -288,7 +288,50 @@ struct uprobe_task {
 	struct return_instance *return_instances;
 };
 
+struct kernfs_node {
+	__u64 id;
+};
+
+struct cgroup_subsys_state {
+	struct cgroup_subsys_state *parent;
+};
+
+struct cgroup {
+	struct cgroup_subsys_state self;
+	struct kernfs_node *kn;
+};
+
+struct css_set {
+	struct cgroup *dfl_cgrp;
+};
+
+struct rq {
+	__u64 clock;
+	__u64 clock_pelt;
+	unsigned long lost_idle_time;
+};
+
+struct cfs_rq {
+	struct rq *rq;
+	__u64 throttled_clock_pelt;
+	__u64 throttled_clock_pelt_time;
+	int throttle_count;
+};
+
+struct cfs_rq___6_5 {
+	__u64 throttled_clock_self;
+	__u64 throttled_clock_self_time;
+};
+
+struct sched_entity {
+	struct cfs_rq *cfs_rq;
+};
+
 struct task_struct {
+	unsigned int __state;
+	int exit_state;
+	struct sched_entity se;
+	struct css_set *cgroups;
 	unsigned int flags;
 	struct mm_struct *mm;
 	int pid;
@@ -303,6 +346,26 @@ struct task_struct {
 	struct fs_struct *fs;
 	struct uprobe_task *utask;
 	struct thread_struct thread;
+};
+
+/* Read these as bit fields, which may have any width. */
+struct task_struct___6_1 {
+	int on_cpu;
+	int on_rq;
+};
+
+struct task_struct___7_3 {
+	__u8 on_cpu;
+	__u8 on_rq;
+};
+
+struct bpf_iter_meta {
+	struct seq_file *seq;
+};
+
+struct bpf_iter__task {
+	struct bpf_iter_meta *meta;
+	struct task_struct *task;
 };
 
 #pragma clang attribute pop

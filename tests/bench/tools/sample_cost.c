@@ -2,10 +2,10 @@
  * sample_cost HZ SECONDS: the time that one sample takes from its target, under several profilers
  * side by side. It prints its PID, and reads lines "NAME PID" of profilers that sample it.
  *
- * It spins 20 to 40 frames deep, reading the cycle counter, where each interrupt leaves a gap. Turns
- * of 10 ms go round, with one profiler's events on in each. Two are its own: "floor", a timer whose
- * samples go nowhere, and "stackid", a BPF program that only calls bpf_get_stackid for both stacks,
- * whose turns run with frame pointers. It prints "NAME GAPS MEDIAN_NS" for each.
+ * It spins 20 to 40 frames deep, reading the cycle counter, where each interrupt leaves a gap.
+ * Turns of 10 ms go round, with one profiler's events on in each. Two are its own: "floor", a timer
+ * whose samples go nowhere, and "stackid", a BPF program that only calls bpf_get_stackid for both
+ * stacks, whose turns run with frame pointers. It prints "NAME GAPS MEDIAN_NS" for each.
  */
 #include <err.h>
 #include <linux/bpf.h>
@@ -113,11 +113,20 @@ static int add_timer(const char *name, long hz)
 	return profiler->events[0];
 }
 
-#define MOVE(to, from) { BPF_ALU64 | BPF_MOV | BPF_X, to, from }
-#define SET(to, number) { BPF_ALU64 | BPF_MOV, to, .imm = (number) }
+#define MOVE(to, from)                                                                             \
+	{                                                                                          \
+		BPF_ALU64 | BPF_MOV | BPF_X, to, from                                              \
+	}
+#define SET(to, number)                                                                            \
+	{                                                                                          \
+		BPF_ALU64 | BPF_MOV, to, .imm = (number)                                           \
+	}
 #define GET_STACK_ID(map, flags)                                                                   \
 	MOVE(BPF_REG_1, BPF_REG_6), { BPF_DW, BPF_REG_2, BPF_PSEUDO_MAP_FD, .imm = (map) }, {},    \
-		SET(BPF_REG_3, flags), { BPF_JMP | BPF_CALL, .imm = BPF_FUNC_get_stackid }
+		SET(BPF_REG_3, flags),                                                             \
+	{                                                                                          \
+		BPF_JMP | BPF_CALL, .imm = BPF_FUNC_get_stackid                                    \
+	}
 
 static int load_stackid_program(void)
 {
@@ -126,8 +135,10 @@ static int load_stackid_program(void)
 				 .value_size = 127 * 8,
 				 .max_entries = 4096 };
 	int map = (int)syscall(SYS_bpf, BPF_MAP_CREATE, &table, sizeof(table));
-	struct bpf_insn code[] = { MOVE(BPF_REG_6, BPF_REG_1), GET_STACK_ID(map, 0),
-				   GET_STACK_ID(map, BPF_F_USER_STACK), SET(BPF_REG_0, 0),
+	struct bpf_insn code[] = { MOVE(BPF_REG_6, BPF_REG_1),
+				   GET_STACK_ID(map, 0),
+				   GET_STACK_ID(map, BPF_F_USER_STACK),
+				   SET(BPF_REG_0, 0),
 				   { BPF_JMP | BPF_EXIT } };
 	union bpf_attr program = { .prog_type = BPF_PROG_TYPE_PERF_EVENT,
 				   .insn_cnt = sizeof(code) / sizeof(*code),
@@ -202,7 +213,8 @@ int main(int argc, char **argv)
 		switch_events(profiler, PERF_EVENT_IOC_DISABLE);
 	}
 	usleep(20000);
-	cycles_per_ns = (double)(__builtin_ia32_rdtsc() - first_cycles) / (double)(now_ns() - first_ns);
+	cycles_per_ns =
+		(double)(__builtin_ia32_rdtsc() - first_cycles) / (double)(now_ns() - first_ns);
 	for (uint64_t end = now_ns() + (uint64_t)(strtod(argv[2], NULL) * 1e9); now_ns() < end;)
 		for (int i = 0; i < profiler_count; i++)
 			take_turn(&profilers[i]);

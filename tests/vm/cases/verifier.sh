@@ -10,5 +10,6 @@ limits_of() {
 
 limits_of record record
 limits_of timer mem --source timer --heap --by field
+limits_of waits record -e wall --wakers -G /sys/fs/cgroup
 standin intel
 limits_of pebs mem --source pebs --by field

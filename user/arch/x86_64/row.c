@@ -50,6 +50,8 @@ const struct arch arch_i386 = {
 
 const struct arch arch_x86_64 = {
 	.name = "x86-64",
+	.interrupt_entries = (const char *const[]){ "sysvec_", "common_interrupt", "asm_sysvec_",
+						    "asm_common_interrupt", "fred_extint", NULL },
 	.uname = "x86_64",
 	.machine = EM_X86_64,
 	.word_bytes = 8,

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <linux/openat2.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/vfs.h>
@@ -11,6 +12,10 @@
 #include "base/cleanup.h"
 #include "capture/files/timed_call.h"
 #include "elf/safe_open.h"
+
+/* Any user can serve such a file system, and stop answering in the middle of our reading. */
+#define FAILURE_ON_FUSE "on-fuse"
+#define DELETED " (deleted)"
 
 static char *path_of(const struct file_message *message)
 {
@@ -86,6 +91,19 @@ static bool starts_as_elf(int fd)
 	return pread(fd, magic, SELFMAG, 0) == SELFMAG && memcmp(magic, ELFMAG, SELFMAG) == 0;
 }
 
+static void reopen(struct found_file *file, int path_fd)
+{
+	file->fd = safe_reopen(path_fd);
+	if (file->fd >= 0)
+		file->failure = NULL;
+	else if (errno == EMFILE)
+		file->failure = FAILURE_DESCRIPTOR_LIMIT;
+	else
+		file->failure = errno == ENODEV ? "not-a-regular-file" : "file-unreadable";
+	file->may_retry = file->fd < 0 && errno != ENODEV;
+	file->is_elf = file->fd >= 0 && starts_as_elf(file->fd);
+}
+
 /* Takes over the O_PATH descriptor. True if it is the file, whether or not that can be read. */
 static bool try_candidate(struct found_file *file, const struct file_message *message,
 			  int candidate, bool still_mapped)
@@ -96,15 +114,7 @@ static bool try_candidate(struct found_file *file, const struct file_message *me
 		file->failure = FAILURE_DESCRIPTOR_LIMIT;
 	if (!is_the_file(path_fd, message, still_mapped))
 		return false;
-	file->fd = safe_reopen(path_fd);
-	if (file->fd >= 0)
-		file->failure = NULL;
-	else if (errno == EMFILE)
-		file->failure = FAILURE_DESCRIPTOR_LIMIT;
-	else
-		file->failure = errno == ENODEV ? "not-a-regular-file" : "file-unreadable";
-	file->may_retry = file->fd < 0 && errno != ENODEV;
-	file->is_elf = file->fd >= 0 && starts_as_elf(file->fd);
+	reopen(file, path_fd);
 	return true;
 }
 
@@ -113,15 +123,20 @@ struct search {
 	struct found_file file;
 };
 
+static int open_mapping(const struct file_message *message, uint32_t pid)
+{
+	g_autofree char *name = g_strdup_printf("map_files/%lx-%lx", message->start, message->end);
+
+	return open_in_proc(pid, name);
+}
+
 static void run_search(void *item)
 {
 	struct found_file *file = &((struct search *)item)->file;
 	const struct file_message *message = &((struct search *)item)->message;
 	const struct process_hint *process = &message->process;
-	g_autofree char *mapping =
-		g_strdup_printf("map_files/%lx-%lx", message->start, message->end);
-	bool found = try_candidate(file, message, open_in_proc(process->tid, mapping), true) ||
-		     try_candidate(file, message, open_in_proc(process->pid, mapping), true) ||
+	bool found = try_candidate(file, message, open_mapping(message, process->tid), true) ||
+		     try_candidate(file, message, open_mapping(message, process->pid), true) ||
 		     try_candidate(file, message, open_in_proc(process->pid, "exe"), false);
 
 	file->root_fd = find_root(process);
@@ -132,40 +147,80 @@ static void run_search(void *item)
 	try_candidate(file, message, open_by_path(file->root_fd, file->path), false);
 }
 
+/* Nothing is known to check a path against, so only the mapping's own link is followed. */
+static void run_search_by_mapping(void *item)
+{
+	struct found_file *file = &((struct search *)item)->file;
+	const struct file_message *message = &((struct search *)item)->message;
+	autoclose int path_fd = open_mapping(message, message->process.tid);
+	struct statfs file_system;
+	struct rlimit descriptors;
+
+	if (path_fd < 0 || fstatfs(path_fd, &file_system) != 0)
+		return;
+	getrlimit(RLIMIT_NOFILE, &descriptors);
+	if (file_system.f_type == FUSE_SUPER_MAGIC)
+		file->failure = FAILURE_ON_FUSE;
+	else if ((rlim_t)path_fd > descriptors.rlim_cur / 2)
+		file->failure = FAILURE_DESCRIPTOR_LIMIT;
+	else
+		reopen(file, path_fd);
+	file->root_fd = find_root(&message->process);
+}
+
 static void discard_search(void *search)
 {
 	found_file_clear(&((struct search *)search)->file);
 	g_free(search);
 }
 
-static struct found_file not_found(const struct file_message *message, const char *failure,
-				   bool may_retry)
+static struct found_file not_found(char *path, const char *failure, bool may_retry)
 {
-	return (struct found_file){ path_of(message), -1, -1, failure, may_retry };
+	return (struct found_file){ path, -1, -1, failure, may_retry };
 }
 
-struct found_file find_file(const struct file_message *message)
+/* Takes over the path. */
+static struct found_file search_in_time(const struct file_message *message, char *path,
+					void (*run)(void *search))
 {
-	/* Any user can serve one, and stop answering in the middle of our reading. */
-	if (strncmp(message->file_system, "fuse", sizeof(message->file_system)) == 0)
-		return not_found(message, "on-fuse", false);
-
 	struct search *search = g_new(struct search, 1);
 
 	memcpy(&search->message, message, offsetof(struct file_message, names));
-	search->file = not_found(message, "file-gone", true);
-	if (!timed_call(message->identity.super_block, run_search, search, discard_search))
-		return not_found(message, FAILURE_NO_ANSWER, true);
+	search->file = not_found(g_strdup(path), "file-gone", true);
+	if (!timed_call(message->identity.super_block, run, search, discard_search))
+		return not_found(path, FAILURE_NO_ANSWER, true);
 
 	struct found_file file = search->file;
 
 	g_free(search);
+	g_free(path);
 	return file;
+}
+
+struct found_file find_file(const struct file_message *message)
+{
+	if (strncmp(message->file_system, "fuse", sizeof(message->file_system)) == 0)
+		return not_found(path_of(message), FAILURE_ON_FUSE, false);
+	return search_in_time(message, path_of(message), run_search);
+}
+
+struct found_file find_listed_file(const struct process_hint *process,
+				   const struct maps_entry *entry)
+{
+	struct file_message message = { .identity.super_block = entry->device,
+					.process = *process,
+					.start = entry->start,
+					.end = entry->end };
+	size_t length = strlen(entry->name);
+
+	if (g_str_has_suffix(entry->name, DELETED))
+		length -= strlen(DELETED);
+	return search_in_time(&message, g_strndup(entry->name, length), run_search_by_mapping);
 }
 
 struct found_file forgo_file(const struct file_message *message)
 {
-	return not_found(message, FAILURE_DESCRIPTOR_LIMIT, false);
+	return not_found(path_of(message), FAILURE_DESCRIPTOR_LIMIT, false);
 }
 
 void found_file_clear(struct found_file *file)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "messages.h"
+#include "sys/maps.h"
 
 #define FAILURE_DESCRIPTOR_LIMIT "descriptor-limit"
 #define FAILURE_NO_ANSWER "file-system-hung"
@@ -20,6 +21,9 @@ struct found_file {
  * likelier it is that the process is still there.
  */
 struct found_file find_file(const struct file_message *message);
+/* The same for a file that only the list of a process's mappings has named. */
+struct found_file find_listed_file(const struct process_hint *process,
+				   const struct maps_entry *entry);
 /* Just its path, for when no descriptor can be spared. */
 struct found_file forgo_file(const struct file_message *message);
 void found_file_clear(struct found_file *file);

@@ -32,6 +32,7 @@ struct mapped_files {
 	uint32_t current_count;	 /* of those that are not retired */
 	uint32_t retired_count;	 /* of those that mapped_files_drained has yet to deal with */
 	uint32_t spare_binaries; /* how many may stay open from one window to the next, unused */
+	uint32_t own_ids;	 /* they count down from the top */
 	uint64_t uses;
 	uint64_t drains;
 	int64_t pruned_at_us;
@@ -115,7 +116,7 @@ static void publish(struct mapped_files *files, struct mapped_file *file, enum f
 		__atomic_store_n(&vdso->state, state, __ATOMIC_RELEASE);
 	} else if (read_entry(files, file, &(struct file_entry){})) {
 		bpf_map_update_elem(files->map_fd, &file->identity, &file->entry, BPF_EXIST);
-	} else {
+	} else if (!file->is_ours) {
 		retire(files, file);
 	}
 	change_version(files);
@@ -296,6 +297,18 @@ void mapped_files_add(struct mapped_files *files, const struct file_message *mes
 	publish(files, file, open_binary(files, file, found));
 	if (g_strcmp0(file->failure, FAILURE_NO_ANSWER) == 0)
 		tell_of_no_answer(file);
+}
+
+uint32_t mapped_files_add_own(struct mapped_files *files, uint64_t device, struct found_file *found)
+{
+	struct mapped_file *file = insert_file(files, FRAME_MAX_FILE_ID - files->own_ids++);
+
+	file->is_ours = true;
+	file->path = g_steal_pointer(&found->path);
+	file->identity.super_block = device;
+	found->may_retry = false;
+	file->entry.status.state = open_binary(files, file, found);
+	return file->entry.status.id;
 }
 
 void mapped_files_tick(struct mapped_files *files)

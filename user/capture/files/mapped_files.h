@@ -21,6 +21,7 @@ struct mapped_file {
 	int64_t retry_at_us; /* 0 if no other try at opening it is planned */
 	int64_t used_at_us;  /* the start of the last window that it was used in */
 	uint64_t last_use;   /* orders the uses within a window too */
+	bool is_ours;	     /* BPF never had its id */
 	bool retired;	     /* BPF no longer has its id */
 	uint64_t retired_at_drain;
 };
@@ -36,6 +37,9 @@ void mapped_files_destroy(struct mapped_files *files);
 /* Takes what it needs out of `found`. */
 void mapped_files_add(struct mapped_files *files, const struct file_message *message,
 		      struct found_file *found);
+/* Gives an id to a file that we found without BPF. */
+uint32_t mapped_files_add_own(struct mapped_files *files, uint64_t device,
+			      struct found_file *found);
 /* NULL if BPF could not announce it. It counts as a use, so the file stays. */
 struct mapped_file *mapped_files_get(struct mapped_files *files, uint32_t id);
 /* The file's unwind table, built and given to BPF if that has not been tried. */

@@ -1,0 +1,3 @@
+# The peer and the load of the benchmark of waits.
+
+BENCH_PACKAGES += libbpf-tools postgresql

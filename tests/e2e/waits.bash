@@ -1,0 +1,27 @@
+# shellcheck shell=bash
+# Holds folded stacks of waits, in microseconds, against what the workload `waits` says of itself.
+
+# time_in FOLDED THREAD [REGEX]: that thread's microseconds in the stacks that match.
+time_in() {
+	THREAD=$2 PATTERN=${3:-} awk '{ count = $NF; sub(/ [0-9]+$/, "") }
+		$0 ~ "^([^;]*;)?" ENVIRON["THREAD"] "[^;]*;" && $0 ~ ENVIRON["PATTERN"] { sum += count }
+		END { print sum + 0 }' "$1"
+}
+
+# assert_time NAME THREAD WHAT REGEX POINTS: in NAME.folded the thread's stacks that match have the
+# time that NAME.truth gives WHAT, to within so many hundredths of the thread's life.
+assert_time() {
+	awk -v thread="$2" -v what="$3" -v ours="$(time_in "$1.folded" "$2" "$4")" -v points="$5" '
+		$1 == thread { us[$2] = $3 / 1000 }
+		END {
+			printf "%s %s: %d us, and by its own count %d, of %d\n", thread, what, ours, us[what], us["elapsed"]
+			exit !(what in us) || (ours - us[what]) ^ 2 > (points * us["elapsed"] / 100) ^ 2
+		}' "$1.truth"
+}
+
+# assert_adds_up NAME THREAD [POINTS]
+assert_adds_up() {
+	assert_time "$1" "$2" elapsed . 1
+	assert_time "$1" "$2" running '\[running\]$' "${3:-2}"
+	assert_time "$1" "$2" queued '\[(runnable|throttled)\]$' "${3:-2}"
+}

@@ -1,0 +1,37 @@
+#!/usr/bin/env bats
+# Waits on older kernels, under a CPU quota, and on the whole machine.
+
+load guest
+load ../e2e/waits
+
+assert_known_shape() {
+	for step in nap take_lock slow_request; do
+		assert_time mixed mixed "$step" ";play;$step;" 2
+	done
+	assert_time mixed mixed elapsed . 1
+	assert_share mixed.folded ';take_lock;.*;\[woken by holder\];.*;hold_lock;' '^mixed.*;take_lock;.*\[sleeping\]' 90 100
+	assert_share mixed.folded ';nap;.*;\[woken by interrupt\];' '^mixed.*;nap;.*\[sleeping\]' 90 100
+}
+
+@test "waits have their shares and their wakers" {
+	in_case waits assert_known_shape
+}
+
+assert_quota() {
+	assert_time quota busy elapsed . 1
+	assert_time quota busy running '\[running\]$' 2
+	assert_share quota.folded '^busy.*;compute;.*\[throttled\]$' '^busy' 68 78
+}
+
+@test "time lost to a CPU quota is apart from the run queue" {
+	in_case waits assert_quota
+}
+
+assert_whole_machine() {
+	assert_share all.folded ';start_thread;sleep_for_ever;.*\[sleeping\]$' '^idle' 100 100
+	assert_share all.folded '^kthreadd[^;]*;ret_from_fork.*;kthreadd_\[k\].*;\[sleeping\]$' '^kthreadd' 100 100
+}
+
+@test "on the whole machine, sleeping threads and the kernel's own have their stacks" {
+	in_case waits assert_whole_machine
+}
