@@ -111,6 +111,15 @@ overwrite() {
 	zgrep -q 'the faulting line' after.pb.gz
 }
 
+@test "a perf.data whose program is gone is named, without a notice" {
+	cp "$PROGRAMS/twins-gcc" app
+	perf record -q -N -e page-faults:u -c 1 -o perf.data ./app
+	rm app
+	run -0 --separate-stderr "$HOTMAP" report perf.data --debug-file "$PROGRAMS/twins-gcc" -o out.folded
+	assert_between "$(samples out.folded ';large;touch_')" 303 303
+	[[ $stderr != *'no names'* ]]
+}
+
 @test "the agent's windows are named" {
 	strip -o app "$PROGRAMS/nested-bfd"
 	"$HOTMAP" agent --dir windows -i 1 -F 999 -- ./app 1200

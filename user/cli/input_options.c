@@ -76,6 +76,7 @@ static error_t parse_input(int key, char *value, struct argp_state *state)
 		break;
 	case OPTION_DEBUG_FILE:
 		g_ptr_array_add(request->debug_files, value);
+		request->options.has_debug_files = true;
 		break;
 	case OPTION_KALLSYMS:
 		request->options.kallsyms = value;

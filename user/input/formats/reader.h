@@ -17,6 +17,7 @@ struct input_options {
 	const char *symfs;    /* where such formats find their binaries */
 	const char *kallsyms; /* and their kernel's symbols */
 	struct later_names *names; /* for frames that a file leaves unnamed */
+	bool has_debug_files;	   /* so a binary that is not found may yet be named */
 	struct time_range times;
 	bool keep_windows;  /* however many there are; else those of a long range are joined */
 	bool ignores_times; /* no output shows when a sample was taken, so equal ones are summed */

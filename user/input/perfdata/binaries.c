@@ -288,7 +288,7 @@ void binaries_account(const struct binaries *binaries)
 		if (file && !example)
 			example = file;
 	}
-	if (example)
+	if (example && !binaries->options->has_debug_files)
 		notice("some frames have no names, as in %s (%s); copy the recorded files, at "
 		       "their "
 		       "paths, under a folder and give --symfs FOLDER",
