@@ -44,7 +44,7 @@ static struct file_entry *entry_of(uint64_t inode)
 /* Gives the inode a new id, as BPF does for a file that is new or was written over. */
 static uint32_t see(uint64_t inode)
 {
-	struct file_entry entry = { .status.id = FILE_ID_VDSO + ++fill.files_seen };
+	struct file_entry entry = { .status.id = FILE_ID_VDSO_32 + ++fill.files_seen };
 
 	assert_int_equal(bpf_map_update_elem(table_fd, &(struct file_identity){ .inode = inode },
 					     &entry, BPF_ANY),
