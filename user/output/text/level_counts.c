@@ -40,6 +40,7 @@ void level_counts_cells(struct text_table *table, const struct level_counts *cou
 	static const struct level_counts none;
 
 	counts = counts ? counts : &none;
+	whole = whole ? whole : &none;
 	add_count(table, counts->samples);
 	/* A load's period and a store's do not compare; see weights_compare. */
 	if (whole->weight && (!whole->stores || whole->stores == whole->samples))
