@@ -39,6 +39,7 @@ static const struct cure file_cures[] = {
 	  "is on a FUSE file system, which is never read; run a copy from a local disk" },
 	{ "file-unreadable", "could not be opened; run as root" },
 	{ "descriptor-limit", "could not be opened; raise 'ulimit -Hn'" },
+	{ "not-a-regular-file", "is a device or the like; run the code from a regular file" },
 	{ "bad-elf", "is malformed or packed; run an unpacked build" },
 	{ "not-elf", "is no ELF file; have its loader write a perf map" },
 	{ "no-symbol", NULL },
@@ -52,6 +53,9 @@ static const struct cure jit_cures[] = {
 			      "remove that, and restart the runtime" },
 	{ "not-in-jitdump", "its jitdump file does not list it yet; end the program before the "
 			    "profile, or start Node with --perf-basic-prof" },
+	{ "jitdump-refused", "its jitdump file is damaged or too large; restart the runtime" },
+	{ "not-in-jitdump",
+	  "its jitdump file does not list it yet; end the program before the profile" },
 	{ "jitdump-refused", "its jitdump file is damaged or too large; restart the runtime" },
 	{ "no-perf-map", NULL },
 	{},
@@ -84,6 +88,11 @@ static const struct cure root_cures[] = {
 	{ "no-memory", "the tables were full; raise --memory" },
 	{ "frame-pointers-only", "only frame pointers could be followed; build with "
 				 "-fno-omit-frame-pointer, and see 'hotmap doctor'" },
+	{ "deferred-chain-missing",
+	  "perf ended or lost records before their user part came; record with a larger -m, or "
+	  "without the 'defer' of --call-graph" },
+	{ "unknown-context-marker",
+	  "their call chains have a part that this release cannot read; upgrade hotmap" },
 	{ "skid", "the interrupt came after a call or a return; for whole stacks, sample an event "
 		  "without :p" },
 	{},
