@@ -80,6 +80,8 @@ received() {
 	[[ $(touched_in kept) == 4000 && $(touched_in kept --since 10m --until now) == 4000 ]]
 	[[ $(touched_in kept --until "$between") == 1000 && $(touched_in kept --since "$between") == 3000 ]]
 	"$HOTMAP" diff -f csv "kept@..$between" "kept@$between.." | grep -E '(^|,)touch,(.*,)?1000,(.*,)?3000,'
+	"$HOTMAP" diff -f json --before "kept@..$between" --after "kept@$between.." |
+		jq -e '.base == "share" and any(.rows[]; .function == "touch" and .after_samples == 3000)'
 	[[ $(touched_in kept --until "$(date -d "$between" +%s.%3N)") == 1000 ]]
 	# In this zone it is now between noon and 13:00.
 	[[ $(TZ=UTC$((10#$(date -u +%H) - 12)) touched_in kept --since 9:00 --until 15:00) == 4000 ]]
