@@ -93,7 +93,7 @@ VERIFIED_ONCE int read_memory_sample(struct bpf_perf_event_data *context, struct
 }
 
 SHARED_INLINE void take_sample(struct bpf_perf_event_data *context, uint32_t event,
-			       struct unwinder *unwinder, struct sample *sample)
+			       struct unwinder *unwinder, struct sample *sample, bool with_memory)
 {
 	struct sample_totals *cpu = accept(context, event, sample) ? totals_of(sample) : NULL;
 
@@ -105,7 +105,7 @@ SHARED_INLINE void take_sample(struct bpf_perf_event_data *context, uint32_t eve
 		return;
 	}
 
-	bool memory = is_memory_sample(sample);
+	bool memory = with_memory && is_memory_sample(sample);
 
 	if (memory)
 		read_memory_sample(context, sample);
@@ -123,8 +123,7 @@ SHARED_INLINE void take_sample(struct bpf_perf_event_data *context, uint32_t eve
 		count_sample(CONTEXT_SAMPLE);
 }
 
-SEC("perf_event")
-int on_sample(struct bpf_perf_event_data *context)
+SHARED_INLINE int take_samples(struct bpf_perf_event_data *context, bool with_memory)
 {
 	struct sample *sample = sample_of(CONTEXT_SAMPLE);
 	struct unwinder *unwinder = unwinder_of(CONTEXT_SAMPLE);
@@ -133,11 +132,24 @@ int on_sample(struct bpf_perf_event_data *context)
 	if (!sample || !unwinder)
 		return 0;
 	unwinder->has_walked = false;
-	take_sample(context, event, unwinder, sample);
-	if (!config.shares_samples)
+	take_sample(context, event, unwinder, sample, with_memory);
+	if (!with_memory || !config.shares_samples)
 		return 0;
 	event = config.events[event].second_event % MAX_EVENTS;
 	if (event)
-		take_sample(context, event, unwinder, sample);
+		take_sample(context, event, unwinder, sample, with_memory);
 	return 0;
+}
+
+/* A run loads one of these. The verifier spends time even on code that a setting turns off. */
+SEC("?perf_event")
+int on_sample(struct bpf_perf_event_data *context)
+{
+	return take_samples(context, false);
+}
+
+SEC("?perf_event")
+int on_any_sample(struct bpf_perf_event_data *context)
+{
+	return take_samples(context, true);
 }

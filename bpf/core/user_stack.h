@@ -66,6 +66,19 @@ VERIFIED_ONCE int move_window(struct stack_window *window, uint64_t address)
 	return (address - start) / 8;
 }
 
+/* It has no branch, for the verifier's sake. The last place takes all the rest. */
+SHARED_INLINE void log_read(struct unwinder *unwinder, uint64_t address)
+{
+	if (!config.waits)
+		return;
+
+	uint32_t count = unwinder->reads.count;
+
+	unwinder->reads.offsets[count % LOGGED_READS] =
+		address - unwinder->registers.general[ARCH_STACK_POINTER];
+	unwinder->reads.count = count + 1 - (count + 1) / LOGGED_READS;
+}
+
 /*
  * A word that is in the window is read without a function call. With the mitigations of speculative
  * returns, one call costs as much as the rest of a frame's step.
@@ -75,14 +88,7 @@ SHARED_INLINE bool port_read(struct unwinder *unwinder, uint64_t address, uint64
 	struct stack_window *window = &unwinder->window;
 	uint64_t offset = address - window->start;
 
-	if (config.waits) {
-		uint32_t count = unwinder->reads.count;
-
-		/* It has no branch, for the verifier's sake. The last place takes all the rest. */
-		unwinder->reads.offsets[count % LOGGED_READS] =
-			address - unwinder->registers.general[ARCH_STACK_POINTER];
-		unwinder->reads.count = count + 1 - (count + 1) / LOGGED_READS;
-	}
+	log_read(unwinder, address);
 	if (offset >= window->bytes || offset % 8) {
 		int index = move_window(window, address);
 
@@ -122,31 +128,77 @@ SHARED_INLINE enum stack_end port_locate(struct unwinder *unwinder, uint64_t pc,
 
 #define PLAIN_RUN_FRAMES 16
 
+/* port_read, but only if the word is in the window. */
+SHARED_INLINE bool read_in_window(struct unwinder *unwinder, uint64_t address, uint64_t *word)
+{
+	uint64_t offset = address - unwinder->window.start;
+
+	/* One test for both, as a misaligned offset becomes huge. */
+	if ((offset | offset << 61) >= unwinder->window.bytes)
+		return false;
+	log_read(unwinder, address);
+	opaque(offset);
+	*word = unwinder->window.words[offset % STACK_WINDOW_BYTES / 8];
+	return true;
+}
+
+/* Where a register is saved, given a row's slot that counts from the CFA. It has no branch. */
+SHARED_INLINE uint64_t saved_at(uint64_t slot, uint64_t cfa, uint64_t before)
+{
+	uint64_t is_same = (int64_t)(slot - 1) >> 63;
+
+	opaque(is_same);
+	return (before & is_same) | ((cfa - 8 * slot) & ~is_same);
+}
+
 /*
  * Does as walk_step does, with far fewer branches and no call, while frames stay in the current
- * code and have a cached row of the usual kind. Returns how many it took, and sets walk.end.
+ * code and in the window, and have a cached row of the usual kind. Returns how many it took.
  */
 VERIFIED_ONCE int step_plain_frames(struct unwinder *unwinder, uint32_t limit)
 {
-	if (!unwinder)
+	if (!unwinder || ARCH_HAS_LINK_REGISTER)
 		return 0;
 
 	struct walk *walk = &unwinder->walk;
-	const struct code *code = &unwinder->code.current;
-	int count;
+	const struct code_mapping *code = &unwinder->code.current.mapping;
+	uint64_t pc = walk->pc - !walk->interrupted, sp = walk->registers[ARCH_STACK_POINTER];
+	uint64_t to_frame = FRAME_OF_FILE(code->file_id, code->file_offset) - code->start;
+	uint64_t fp_at = 0, second_at = 0, count;
 
-	for (count = 0; count < PLAIN_RUN_FRAMES && walk->end == STACK_GOES_ON; count++) {
-		uint64_t pc = walk->pc - !walk->interrupted;
-		uint64_t offset = pc - code->mapping.start + code->mapping.file_offset;
-		uint64_t frame = FRAME_OF_FILE(code->mapping.file_id, offset), row;
+	if ((code->end - code->start + code->file_offset) >> 32 ||
+	    walk->depth + PLAIN_RUN_FRAMES > limit)
+		return 0;
+	if (walk->known & walk->saved & REGISTER_BIT(ARCH_FRAME_POINTER))
+		fp_at = walk->registers[ARCH_FRAME_POINTER];
+	for (count = 0; count < PLAIN_RUN_FRAMES && code->start <= pc && pc < code->end; count++) {
+		uint64_t frame = pc + to_frame, cfa = sp, row, return_address;
 
-		if (!code_holds(code, pc) || offset >> 32 || walk->depth >= limit ||
-		    !find_cached_row(frame, &row) || UNWIND_ROW_KIND(row) != UNWIND_OFFSET)
+		if (!find_cached_row(frame, &row) || UNWIND_ROW_KIND(row) != UNWIND_OFFSET ||
+		    (UNWIND_ROW_FP_SLOT(row) | UNWIND_ROW_SECOND_SLOT(row)) >= UNWIND_SLOT_BY_FP)
+			break;
+		if (UNWIND_ROW_BASE(row) != ARCH_STACK_POINTER &&
+		    (UNWIND_ROW_BASE(row) != ARCH_FRAME_POINTER ||
+		     !read_in_window(unwinder, fp_at, &cfa)))
+			break;
+		cfa += UNWIND_ROW_OFFSET(row);
+		if (cfa == sp || !read_in_window(unwinder, cfa - 8, &return_address))
 			break;
 		walk->frames[walk->depth++ % STACK_MAX_FRAMES] = frame;
-		walk->end = step_by_rule(unwinder, 8, UNWIND_OFFSET, row);
+		fp_at = saved_at(UNWIND_ROW_FP_SLOT(row), cfa, fp_at);
+		second_at = saved_at(UNWIND_ROW_SECOND_SLOT(row), cfa, second_at);
+		sp = cfa;
+		pc = return_address - 1;
 	}
-	return count;
+	opaque(count);
+	if (!count)
+		return 0;
+	if (fp_at)
+		step_saved_at(walk, ARCH_FRAME_POINTER, fp_at);
+	if (second_at)
+		step_saved_at(walk, ARCH_SECOND_REGISTER, second_at);
+	step_return(walk, sp, pc + 1);
+	return (int)count;
 }
 
 VERIFIED_ONCE uint64_t unprobed_pc(struct unwinder *unwinder)
@@ -190,9 +242,8 @@ static long unwind_next(uint32_t step, struct unwind_loop *loop)
 	struct unwinder *unwinder = loop->unwinder;
 	struct walk *walk = &unwinder->walk;
 
-	if (step_plain_frames(unwinder, loop->plain_limit) == PLAIN_RUN_FRAMES ||
-	    walk->end != STACK_GOES_ON)
-		return walk->end != STACK_GOES_ON;
+	if (step_plain_frames(unwinder, loop->plain_limit) == PLAIN_RUN_FRAMES)
+		return 0;
 	if (walk->pc == unwinder->probed.trampoline)
 		walk->pc = unprobed_pc(unwinder);
 	walk->end = walk->depth < loop->limit ? step_any_frame(unwinder) : STACK_TOO_DEEP;

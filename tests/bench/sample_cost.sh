@@ -6,6 +6,8 @@ set -euo pipefail
 . "$(dirname "$0")/common.bash"
 
 RATE=4999
+# Where a run's memory happens to lie is worth 0.3 µs, so there are many short ones.
+ROUNDS=$((4 * ROUNDS))
 read -ra builds <<<"$HOTMAP ${OTHERS:-}"
 
 # Appends a line "NAME GAPS MEDIAN_NS" for each profiler to the file "gaps".
@@ -13,7 +15,7 @@ run_round() {
 	local target index profilers=()
 	rm -f profilers said
 	mkfifo profilers
-	taskset -c "$TARGET_CPU" "$RESULTS/sample_cost" $RATE "${TARGET_SECONDS:-3}" <profilers >said &
+	taskset -c "$TARGET_CPU" "$RESULTS/sample_cost" $RATE "${TARGET_SECONDS:-1}" <profilers >said &
 	target=$!
 	exec 4>profilers
 	until [[ -s said ]]; do sleep 0.02; done

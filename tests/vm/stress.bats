@@ -17,7 +17,7 @@ hotplug_is_followed() {
 refusal_is_clean() {
 	[[ $(<refused.status) == 1 && ! -e refused.folded && ! -e started ]]
 	assert_contains "$(<refused.err)" "ulimit -n"
-	run -1 grep -E 'name (on_sample|filter_|counts|paths|files|messages|unwind_tables)' left
+	run -1 grep -E 'name (on_sample|on_any_sample|filter_|counts|paths|files|messages|unwind_tables)' left
 }
 
 @test "too few descriptors to start is one clear error, and nothing stays in the kernel" {

@@ -8,7 +8,7 @@ assert_headroom() {
 	awk -v guest="$GUEST" '{ printf "# %s %-7s %-15s %7d instructions, depth %d, %3d bytes of stack\n",
 		guest, $1, $2, $3, $4, $5 }' limits >&3
 	assert_same "$(awk '$3 <= 250000 && $4 <= 7 && $5 <= 448' limits)" "$(<limits)"
-	assert_same "$(awk '$2 == "on_sample" && $3 > 1000 && $4 > 3 && $5 > 128 { print $1 }' limits)" \
+	assert_same "$(awk '$2 ~ /^on_(any_)?sample$/ && $3 > 1000 && $4 > 3 && $5 > 128 { print $1 }' limits)" \
 		$'record\ntimer\nwaits\npebs'
 }
 

@@ -101,6 +101,16 @@ static uint64_t keep_contexts(struct bpf_object *object, uint32_t count)
 	return bytes;
 }
 
+struct bpf_program *settings_sampler(struct sampler_bpf *bpf)
+{
+	return bpf->rodata->config.memory ? bpf->progs.on_any_sample : bpf->progs.on_sample;
+}
+
+static bool has_perf_events(const GPtrArray *events)
+{
+	return events->len > 1 || !((const struct event *)events->pdata[0])->waits;
+}
+
 bool settings_apply(struct sampler_bpf *bpf, const struct capture_options *options,
 		    GPtrArray *events, struct budget *budget, GError **error)
 {
@@ -130,6 +140,7 @@ bool settings_apply(struct sampler_bpf *bpf, const struct capture_options *optio
 	config.stack_copy_limit = budget->stack_copy_bytes;
 	*(struct sampler_config *)&bpf->rodata->config = config;
 
+	bpf_program__set_autoload(settings_sampler(bpf), has_perf_events(events));
 	bpf_map__set_max_entries(bpf->maps.messages, budget->ring_bytes);
 	bpf_map__set_max_entries(bpf->maps.row_cache, budget->row_cache_entries);
 	bpf_map__set_max_entries(bpf->maps.files, budget->file_entries);

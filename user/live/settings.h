@@ -11,3 +11,5 @@ bool settings_apply(struct sampler_bpf *bpf, const struct capture_options *optio
 		    GPtrArray *events, struct budget *budget, GError **error);
 /* How many keys the count tables start with room for. */
 uint32_t settings_first_entries(const GPtrArray *events);
+/* The program for perf events that the settings call for. */
+struct bpf_program *settings_sampler(struct sampler_bpf *bpf);

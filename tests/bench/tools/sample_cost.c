@@ -3,9 +3,10 @@
  * side by side. It prints its PID, and reads lines "NAME PID" of profilers that sample it.
  *
  * It spins 20 to 40 frames deep, reading the cycle counter, where each interrupt leaves a gap.
- * Turns of 10 ms go round, with one profiler's events on in each. Two are its own: "floor", a timer
- * whose samples go nowhere, and "stackid", a BPF program that only calls bpf_get_stackid for both
- * stacks, whose turns run with frame pointers. It prints "NAME GAPS MEDIAN_NS" for each.
+ * Turns of 10 ms come in random order, with one profiler's events on in each. Two are its own:
+ * "floor", a timer whose samples go nowhere, and "stackid", a BPF program that only calls
+ * bpf_get_stackid for both stacks, whose turns run with frame pointers. It prints "NAME GAPS
+ * MEDIAN_NS" for each.
  */
 #include <err.h>
 #include <linux/bpf.h>
@@ -172,17 +173,21 @@ static void switch_events(const struct profiler *profiler, unsigned long request
 			err(1, "cannot switch the events of %s", profiler->name);
 }
 
+static int next_random(void)
+{
+	static uint64_t state = 1;
+
+	state = state * 6364136223846793005UL + 1;
+	return (int)(state >> 40);
+}
+
 static void take_turn(struct profiler *profiler)
 {
-	static uint64_t random = 1;
-
 	current = profiler;
 	switch_events(profiler, PERF_EVENT_IOC_ENABLE);
-	for (uint64_t end = now_ns() + TURN_NS; now_ns() < end;) {
-		random = random * 6364136223846793005UL + 1;
+	for (uint64_t end = now_ns() + TURN_NS; now_ns() < end;)
 		(profiler == &profilers[1] ? descend_with_frame_pointers
-					   : descend)(14 + (int)(random >> 40) % 21);
-	}
+					   : descend)(14 + next_random() % 21);
 	switch_events(profiler, PERF_EVENT_IOC_DISABLE);
 }
 
@@ -216,8 +221,7 @@ int main(int argc, char **argv)
 	cycles_per_ns =
 		(double)(__builtin_ia32_rdtsc() - first_cycles) / (double)(now_ns() - first_ns);
 	for (uint64_t end = now_ns() + (uint64_t)(strtod(argv[2], NULL) * 1e9); now_ns() < end;)
-		for (int i = 0; i < profiler_count; i++)
-			take_turn(&profilers[i]);
+		take_turn(&profilers[next_random() % profiler_count]);
 	for (struct profiler *each = profilers; each < profilers + profiler_count; each++) {
 		size_t middle = each->gap_count / 2;
 

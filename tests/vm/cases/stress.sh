@@ -15,7 +15,7 @@ cpu1_is_sampled() {
 
 nothing_is_left() {
 	{ bpftool prog show && bpftool map show; } >left
-	! grep -qE 'name (on_sample|filter_|counts|paths|files|messages|unwind_tables)' left
+	! grep -qE 'name (on_sample|on_any_sample|filter_|counts|paths|files|messages|unwind_tables)' left
 }
 
 perform() {
