@@ -70,17 +70,17 @@ enum range_layer {
 };
 
 /* What the loader has put into a library's GOT that leads to its thread-local variables. */
-enum thread_local_clue {
-	CLUE_NONE,
-	CLUE_MODULE, /* its index in each thread's table of blocks */
-	CLUE_OFFSET, /* one variable's offset from the thread pointer */
+enum thread_local_slot {
+	GOT_SLOT_NONE,
+	GOT_SLOT_MODULE, /* its index in each thread's table of blocks */
+	GOT_SLOT_OFFSET, /* one variable's offset from the thread pointer */
 };
 
 struct library_thread_locals {
-	uint64_t clue_place; /* as if the file were mapped whole, along with its code */
-	uint64_t variable;   /* for CLUE_OFFSET: that variable's offset in the block */
+	uint64_t slot_place; /* as if the file were mapped whole, along with its code */
+	uint64_t variable;   /* for GOT_SLOT_OFFSET: that variable's offset in the block */
 	uint32_t block_bytes;
-	uint32_t clue;
+	uint32_t slot;
 };
 
 struct space {

@@ -78,15 +78,15 @@ VERIFIED_ONCE int locate_variable(struct mapping *mapping, struct object_ref *ob
 /* Where the thread's block of a library's variables starts, or 0. `base` is the file's offset 0. */
 SHARED_INLINE uint64_t library_block(const struct library_thread_locals *library, uint64_t base)
 {
-	uint64_t thread_pointer = arch_thread_pointer(bpf_get_current_task_btf()), clue, word;
+	uint64_t thread_pointer = arch_thread_pointer(bpf_get_current_task_btf()), slot, word;
 
-	if (library->clue == CLUE_NONE || thread_pointer % THREAD_BLOCK_ALIGNMENT ||
-	    bpf_probe_read_user(&clue, 8, (void *)(base + library->clue_place)) != 0 || !clue)
+	if (library->slot == GOT_SLOT_NONE || thread_pointer % THREAD_BLOCK_ALIGNMENT ||
+	    bpf_probe_read_user(&slot, 8, (void *)(base + library->slot_place)) != 0 || !slot)
 		return 0;
-	if (library->clue == CLUE_OFFSET)
-		return thread_pointer + clue - library->variable;
+	if (library->slot == GOT_SLOT_OFFSET)
+		return thread_pointer + slot - library->variable;
 	if (bpf_probe_read_user(&word, 8, (void *)(thread_pointer + BLOCK_TABLE_OFFSET)) != 0 ||
-	    bpf_probe_read_user(&word, 8, (void *)(word + clue * BLOCK_TABLE_ENTRY_BYTES)) != 0)
+	    bpf_probe_read_user(&word, 8, (void *)(word + slot * BLOCK_TABLE_ENTRY_BYTES)) != 0)
 		return 0;
 	return word;
 }

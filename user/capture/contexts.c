@@ -215,7 +215,8 @@ void contexts_each_site(struct contexts *contexts,
 		visit(((struct entry *)entry)->item, context);
 }
 
-/* BPF does not announce a site twice in one of its rounds, so it outlasts two of ours. */
+/* BPF announces a site again only after its set is emptied, so an unused one stays for two rounds.
+ */
 static gboolean site_is_stale(void *id, void *entry, void *contexts)
 {
 	return ((struct contexts *)contexts)->site_round - ((struct entry *)entry)->used_in_round >

@@ -44,15 +44,15 @@ struct library_thread_locals library_thread_locals_find(struct binary *binary)
 	const Elf64_Rela *relocations =
 		section && symbols ? g_bytes_get_data(section, &bytes) : NULL;
 
-	for (size_t i = 0; i < bytes / sizeof(*relocations) && found.clue == CLUE_NONE; i++) {
+	for (size_t i = 0; i < bytes / sizeof(*relocations) && found.slot == GOT_SLOT_NONE; i++) {
 		enum relocation_kind kind = binary_arch(binary)->linking->relocation_kind(
 			ELF64_R_TYPE(relocations[i].r_info));
 
 		if ((kind != RELOCATION_TLS_MODULE && kind != RELOCATION_TLS_OFFSET) ||
 		    !own_variable(symbols, &relocations[i], &found.variable))
 			continue;
-		found.clue = kind == RELOCATION_TLS_MODULE ? CLUE_MODULE : CLUE_OFFSET;
-		found.clue_place = relocations[i].r_offset - code_bias(binary);
+		found.slot = kind == RELOCATION_TLS_MODULE ? GOT_SLOT_MODULE : GOT_SLOT_OFFSET;
+		found.slot_place = relocations[i].r_offset - code_bias(binary);
 		found.block_bytes = MIN(block.memory_size, UINT32_MAX);
 	}
 	return found;

@@ -4,5 +4,5 @@
 #include "elf/binary.h"
 #include "objects.h"
 
-/* Its clue is CLUE_NONE if the file has no such variables, or no relocation for them. */
+/* Its slot is GOT_SLOT_NONE if the file has no such variables, or no relocation for them. */
 struct library_thread_locals library_thread_locals_find(struct binary *binary);
