@@ -2,6 +2,7 @@
 /* Runs at every sample: read, filter, classify, unwind, sum. It may be in an NMI. */
 #include "core/stacks.h"
 #include "core/throttling.h"
+#include "core/tracepoint.h"
 #include "memory/estimate.h"
 #include "memory/objects.h"
 #include "waits/hooks.h"
@@ -152,4 +153,12 @@ SEC("?perf_event")
 int on_any_sample(struct bpf_perf_event_data *context)
 {
 	return take_samples(context, true);
+}
+
+/* It returns 1, so that other tracers still get the event. */
+SEC("?tracepoint")
+int on_tracepoint(void *context)
+{
+	take_hit(context, bpf_get_attach_cookie(context) % MAX_EVENTS);
+	return 1;
 }

@@ -14,10 +14,12 @@ enum context {
 	CONTEXT_TASK,	   /* after a system call, or at a uprobe; another task may preempt it */
 	CONTEXT_SCHEDULER, /* with interrupts off */
 	CONTEXT_SWEEP,
+	CONTEXT_TRACEPOINT, /* anywhere, even inside itself */
 	CONTEXTS,
 };
 
 struct event_config {
+	uint64_t hit_period; /* of a tracepoint */
 	uint32_t least_latency;
 	bool user_only;
 	bool kernel_only;

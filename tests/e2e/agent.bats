@@ -214,6 +214,37 @@ events_added() {
 	[[ $(touched_in kept) == 2100 && $(find kept -name '*.pb.gz' | wc -l) == 1 ]]
 }
 
+@test "--off-cpu keeps, serves and pushes waits beside samples, and counts run-queue time" {
+	start_receiver
+	start_agent --off-cpu --dir kept -i 0.5 --push "$RECEIVER"
+	fault 100
+	# Two threads on one CPU: one of them is always in the queue.
+	in_cgroup "$CGROUP" taskset -c "$(grep -oP '^Cpus_allowed_list:\s*\K\d+' /proc/self/status)" \
+		"$WORKLOADS/waits" busy 1000 2 >truth
+	next_window
+	local queued
+	queued=$(awk '$2 == "queued" { sum += $3 / 1e9 } END { print sum }' truth)
+	assert_between "$(awk "BEGIN { print $(metric "run_queue_seconds_total.*${CGROUP##*/}") / $queued }")" 0.95 1.5
+	curl -sS "$URL/metrics" | "$PROMETHEUS/promtool" check metrics
+	curl -sSf "$URL/?profile=waits" | grep '"title":"Where threads wait"' >/dev/null
+
+	background in_cgroup "$CGROUP" sleep 3
+	curl -sSf -o live.pb.gz "$URL/debug/pprof/profile?seconds=1&profile=waits"
+	"$CONSUMERS/pprof" -top -symbolize=none live.pb.gz | grep -E '^ +[0-9.]+m?s .* \[sleeping\]$'
+	wait "$PID"
+	wait_until received 'map(.types | join(" ")) | any(test("waits")) and any(test("page_faults")) and
+		all(test("waits") != test("page_faults"))'
+	stop_agent
+	[[ $(touched_in kept) == 100 ]]
+	"$HOTMAP" report kept -e off-cpu >waits.folded
+	assert_between "$(samples waits.folded '^sleep;.*\[sleeping\]$')" 2990000 6000000
+}
+
+@test "--off-cpu alone keeps the default event" {
+	"$HOTMAP" agent --off-cpu --dir kept -- "$WORKLOADS/waits" mixed 300
+	"$HOTMAP" report kept -f json | jq -e '.events | map(.name) | length == 2 and .[1] == "off-cpu"'
+}
+
 @test "the page shows the chosen time, with or without a folder" {
 	start_agent -i 0.2
 	fault 1234

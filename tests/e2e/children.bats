@@ -3,6 +3,7 @@
 # --children, and the hint that it is missing.
 
 load helpers
+load postgres
 
 HINT='add --children'
 
@@ -17,8 +18,7 @@ setup() {
 
 teardown() {
 	touch go
-	[[ -z ${SERVER:-} ]] || { kill -QUIT "$SERVER" && wait "$SERVER"; } || true
-	[[ -z ${DATABASE:-} ]] || rm -rf "$DATABASE"
+	stop_postgres
 	stop_background
 }
 
@@ -69,20 +69,8 @@ RELEASE=(sh -c 'touch go; while [ ! -e done ]; do sleep 0.02; done')
 }
 
 @test "PostgreSQL is profiled through its postmaster, and each row is one function" {
-	local bin as_nobody=(setpriv --reuid nobody --regid nogroup --clear-groups)
-	bin=$(printf '%s\n' /usr/lib/postgresql/*/bin | tail -n 1)
-	# Not under the test's folder, which only root may enter.
-	DATABASE=$(mktemp -d /tmp/hotmap-postgres-XXXXXX)
-	chown nobody "$DATABASE"
-	"${as_nobody[@]}" "$bin/initdb" --no-sync --no-locale -A trust -U tester "$DATABASE" >/dev/null
-	background "${as_nobody[@]}" "$bin/postgres" -D "$DATABASE" -k "$DATABASE" -p 5432 \
-		-c listen_addresses= -c fsync=off
-	SERVER=$PID
-	export PGHOST=$DATABASE PGPORT=5432 PGUSER=tester PGDATABASE=postgres
-	wait_until "$bin/pg_isready" -q
-	"$bin/pgbench" -iq
-
-	"$HOTMAP" record -p "$SERVER" --children -F 999 -o run.pb.gz -- "$bin/pgbench" -c 2 -t 1500
+	start_postgres
+	"$HOTMAP" record -p "$SERVER" --children -F 999 -o run.pb.gz -- "$POSTGRES/pgbench" -c 2 -t 1500
 	"$HOTMAP" report run.pb.gz --offsets >out
 	assert_share out '^postgres;' '' 100 100
 	assert_share out ';PostmasterMain;.*;PostgresMain;' '' 70 100
@@ -92,7 +80,7 @@ RELEASE=(sh -c 'touch go; while [ ! -e done ]; do sleep 0.02; done')
 
 	# Each is a function to binutils too.
 	grep -oP '\[postgres\+0x\K[0-9a-f]+' out | sort -u >ours
-	readelf -wNf "$bin/postgres" | grep -oP ' FDE .* pc=0*\K[0-9a-f]+' | sort -u >theirs
+	readelf -wNf "$POSTGRES/postgres" | grep -oP ' FDE .* pc=0*\K[0-9a-f]+' | sort -u >theirs
 	assert_between "$(wc -l <ours)" 50 5000
 	[[ -z $(comm -23 ours theirs) ]]
 }

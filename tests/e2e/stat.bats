@@ -147,11 +147,6 @@ hold_workload() {
 	[[ ! -e started && ! -e counts.csv ]]
 }
 
-@test "a tracepoint is refused as one" {
-	run -2 "$HOTMAP" stat -e sched:sched_switch -- true
-	assert_contains "$output" 'tracepoints are not supported'
-}
-
 @test "-r gives the mean and the spread of a command's runs" {
 	# One worker takes 3,000 faults, two take 8,000 and three 15,000.
 	# shellcheck disable=SC2016

@@ -94,6 +94,16 @@ assert_restored() {
 	shows 'samples taken'
 }
 
+@test "top lists waits by their calls, and by state" {
+	require_root
+	start_top -i 0.2 --window 100 -e off-cpu --focus ^mixed$ --ignore 'take_lock|slow_request|save_file' \
+		--state sleeping -- "$WORKLOADS/waits" mixed 600
+	wait_until shows 'target ended'
+	first_row_is ' ms +nap \[sleeping\]$'
+	type_keys BTab
+	wait_until first_row_is '100.0%.* ms +\[sleeping\]$'
+}
+
 @test "top shows a running function's source and instructions" {
 	require_root
 	background "$ROOT/build/views/book" 60

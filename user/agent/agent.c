@@ -70,6 +70,7 @@ static bool create_recorder(struct agent *agent, GError **error)
 	struct recorder_options both = agent->options->memory;
 
 	both.also_stacks = &stacks->sampling;
+	both.sampling.wakers = stacks->sampling.wakers;
 	both.memory_bytes = stacks->memory_bytes;
 	both.user_stacks_only = stacks->user_stacks_only;
 	both.kernel_stacks_only = stacks->kernel_stacks_only;

@@ -184,7 +184,9 @@ static bool place_event(struct open_events *opened, uint32_t index, const GArray
 	bool names_tasks = (target->pids->len && !target->children) || target->tids->len;
 	guint before = opened->open->len;
 
-	opened->placements[index] = event->samples_from || event->waits ? NOWHERE : ON_THREADS;
+	opened->placements[index] =
+		event->samples_from || event->waits || event_is_tracepoint(event) ? NOWHERE
+										  : ON_THREADS;
 	if (opened->placements[index] == NOWHERE || try_command(opened, index))
 		return true;
 	for (int i = 0;

@@ -201,6 +201,7 @@ static int run(int argc, char **argv, GError **error)
 	recorder_options_init(&options->stacks, PROFILE_STACKS, &request.target);
 	recorder_options_init(&options->memory, PROFILE_MEMORY, &request.target);
 	options->stacks.detail = (struct detail){ .callers = true };
+	options->stacks.sampling.default_beside_waits = true;
 	options->memory.detail = (struct detail){ .callers = true, .objects = true };
 	options->memory.sampling.memory_timer_hz = MEMORY_TIMER_HZ;
 	command_parse(&agent_argp, argc, argv, &request);

@@ -53,6 +53,7 @@ static const struct argp argp = {
 	       "Examples:\n"
 	       "  hotmap list                       what works on this machine\n"
 	       "  hotmap list tlb                   the names that hold this\n"
+	       "  hotmap list 'sched:*'             tracepoints, which only a pattern shows\n"
 	       "  hotmap list --model skl r81d0     what this code is on Skylake",
 	.children = (const struct argp_child[]){ { &naming_argp }, { &records_argp }, {} },
 };

@@ -9,6 +9,7 @@ static const struct argp record_argp = {
 	       "\vExamples:\n"
 	       "  hotmap record -d 10 >all.folded\n"
 	       "  hotmap record -p 4121 -F 999 -o flame.svg\n"
+	       "  hotmap record -p 4121 --off-cpu --wakers -f table\n"
 	       "  hotmap record -G system.slice -i 60 -o minute-%n.pb.gz\n"
 	       "  hotmap record -f table -- xz -k big.tar",
 };

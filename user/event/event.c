@@ -63,6 +63,11 @@ bool event_is_software(const struct event *event, enum perf_sw_ids id)
 	return event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == id;
 }
 
+bool event_is_tracepoint(const struct event *event)
+{
+	return event->attr.type == PERF_TYPE_TRACEPOINT;
+}
+
 bool event_is_clock(const struct event *event)
 {
 	return event_is_software(event, PERF_COUNT_SW_CPU_CLOCK) ||

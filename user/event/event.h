@@ -77,6 +77,7 @@ bool event_try(struct event *event, GError **error);
 bool event_is_core(const struct event *event);
 bool event_is_ibs(const struct event *event);
 bool event_is_software(const struct event *event, enum perf_sw_ids id);
+bool event_is_tracepoint(const struct event *event);
 bool event_is_clock(const struct event *event);
 /* Page faults and breakpoints, whose samples have an address. */
 bool event_is_fault(const struct event *event);

@@ -6,6 +6,7 @@
 #include "event/papi.h"
 #include "event/terms.h"
 #include "sys/support.h"
+#include "sys/tracefs.h"
 
 /* What other machines have in sysfs, so that its absence is not taken for a misspelling. */
 static const char *const memory_aliases[] = { "mem-loads", "mem-stores", "mem-loads-aux", NULL };
@@ -267,12 +268,24 @@ static bool try_waits(struct catalog *catalog, const char *name, GPtrArray *even
 	return true;
 }
 
+static bool try_tracepoint(struct catalog *catalog, const char *name, GPtrArray *events)
+{
+	struct vendor_code code = { .type = PERF_TYPE_TRACEPOINT };
+	int64_t id = tracefs_id(catalog->machine, name);
+
+	if (id < 0)
+		return false;
+	code.config = id;
+	set_code(add_event(catalog, NULL, events), &code);
+	return true;
+}
+
 bool catalog_try_name(struct catalog *catalog, const char *name, GPtrArray *events)
 {
 	return try_generic(catalog, name, events) || try_waits(catalog, name, events) ||
 	       try_sysfs(catalog, name, events) || try_preset(catalog, name, events) ||
 	       try_folded(catalog, catalog->listed, name, events) ||
-	       try_libpfm(catalog, name, events);
+	       try_libpfm(catalog, name, events) || try_tracepoint(catalog, name, events);
 }
 
 static bool add_missing_alias(struct catalog *catalog, const char *alias, GPtrArray *events)
@@ -336,6 +349,21 @@ static const char *stray_modifiers(const char *name)
 											: NULL;
 }
 
+static bool refuse_tracepoint(struct catalog *catalog, const char *name, const char *hint,
+			      GError **error)
+{
+	g_autoptr(GPtrArray) names = tracefs_names(catalog->machine);
+	g_autofree char *nearest = nearest_hint(name, names);
+
+	if (!names->len)
+		return error_usage(error,
+				   "there is no such event, or it is a tracepoint, whose list only "
+				   "root can read; %s",
+				   hint);
+	return error_usage(error, "there is no such event or tracepoint; %s",
+			   g_str_has_suffix(nearest, "?") ? nearest : hint);
+}
+
 bool catalog_find_name(struct catalog *catalog, const char *name, GPtrArray *events, GError **error)
 {
 	g_autofree char *lower = g_ascii_strdown(name, -1);
@@ -357,11 +385,12 @@ bool catalog_find_name(struct catalog *catalog, const char *name, GPtrArray *eve
 		return add_unsupported(catalog, events,
 				       "it is an event of other CPUs, not of this one (%s); %s%s%s",
 				       catalog_model(catalog) ?: "model unknown", hint, stop, more);
+
+	g_autofree char *advice = g_strconcat(hint, stop, more, NULL);
+
 	if (strchr(name, ':') && !g_str_has_suffix(hint, "?"))
-		return error_usage(
-			error, "there is no such event, and tracepoints are not supported; %s%s%s",
-			hint, stop, more);
-	return error_usage(error, "there is no such event; %s%s%s", hint, stop, more);
+		return refuse_tracepoint(catalog, name, advice, error);
+	return error_usage(error, "there is no such event; %s", advice);
 }
 
 /* "cpu" means every kind of core, and "imc" or "uncore_imc" means uncore_imc_0 and the rest. */

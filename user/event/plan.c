@@ -72,7 +72,7 @@ static uint64_t default_period(const struct event *event)
 		return 1;
 	default:
 		/* A rate makes no sense for events that come in bursts, or hardly at all. */
-		return event->attr.type == PERF_TYPE_BREAKPOINT ||
+		return event->attr.type == PERF_TYPE_BREAKPOINT || event_is_tracepoint(event) ||
 		       (event->attr.type == PERF_TYPE_SOFTWARE && !event_is_clock(event));
 	}
 }
@@ -163,10 +163,27 @@ static bool prepare_pebs(struct planner *planner, struct event *event, GError **
 	return !loads || prepare_load_latency(planner, event, error);
 }
 
+/* BPF counts out the period. */
+static bool prepare_tracepoint(struct planner *planner, struct event *event, GError **error)
+{
+	if (event->user_only || event->kernel_only)
+		return error_usage(error, "%s takes no modifiers; -U and -K choose its frames",
+				   event->name);
+	if (!event->attr.freq)
+		return true;
+	event->attr.freq = false;
+	event->attr.sample_period = 1;
+	planner_note(planner, "%s has no rate, and is sampled at every hit; -c N takes every Nth.",
+		     event->name);
+	return true;
+}
+
 static bool prepare(struct planner *planner, struct event *event, GError **error)
 {
 	struct perf_event_attr *attr = &event->attr;
 
+	if (event_is_tracepoint(event) && !prepare_tracepoint(planner, event, error))
+		return false;
 	round_period(planner, event);
 	if (event_is_ibs(event))
 		prepare_ibs(planner, event);
@@ -333,16 +350,24 @@ static bool plan_event(struct planner *planner, const char *name, GError **error
 	       planner_adopt(planner, events, error);
 }
 
+static bool plan_default(struct planner *planner, GError **error)
+{
+	return (planner->machine->core_pmus->len && plan_event(planner, "cycles", NULL)) ||
+	       plan_event(planner, "cpu-clock", error);
+}
+
 static bool plan_events(struct planner *planner, GError **error)
 {
 	const struct sampling_request *request = planner->request;
 
+	if (request->default_beside_waits && request->event_texts->len == 1 &&
+	    g_str_equal(request->event_texts->pdata[0], "off-cpu") && !plan_default(planner, error))
+		return false;
 	if (request->event_texts && request->event_texts->len)
 		return plan_named_events(planner, error);
 	if (request->kind == PROFILE_MEMORY)
 		return memory_plan_choose(planner, error);
-	return (planner->machine->core_pmus->len && plan_event(planner, "cycles", NULL)) ||
-	       plan_event(planner, "cpu-clock", error);
+	return plan_default(planner, error);
 }
 
 struct sampling_plan *sampling_plan_create(const struct sampling_request *request, GError **error)

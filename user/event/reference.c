@@ -2,6 +2,7 @@
 
 #include "event/advice.h"
 #include "event/nearest.h"
+#include "sys/tracefs.h"
 
 /* The mode, interrupt and enable bits, which the kernel sets itself. libpfm4's codes have them. */
 #define CONTROL_BITS 0x530000UL
@@ -43,6 +44,8 @@ static char *encode(const struct catalog *catalog, const struct event *event)
 		return NULL;
 	if (attr->type == PERF_TYPE_BREAKPOINT)
 		return g_strdup_printf("breakpoint at %#llx", attr->bp_addr);
+	if (event_is_tracepoint(event))
+		return g_strdup_printf("tracepoint %lu", config);
 	if (attr->type < PERF_TYPE_RAW &&
 	    (catalog->model_was_named || !event_native_code(event, &config)))
 		return g_strdup_printf("%s 0x%x",
@@ -64,7 +67,7 @@ static char *find_problem(struct catalog *catalog, struct event *event)
 	if (event->unsupported)
 		return g_strdup(event->unsupported);
 	/* A PMU takes any raw code, so trying thousands would tell nothing. */
-	if (catalog->model_was_named || (is_raw(event) && event->pmu))
+	if (catalog->model_was_named || event_is_tracepoint(event) || (is_raw(event) && event->pmu))
 		return NULL;
 	/* In user code alone it needs no privilege. */
 	event->attr.exclude_kernel = !event->pmu || event->pmu->is_core;
@@ -211,6 +214,23 @@ static void find_by_code(struct search *search, const char *pattern)
 		catalog_visit(search->catalog, consider, search);
 }
 
+static int compare_names(const void *one, const void *other)
+{
+	return strcmp(*(char *const *)one, *(char *const *)other);
+}
+
+/* There are thousands, so only a pattern brings them up. */
+static void find_tracepoints(struct search *search)
+{
+	g_autoptr(GPtrArray) names = tracefs_names(search->catalog->machine);
+
+	g_ptr_array_sort(names, compare_names);
+	for (guint i = 0; i < names->len; i++)
+		consider(&(struct catalog_entry){ names->pdata[i], "tracepoint",
+						  "Hits of this tracepoint" },
+			 search);
+}
+
 GPtrArray *reference_find(struct catalog *catalog, const char *pattern, GError **error)
 {
 	g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(facts_destroy);
@@ -218,6 +238,8 @@ GPtrArray *reference_find(struct catalog *catalog, const char *pattern, GError *
 	struct search search = { catalog, name_matches, text, .found = found };
 
 	catalog_visit(catalog, consider, &search);
+	if (*text && !catalog->model_was_named)
+		find_tracepoints(&search);
 	if (!found->len)
 		find_by_code(&search, pattern);
 	search.matches = description_matches;

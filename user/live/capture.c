@@ -4,6 +4,7 @@
 #include "capture/memory/objects.h"
 #include "capture/profile_builder.h"
 #include "capture/skeleton.h"
+#include "capture/tracepoints.h"
 #include "capture/waits/waits.h"
 #include "live/settings.h"
 #include "sys/bpf_loader.h"
@@ -25,7 +26,8 @@ struct capture {
 	struct open_events *opened;
 	struct estimate *estimate; /* NULL unless the timer is a memory source */
 	struct objects *objects;
-	struct waits *waits; /* NULL unless an event is of waits */
+	struct waits *waits;		 /* NULL unless an event is of waits */
+	struct tracepoints *tracepoints; /* NULL unless it is sampling */
 	struct decoder_sources sources;
 	GPtrArray *finished[GENERATIONS];
 	size_t kept_bytes_in_use;   /* of kept paths, after the last sweep */
@@ -48,6 +50,7 @@ static bool load(struct capture *capture, GError **error)
 		return error_errno(error, "cannot open our BPF object");
 	scope_configure(options->scope, bpf->obj,
 			(struct filter_config *)&bpf->rodata->filter_config);
+	tracepoints_configure(bpf, capture->events);
 	return settings_apply(bpf, options, capture->events, &capture->budget, error) &&
 	       objects_configure(bpf, options, &capture->budget, error) &&
 	       waits_configure(bpf, options, error) && bpf_loader_load(bpf->skeleton, error) &&
@@ -125,6 +128,7 @@ struct capture *capture_create(const struct capture_options *options, GError **e
 
 void capture_destroy(struct capture *capture)
 {
+	g_clear_pointer(&capture->tracepoints, tracepoints_detach);
 	g_clear_pointer(&capture->opened, open_events_destroy);
 	g_clear_pointer(&capture->waits, waits_destroy);
 	g_clear_pointer(&capture->objects, objects_destroy);
@@ -151,6 +155,9 @@ const struct budget *capture_budget(const struct capture *capture)
 bool capture_start(struct capture *capture, GError **error)
 {
 	ring_reader_share_descriptors(capture->reader);
+	capture->tracepoints = tracepoints_attach(capture->bpf, capture->events, error);
+	if (!capture->tracepoints)
+		return false;
 	open_events_enable(capture->opened);
 	return !capture->waits || waits_find_threads(capture->waits, error);
 }
@@ -160,6 +167,7 @@ void capture_stop(struct capture *capture)
 	if (capture->waits)
 		waits_stop(capture->waits);
 	open_events_disable(capture->opened);
+	g_clear_pointer(&capture->tracepoints, tracepoints_detach);
 }
 
 int capture_fd(const struct capture *capture)

@@ -220,6 +220,7 @@ static void name(struct recorder *recorder, struct profile *profile)
 	symbolizer_name(recorder->symbolizer, profile);
 	skid_resolve(profile);
 	wait_frames_tidy(profile);
+	tracepoint_frames_tidy(profile, recorder->plans[profile->kind]->events);
 	data_name(profile, &recorder->options.detail, recorder->symbolizer);
 }
 

@@ -56,6 +56,7 @@ static struct sampler_config config_for(const struct capture_options *options, G
 		guint shared;
 
 		config.events[i] = (struct event_config){
+			.hit_period = event_is_tracepoint(event) ? event->attr.sample_period : 0,
 			.least_latency = event->least_latency,
 			.user_only = event->user_only,
 			.kernel_only = event->kernel_only,
@@ -108,7 +109,23 @@ struct bpf_program *settings_sampler(struct sampler_bpf *bpf)
 
 static bool has_perf_events(const GPtrArray *events)
 {
-	return events->len > 1 || !((const struct event *)events->pdata[0])->waits;
+	for (guint i = 0; i < events->len; i++) {
+		const struct event *event = events->pdata[i];
+
+		if (!event->waits && !event_is_tracepoint(event))
+			return true;
+	}
+	return false;
+}
+
+static uint32_t contexts_used(const struct sampler_config *config)
+{
+	for (uint32_t i = 0; i < config->event_count; i++)
+		if (config->events[i].hit_period)
+			return CONTEXT_TRACEPOINT + 1;
+	return 1 + (config->waits     ? CONTEXT_SWEEP
+		    : config->objects ? CONTEXT_TASK
+				      : CONTEXT_SAMPLE);
 }
 
 bool settings_apply(struct sampler_bpf *bpf, const struct capture_options *options,
@@ -125,9 +142,7 @@ bool settings_apply(struct sampler_bpf *bpf, const struct capture_options *optio
 
 	struct sampler_config config = config_for(options, events);
 	uint64_t per_cpu_bytes = count_tables_bytes_per_cpu(with_latency) +
-				 keep_contexts(bpf->obj, config.waits	  ? CONTEXTS
-							 : config.objects ? CONTEXT_TASK + 1
-									  : CONTEXT_SAMPLE + 1);
+				 keep_contexts(bpf->obj, contexts_used(&config));
 
 	per_cpu_bytes += config.waits ? waits_bytes_per_cpu() : 0;
 	per_cpu_bytes += config.estimates ? estimate_bytes_per_cpu() : 0;

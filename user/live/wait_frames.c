@@ -1,13 +1,15 @@
 #include "live/wait_frames.h"
 
 #include "arch/arch.h"
+#include "event/event.h"
 #include "profile/state_frames.h"
+#include "profile/waits.h"
 
 #define MAX_TRACING_FRAMES 8
 
 static const char *const tracing_prefixes[] = {
-	"__traceiter_", "__bpf_trace_", "bpf_trace_run", "perf_trace_", "trace_call_bpf",
-	"bpf_prog_",	NULL,
+	"__traceiter_",	  "__bpf_trace_", "bpf_trace_run", "perf_trace_",
+	"trace_call_bpf", "bpf_prog_",	  "perf_syscall_", NULL,
 };
 
 static bool is_kernel_frame(const struct stack *stack)
@@ -34,11 +36,6 @@ const struct stack *stack_without_tracing(const struct stack *stack)
 		if (starts_with_any(frame, tracing_prefixes))
 			stack = frame->caller;
 	return stack;
-}
-
-static bool is_state_frame(const struct stack *stack)
-{
-	return stack->location->module->kind == MODULE_STATE;
 }
 
 /* The frames from `leaf` up to but not including `end`, on top of `base`. */
@@ -73,7 +70,7 @@ static bool tidy(struct sample_key *key, void *context)
 	if (key->state <= STATE_RUNNING)
 		return true;
 	for (const struct stack *frame = key->stack; frame; frame = frame->caller) {
-		if (is_state_frame(frame)) {
+		if (location_is_state(frame->location)) {
 			woken = state;
 			state = frame;
 		}
@@ -92,4 +89,26 @@ void wait_frames_tidy(struct profile *profile)
 {
 	if (g_tree_nnodes(profile->accounting.time_ns))
 		profile_rekey(profile, tidy, profile);
+}
+
+static bool tidy_hit(struct sample_key *key, void *is_tracepoint)
+{
+	if (((const bool *)is_tracepoint)[key->event])
+		key->stack = stack_without_tracing(key->stack);
+	return true;
+}
+
+void tracepoint_frames_tidy(struct profile *profile, const GPtrArray *events)
+{
+	bool is_tracepoint[PROFILE_MAX_EVENTS] = {}, any = false;
+
+	for (guint i = 0; i < events->len; i++) {
+		const struct event *event = events->pdata[i];
+
+		for (guint j = 0; j < profile->events->len && event_is_tracepoint(event); j++)
+			if (g_str_equal(profile_event(profile, j)->name, event->name))
+				any = is_tracepoint[j] = true;
+	}
+	if (any)
+		profile_rekey(profile, tidy_hit, is_tracepoint);
 }

@@ -12,3 +12,5 @@ const struct stack *stack_without_tracing(const struct stack *stack);
  * becomes "[woken by interrupt]", without the frames of the task that it interrupted.
  */
 void wait_frames_tidy(struct profile *profile);
+/* Takes them out of the samples of those of the `events` (struct event) that are tracepoints. */
+void tracepoint_frames_tidy(struct profile *profile, const GPtrArray *events);

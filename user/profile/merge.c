@@ -1,7 +1,7 @@
 #include "profile/merge.h"
 
 #include "profile/listing.h"
-#include "profile/waits.h"
+#include "profile/state_frames.h"
 
 #define MOST_SCOPE_BYTES 200
 #define MANY_DETAILS "several rates"
@@ -129,8 +129,7 @@ static void merge_samples(struct merger *merger, const struct profile_filter *fi
 		cut += key.truncated ? sample->values.samples : 0;
 		key.stack = copy_stack(merger, key.stack);
 		if (key.state && !key.stack)
-			key.stack =
-				profile_stack(sum, NULL, profile_state_location(sum, key.state));
+			key.stack = profile_stack(sum, NULL, state_frame(sum, key.state));
 		key.object = copy_object(merger, key.object);
 		key.field = profile_string(sum, key.field);
 		key.event = merger->events[key.event];

@@ -1,7 +1,5 @@
 #include "profile/waits.h"
 
-#include "profile/names.h"
-
 struct wait_stack wait_stack_of(const struct sample_key *key)
 {
 	struct wait_stack parts = { key->stack };
@@ -14,18 +12,6 @@ struct wait_stack wait_stack_of(const struct sample_key *key)
 		inner = at;
 	}
 	return parts;
-}
-
-const struct location *profile_state_location(struct profile *profile, enum thread_state state)
-{
-	g_autofree char *name = g_strdup_printf("[%s]", state_names[state]);
-	struct location location = {
-		.module = profile_module(profile, &(struct module){ MODULE_STATE }),
-		.lines = &(struct source_line){ name },
-		.line_count = 1,
-	};
-
-	return profile_named_location(profile, &location);
 }
 
 static bool event_waits(const struct profile *profile, guint event)

@@ -15,8 +15,6 @@ struct wait_stack {
 
 /* Of another event's sample, the waiter is the whole stack. */
 struct wait_stack wait_stack_of(const struct sample_key *key);
-/* The frame that ends a waiter's stack, such as "[sleeping]". */
-const struct location *profile_state_location(struct profile *profile, enum thread_state state);
 
 /* Whether it has samples of wait events or, with `waits` false, of other events. */
 bool profile_has_samples_of(const struct profile *profile, bool waits);
