@@ -6,7 +6,8 @@
 #define ARROW " → "
 #define WOKEN_BY "[woken by "
 #define MOST_PATH_NAMES 5
-#define MOST_WAKER_NAMES 8
+#define MOST_WAKER_NAMES 6
+#define MOST_KERNEL_WAKER_NAMES 2
 /* Where no function has a name. */
 #define MOST_UNNAMED 3
 
@@ -156,9 +157,10 @@ static void append_calls(const struct stack *leaf, const struct stack *end, unsi
 
 void wait_append_path(const struct sample_key *key, bool unnamed_by_file, GString *text)
 {
-	append_calls(sample_charged_stack(key), NULL,
-		     key->state == STATE_RUNNING ? 1 : MOST_PATH_NAMES, true, unnamed_by_file,
-		     text);
+	const struct stack *own = sample_charged_stack(key);
+	bool has_path = own && key->state != STATE_RUNNING && !is_kernel(own->location);
+
+	append_calls(own, NULL, has_path ? MOST_PATH_NAMES : 1, true, unnamed_by_file, text);
 }
 
 void wait_append_call(const struct sample_key *key, GString *text)
@@ -167,7 +169,8 @@ void wait_append_call(const struct sample_key *key, GString *text)
 
 	for (const struct stack *at = wait_stack_of(key).waiter; at != own; at = at->caller)
 		callee = at;
-	if (callee && is_own(own->location) && outer_function(callee->location))
+	if (callee && !is_kernel(callee->location) && is_own(own->location) &&
+	    outer_function(callee->location))
 		g_string_append(text, outer_function(callee->location));
 }
 
@@ -180,8 +183,12 @@ bool wait_append_waker(const struct sample_key *key, bool unnamed_by_file, GStri
 		return false;
 	name += strlen(WOKEN_BY);
 	g_string_append_len(text, name, strlen(name) - g_str_has_suffix(name, "]"));
-	if (key->stack != woken)
-		append_calls(innermost_own(key->stack, woken), woken, MOST_WAKER_NAMES, false,
-			     unnamed_by_file, g_string_append(text, " in "));
+
+	const struct stack *own = innermost_own(key->stack, woken);
+
+	if (own != woken)
+		append_calls(own, woken,
+			     is_kernel(own->location) ? MOST_KERNEL_WAKER_NAMES : MOST_WAKER_NAMES,
+			     false, unnamed_by_file, g_string_append(text, " in "));
 	return true;
 }

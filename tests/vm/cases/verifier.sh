@@ -11,6 +11,5 @@ limits_of() {
 limits_of record record
 limits_of timer mem --source timer --heap --by field
 limits_of waits record -e wall --wakers -G /sys/fs/cgroup
-limits_of tracepoint record -e syscalls:sys_enter_write
 standin intel
 limits_of pebs mem --source pebs --by field

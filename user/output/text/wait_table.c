@@ -5,6 +5,9 @@
 #define MOST_GROUPS 12
 #define MOST_WAITS 20
 #define MOST_IDLE_WAITS 8
+/* Past the first few rows, a wait is shown if it has one part in this many of the time. */
+#define FIRST_WAITS 5
+#define LEAST_WAIT_SHARE 500
 /* A waker is shown if it ended one part in this many of a row's time. */
 #define LEAST_WAKER_SHARE 10
 
@@ -122,6 +125,8 @@ static void print_waits(const struct wait_list *list, uint8_t event, bool idle, 
 
 		if (entry->group->event != event || entry->is_idle != idle)
 			continue;
+		if (count >= FIRST_WAITS && entry->total_ns < whole_ns / LEAST_WAIT_SHARE)
+			most = MIN(most, count);
 		if (++count > most)
 			rest_ns += entry->total_ns;
 		else
