@@ -73,6 +73,12 @@ refused() {
 	grep -q '^1700000002.500,load,DRAM,100,21600,pebs,10000,' rows.csv
 }
 
+@test "a profile of version 2 keeps its waits, and pprof shows their time and state" {
+	local waits=$SAVED/version2-waits.pb.gz
+	report "$waits" -f csv | grep ',nanosleep,250139402,1,250139402,250139402,1,false,interrupt in '
+	"$PPROF" -top -symbolize=none -tagfocus state=sleeping "$waits" | grep 'for 250.14ms, 100%'
+}
+
 @test "pprof, speedscope and callgrind_annotate show our totals" {
 	require_root
 	total=$(samples "$LIVE.folded")

@@ -81,7 +81,8 @@ struct number_text text_of_time(uint64_t ns)
 	int decimals = unit ? (amount < 9.995) + (amount < 99.95) : 0;
 
 	if (amount >= 999.5)
-		g_snprintf(result.text, sizeof(result.text), "%s s", COUNT_TEXT(amount + 0.5));
+		g_snprintf(result.text, sizeof(result.text), "%s s",
+			   COUNT_TEXT((ns / 500000000 + 1) / 2));
 	else
 		g_snprintf(result.text, sizeof(result.text), "%.*f %s", decimals, amount,
 			   units[unit]);
