@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /*
- * What BPF tells user space through the ring buffer. Each is sent when something is new, never for
- * each sample, and starts with its kind.
+ * What BPF tells user space through the ring buffer. Each starts with its kind. Most are sent once,
+ * when something is new; those about a missing table or a copy of code repeat until they are
+ * answered.
  */
 #pragma once
 
@@ -10,7 +11,7 @@
 #include "stack.h"
 
 enum message_kind {
-	MESSAGE_DRAIN, /* a table is half full */
+	MESSAGE_DRAIN, /* a table is half full, or another variable asks for attention */
 	MESSAGE_FILE,
 	MESSAGE_TABLE_WANTED,
 	MESSAGE_CODE_COPY,

@@ -4,7 +4,8 @@
 
 #include "types.h"
 
-/* Saved profiles hold the names (profile/names.h), so these may be renumbered. */
+/* Saved profiles hold the names (profile/names.h), so these may be renumbered. The blocked ones
+ * come last. */
 enum thread_state {
 	STATE_NONE, /* the sample is not of a wait event */
 	STATE_RUNNING,

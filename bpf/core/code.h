@@ -23,7 +23,8 @@ struct process_code {
 };
 
 struct code_cache {
-	struct code current; /* the last that find_code found */
+	struct code current;  /* the last that find_code found */
+	struct mapping found; /* here, as the deepest calls have no room for it on the stack */
 	uint32_t context;
 	uint32_t process;
 	struct process_code processes[CACHED_PROCESSES];
@@ -92,8 +93,6 @@ SHARED_INLINE bool describe_code(uint32_t context, uint64_t address, struct mapp
 
 VERIFIED_ONCE int find_other_code(struct code_cache *cache, uint64_t address)
 {
-	struct mapping mapping = {};
-
 	if (!cache)
 		return false;
 
@@ -105,9 +104,10 @@ VERIFIED_ONCE int find_other_code(struct code_cache *cache, uint64_t address)
 			return true;
 		}
 	}
-	if (!find_mapping(cache->context, address, &mapping) || !(mapping.flags & VM_EXEC))
+	if (!find_mapping(cache->context, address, &cache->found) ||
+	    !(cache->found.flags & VM_EXEC))
 		return false;
-	if (!describe_code(cache->context, address, &mapping, &cache->current))
+	if (!describe_code(cache->context, address, &cache->found, &cache->current))
 		process->address_space = 0; /* so that the next sample asks again */
 	cache->current.mapping.file_id = cache->current.file.id;
 	process->recent[process->count++ % CACHED_MAPPINGS] = cache->current;

@@ -5,6 +5,9 @@
 #include "core/ring.h"
 #include "stepper/walk.h"
 
+/* A process chooses its own frames, but without this it cannot choose their keys. */
+const volatile uint64_t path_seed;
+
 struct path_table {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(max_entries, 1);
@@ -88,7 +91,7 @@ VERIFIED_ONCE uint64_t next_link_key(struct walk *walk, struct partial_path *pat
 	if (!walk || !path)
 		return 0;
 
-	uint64_t key = path->key;
+	uint64_t key = path->key ^ path_seed;
 	uint32_t next = path->next, first = path->first;
 
 	for (uint32_t i = 0; i < LINK_FRAMES && next - i > first; i++)

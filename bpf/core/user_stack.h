@@ -18,9 +18,11 @@ struct stack_window {
 	uint64_t words[STACK_WINDOW_BYTES / 8];
 };
 
-#define LOGGED_READS 64
+#define LOGGED_READS 128
+/* As a count: there were too many, or one was not on this stack. */
+#define READS_NOT_LOGGED (LOGGED_READS - 1)
 
-/* Where a walk's first reads were, from the stack pointer. It is kept only in a run with waits. */
+/* Where a walk's reads were, from the stack pointer. It is kept only in a run with waits. */
 struct read_log {
 	uint32_t count;
 	uint32_t offsets[LOGGED_READS];
@@ -66,17 +68,20 @@ VERIFIED_ONCE int move_window(struct stack_window *window, uint64_t address)
 	return (address - start) / 8;
 }
 
-/* It has no branch, for the verifier's sake. The last place takes all the rest. */
+/* It has no branch, for the verifier's sake. */
 SHARED_INLINE void log_read(struct unwinder *unwinder, uint64_t address)
 {
 	if (!config.waits)
 		return;
 
+	uint64_t offset = address - unwinder->registers.general[ARCH_STACK_POINTER];
+	uint64_t is_far = (int64_t) - (offset >> 32) >> 63;
 	uint32_t count = unwinder->reads.count;
 
-	unwinder->reads.offsets[count % LOGGED_READS] =
-		address - unwinder->registers.general[ARCH_STACK_POINTER];
-	unwinder->reads.count = count + 1 - (count + 1) / LOGGED_READS;
+	opaque(is_far);
+	unwinder->reads.offsets[count % LOGGED_READS] = offset;
+	unwinder->reads.count =
+		(count + 1 - (count + 1) / LOGGED_READS) | (is_far & READS_NOT_LOGGED);
 }
 
 /*

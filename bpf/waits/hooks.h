@@ -5,20 +5,26 @@
 
 #include "waits/threads.h"
 
-/* Charges what the thread has done up to now, and keeps sweeps off it until end_change. */
-SHARED_INLINE void begin_change(struct task_struct *task, struct watched_thread *thread,
-				uint64_t now_ns)
+/*
+ * Charges what the thread has done up to now, and keeps sweeps off it until end_change. Returns how
+ * far its time is charged, which is further if a sweep has just passed.
+ */
+SHARED_INLINE uint64_t begin_change(struct task_struct *task, struct watched_thread *thread,
+				    uint64_t now_ns)
 {
 	struct charge charge = { __sync_lock_test_and_set(&thread->charged_ns, 0), now_ns,
 				 CONTEXT_SCHEDULER };
 
-	if (!charge.from_ns || charge.from_ns >= now_ns || thread->wait.state == STATE_NONE)
-		return;
+	if (charge.from_ns >= now_ns)
+		return charge.from_ns;
+	if (!charge.from_ns || thread->wait.state == STATE_NONE)
+		return now_ns;
 	if (thread->wait.state == STATE_RUNNING)
 		thread->running_ns += now_ns - charge.from_ns;
 	else if (describe_thread(CONTEXT_SCHEDULER, task, thread))
 		charge_wait(&charge, &thread->wait,
 			    has_met_quota(task) || thread->wait.throttled_clock);
+	return now_ns;
 }
 
 SHARED_INLINE void end_change(struct watched_thread *thread, uint32_t state, uint64_t now_ns)
@@ -30,14 +36,13 @@ SHARED_INLINE void end_change(struct watched_thread *thread, uint32_t state, uin
 }
 
 SHARED_INLINE void leave_cpu(void *program_context, struct task_struct *task,
-			     struct watched_thread *thread, bool preempted, uint64_t now_ns)
+			     struct watched_thread *thread, uint32_t bits, uint64_t now_ns)
 {
-	/* A task that is preempted on its way to sleep has the bits of that sleep. */
-	uint32_t bits = preempted ? 0 : task->__state;
 	uint32_t state = bits ? blocked_state(bits) : STATE_RUNNABLE;
 
-	begin_change(task, thread, now_ns);
-	if (bits & TASK_DEAD) {
+	now_ns = begin_change(task, thread, now_ns);
+	/* After the stop, it may be gone before the last sweep comes. */
+	if (bits & TASK_DEAD || wait_control.stopped_ns) {
 		if (describe_thread(CONTEXT_SCHEDULER, task, thread))
 			count_running(CONTEXT_SCHEDULER, thread, 0);
 		thread->wait.state = STATE_NONE;
@@ -50,23 +55,25 @@ SHARED_INLINE void leave_cpu(void *program_context, struct task_struct *task,
 	end_change(thread, state, now_ns);
 }
 
+/*
+ * `bits` is the state that the task asked for. It does not sleep if it was preempted on the way
+ * there, or has met a signal, which has cleared its state.
+ */
 SEC("?tp_btf/sched_switch")
-int BPF_PROG(on_switch, bool preempted, struct task_struct *previous, struct task_struct *next)
+int BPF_PROG(on_switch, bool preempted, struct task_struct *previous, struct task_struct *next,
+	     uint32_t bits)
 {
-	if (wait_control.stopped_ns)
-		return 0;
-
 	struct watched_thread *thread = next->pid ? watched_thread_of(next) : NULL;
 	uint64_t now_ns = 0;
 
 	if (thread) {
-		now_ns = bpf_ktime_get_ns();
-		begin_change(next, thread, now_ns);
-		end_change(thread, STATE_RUNNING, now_ns);
+		now_ns = wait_control.stopped_ns ?: bpf_ktime_get_ns();
+		end_change(thread, STATE_RUNNING, begin_change(next, thread, now_ns));
 	}
 	thread = previous->pid ? watched_thread_of(previous) : NULL;
 	if (thread)
-		leave_cpu(ctx, previous, thread, preempted, now_ns ?: bpf_ktime_get_ns());
+		leave_cpu(ctx, previous, thread, preempted || !previous->__state ? 0 : bits,
+			  now_ns ?: wait_control.stopped_ns ?: bpf_ktime_get_ns());
 	return 0;
 }
 
@@ -224,6 +231,9 @@ SHARED_INLINE void charge_so_far(struct task_struct *task, struct watched_thread
 SHARED_INLINE void describe_swept(struct task_struct *task, const struct wait *wait,
 				  struct swept_thread *record)
 {
+	record->held_paths[0] = wait->stack.user_path;
+	record->held_paths[1] = wait->stack.kernel_path;
+	record->held_paths[2] = wait->waker;
 	record->user_path = 0;
 	if (wait->state <= STATE_RUNNING || wait->stack.end != STACK_RAN_BEFORE_READ)
 		return;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /*
- * Each watched thread's state, and the charging of its time. The scheduler's hooks change a thread
- * under its run queue's lock. A sweep runs beside them, so each first takes the time that it will
+ * Each watched thread's state, and the charging of its time. The scheduler's locks keep the hooks
+ * of one thread apart. A sweep runs beside them, so each first takes the time that it will
  * charge, with one atomic operation on charged_ns.
  */
 #pragma once
@@ -190,7 +190,8 @@ VERIFIED_ONCE int count_running(uint32_t context, struct watched_thread *thread,
 	uint64_t total = thread->running_ns, counted = thread->counted_running_ns;
 	struct count_key *key = &sample->key;
 
-	if (__sync_val_compare_and_swap(&thread->counted_running_ns, counted, total) == counted)
+	if (total > counted &&
+	    __sync_val_compare_and_swap(&thread->counted_running_ns, counted, total) == counted)
 		more_ns += total - counted;
 	key->leaf = key->user_path = key->kernel_path = 0;
 	key->stack_end = STACK_WHOLE;

@@ -141,7 +141,7 @@ SHARED_INLINE void take_or_reuse_stack(void *program_context, struct task_struct
 	*stack = recent->stack;
 	/* A kernel thread has no user frames by which to tell its places apart. */
 	if (stack->end != STACK_TABLE_NOT_READY && stack->end != STACK_NO_MEMORY &&
-	    unwinder->reads.count)
+	    unwinder->reads.count && unwinder->reads.count != READS_NOT_LOGGED)
 		remember_stack(recent, &unwinder->reads, sp);
 	else
 		recent->place = 0;

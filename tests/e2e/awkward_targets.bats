@@ -171,8 +171,8 @@ holds_open() {
 		cp "$AWKWARD" "copy$copy"
 	done
 	# shellcheck disable=SC2016 # for the inner shell
-	run --separate-stderr prlimit --nofile=400 "$HOTMAP" mem -F 999 --memory 16M -i 0.1 -o windows.csv -- \
-		sh -c 'for copy in copy* copy* copy* copy*; do ./$copy other-stack 8; done'
+	run --separate-stderr prlimit --nofile=400 "$HOTMAP" mem -F 999 --memory 48M -i 0.1 -o windows.csv -- \
+		sh -c 'for round in $(seq 9); do for copy in copy*; do ./$copy other-stack 6; done; done'
 	((status == 0))
 	# shellcheck disable=SC2154 # run sets it
 	[[ $stderr == *"samples taken"* && $stderr != *"no room to decode"* ]] || fail "$stderr"

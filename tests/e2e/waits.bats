@@ -23,6 +23,7 @@ record() {
 
 # start SHAPE MILLISECONDS [COUNT]
 start() {
+	rm -f run.said
 	background "$WAITS" "$@" >run.said
 	wait_until test -s run.said
 }
@@ -67,6 +68,23 @@ watched_us() {
 	record -e wall -F 999 -- "$WAITS" twins 2000
 	assert_time run twins slow_request ';slow_request;' 2
 	assert_between "$(jq .reused_stack_ns stats)" 1000000 1e12
+	record -e wall -F 999 -- "$WAITS" twins 2000 1 200
+	assert_time run twins slow_request ';slow_request;' 2
+}
+
+@test "threads that are killed as the run ends keep their time" {
+	local round target
+	for round in 1 2 3 4 5; do
+		start idle 60000 20
+		target=$PID
+		background "$HOTMAP" record -e off-cpu -p "$target" -i 1h -o "run$round.folded"
+		wait_until grep -q poll "/proc/$PID/wchan"
+		sleep 0.2
+		kill -INT "$PID"
+		kill -TERM "$target"
+		wait "$PID"
+		assert_between "$(samples "run$round.folded" ';sleep_for_ever;')" 4000000 1e9
+	done
 }
 
 @test "threads that sleep through the whole run have their stacks, and all of each interval" {

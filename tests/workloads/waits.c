@@ -1,7 +1,7 @@
 /*
- * waits SHAPE MILLISECONDS [COUNT]: threads that wait in known ways. It prints "ready" once they
- * are there. At its end each thread prints lines "THREAD WHAT NANOSECONDS", by its own clock and
- * the kernel's schedstat: the time in each function that it calls, and "elapsed", "running" and
+ * waits SHAPE MILLISECONDS [COUNT [DEPTH]]: threads that wait in known ways. It prints "ready" once
+ * they are there. At its end each thread prints lines "THREAD WHAT NANOSECONDS", by its own clock
+ * and the kernel's schedstat: the time in each function that it calls, and "elapsed", "running" and
  * "queued".
  */
 #include <fcntl.h>
@@ -38,7 +38,7 @@ struct role {
 
 static long deadline_ns;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static int requests[2], replies[2], file;
+static int requests[2], replies[2], file, request_depth;
 
 static long now_ns(void)
 {
@@ -107,16 +107,26 @@ FRAME static void *serve(void *unused)
 	return NULL;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion) */
+FRAME static void ask_from_depth(int depth, char delay_ms)
+{
+	if (depth)
+		ask_from_depth(depth - 1, delay_ms);
+	else
+		ask(delay_ms);
+	STAY();
+}
+
 /* These two wait with the same registers, at the same depth. */
 FRAME static void slow_request(void)
 {
-	ask(8);
+	ask_from_depth(request_depth, 8);
 	STAY();
 }
 
 FRAME static void quick_request(void)
 {
-	ask(0);
+	ask_from_depth(request_depth, 0);
 	STAY();
 }
 
@@ -223,6 +233,7 @@ int main(int argc, char **argv)
 	pthread_t thread;
 
 	check(argc > 2 && pipe(requests) == 0 && pipe(replies) == 0);
+	request_depth = argc > 4 ? (int)strtol(argv[4], NULL, 10) : 0;
 	file = open(".", O_TMPFILE | O_RDWR, 0600);
 	deadline_ns = now_ns() + strtol(argv[2], NULL, 10) * MS;
 	start(serve, NULL, &thread);

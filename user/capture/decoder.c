@@ -199,9 +199,12 @@ static void push_frames(struct decoder *decoder, struct stack_builder *builder,
 
 static struct link *find_link(struct decoder *decoder, uint64_t key)
 {
+	if (!key)
+		return NULL;
+
 	struct link *link = g_hash_table_lookup(decoder->links_by_key, GSIZE_TO_POINTER(key));
 	struct kept_paths *kept = decoder->sources->kept_paths;
-	const struct path_link *frames = !link && key && kept ? kept_paths_find(kept, key) : NULL;
+	const struct path_link *frames = !link && kept ? kept_paths_find(kept, key) : NULL;
 
 	if (!frames)
 		return link;

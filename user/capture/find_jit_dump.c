@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "capture/files/timed_call.h"
 #include "elf/safe_open.h"
 #include "sys/maps.h"
 
@@ -29,7 +30,7 @@ int find_jit_dump(const struct jit_message *message, int root_fd)
 {
 	g_autofree char *name = g_strdup_printf("/jit-%u.dump", message->innermost_pid);
 	g_autofree char *deleted = g_strconcat(name, " (deleted)", NULL);
-	g_autofree char *maps = maps_read(message->process.pid);
+	g_autofree char *maps = maps_read_in_time(message->process.pid, message->process.pid);
 	struct maps_entry entry;
 
 	for (char *rest = maps; maps_next(&rest, &entry);)

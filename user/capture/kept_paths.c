@@ -11,6 +11,7 @@ struct kept_link {
 
 struct kept_paths {
 	GHashTable *links;
+	uint64_t seed; /* so that no process can choose its keys */
 	uint32_t round;
 };
 
@@ -18,6 +19,7 @@ struct kept_paths *kept_paths_create(void)
 {
 	struct kept_paths *paths = g_new0(struct kept_paths, 1);
 
+	paths->seed = (uint64_t)g_random_int() << 32 | g_random_int();
 	paths->links = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	return paths;
 }
@@ -30,7 +32,7 @@ void kept_paths_destroy(struct kept_paths *paths)
 
 static struct kept_link *lookup(const struct kept_paths *paths, uint64_t key)
 {
-	return g_hash_table_lookup(paths->links, GSIZE_TO_POINTER(key));
+	return key ? g_hash_table_lookup(paths->links, GSIZE_TO_POINTER(key)) : NULL;
 }
 
 static struct kept_link *keep(struct kept_paths *paths, uint64_t key, const struct path_link *link)
@@ -55,7 +57,7 @@ void kept_paths_add_link(struct kept_paths *paths, uint64_t key, const struct pa
 void kept_paths_add_walk(struct kept_paths *paths, uint64_t key, const struct walk *walk)
 {
 	struct path_link link = {};
-	uint64_t hash = 0;
+	uint64_t hash = paths->seed;
 	int used = 0;
 
 	for (uint32_t i = walk->depth; i-- > 0;) {

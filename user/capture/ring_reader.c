@@ -1,5 +1,6 @@
 #include "capture/ring_reader.h"
 
+#include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -22,6 +23,8 @@ struct ring_reader {
 	size_t waiting_bytes;
 	size_t limit_bytes;
 	size_t received_bytes;
+	size_t ring_bytes;
+	ssize_t bytes_left; /* in this emptying of the ring */
 	char *cgroup_root;
 	int ring_fd;
 	int arrived_fd;
@@ -85,6 +88,7 @@ static int receive(void *context, void *message, size_t size)
 		     reader->waiting_bytes + size > reader->limit_bytes / 4 * 3;
 
 	reader->received_bytes += size;
+	reader->bytes_left -= (ssize_t)size;
 	if (strip)
 		size = sizeof(struct stack_copy_message);
 
@@ -98,7 +102,14 @@ static int receive(void *context, void *message, size_t size)
 	g_queue_push_tail(&reader->queue, received);
 	if (reader->queue.length == 1)
 		eventfd_write(reader->arrived_fd, 1);
-	return 0;
+	return reader->bytes_left > 0 ? 0 : -EAGAIN;
+}
+
+/* Takes at least all that the ring holds now. False if more kept coming. */
+static bool empty_ring(struct ring_reader *reader)
+{
+	reader->bytes_left = (ssize_t)reader->ring_bytes;
+	return ring_buffer__consume(reader->ring) >= 0;
 }
 
 static void *read_ring(void *context)
@@ -113,8 +124,13 @@ static void *read_ring(void *context)
 		g_mutex_lock(&reader->lock);
 		while (reader->waiting_bytes > reader->limit_bytes && !reader->stopping)
 			g_cond_wait(&reader->collected, &reader->lock);
-		ring_buffer__consume(reader->ring);
+
+		bool is_empty = empty_ring(reader);
+
 		g_mutex_unlock(&reader->lock);
+		/* The lock is not fair, so the main thread needs a moment to take it. */
+		if (!is_empty)
+			g_usleep(1000);
 	}
 	return NULL;
 }
@@ -122,7 +138,10 @@ static void *read_ring(void *context)
 struct ring_reader *ring_reader_create(int ring_fd, size_t limit_bytes, GError **error)
 {
 	struct ring_reader *reader = g_new0(struct ring_reader, 1);
+	struct bpf_map_info ring = {};
 
+	bpf_obj_get_info_by_fd(ring_fd, &ring, &(uint32_t){ sizeof(ring) });
+	reader->ring_bytes = ring.max_entries;
 	reader->ring_fd = ring_fd;
 	reader->limit_bytes = limit_bytes;
 	reader->descriptor_ceiling = INT_MAX;
@@ -167,7 +186,7 @@ size_t ring_reader_collect(struct ring_reader *reader, GQueue *queue)
 	eventfd_t arrivals;
 
 	g_mutex_lock(&reader->lock);
-	ring_buffer__consume(reader->ring);
+	empty_ring(reader);
 	eventfd_read(reader->arrived_fd, &arrivals);
 	*queue = reader->queue;
 	g_queue_init(&reader->queue);

@@ -136,7 +136,7 @@ static void a_retired_file_leaves_its_successor_alone(void **state)
 	assert_int_equal(entry_of(1)->status.state, FILE_AWAITS_TABLE);
 }
 
-static void a_retired_file_is_named_until_its_samples_are_drained(void **state)
+static void a_retired_file_stays_while_samples_name_it(void **state)
 {
 	uint32_t id = add(1, OPENS);
 
@@ -145,9 +145,16 @@ static void a_retired_file_is_named_until_its_samples_are_drained(void **state)
 	assert_null(entry_of(1));
 	mapped_files_drained(files);
 	assert_non_null(mapped_files_get(files, id)->binary);
+	g_usleep(1);
 	mapped_files_prune(files);
-	assert_null(mapped_files_get(files, id));
 	assert_int_equal(mapped_files_table_bytes(files), 0);
+	/* As a long wait does. */
+	assert_non_null(mapped_files_get(files, id)->binary);
+	for (int window = 0; window < 2; window++) {
+		g_usleep(1);
+		mapped_files_prune(files);
+	}
+	assert_null(mapped_files_get(files, id));
 }
 
 static void the_table_never_fills_and_keeps_programs_before_data(void **state)
@@ -207,15 +214,16 @@ static void a_hung_file_system_costs_one_wait_and_is_used_again_later(void **sta
 	GAsyncQueue *queue = g_async_queue_new();
 	int calls = 0;
 
-	assert_false(timed_call(1, wait_for_item, g_async_queue_ref(queue),
+	assert_false(timed_call(CALL_FILE_SYSTEM, 1, wait_for_item, g_async_queue_ref(queue),
 				(GDestroyNotify)g_async_queue_unref));
-	assert_false(timed_call(1, count_call, &calls, ignore));
+	assert_false(timed_call(CALL_FILE_SYSTEM, 1, count_call, &calls, ignore));
 	assert_int_equal(calls, 0);
-	assert_true(timed_call(2, count_call, &calls, ignore));
+	assert_true(timed_call(CALL_FILE_SYSTEM, 2, count_call, &calls, ignore));
+	assert_true(timed_call(CALL_PROCESS, 1, count_call, &calls, ignore));
 	g_async_queue_push(queue, &calls);
-	while (!timed_call(1, count_call, &calls, ignore))
+	while (!timed_call(CALL_FILE_SYSTEM, 1, count_call, &calls, ignore))
 		g_usleep(1000);
-	assert_int_equal(calls, 2);
+	assert_int_equal(calls, 3);
 	g_async_queue_unref(queue);
 }
 
@@ -228,7 +236,7 @@ int main(void)
 		FILE_TEST(a_state_that_bpf_wrote_over_is_given_again),
 		FILE_TEST(a_file_that_cannot_be_opened_is_not_announced_for_ever),
 		FILE_TEST(a_retired_file_leaves_its_successor_alone),
-		FILE_TEST(a_retired_file_is_named_until_its_samples_are_drained),
+		FILE_TEST(a_retired_file_stays_while_samples_name_it),
 		FILE_TEST(the_table_never_fills_and_keeps_programs_before_data),
 		FILE_TEST(files_whose_message_was_lost_give_up_their_place),
 		FILE_TEST(anonymous_code_is_a_copy_only_if_its_bytes_are_the_files),

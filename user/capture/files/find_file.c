@@ -59,12 +59,11 @@ static int open_by_path(int root_fd, const char *path)
 	return syscall(SYS_openat2, root_fd, path, &how, sizeof(how));
 }
 
-/* An overlay may show other inode numbers than those of the layer that is mapped. */
-static bool is_on_overlay(int fd)
+static bool is_on(int fd, long file_system)
 {
 	struct statfs status;
 
-	return fstatfs(fd, &status) == 0 && status.f_type == OVERLAYFS_SUPER_MAGIC;
+	return fstatfs(fd, &status) == 0 && status.f_type == file_system;
 }
 
 /* What is still mapped at the same addresses may have been written to since, as JIT code is. */
@@ -81,7 +80,9 @@ static bool is_the_file(int fd, const struct file_message *message, bool still_m
 			 status.st_mtim.tv_sec == version->modified_seconds &&
 			 (uint64_t)status.st_mtim.tv_nsec == version->modified_ns;
 
-	return same_inode ? unchanged || still_mapped : unchanged && is_on_overlay(fd);
+	/* An overlay may show other inode numbers than those of the layer that is mapped. */
+	return same_inode ? unchanged || still_mapped
+			  : unchanged && is_on(fd, OVERLAYFS_SUPER_MAGIC);
 }
 
 static bool starts_as_elf(int fd)
@@ -93,6 +94,11 @@ static bool starts_as_elf(int fd)
 
 static void reopen(struct found_file *file, int path_fd)
 {
+	if (is_on(path_fd, FUSE_SUPER_MAGIC)) {
+		file->failure = FAILURE_ON_FUSE;
+		file->may_retry = false;
+		return;
+	}
 	file->fd = safe_reopen(path_fd);
 	if (file->fd >= 0)
 		file->failure = NULL;
@@ -118,29 +124,44 @@ static bool try_candidate(struct found_file *file, const struct file_message *me
 	return true;
 }
 
+/* A search goes in steps, each of which can hang for a reason of its own. */
 struct search {
 	struct file_message message;
 	struct found_file file;
+	int mapping_fd;
+	bool is_over;
 };
 
-static int open_mapping(const struct file_message *message, uint32_t pid)
+static void open_links(void *item)
 {
-	g_autofree char *name = g_strdup_printf("map_files/%lx-%lx", message->start, message->end);
+	struct search *search = item;
+	const struct process_hint *process = &search->message.process;
+	g_autofree char *name =
+		g_strdup_printf("map_files/%lx-%lx", search->message.start, search->message.end);
 
-	return open_in_proc(pid, name);
+	search->mapping_fd = open_in_proc(process->tid, name);
+	if (search->mapping_fd < 0)
+		search->mapping_fd = open_in_proc(process->pid, name);
+	if (search->mapping_fd < 0 && errno == EMFILE)
+		search->file.failure = FAILURE_DESCRIPTOR_LIMIT;
+	search->file.root_fd = find_root(process);
 }
 
-static void run_search(void *item)
+static void try_mapping(void *item)
+{
+	struct search *search = item;
+
+	search->is_over = try_candidate(&search->file, &search->message,
+					g_steal_fd(&search->mapping_fd), true);
+}
+
+static void try_paths(void *item)
 {
 	struct found_file *file = &((struct search *)item)->file;
 	const struct file_message *message = &((struct search *)item)->message;
-	const struct process_hint *process = &message->process;
-	bool found = try_candidate(file, message, open_mapping(message, process->tid), true) ||
-		     try_candidate(file, message, open_mapping(message, process->pid), true) ||
-		     try_candidate(file, message, open_in_proc(process->pid, "exe"), false);
 
-	file->root_fd = find_root(process);
-	if (found || try_candidate(file, message, open_by_path(file->root_fd, file->path), false))
+	if (try_candidate(file, message, open_in_proc(message->process.pid, "exe"), false) ||
+	    try_candidate(file, message, open_by_path(file->root_fd, file->path), false))
 		return;
 	close_fd(&file->root_fd);
 	file->root_fd = open("/", O_PATH | O_CLOEXEC);
@@ -148,29 +169,24 @@ static void run_search(void *item)
 }
 
 /* Nothing is known to check a path against, so only the mapping's own link is followed. */
-static void run_search_by_mapping(void *item)
+static void take_mapping(void *item)
 {
-	struct found_file *file = &((struct search *)item)->file;
-	const struct file_message *message = &((struct search *)item)->message;
-	autoclose int path_fd = open_mapping(message, message->process.tid);
-	struct statfs file_system;
+	struct search *search = item;
 	struct rlimit descriptors;
 
-	if (path_fd < 0 || fstatfs(path_fd, &file_system) != 0)
-		return;
 	getrlimit(RLIMIT_NOFILE, &descriptors);
-	if (file_system.f_type == FUSE_SUPER_MAGIC)
-		file->failure = FAILURE_ON_FUSE;
-	else if ((rlim_t)path_fd > descriptors.rlim_cur / 2)
-		file->failure = FAILURE_DESCRIPTOR_LIMIT;
+	if ((rlim_t)search->mapping_fd > descriptors.rlim_cur / 2)
+		search->file.failure = FAILURE_DESCRIPTOR_LIMIT;
 	else
-		reopen(file, path_fd);
-	file->root_fd = find_root(&message->process);
+		reopen(&search->file, search->mapping_fd);
 }
 
-static void discard_search(void *search)
+static void discard_search(void *item)
 {
-	found_file_clear(&((struct search *)search)->file);
+	struct search *search = item;
+
+	found_file_clear(&search->file);
+	close_fd(&search->mapping_fd);
 	g_free(search);
 }
 
@@ -179,21 +195,28 @@ static struct found_file not_found(char *path, const char *failure, bool may_ret
 	return (struct found_file){ path, -1, -1, failure, may_retry };
 }
 
-/* Takes over the path. */
+/* Takes over the path. The message has the file's inode and version only if `is_known`. */
 static struct found_file search_in_time(const struct file_message *message, char *path,
-					void (*run)(void *search))
+					bool is_known)
 {
-	struct search *search = g_new(struct search, 1);
+	struct search *search = g_new0(struct search, 1);
+	uint64_t file_system = message->identity.super_block;
 
 	memcpy(&search->message, message, offsetof(struct file_message, names));
 	search->file = not_found(g_strdup(path), "file-gone", true);
-	if (!timed_call(message->identity.super_block, run, search, discard_search))
+	search->mapping_fd = -1;
+	if (!timed_call(CALL_PROCESS, message->process.pid, open_links, search, discard_search) ||
+	    (search->mapping_fd >= 0 &&
+	     !timed_call(CALL_FILE_SYSTEM, file_system, is_known ? try_mapping : take_mapping,
+			 search, discard_search)) ||
+	    (is_known && !search->is_over &&
+	     !timed_call(CALL_PATH, file_system, try_paths, search, discard_search)))
 		return not_found(path, FAILURE_NO_ANSWER, true);
 
 	struct found_file file = search->file;
 
-	g_free(search);
-	g_free(path);
+	search->file = not_found(path, NULL, false);
+	discard_search(search);
 	return file;
 }
 
@@ -201,7 +224,7 @@ struct found_file find_file(const struct file_message *message)
 {
 	if (strncmp(message->file_system, "fuse", sizeof(message->file_system)) == 0)
 		return not_found(path_of(message), FAILURE_ON_FUSE, false);
-	return search_in_time(message, path_of(message), run_search);
+	return search_in_time(message, path_of(message), true);
 }
 
 struct found_file find_listed_file(const struct process_hint *process,
@@ -215,7 +238,7 @@ struct found_file find_listed_file(const struct process_hint *process,
 
 	if (g_str_has_suffix(entry->name, DELETED))
 		length -= strlen(DELETED);
-	return search_in_time(&message, g_strndup(entry->name, length), run_search_by_mapping);
+	return search_in_time(&message, g_strndup(entry->name, length), false);
 }
 
 struct found_file forgo_file(const struct file_message *message)

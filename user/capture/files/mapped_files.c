@@ -369,7 +369,7 @@ static bool can_be_read(struct mapped_files *files, struct mapped_file *file)
 	if (file->failure || is_vdso(file))
 		return !file->failure;
 	if (super_block == files->answering_super_block &&
-	    g_get_monotonic_time() - files->answered_at_us < FILE_SYSTEM_TIMEOUT_US)
+	    g_get_monotonic_time() - files->answered_at_us < CALL_TIMEOUT_US)
 		return true;
 	if (file_system_answers(super_block, binary_fd(file->binary))) {
 		files->answering_super_block = super_block;
@@ -511,7 +511,10 @@ void mapped_files_drained(struct mapped_files *files)
 		g_hash_table_foreach_remove(files->by_id, free_if_drained, files);
 }
 
-/* A drain has come since it was retired, so no sample in BPF's tables names it. */
+/*
+ * Once a drain has come since it was retired, no sample in BPF's tables names it. A long wait still
+ * may, and then uses it in every window.
+ */
 static gboolean free_if_retired(void *id, void *item, void *context)
 {
 	struct mapped_files *files = context;
@@ -520,6 +523,8 @@ static gboolean free_if_retired(void *id, void *item, void *context)
 	if (!file->retired || files->drains == file->retired_at_drain)
 		return false;
 	drop_table(files, file);
+	if (file->used_at_us == files->pruned_at_us)
+		return false;
 	files->retired_count -= files->drains < file->retired_at_drain + GENERATIONS;
 	return true;
 }

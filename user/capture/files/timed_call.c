@@ -4,11 +4,14 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-/* Each has a thread that waits for it. With this many, no file is opened until one answers. */
-#define MAX_HUNG_FILE_SYSTEMS 256
+#include "sys/maps.h"
+
+/* Of one kind. Each keeps a thread; with this many, no other is made until one returns. */
+#define MAX_HUNG_CALLS 256
 
 struct call {
-	uint64_t super_block;
+	enum call_kind kind;
+	uint64_t key;
 	void (*work)(void *data);
 	void *data;
 	GDestroyNotify discard;
@@ -40,24 +43,38 @@ static void *run(void *item)
 	return NULL;
 }
 
-static bool may_call(uint64_t super_block)
+/* Call these two under the lock. */
+static bool is_hung(enum call_kind kind, uint64_t key)
 {
-	for (const GList *link = hung.head; link; link = link->next)
-		if (((const struct call *)link->data)->super_block == super_block)
-			return false;
-	return hung.length < MAX_HUNG_FILE_SYSTEMS;
+	for (const GList *link = hung.head; link; link = link->next) {
+		const struct call *call = link->data;
+
+		if (call->kind == kind && call->key == key)
+			return true;
+	}
+	return false;
 }
 
-bool timed_call(uint64_t super_block, void (*work)(void *data), void *data, GDestroyNotify discard)
+static bool may_call(enum call_kind kind, uint64_t key)
+{
+	int count = 0;
+
+	for (const GList *link = hung.head; link; link = link->next)
+		count += ((const struct call *)link->data)->kind == kind;
+	return count < MAX_HUNG_CALLS && !is_hung(kind, key);
+}
+
+bool timed_call(enum call_kind kind, uint64_t key, void (*work)(void *data), void *data,
+		GDestroyNotify discard)
 {
 	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&lock);
 	g_autofree struct call *call = g_new(struct call, 1);
 
-	*call = (struct call){ super_block, work, data, discard };
+	*call = (struct call){ kind, key, work, data, discard };
 
 	g_autoptr(GThread) thread =
-		may_call(super_block) ? g_thread_try_new("hotmap-file", run, call, NULL) : NULL;
-	int64_t deadline_us = g_get_monotonic_time() + FILE_SYSTEM_TIMEOUT_US;
+		may_call(kind, key) ? g_thread_try_new("hotmap-file", run, call, NULL) : NULL;
+	int64_t deadline_us = g_get_monotonic_time() + CALL_TIMEOUT_US;
 
 	if (!thread) {
 		discard(data);
@@ -88,14 +105,49 @@ static void close_descriptor(void *descriptor)
 	close(GPOINTER_TO_INT(descriptor));
 }
 
-bool file_system_answers(uint64_t super_block, int fd)
+bool file_system_answers(uint64_t key, int fd)
 {
 	int own = fcntl(fd, F_DUPFD_CLOEXEC, 0);
 
-	if (own < 0)
-		return true;
-	if (!timed_call(super_block, ask, GINT_TO_POINTER(own), close_descriptor))
-		return false;
-	close(own);
-	return true;
+	if (own >= 0 &&
+	    timed_call(CALL_FILE_SYSTEM, key, ask, GINT_TO_POINTER(own), close_descriptor))
+		close(own);
+	g_mutex_lock(&lock);
+
+	bool answers = !is_hung(CALL_FILE_SYSTEM, key);
+
+	g_mutex_unlock(&lock);
+	return answers;
+}
+
+struct maps_reading {
+	pid_t tid;
+	char *text;
+};
+
+static void read_maps(void *item)
+{
+	struct maps_reading *reading = item;
+
+	reading->text = maps_read(reading->tid);
+}
+
+static void discard_maps(void *reading)
+{
+	g_free(((struct maps_reading *)reading)->text);
+	g_free(reading);
+}
+
+char *maps_read_in_time(uint32_t pid, uint32_t tid)
+{
+	struct maps_reading *reading = g_new0(struct maps_reading, 1);
+
+	reading->tid = (pid_t)tid;
+	if (!timed_call(CALL_PROCESS, pid, read_maps, reading, discard_maps))
+		return NULL;
+
+	char *text = g_steal_pointer(&reading->text);
+
+	discard_maps(reading);
+	return text;
 }

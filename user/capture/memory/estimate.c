@@ -36,6 +36,7 @@ struct estimate {
 	GHashTable *pages;	/* the frames of those that BPF has */
 	GHashTable *cold_pages; /* how often each of the others was sampled */
 	int64_t table_created_us;
+	bool lacks_only_pages; /* if control->recipes_full */
 
 	struct probe_scale scale;
 	const char *no_probes_because;
@@ -191,8 +192,11 @@ void estimate_add_page(struct estimate *estimate, struct mapped_files *files, ui
 		has_room = recipe_table_write_page(estimate->table, FRAME_FILE_ID(frame),
 						   file->binary, FRAME_FILE_OFFSET(frame), &page);
 	has_room &= send_recipes(estimate, first_new);
+	estimate->lacks_only_pages = has_room;
 	has_room &= bpf_map_update_elem(bpf_map__fd(pages), &frame, &page, BPF_ANY) == 0;
 	estimate->control->recipes_full = !has_room;
+	if (!has_room && estimate->lacks_only_pages)
+		g_hash_table_remove(estimate->pages, GSIZE_TO_POINTER(frame));
 	if (!has_room)
 		notice_once("there is no room to decode more code, so some samples have no access; "
 			    "raise --memory");
@@ -223,6 +227,7 @@ void estimate_prune(struct estimate *estimate, const struct mapped_files *files)
 			continue;
 		bpf_map_delete_elem(bpf_map__fd(estimate->bpf->maps.recipe_pages), &frame);
 		g_hash_table_iter_remove(&pages);
+		estimate->control->recipes_full &= !estimate->lacks_only_pages;
 	}
 }
 

@@ -41,10 +41,9 @@ void sleepers_destroy(struct sleepers *sleepers)
 	g_free(sleepers);
 }
 
-/* Each of these waits for the process's lock on its mappings, which a stuck thread may hold. */
 struct reading {
 	uint32_t tid;
-	uint64_t address; /* 0 for the text of its mappings */
+	uint64_t address;
 	size_t size;
 	char *bytes;
 };
@@ -53,10 +52,6 @@ static void read_process(void *item)
 {
 	struct reading *reading = item;
 
-	if (!reading->address) {
-		reading->bytes = maps_read((pid_t)reading->tid);
-		return;
-	}
 	reading->bytes = g_malloc(reading->size);
 
 	struct iovec ours = { reading->bytes, reading->size };
@@ -72,14 +67,14 @@ static void discard_reading(void *reading)
 	g_free(reading);
 }
 
-/* A new buffer or text, or NULL. `size` gets how much of it was read. */
+/* A new buffer, or NULL. `size` gets how much of it was read. */
 static char *read_in_time(const struct process_hint *process, uint64_t address, size_t *size)
 {
 	struct reading *reading = g_new(struct reading, 1);
 
 	*reading = (struct reading){ process->tid, address, *size };
 	*size = 0;
-	if (!timed_call(process->pid, read_process, reading, discard_reading))
+	if (!timed_call(CALL_PROCESS, process->pid, read_process, reading, discard_reading))
 		return NULL;
 
 	char *bytes = g_steal_pointer(&reading->bytes);
@@ -97,7 +92,7 @@ static void read_mappings(struct sleepers *sleepers, const struct process_hint *
 	g_array_set_size(sleepers->code, 0);
 	sleepers->pid = process->pid;
 	sleepers->met_anonymous_code = false;
-	sleepers->maps = read_in_time(process, 0, &(size_t){ 0 });
+	sleepers->maps = maps_read_in_time(process->pid, process->tid);
 	for (char *rest = sleepers->maps; rest && maps_next(&rest, &entry);)
 		if (entry.executable)
 			g_array_append_val(sleepers->code, entry);
@@ -193,7 +188,7 @@ void sleepers_unwind(struct sleepers *sleepers, const struct swept_thread *threa
 	for (size_t wanted = FIRST_STACK_BYTES; wanted <= MOST_STACK_BYTES; wanted *= 4) {
 		stack.size = wanted;
 
-		g_autofree char *bytes = read_in_time(process, stack.start ?: 1, &stack.size);
+		g_autofree char *bytes = read_in_time(process, stack.start, &stack.size);
 
 		stack.bytes = (const uint8_t *)bytes;
 		saved_stack_unwind(&stack, walk);

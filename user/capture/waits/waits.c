@@ -8,7 +8,7 @@
 /* The kernel gives at most 32 KiB at a time. Each thread adds a few keys to the tables. */
 #define THREADS_AT_A_TIME 128
 /* Of one entry of `recent_stacks`, about. */
-#define RECENT_STACK_BYTES 320UL
+#define RECENT_STACK_BYTES 576UL
 
 struct waits {
 	struct wait_control *control;
@@ -87,6 +87,15 @@ void waits_destroy(struct waits *waits)
 	g_free(waits);
 }
 
+/* A waker's own paths are looked up when its wait is counted, which is soon. */
+static void note_thread(struct kept_paths *kept, const struct swept_thread *thread, GArray *unread)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(thread->held_paths); i++)
+		kept_paths_find(kept, thread->held_paths[i]);
+	if (thread->user_path && !kept_paths_find(kept, thread->user_path))
+		g_array_append_vals(unread, thread, 1);
+}
+
 /* Adds the threads whose user stacks are wanted and not yet kept to `unread`. */
 static bool sweep(struct waits *waits, bool charges, GArray *unread, GError **error)
 {
@@ -108,9 +117,7 @@ static bool sweep(struct waits *waits, bool charges, GArray *unread, GError **er
 		size_t count = held / sizeof(*threads);
 
 		for (size_t i = 0; i < count; i++)
-			if (threads[i].user_path &&
-			    !kept_paths_find(waits->sources->kept_paths, threads[i].user_path))
-				g_array_append_val(unread, threads[i]);
+			note_thread(waits->sources->kept_paths, &threads[i], unread);
 		held %= sizeof(*threads);
 		memmove(threads, threads + count, held);
 		if (!waits->serve(waits->context, error))

@@ -15,7 +15,7 @@ size_t waits_bytes_per_cpu(void);
 /* A sweep can fill BPF's tables many times over, and calls this so that they are emptied. */
 typedef bool (*waits_serve)(void *context, GError **error);
 
-/* Attaches the hooks, which do nothing until a sweep has found the target's threads. */
+/* Attaches the hooks, which watch new threads from now on. A sweep finds those that exist. */
 struct waits *waits_create(struct sampler_bpf *bpf, const struct decoder_sources *sources,
 			   waits_serve serve, void *context, GError **error);
 void waits_destroy(struct waits *waits);
