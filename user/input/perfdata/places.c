@@ -176,12 +176,29 @@ static uint64_t inside_call(const struct places *places, uint32_t pid, uint64_t 
 	return return_address - 1;
 }
 
+/* As locate, of the call if the address is a return address. */
+static const struct location *locate_recent(struct places *places, uint32_t pid, uint16_t mode,
+					    uint64_t address, bool is_return)
+{
+	uint64_t version = processes_version(places->processes);
+	struct recent_place *recent =
+		&places->recent[(address + pid) * 0x9e3779b97f4a7c15UL >> (64 - RECENT_PLACE_BITS)];
+
+	if (!recent->location || recent->address != address || recent->version != version ||
+	    recent->pid != pid || recent->mode != mode || recent->is_return != is_return) {
+		*recent = (struct recent_place){ address, version, pid, mode, is_return };
+		recent->location = locate(places, pid, mode,
+					  is_return ? inside_call(places, pid, address) : address);
+	}
+	return recent->location;
+}
+
 /*
  * Each run of entries after a marker is an interrupted address, then return addresses. `first_mode`
  * is for a run that has no marker.
  */
-static void add_chain(const struct places *places, uint32_t pid, struct cursor chain,
-		      uint16_t first_mode, bool without_user, struct sample_key *key)
+static void add_chain(struct places *places, uint32_t pid, struct cursor chain, uint16_t first_mode,
+		      bool without_user, struct sample_key *key)
 {
 	for (size_t end = chain.left / WORD, start; end; end = start - (start > 0)) {
 		for (start = end; start && !is_marker(chain_entry(chain, start - 1));)
@@ -191,17 +208,15 @@ static void add_chain(const struct places *places, uint32_t pid, struct cursor c
 
 		for (size_t i = end;
 		     i-- > start && !(without_user && mode == PERF_RECORD_MISC_USER);) {
-			uint64_t address = chain_entry(chain, i);
+			const struct location *location =
+				locate_recent(places, pid, mode, chain_entry(chain, i), i > start);
 
-			if (i > start)
-				address = inside_call(places, pid, address);
-			key->stack = profile_stack(places->profile, key->stack,
-						   locate(places, pid, mode, address));
+			key->stack = profile_stack(places->profile, key->stack, location);
 		}
 	}
 }
 
-static const char *add_callers(const struct places *places, const struct recorded_sample *sample,
+static const char *add_callers(struct places *places, const struct recorded_sample *sample,
 			       struct sample_key *key)
 {
 	struct cursor chain = sample->chain, user_chain = sample->user_chain;
@@ -220,13 +235,13 @@ static const char *add_callers(const struct places *places, const struct recorde
 	return sample->is_deferred && !copied && !user_chain.left ? CUT_WITHOUT_USER_CHAIN : NULL;
 }
 
-const char *places_find_stack(const struct places *places, const struct recorded_sample *sample,
+const char *places_find_stack(struct places *places, const struct recorded_sample *sample,
 			      struct sample_key *key)
 {
 	/* A precise address may lie in the kernel though the interrupt came after the return. */
 	uint16_t mode = sample->mode == PERF_RECORD_MISC_USER ? PERF_RECORD_MISC_CPUMODE_UNKNOWN
 							      : sample->mode;
-	const struct location *leaf = locate(places, sample->pid, mode, sample->ip);
+	const struct location *leaf = locate_recent(places, sample->pid, mode, sample->ip, false);
 	const char *cut = places->detail->callers ? add_callers(places, sample, key) : NULL;
 
 	key->truncated |= cut != NULL;

@@ -4,11 +4,24 @@
 #include "input/perfdata/processes.h"
 #include "input/perfdata/sample.h"
 
+#define RECENT_PLACE_BITS 12
+
+/* What an address of a call chain led to, while the processes had that version. */
+struct recent_place {
+	uint64_t address;
+	uint64_t version;
+	uint32_t pid;
+	uint16_t mode;
+	bool is_return;
+	const struct location *location;
+};
+
 struct places {
 	struct profile *profile;
 	struct binaries *binaries;
 	struct processes *processes;
 	const struct detail *detail;
+	struct recent_place recent[1 << RECENT_PLACE_BITS];
 };
 
 #define CUT_AT_UNKNOWN_MARKER "unknown-context-marker"
@@ -18,7 +31,7 @@ struct places {
  * Sets the key's stack, and whether it is cut. A copied stack is unwound as a live one would be.
  * Returns one of the reasons above, or NULL.
  */
-const char *places_find_stack(const struct places *places, const struct recorded_sample *sample,
+const char *places_find_stack(struct places *places, const struct recorded_sample *sample,
 			      struct sample_key *key);
 /* Sets the key's object, nameless as mem/naming.h describes, and the offset in it. */
 void places_find_object(const struct places *places, const struct recorded_sample *sample,

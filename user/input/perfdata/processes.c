@@ -17,7 +17,8 @@ struct processes {
 	GHashTable *cgroups; /* by id */
 	GHashTable *threads; /* by PID: how many were forked and have not exited */
 	size_t region_count; /* of all the spaces */
-	GQueue exited;	     /* PIDs, the latest last */
+	uint64_t version;
+	GQueue exited; /* PIDs, the latest last */
 };
 
 struct processes *processes_create(struct binaries *binaries)
@@ -197,6 +198,7 @@ void processes_apply(struct processes *processes, const struct record *record)
 
 	if (processes_overflowed(processes))
 		return;
+	processes->version++;
 	if (type == PERF_RECORD_MMAP || type == PERF_RECORD_MMAP2)
 		apply_mapping(processes, record);
 	else if (type == PERF_RECORD_COMM)
@@ -207,6 +209,11 @@ void processes_apply(struct processes *processes, const struct record *record)
 		apply_exit(processes, record);
 	else if (type == PERF_RECORD_CGROUP)
 		apply_cgroup(processes, record->body);
+}
+
+uint64_t processes_version(const struct processes *processes)
+{
+	return processes->version;
 }
 
 const char *processes_comm(const struct processes *processes, uint32_t tid)

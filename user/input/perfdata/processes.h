@@ -10,6 +10,8 @@ void processes_destroy(struct processes *processes);
 
 /* Applies a record of a mapping, a name, a fork, an exit or a cgroup, and ignores any other. */
 void processes_apply(struct processes *processes, const struct record *record);
+/* While it stays the same, so do all names and mappings. */
+uint64_t processes_version(const struct processes *processes);
 /* Those that a fork left shared count once. Past the limit no record is applied any more. */
 #define PROCESSES_MAX_REGIONS 4000000
 bool processes_overflowed(const struct processes *processes);
