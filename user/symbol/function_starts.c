@@ -1,6 +1,5 @@
 #include "symbol/function_starts.h"
 
-#include "unwind/bounds.h"
 #include "unwind/sources.h"
 
 static GArray *list_functions(struct binary *binary, size_t limit_bytes)
@@ -36,7 +35,7 @@ uint64_t function_starts_find(struct function_starts *starts, struct binary *bin
 	if (address >= starts->last_start && address < starts->last_end)
 		return starts->last_start;
 	if (binary_find_segment(binary, PT_GNU_EH_FRAME, &segment)) {
-		if (!unwind_function_bounds(binary, address, &start, &end))
+		if (!unwind_function_bounds_near(binary, &starts->window, address, &start, &end))
 			return 0;
 		starts->last_end = end;
 		return starts->last_start = start;

@@ -1,12 +1,13 @@
 /* Where the functions of one binary start, by its unwind data, which stripping leaves. */
 #pragma once
 
-#include "elf/binary.h"
+#include "unwind/bounds.h"
 
 /* A zeroed one is ready. */
 struct function_starts {
 	uint64_t last_start, last_end; /* the function that was found last */
 	GArray *listed;		       /* all of them, for a file that has no index */
+	struct bounds_window window;
 };
 
 /* The link-time address of the function that holds this one, or 0. It reads up to limit_bytes. */
