@@ -5,21 +5,30 @@
 #include "analysis/call_tree.h"
 
 #include "analysis/inlines.h"
+#include "analysis/measure.h"
 #include "analysis/rows.h"
 #include "analysis/wait_site.h"
 #include "base/notice.h"
+#include "base/path_widths.h"
 #include "base/text.h"
 #include "base/word_hash.h"
+
+/* A tree is pruned only past this many nodes, as that takes one more pass over the samples. */
+#define PRUNE_FROM_NODES (1U << 19)
 
 struct edge {
 	uint32_t parent;
 	uint32_t frame;
-	uint32_t first_child; /* most nodes have no other, and then need no entry in `children` */
+	union {
+		uint32_t first_child; /* most have no other, and then no entry in `children` */
+		uint32_t place;	      /* in tree->nodes, once they are numbered */
+	};
 };
 
-/* A location on the path that was placed last, and the node that it led to. */
+/* The node that a stack led to from `root`. */
 struct step {
 	const struct stack *stack;
+	uint32_t root;
 	uint32_t node;
 	bool is_own; /* see own_code_calls_next */
 };
@@ -48,10 +57,15 @@ struct builder {
 	GArray *runs;	       /* frame indexes, outermost first */
 	GHashTable *children;  /* a packed edge to its node */
 	GArray *edges;	       /* struct edge, for each node */
-	GArray *path;	       /* struct step, from the root */
-	uint32_t path_root;
-	GPtrArray *pending; /* the stack that is being placed, from the leaf */
+	struct step *recent;   /* by recent_step */
+	uint32_t recent_count; /* a power of two */
+	GPtrArray *pending;    /* the stack that is being placed, from the leaf */
 	GString *text;
+	/* For pruning. While the widths are being summed, a node is no more than its path's hash.
+	 */
+	struct path_widths *widths;
+	GArray *hashes;	 /* of each node's path; NULL until the widths are summed */
+	uint64_t amount; /* of the sample that is being summed */
 };
 
 /* The frame of the name in builder->text. */
@@ -80,7 +94,7 @@ static uint32_t intern_frame(struct builder *builder, enum frame_kind kind, bool
 	return frame->index;
 }
 
-static uint32_t child_of(struct builder *builder, uint32_t parent, uint32_t frame)
+static uint32_t find_or_add_child(struct builder *builder, uint32_t parent, uint32_t frame)
 {
 	void *packed = GSIZE_TO_POINTER((uint64_t)parent << 32 | frame);
 	struct edge *edges = (struct edge *)builder->edges->data;
@@ -96,6 +110,28 @@ static uint32_t child_of(struct builder *builder, uint32_t parent, uint32_t fram
 	else
 		edges[parent].first_child = child;
 	g_array_append_vals(builder->edges, &(struct edge){ parent, frame }, 1);
+	return child;
+}
+
+/* In a pruned tree a narrow node stands for its children too. */
+static uint32_t child_of(struct builder *builder, uint32_t parent, uint32_t frame)
+{
+	if (!builder->widths)
+		return find_or_add_child(builder, parent, frame);
+	if (!builder->hashes) {
+		path_widths_add(builder->widths, path_extend(parent, frame), builder->amount);
+		return path_extend(parent, frame);
+	}
+
+	uint32_t hash = g_array_index(builder->hashes, uint32_t, parent);
+
+	if (parent && path_widths_bound(builder->widths, hash) < builder->tree->pruned_below)
+		return parent;
+
+	uint32_t child = find_or_add_child(builder, parent, frame);
+
+	if (child == builder->hashes->len)
+		g_array_append_vals(builder->hashes, &(uint32_t){ path_extend(hash, frame) }, 1);
 	return child;
 }
 
@@ -151,28 +187,39 @@ static struct step place_location(struct builder *builder, struct step caller,
 
 	for (uint32_t i = caller.is_own && run[RUN_FIRST_IS_TOOLCHAIN]; i < run[RUN_COUNT]; i++)
 		node = child_of(builder, node, run[RUN_HEADER + i]);
-	return (struct step){ stack, node, own_code_calls_next(caller.is_own, run[RUN_ORIGIN]) };
+	return (struct step){ stack, caller.root, node,
+			      own_code_calls_next(caller.is_own, run[RUN_ORIGIN]) };
 }
 
-/* Neighbouring samples often share callers, which are then not looked up again. */
-static uint32_t place_stack(struct builder *builder, uint32_t node, const struct stack *stack)
+static struct step *recent_step(const struct builder *builder, uint32_t root,
+				const struct stack *stack)
+{
+	size_t hash = (uintptr_t)stack / sizeof(*stack) + root * 0x9e3779b1UL;
+
+	return &builder->recent[hash & (builder->recent_count - 1)];
+}
+
+/* Samples share callers, which are seldom placed again. But a sum of widths needs every step. */
+static uint32_t place_stack(struct builder *builder, uint32_t root, const struct stack *stack)
 {
 	GPtrArray *pending = builder->pending;
-	guint reusable = builder->path_root == node ? builder->path->len : 0;
-	struct step last = { .node = node };
+	bool remembers = !builder->widths || builder->hashes;
+	struct step last = { .root = root, .node = root };
 
 	g_ptr_array_set_size(pending, 0);
-	for (; stack; stack = stack->caller)
-		g_ptr_array_add(pending, (void *)stack);
-	builder->path_root = node;
-	g_array_set_size(builder->path, pending->len);
-	for (guint depth = 0; depth < pending->len; depth++) {
-		struct step *step = &g_array_index(builder->path, struct step, depth);
+	for (; stack; stack = stack->caller) {
+		const struct step *recent = recent_step(builder, root, stack);
 
-		stack = g_ptr_array_index(pending, pending->len - 1 - depth);
-		if (depth >= reusable || step->stack != stack)
-			*step = place_location(builder, last, stack);
-		last = *step;
+		if (remembers && recent->stack == stack && recent->root == root) {
+			last = *recent;
+			break;
+		}
+		g_ptr_array_add(pending, (void *)stack);
+	}
+	for (guint i = pending->len; i-- > 0;) {
+		last = place_location(builder, last, pending->pdata[i]);
+		if (remembers)
+			*recent_step(builder, root, last.stack) = last;
 	}
 	return last.node;
 }
@@ -203,18 +250,6 @@ static uint32_t place_task(struct builder *builder, const struct sample_key *key
 	return place_text(builder, node, FRAME_TASK, last);
 }
 
-/* Of the stack that was placed last, below `root`. */
-static uint32_t charged_node(const struct builder *builder, const struct sample_key *key,
-			     uint32_t root)
-{
-	const struct stack *charged = sample_charged_stack(key);
-
-	for (guint depth = builder->path->len; depth-- > 0;)
-		if (g_array_index(builder->path, struct step, depth).stack == charged)
-			return g_array_index(builder->path, struct step, depth).node;
-	return root;
-}
-
 /* A stack that is cut keeps its leaf and, of a wait, the state's frame. */
 static uint32_t place_cut_stack(struct builder *builder, uint32_t node,
 				const struct sample_key *key, uint32_t *charged)
@@ -243,10 +278,9 @@ static uint32_t place_sample(struct builder *builder, const struct sample *sampl
 	if (cut) {
 		node = place_cut_stack(builder, node, key, charged);
 	} else {
-		uint32_t root = node;
-
-		node = place_stack(builder, root, key->stack);
-		*charged = charged_node(builder, key, root);
+		if (key->state)
+			*charged = place_stack(builder, node, sample_charged_stack(key));
+		node = place_stack(builder, node, key->stack);
 	}
 	if (builder->options->level_leaves) {
 		g_string_printf(builder->text, "[%s]", level_names[key->level]);
@@ -276,11 +310,11 @@ static void sort_frames(GPtrArray *frames, struct edge *edges, uint32_t count)
 		edges[node].frame = ranks[edges[node].frame];
 }
 
-/* All nodes but the root, by a counting sort on their frames. */
-static uint32_t *nodes_by_frame(const struct edge *edges, uint32_t count, uint32_t frame_count)
+/* Fills `order` with all nodes but the root, by a counting sort on their frames. */
+static void order_by_frame(const struct edge *edges, uint32_t count, uint32_t frame_count,
+			   uint32_t *order)
 {
 	g_autofree uint32_t *starts = g_new0(uint32_t, frame_count + 1);
-	uint32_t *order = g_new(uint32_t, count);
 
 	for (uint32_t node = 1; node < count; node++)
 		starts[edges[node].frame + 1]++;
@@ -288,44 +322,49 @@ static uint32_t *nodes_by_frame(const struct edge *edges, uint32_t count, uint32
 		starts[frame + 1] += starts[frame];
 	for (uint32_t node = 1; node < count; node++)
 		order[starts[edges[node].frame]++] = node;
-	return order;
 }
 
-/* Fills tree->nodes, and returns each edge's place there. */
-static uint32_t *number_nodes(struct call_tree *tree, const struct edge *edges, uint32_t count)
+/* Sets each edge's place, counted from its parent's. `scratch` has three zeroed words for each. */
+static void find_places(struct edge *edges, uint32_t count, uint32_t frame_count, uint32_t *scratch)
 {
-	g_autofree uint32_t *order = nodes_by_frame(edges, count, tree->frames->len);
-	g_autofree uint32_t *descendants = g_new0(uint32_t, count);
-	g_autofree uint32_t *taken = g_new0(uint32_t, count);
-	uint32_t *places = g_new0(uint32_t, count);
+	uint32_t *order = scratch, *descendants = order + count, *taken = descendants + count;
 
+	order_by_frame(edges, count, frame_count, order);
 	for (uint32_t node = count - 1; node > 0; node--)
 		descendants[edges[node].parent] += descendants[node] + 1;
-	/* A place is first counted from the parent's. */
+	edges[0].place = 0;
 	for (uint32_t i = 0; i < count - 1; i++) {
 		uint32_t node = order[i];
 
-		places[node] = taken[edges[node].parent] + 1;
+		edges[node].place = taken[edges[node].parent] + 1;
 		taken[edges[node].parent] += descendants[node] + 1;
 	}
-	g_clear_pointer(&order, g_free);
-	g_clear_pointer(&taken, g_free);
-	tree->node_count = count;
-	tree->nodes = g_new0(struct call_node, count);
-	tree->nodes[0].end = count;
-	for (uint32_t node = 1; node < count; node++) {
-		uint32_t parent = places[edges[node].parent];
+}
 
-		places[node] += parent;
-		tree->nodes[places[node]] = (struct call_node){
+/* Fills tree->nodes, and sets each edge's place there. */
+static void number_nodes(struct call_tree *tree, struct edge *edges, uint32_t count)
+{
+	struct call_node *nodes = tree->nodes = g_new0(struct call_node, count);
+
+	/* Memory is at its peak here, so the nodes lend theirs first. */
+	find_places(edges, count, tree->frames->len, (uint32_t *)nodes);
+	memset(nodes, 0, sizeof(uint32_t) * 3 * count);
+	tree->node_count = count;
+	for (uint32_t node = 1; node < count; node++) {
+		uint32_t parent = edges[edges[node].parent].place;
+
+		edges[node].place += parent;
+		nodes[edges[node].place] = (struct call_node){
 			.frame = g_ptr_array_index(tree->frames, edges[node].frame),
 			.parent = parent,
-			.end = places[node] + descendants[node] + 1,
-			.depth = tree->nodes[parent].depth + 1,
+			.depth = nodes[parent].depth + 1,
 		};
-		tree->max_depth = MAX(tree->max_depth, tree->nodes[parent].depth + 1);
+		tree->max_depth = MAX(tree->max_depth, nodes[parent].depth + 1);
 	}
-	return places;
+	for (uint32_t node = count; node-- > 0;) {
+		nodes[node].end = MAX(nodes[node].end, node + 1);
+		nodes[nodes[node].parent].end = MAX(nodes[nodes[node].parent].end, nodes[node].end);
+	}
 }
 
 static const struct sample *sample_of_both(const struct profile *first,
@@ -333,6 +372,36 @@ static const struct sample *sample_of_both(const struct profile *first,
 {
 	return index < first->samples->len ? profile_sample(first, index)
 					   : profile_sample(second, index - first->samples->len);
+}
+
+static void forget_nodes(struct builder *builder)
+{
+	g_array_set_size(g_array_set_size(builder->edges, 0), 1);
+	memset(builder->recent, 0, builder->recent_count * sizeof(*builder->recent));
+	g_hash_table_remove_all(builder->children);
+}
+
+static bool needs_pruning(const struct builder *builder)
+{
+	return builder->options->may_prune && !builder->widths &&
+	       builder->edges->len > MIN(PRUNE_FROM_NODES, builder->limits->most_nodes);
+}
+
+/* Finds which paths may be wide. The samples must then be placed again. */
+static void start_pruning(struct builder *builder, const struct profile *profile)
+{
+	uint32_t charged;
+
+	builder->widths = path_widths_create(2 * builder->edges->len);
+	forget_nodes(builder);
+	for (guint i = 0; i < profile->samples->len; i++) {
+		const struct sample *sample = profile_sample(profile, i);
+
+		builder->amount = sample_amount(&sample->values, builder->options->prune_by_weight);
+		place_sample(builder, sample, &charged);
+	}
+	builder->tree->pruned_below = path_widths_rare_amount(builder->widths);
+	builder->hashes = g_array_set_size(g_array_new(false, true, sizeof(uint32_t)), 1);
 }
 
 /* NULL if it has too many nodes, and fewer frames at each location would help. */
@@ -346,7 +415,9 @@ static struct call_tree *build_within(const struct profile *first, const struct 
 	g_autoptr(GHashTable) locations = g_hash_table_new(NULL, NULL);
 	g_autoptr(GArray) runs = g_array_new(false, false, sizeof(uint32_t));
 	g_autoptr(GArray) edges = g_array_new(false, true, sizeof(struct edge));
-	g_autoptr(GArray) path = g_array_new(false, false, sizeof(struct step));
+	size_t recent_wanted = CLAMP(MIN(sample_count, limits->most_nodes / 16), 256, 32768);
+	uint32_t recent_count = 1U << (g_bit_storage(recent_wanted) - 1);
+	g_autofree struct step *recent = g_new0(struct step, recent_count);
 	g_autoptr(GPtrArray) pending = g_ptr_array_new();
 	g_autoptr(GString) text = g_string_new(NULL);
 	struct builder builder = {
@@ -358,7 +429,8 @@ static struct call_tree *build_within(const struct profile *first, const struct 
 		.runs = runs,
 		.children = g_hash_table_new(word_hash, NULL),
 		.edges = g_array_set_size(edges, 1),
-		.path = path,
+		.recent = recent,
+		.recent_count = recent_count,
 		.pending = pending,
 		.text = text,
 	};
@@ -368,25 +440,30 @@ static struct call_tree *build_within(const struct profile *first, const struct 
 	tree->texts = g_string_chunk_new(1 << 16);
 	tree->leaves = g_new(uint32_t, sample_count);
 	tree->charged = g_new(uint32_t, sample_count);
-	for (size_t i = 0; i < sample_count && fits; i++) {
+	for (size_t i = 0; i < sample_count && fits;) {
 		tree->leaves[i] =
 			place_sample(&builder, sample_of_both(first, second, i), &tree->charged[i]);
+		i++;
+		if (needs_pruning(&builder)) {
+			start_pruning(&builder, first);
+			i = 0;
+		}
 		fits = edges->len <= limits->most_nodes || limits->deepest <= PROFILE_USUAL_FRAMES;
 	}
 	g_hash_table_unref(builder.children);
+	g_clear_pointer(&builder.widths, path_widths_destroy);
+	g_clear_pointer(&builder.hashes, g_array_unref);
 	if (!fits) {
 		call_tree_destroy(tree);
 		return NULL;
 	}
 	sort_frames(tree->frames, (struct edge *)edges->data, edges->len);
-
-	g_autofree uint32_t *places = number_nodes(tree, (struct edge *)edges->data, edges->len);
-
+	number_nodes(tree, (struct edge *)edges->data, edges->len);
 	for (size_t i = 0; i < sample_count; i++) {
 		const struct sample_values *values = &sample_of_both(first, second, i)->values;
 
-		tree->leaves[i] = places[tree->leaves[i]];
-		tree->charged[i] = places[tree->charged[i]];
+		tree->leaves[i] = g_array_index(edges, struct edge, tree->leaves[i]).place;
+		tree->charged[i] = g_array_index(edges, struct edge, tree->charged[i]).place;
 		tree->nodes[tree->leaves[i]].self += values->samples;
 		tree->nodes[tree->leaves[i]].self_weight += values->weight;
 	}
@@ -407,7 +484,7 @@ struct call_tree *call_tree_build(const struct profile *first, const struct prof
 				  const struct call_tree_options *options)
 {
 	size_t room_bytes = MAX(options->memory_bytes ?: SIZE_MAX, profile_writing_bytes(first)) -
-			    2 * profile_bytes(first);
+			    profile_bytes_beside_tree(first);
 	struct limits limits = { room_bytes / PROFILE_TREE_NODE_BYTES, UINT32_MAX };
 	struct call_tree *tree;
 
@@ -419,8 +496,8 @@ struct call_tree *call_tree_build(const struct profile *first, const struct prof
 			"the innermost inlined frames are left out, as they would not fit; raise "
 			"--memory, or save with -o NAME.pb.gz, which keeps them");
 	if (limits.cut_samples)
-		notice("the stacks of %s samples are cut to their leaf in an output, as those of "
-		       "all threads would not fit; raise --memory, or save with -o NAME.pb.gz, "
+		notice("the stacks of %s samples are cut to their leaf in an output, as they "
+		       "would not all fit; raise --memory, or save with -o NAME.pb.gz, "
 		       "which keeps them",
 		       COUNT_TEXT(limits.cut_samples));
 	return tree;

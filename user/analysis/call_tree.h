@@ -14,6 +14,9 @@ struct call_tree_options {
 	bool no_tasks;	   /* leave out the FRAME_TASK roots */
 	/* As in struct view. To stay within it, inlined frames go, and then callers. */
 	size_t memory_bytes;
+	/* For one profile: a large tree may leave out what lies below narrow nodes. */
+	bool may_prune;
+	bool prune_by_weight; /* a node's width is its total_weight, and not its total */
 };
 
 struct call_node {
@@ -36,6 +39,9 @@ struct call_tree {
 	struct call_node *nodes;
 	uint32_t node_count;
 	uint32_t max_depth;
+	/* A node narrower than this may lack its children, and then has their samples as its own.
+	 */
+	uint64_t pruned_below;
 	GPtrArray *frames; /* struct frame, each text once, sorted by text */
 	/* The node at which each of profile->samples ends; those of a second profile follow. */
 	uint32_t *leaves;

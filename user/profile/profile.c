@@ -6,6 +6,17 @@
 #define BLOCK_BYTES (64UL * 1024)
 /* A GLib set keeps a hash and a pointer for each slot, and is between half and nearly full. */
 #define SET_ENTRY_BYTES 24
+#define LIST_ENTRY_BYTES 12
+#define SAMPLE_BYTES (sizeof(struct sample) + SET_ENTRY_BYTES + LIST_ENTRY_BYTES)
+#define BLOCK_STACKS 4096
+#define RECENT_STACK_BITS 12
+/*
+ * What is kept for a call tree. Up to a size, that is room for stacks that share no node. Past it,
+ * it is room for the usual ones, which differ mostly within functions: a compiler's share half.
+ */
+#define AMPLE_BYTES_PER_STACK (PROFILE_USUAL_FRAMES * PROFILE_TREE_NODE_BYTES + SET_ENTRY_BYTES)
+#define MOST_AMPLE_BYTES (32UL << 20)
+#define USUAL_BYTES_PER_STACK 48
 
 /* Interned things are compared as bytes, so each is cleared and then filled with interned parts. */
 struct profile_store {
@@ -14,6 +25,8 @@ struct profile_store {
 	size_t free_bytes;
 	size_t bytes;
 	size_t stack_count;
+	struct stack *newest_stack;
+	size_t stack_entries; /* in `stacks` */
 	GHashTable *strings;
 	GHashTable *modules;
 	GHashTable *tasks;
@@ -22,6 +35,8 @@ struct profile_store {
 	GHashTable *locations;
 	GHashTable *named_locations;
 	GHashTable *samples;
+	const struct stack
+		*recent_stacks[1 << RECENT_STACK_BITS]; /* spares most lookups in `stacks` */
 };
 
 static guint hash_words(const void *data, size_t size)
@@ -144,13 +159,29 @@ void *profile_allocate(struct profile *profile, size_t size)
 size_t profile_bytes(const struct profile *profile)
 {
 	return profile->store->bytes +
-	       (profile->samples->len + profile->locations->len) * 2 * sizeof(void *);
+	       (profile->samples->len + profile->locations->len) * LIST_ENTRY_BYTES;
+}
+
+/* Of a profile of stacks, an output makes either rows or a call tree. */
+static size_t row_bytes_unless_tree(const struct profile *profile)
+{
+	return profile->kind == PROFILE_STACKS ? profile->samples->len * SAMPLE_BYTES : 0;
+}
+
+size_t profile_bytes_beside_tree(const struct profile *profile)
+{
+	return 2 * profile_bytes(profile) - row_bytes_unless_tree(profile) -
+	       profile->store->stack_entries * SET_ENTRY_BYTES;
 }
 
 size_t profile_writing_bytes(const struct profile *profile)
 {
-	return 2 * profile_bytes(profile) +
-	       PROFILE_USUAL_FRAMES * PROFILE_TREE_NODE_BYTES * profile->store->stack_count;
+	size_t stacks = profile->store->stack_count;
+	size_t rows = row_bytes_unless_tree(profile);
+	size_t ample = MIN(rows + stacks * AMPLE_BYTES_PER_STACK, MOST_AMPLE_BYTES);
+	size_t usual = MAX(rows, stacks * USUAL_BYTES_PER_STACK);
+
+	return profile_bytes_beside_tree(profile) + MAX(ample, usual);
 }
 
 static void *insert_copy(struct profile *profile, GHashTable *set, const void *item, size_t size)
@@ -217,36 +248,62 @@ const struct data_object *profile_object(struct profile *profile, const struct d
 	return intern(profile, profile->store->objects, &copy, sizeof(copy));
 }
 
-/* Most paths go on in only one way. That one stays out of the set, whose misses are slow. */
-struct stored_stack {
-	struct stack stack;
-	const struct stack *first_callee;
-};
-
+/*
+ * Stacks lie in the order in which they were made, so a new path's frames follow one another. One
+ * that follows its caller is found there, and stays out of the set, whose misses are slow.
+ */
 static const struct stack *find_stack(const struct profile *profile, const struct stack *stack)
 {
-	const struct stored_stack *caller = (const struct stored_stack *)stack->caller;
+	const struct stack *caller = stack->caller;
 
-	if (caller && (!caller->first_callee || caller->first_callee->location == stack->location))
-		return caller->first_callee;
-	return g_hash_table_lookup(profile->store->stacks, stack);
+	if (caller && caller[1].caller == caller && caller[1].location == stack->location)
+		return caller + 1;
+	if (caller == profile->store->newest_stack)
+		return NULL;
+
+	const struct stack **recent =
+		&profile->store->recent_stacks[stack_hash(stack) >> (32 - RECENT_STACK_BITS)];
+
+	if (*recent && stack_equal(*recent, stack))
+		return *recent;
+
+	const struct stack *known = g_hash_table_lookup(profile->store->stacks, stack);
+
+	if (known)
+		*recent = known;
+	return known;
+}
+
+static struct stack *allocate_stack(struct profile_store *store)
+{
+	store->bytes += sizeof(struct stack);
+	if (store->stack_count++ % BLOCK_STACKS)
+		return ++store->newest_stack;
+	/* One more stays empty, for find_stack to look at. */
+	store->newest_stack = g_new0(struct stack, BLOCK_STACKS + 1);
+	g_ptr_array_add(store->blocks, store->newest_stack);
+	return store->newest_stack;
 }
 
 const struct stack *profile_stack(struct profile *profile, const struct stack *caller,
 				  const struct location *location)
 {
-	struct stored_stack added = { { caller, location } };
-	struct stored_stack *above = (struct stored_stack *)caller;
-	const struct stack *known = find_stack(profile, &added.stack);
+	struct profile_store *store = profile->store;
+	struct stack wanted = { caller, location };
+	const struct stack *known = find_stack(profile, &wanted);
 
 	if (known)
 		return known;
-	profile->store->stack_count++;
-	if (!above || above->first_callee)
-		return insert_copy(profile, profile->store->stacks, &added, sizeof(added));
-	above->first_callee =
-		memcpy(profile_allocate(profile, sizeof(added)), &added, sizeof(added));
-	return above->first_callee;
+
+	struct stack *added = allocate_stack(store);
+
+	*added = wanted;
+	if (!caller || added != caller + 1) {
+		g_hash_table_add(store->stacks, added);
+		store->stack_entries++;
+		store->bytes += SET_ENTRY_BYTES;
+	}
+	return added;
 }
 
 const struct stack *profile_find_stack(const struct profile *profile, const struct stack *caller,

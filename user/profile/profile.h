@@ -196,9 +196,11 @@ DEFINE_AUTOPTR(profile, profile_destroy)
 void *profile_allocate(struct profile *profile, size_t size);
 /* About how much memory the profile takes. */
 size_t profile_bytes(const struct profile *profile);
-/* The same, with the call tree or the rows that an output makes of it: at least twice as much. */
+/* The same, with the rows that an output makes of it, or a call tree of the usual size. */
 size_t profile_writing_bytes(const struct profile *profile);
-/* It reckons with so many frames at each location, as inlining gives, and so much for each. */
+/* What is taken beside the nodes of a call tree while one is written. */
+size_t profile_bytes_beside_tree(const struct profile *profile);
+/* A call tree that is short of room keeps so many frames of a location. A node takes so much. */
 #define PROFILE_USUAL_FRAMES 2
 #define PROFILE_TREE_NODE_BYTES 80UL
 

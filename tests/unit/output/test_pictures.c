@@ -4,6 +4,7 @@
 #include "base/notice.h"
 #include "output/picture/html.h"
 #include "output/picture/svg.h"
+#include "output/picture/svg_graph.h"
 #include "support/comparisons.h"
 
 #define SEEDS 100
@@ -156,11 +157,69 @@ static void the_page_has_every_sample(void **state)
 	}
 }
 
+/* Nearly every stack is a path of its own after a few frames, as in a large program. */
+static struct profile *bushy_profile(void)
+{
+	struct profile *profile = profile_create(PROFILE_STACKS);
+	g_autoptr(GRand) random = g_rand_new_with_seed(17);
+
+	for (int i = 0; i < 50000; i++) {
+		g_autoptr(GString) frames = g_string_new("main");
+		uint64_t count = i % 100 ? 1 : g_rand_int_range(random, 1, 5000);
+
+		for (int depth = 0; depth < 20; depth++)
+			g_string_append_printf(frames, ";f%d",
+					       g_rand_int_range(random, 0, 2 + depth));
+		profile_add(profile,
+			    &(struct sample_key){ .stack = test_stack(profile, frames->str) },
+			    &(struct sample_values){ count, count });
+	}
+	return profile;
+}
+
+static uint32_t count_children(const struct call_tree *tree, uint32_t node)
+{
+	uint32_t count = 0;
+
+	for (uint32_t child = node + 1; child < tree->nodes[node].end;
+	     child = tree->nodes[child].end)
+		count++;
+	return count;
+}
+
+static void pruning_keeps_all_that_is_drawn(void **state)
+{
+	g_autoptr(profile) profile = bushy_profile();
+	g_autoptr(call_tree) whole = call_tree_build(profile, NULL, &(struct call_tree_options){});
+	g_autoptr(call_tree) pruned =
+		call_tree_build(profile, NULL, &(struct call_tree_options){ .may_prune = true });
+	uint64_t least = svg_graph_least_width(&(struct svg_graph){ whole });
+	uint32_t one = 1, other = 1;
+
+	assert_in_range(pruned->node_count, 1000, whole->node_count / 4);
+	assert_in_range(pruned->pruned_below, 2, least);
+	assert_int_equal(svg_graph_least_width(&(struct svg_graph){ pruned }), least);
+	while (one < whole->node_count) {
+		const struct call_node *wanted = &whole->nodes[one], *got = &pruned->nodes[other];
+		bool is_wide = wanted->total >= pruned->pruned_below;
+
+		assert_string_equal(got->frame->text, wanted->frame->text);
+		assert_int_equal(got->depth, wanted->depth);
+		assert_int_equal(got->total, wanted->total);
+		if (is_wide)
+			assert_int_equal(count_children(pruned, other), count_children(whole, one));
+		one = is_wide ? one + 1 : wanted->end;
+		other = is_wide ? other + 1 : got->end;
+	}
+	assert_int_equal(other, pruned->node_count);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(graphs_are_sound),
 		cmocka_unit_test(graphs_of_changes_are_sound),
+		cmocka_unit_test(pruning_keeps_all_that_is_drawn),
 		cmocka_unit_test(the_page_has_every_sample),
 	};
 

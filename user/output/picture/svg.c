@@ -142,11 +142,26 @@ static void color_by_kind(struct svg_graph *graph)
 			g_array_append_val(graph->legend, frame_kind_swatches[kind]);
 }
 
+/* Most nodes of a large tree are too narrow to draw, and are not even made. */
+static struct call_tree *build_tree(const struct profile *profile, const struct view *view,
+				    bool by_weight)
+{
+	struct call_tree_options options = { view->by, .memory_bytes = view->memory_bytes,
+					     .may_prune = true, .prune_by_weight = by_weight };
+	struct call_tree *tree = call_tree_build(profile, NULL, &options);
+
+	if (svg_graph_least_width(&(struct svg_graph){ tree, .by_weight = by_weight }) >=
+	    tree->pruned_below)
+		return tree;
+	call_tree_destroy(tree);
+	options.may_prune = false;
+	return call_tree_build(profile, NULL, &options);
+}
+
 bool svg_write(const struct profile *profile, const struct view *view, FILE *stream, GError **error)
 {
-	g_autoptr(call_tree) tree = call_tree_build(
-		profile, NULL,
-		&(struct call_tree_options){ view->by, .memory_bytes = view->memory_bytes });
+	bool by_weight = profile_is_of_waits(profile) || weights_add_up(profile);
+	g_autoptr(call_tree) tree = build_tree(profile, view, by_weight);
 	g_autoptr(GPtrArray) captions = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GPtrArray) legend_texts = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GArray) legend = g_array_new(false, false, sizeof(struct swatch));
@@ -156,7 +171,7 @@ bool svg_write(const struct profile *profile, const struct view *view, FILE *str
 		.captions = captions,
 		.legend = legend,
 		.context = &painter,
-		.by_weight = painter.waits || weights_add_up(profile),
+		.by_weight = by_weight,
 	};
 
 	painter.graph = &graph;

@@ -59,7 +59,7 @@ uint64_t *svg_graph_totals(const struct call_tree *tree, const struct profile *p
  * As many frames as the budget allows are kept for zooming, down to a millionth of the graph. Those
  * of a thousandth, which is about a pixel, are always drawn.
  */
-static uint64_t least_total_to_draw(const struct svg_graph *graph)
+uint64_t svg_graph_least_width(const struct svg_graph *graph)
 {
 	const struct call_tree *tree = graph->tree;
 	uint64_t whole = svg_graph_width(graph, tree->nodes);
@@ -289,7 +289,7 @@ static void write_controls(int y, FILE *stream)
 
 void svg_graph_write(const struct svg_graph *graph, FILE *stream)
 {
-	struct drawing drawing = { graph, stream, least_total_to_draw(graph) };
+	struct drawing drawing = { graph, stream, svg_graph_least_width(graph) };
 	g_autofree char *texts = NULL;
 	size_t texts_size;
 	/* The picture's height comes first, and depends on how its texts wrap. */

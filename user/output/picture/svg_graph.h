@@ -30,6 +30,8 @@ static inline uint64_t svg_graph_width(const struct svg_graph *graph, const stru
 	return graph->by_weight ? node->total_weight : node->total;
 }
 
+/* Of a frame that is drawn by itself. Nothing is drawn above a narrower one. */
+uint64_t svg_graph_least_width(const struct svg_graph *graph);
 void svg_graph_write(const struct svg_graph *graph, FILE *stream);
 
 void frame_look_add_stripe(struct frame_look *look, uint32_t color, double share);
