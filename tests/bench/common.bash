@@ -48,6 +48,23 @@ ENTER=(/bin/sh -c 'echo $$ >"$0/cgroup.procs" && exec "$@"' "$CGROUP")
 # The CPU that a target is pinned to: the last that we may use.
 TARGET_CPU=$(awk -F '[-,\t]' '/^Cpus_allowed_list/ { print $NF }' /proc/self/status)
 
+# ./source.cc, which keeps g++ -O2 busy for several seconds.
+write_compiler_source() {
+	cat >source.cc <<'END'
+#include <map>
+#include <regex>
+#include <string>
+std::map<std::string, int> count(const std::string &text, const std::string &pattern)
+{
+	std::map<std::string, int> counts;
+	std::regex words(pattern);
+	for (std::sregex_iterator at(text.begin(), text.end(), words), end; at != end; ++at)
+		counts[at->str()]++;
+	return counts;
+}
+END
+}
+
 progress() {
 	printf '[%d:%02d] %s\n' $((SECONDS / 60)) $((SECONDS % 60)) "$*" >&2
 }

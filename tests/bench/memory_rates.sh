@@ -3,6 +3,7 @@
 # has. tests/workloads/memory_rates.c has the truths, and tells how a slowdown is measured.
 # TARGET_SECONDS is the length of a run for accuracy; a run for slowdown is four times that. Page
 # faults get half of each. The raw figures stay in build/bench/memory_rates, and ROUNDS=0 reports them.
+# ONLY_FAULTS=1 leaves out the other sources.
 set -euo pipefail
 # shellcheck source=common.bash
 . "$(dirname "$0")/common.bash"
@@ -13,6 +14,7 @@ TARGET_SECONDS=${TARGET_SECONDS:-2}
 KEPT=$RESULTS/memory_rates
 LARGE_KIB=262144
 FAULTS_KIB=4096
+FAULT_PERIODS=(100 10 2)
 
 # sample SOURCE VALUE ARGUMENT...: runs the workload, and leaves run.out, ./cost, and a table.
 # The source "none" is no profiler at all, "floor" the bare timer, and "perf" is perf on page faults.
@@ -91,14 +93,14 @@ measure_source() {
 measure_faults() {
 	local period source run
 	slowdown none 0 faults $FAULTS_KIB "$(calc "2 * $TARGET_SECONDS")"
-	for period in 100 10 2; do
+	for period in "${FAULT_PERIODS[@]}"; do
 		for source in faults perf; do
 			echo "$source $period" >>"$KEPT/rows"
-			slowdown $source $period faults $FAULTS_KIB "$(calc "2 * $TARGET_SECONDS")"
+			slowdown $source "$period" faults $FAULTS_KIB "$(calc "2 * $TARGET_SECONDS")"
 		done
 		for ((run = 0; run < 2 * ROUNDS; run++)); do
 			for source in faults perf; do
-				accuracy $source $period faults $FAULTS_KIB "$(calc "$TARGET_SECONDS / 2")"
+				accuracy $source "$period" faults $FAULTS_KIB "$(calc "$TARGET_SECONDS / 2")"
 			done
 		done
 	done
@@ -160,10 +162,20 @@ report() {
 	done <"$KEPT/rows"
 }
 
-if ((ROUNDS)); then
-	rm -rf "$KEPT"
-	mkdir -p "$KEPT"
-	echo "$TARGET_SECONDS" >"$KEPT/seconds"
+check_faults() {
+	local period ours perfs
+	echo
+	for period in "${FAULT_PERIODS[@]}"; do
+		[[ -s $KEPT/faults-$period.faults && -s $KEPT/perf-$period.faults ]] || continue
+		read -r ours _ < <(slowdown_of_turns <"$KEPT/faults-$period.faults")
+		read -r perfs _ < <(slowdown_of_turns <"$KEPT/perf-$period.faults")
+		target "$((100 / period))% of the faults: our slowdown in percent, against that of perf record -d," \
+			"$ours" "$(calc "$perfs" %.3g)"
+	done
+}
+
+measure_accesses() {
+	local source
 	measure_source none 0
 	measure_source floor 4999
 	measure_source timer 99 499 4999
@@ -174,6 +186,14 @@ if ((ROUNDS)); then
 			progress "left out: $(head -n 1 log)"
 		fi
 	done
+}
+
+if ((ROUNDS)); then
+	rm -rf "$KEPT"
+	mkdir -p "$KEPT"
+	echo "$TARGET_SECONDS" >"$KEPT/seconds"
+	[[ ${ONLY_FAULTS:-} ]] || measure_accesses
 	measure_faults
 fi
 report
+check_faults

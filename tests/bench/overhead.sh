@@ -25,19 +25,7 @@ TARGET_SECONDS=${TARGET_SECONDS:-15}
 FOLD_SECONDS=${FOLD_SECONDS:-$(calc "5 + 2 * $TARGET_SECONDS" %d)}
 TRIALS=${TRIALS:-$RESULTS/overhead-$(sha256sum "$HOTMAP" | cut -c -8)-${TARGET_SECONDS}s}
 
-cat >source.cc <<'END'
-#include <map>
-#include <regex>
-#include <string>
-std::map<std::string, int> count(const std::string &text, const std::string &pattern)
-{
-	std::map<std::string, int> counts;
-	std::regex words(pattern);
-	for (std::sregex_iterator at(text.begin(), text.end(), words), end; at != end; ++at)
-		counts[at->str()]++;
-	return counts;
-}
-END
+write_compiler_source
 
 # write_load UNITS: ./load does that much work on one CPU, in a cgroup that counts its CPU time.
 write_load() {

@@ -109,11 +109,23 @@ check_ratio() {
 	done
 }
 
+# The limit is 1.25 times the floor, or 2.5 µs a sample over it, whichever is more.
+check_floor() {
+	local floor samples
+	{ ran deep 4999 hotmap && ran deep 4999 floor; } || return 0
+	floor=$(middle deep 4999 floor added)
+	samples=$(calc "4999 * $(middle deep 4999 hotmap target)")
+	target 'deep at 4,999 Hz: our added CPU over the floor, in µs a sample,' \
+		"$(calc "1e6 * ($(middle deep 4999 hotmap added) - $floor) / $samples")" \
+		"$(calc "(0.25e6 * $floor / $samples > 2.5 ? 0.25e6 * $floor / $samples : 2.5)" %.3g)"
+}
+
 check_targets() {
 	check_ratio none 999 wall 'at once: our wall-clock time' 1 perf-g-lean
-	check_ratio deep 4999 added 'deep at 4,999 Hz: our added CPU' 1.5 floor
-	check_ratio deep 4999 added 'deep at 4,999 Hz: our added CPU' 0.125 perf-dwarf-{lean,plain,flamegraph}
-	check_ratio compiler 4999 added 'compiler at 4,999 Hz: our added CPU' 0.25 perf-dwarf-{lean,plain,flamegraph}
+	check_ratio deep 4999 added 'deep at 4,999 Hz: our added CPU' 1 profile
+	check_floor
+	check_ratio compiler 4999 added 'compiler at 4,999 Hz: our added CPU' 1 perf-g-lean
+	check_ratio storm 4999 added 'storm at 4,999 Hz: our added CPU' 1 perf-g-lean
 	if ran deep 4999 hotmap; then
 		target 'deep at 4,999 Hz: our peak MiB' "$(middle deep 4999 hotmap mib)" 64
 		target 'deep at 4,999 Hz: the percentage of cut stacks' "$(calc "100 - $(middle deep 4999 hotmap whole)")" 1

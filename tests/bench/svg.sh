@@ -51,6 +51,7 @@ for name in flamegraph.pl svg svg-x10 html html-x10; do
 		$(($(median $name 2) / 1024)) $(($(stat -c %s "$work/$name.out") / 1024))
 done
 judge "SVG, speed against flamegraph.pl" "$(median flamegraph.pl 1) / $(median svg 1)" x '>=' 10
+judge "SVG of $((10 * STACKS)) stacks, peak memory" "$(median svg-x10 2) / 1024" MiB '<=' 256
 for format in svg html; do
 	judge "$format, time for ten times the stacks" \
 		"$(median $format-x10 1) / $(median $format 1)" x '<=' 12
