@@ -9,9 +9,9 @@
 #include "live/settings.h"
 #include "sys/bpf_loader.h"
 
-/* How long a copied stack may sit in the ring behind a record that is still being written. */
 /* A generation with jitdump code lasts a tick, or this fraction of the window so far if more. */
 #define JIT_SPAN_DIVISOR 16
+/* How long a copied stack may sit in the ring behind a record that is still being written. */
 #define COPY_WAIT_US (200L * 1000)
 /* With some 40 frames. */
 #define FINISHED_SAMPLE_BYTES 768UL
