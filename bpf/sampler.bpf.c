@@ -120,7 +120,7 @@ SHARED_INLINE void take_sample(struct bpf_perf_event_data *context, uint32_t eve
 		}
 		describe_access(unwinder, sample);
 	}
-	if (!config.callers || take_callers(context, unwinder, sample))
+	if (!config.callers || take_callers(context, &sample_walker, unwinder, sample))
 		count_sample(CONTEXT_SAMPLE);
 }
 

@@ -58,7 +58,14 @@ struct code_segment {
 
 struct file_status {
 	uint32_t id;
-	uint32_t state; /* enum file_state */
+	union {
+		struct {
+			uint16_t state;	      /* enum file_state */
+			uint16_t interpreter; /* its number if the file holds a runtime; else 0 */
+		};
+		uint32_t state_word; /* BPF swaps no less. It equals `state` until the file is open.
+				      */
+	};
 	struct table_place table;
 };
 

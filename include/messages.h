@@ -19,8 +19,10 @@ enum message_kind {
 	MESSAGE_CGROUP,
 	MESSAGE_STACK_COPY,
 	MESSAGE_SITE,
-	MESSAGE_ESTIMATE, /* include/estimate.h */
-	MESSAGE_OBJECT,	  /* include/objects.h */
+	MESSAGE_ESTIMATE,     /* include/estimate.h */
+	MESSAGE_OBJECT,	      /* include/objects.h */
+	MESSAGE_RUNTIME_CODE, /* these two: include/runtimes/runtime.h */
+	MESSAGE_RUNTIME_STACK,
 };
 
 /* MESSAGE_DRAIN, MESSAGE_TABLE_WANTED and MESSAGE_CGROUP. */
@@ -88,10 +90,12 @@ struct site_message {
 /* A stack that met a file with no table yet. The code that it points at follows, then its bytes. */
 struct stack_copy_message {
 	uint64_t kind;
-	uint64_t site;	    /* these two are 0 for a sample */
-	uint64_t kept_path; /* the key to keep the stack of a wait under */
+	uint64_t site;		/* these two are 0 for a sample */
+	uint64_t kept_path;	/* the key to keep the stack of a wait under */
+	uint64_t runtime_token; /* of a MESSAGE_RUNTIME_STACK that came before, or 0 */
 	uint32_t generation;
-	uint32_t skipped_frames; /* the innermost ones, which the key already has */
+	uint16_t skipped_frames; /* the innermost ones, which the key already has */
+	uint16_t is_access;	 /* for walk_settle_leaf */
 	uint32_t awaited_file;	 /* its table is wanted, even if the copy ends before its frame */
 	uint32_t lacks_mappings; /* the search for them was given up */
 	uint32_t mapping_count;

@@ -8,10 +8,12 @@
 
 /*
  * A frame is one word: a kernel address; a place in a file, which is the same in every process and
- * outlives it; an address in anonymous (JIT) code; or an address whose mapping was not found.
+ * outlives it; an address in anonymous (JIT) code; an address whose mapping was not found; or a
+ * place in a function of a runtime (runtimes/runtime.h).
  */
 #define FRAME_IN_FILE (1UL << 62)
 #define FRAME_UNMAPPED (1UL << 61)
+#define FRAME_IN_RUNTIME (1UL << 60)
 #define FRAME_MAX_FILE_ID ((1U << 30) - 1)
 
 #define FRAME_OF_FILE(id, offset) (FRAME_IN_FILE | (uint64_t)(id) << 32 | (uint32_t)(offset))
@@ -19,6 +21,7 @@
 #define FRAME_IS_KERNEL(frame) ((int64_t)(frame) < 0)
 #define FRAME_IS_FILE(frame) ((frame) >> 62 == 1)
 #define FRAME_IS_UNMAPPED(frame) ((frame) >> 61 == 1)
+#define FRAME_IS_RUNTIME(frame) ((frame) >> 60 == 1)
 #define FRAME_FILE_ID(frame) ((uint32_t)((frame) >> 32) & FRAME_MAX_FILE_ID)
 #define FRAME_FILE_OFFSET(frame) ((uint32_t)(frame))
 

@@ -20,6 +20,8 @@ struct swept_thread {
 	 * stack. This is then the key under which user space keeps that; else 0.
 	 */
 	uint64_t user_path;
+	uint64_t was_copied; /* or a hook has, and has sent a copy to be kept under that key */
+	uint64_t thread_pointer;
 	uint64_t held_paths[3]; /* the keys that its wait will be counted under, or 0 */
 	struct user_registers registers;
 	struct jit_message process;

@@ -186,7 +186,8 @@ VERIFIED_ONCE int identify_file(uint32_t context, struct mapping *mapping,
 		lookup->message.end = mapping->end;
 		entry->announced_by = tgid;
 		if (announce_file(lookup, file, entry->status.id))
-			__sync_val_compare_and_swap(&entry->status.state, state, FILE_AWAITS_TABLE);
+			__sync_val_compare_and_swap(&entry->status.state_word, state,
+						    FILE_AWAITS_TABLE);
 	}
 	*status = entry->status;
 	return true;

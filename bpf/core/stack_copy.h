@@ -196,6 +196,8 @@ VERIFIED_ONCE int send_stack_copy(struct stack_copy *copy, struct unwinder *unwi
 
 	message->kind = MESSAGE_STACK_COPY;
 	message->awaited_file = unwinder->code.current.file.id;
+	message->runtime_token = unwinder->runtime_token;
+	unwinder->runtime_token = 0;
 	message->registers = unwinder->registers;
 	message->probed = unwinder->probed;
 	message->mapping_count = message->lacks_mappings = copy->lookups = 0;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/count.h"
+#include "core/runtime_frames.h"
 #include "core/stack_copy.h"
 
 /* A chain that perf took has these between its kernel and user parts. */
@@ -63,10 +64,11 @@ SHARED_INLINE void take_chain(void *program_context, struct unwinder *unwinder, 
 }
 
 /* Fills unwinder->walk with the user stack, after unwinder_enter. */
-SHARED_INLINE void take_user_stack(void *program_context, struct unwinder *unwinder)
+SHARED_INLINE void take_user_stack(void *program_context, void *walker, struct unwinder *unwinder)
 {
 	if (config.may_read_user) {
 		unwind_user_stack(unwinder, STACK_MAX_FRAMES);
+		add_runtime_frames(program_context, walker);
 	} else {
 		take_chain(program_context, unwinder, BPF_F_USER_STACK);
 		unwinder->walk.end = STACK_FRAME_POINTERS_ONLY;
@@ -105,6 +107,7 @@ SHARED_INLINE bool send_sample(struct unwinder *unwinder, struct sample *sample)
 	copy->message.site = 0;
 	copy->message.generation = sample->generation;
 	copy->message.skipped_frames = frames_in_key(&sample->key);
+	copy->message.is_access = is_memory_sample(sample);
 	copy->message.key = sample->key;
 	copy->message.value = sample->value;
 	announce_cgroup(sample->key.cgroup);
@@ -125,16 +128,18 @@ VERIFIED_ONCE int keep_user_path(struct walk *walk, struct sample *sample)
 		return 0;
 
 	struct count_key *key = &sample->key;
+	uint32_t in_key =
+		walk_settle_leaf(walk, frames_in_key(key), is_memory_sample(sample), &key->leaf);
 
 	key->stack_end = walk->end;
-	key->user_path = store_path(sample->context, walk, frames_in_key(key), sample->drains);
+	key->user_path = store_path(sample->context, walk, in_key, sample->drains);
 	if (key->user_path == PATH_NO_ROOM)
 		key_drop_stack(key);
 	return 0;
 }
 
 /* Returns false if the sample went to user space, to be finished there. */
-SHARED_INLINE bool take_callers(void *program_context, struct unwinder *unwinder,
+SHARED_INLINE bool take_callers(void *program_context, void *walker, struct unwinder *unwinder,
 				struct sample *sample)
 {
 	struct count_key *key = &sample->key;
@@ -152,7 +157,7 @@ SHARED_INLINE bool take_callers(void *program_context, struct unwinder *unwinder
 		key->skidded =
 			event_config_of(sample)->patched_ip && sample->ip != unwinder->registers.pc;
 	if (!unwinder->has_walked) {
-		take_user_stack(program_context, unwinder);
+		take_user_stack(program_context, walker, unwinder);
 		/* Sending a copy moves the unwinder on from the file that it waits for. */
 		unwinder->has_walked = unwinder->walk.end != STACK_TABLE_NOT_READY;
 	}

@@ -67,7 +67,7 @@ SHARED_INLINE void count_hit(void *context, uint32_t event, uint32_t drains,
 	sample->in_kernel = bpf_get_stack(context, &sample->ip, sizeof(sample->ip), 0) > 0;
 	read_task(sample, ids);
 	place_hit(unwinder, sample);
-	if (!config.callers || take_callers(context, unwinder, sample))
+	if (!config.callers || take_callers(context, &hit_walker, unwinder, sample))
 		count_sample(CONTEXT_TRACEPOINT);
 }
 

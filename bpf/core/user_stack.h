@@ -31,7 +31,8 @@ struct read_log {
 struct unwinder {
 	struct user_registers registers; /* the task's, where each walk starts */
 	struct probed_returns probed;
-	bool has_walked; /* `walk` holds this run's whole user stack */
+	bool has_walked;	/* `walk` holds this run's whole user stack */
+	uint64_t runtime_token; /* for the copy of this stack, if a runtime's frames went ahead */
 	struct stack_window window;
 	struct read_log reads;
 	struct walk walk;
@@ -189,7 +190,11 @@ VERIFIED_ONCE int step_plain_frames(struct unwinder *unwinder, uint32_t limit)
 		cfa += UNWIND_ROW_OFFSET(row);
 		if (cfa == sp || !read_in_window(unwinder, cfa - 8, &return_address))
 			break;
-		walk->frames[walk->depth++ % STACK_MAX_FRAMES] = frame;
+
+		uint64_t depth = walk->depth++ % STACK_MAX_FRAMES;
+
+		walk->frames[depth] = frame;
+		walk->stack_pointers[depth] = sp;
 		fp_at = saved_at(UNWIND_ROW_FP_SLOT(row), cfa, fp_at);
 		second_at = saved_at(UNWIND_ROW_SECOND_SLOT(row), cfa, second_at);
 		sp = cfa;

@@ -104,7 +104,7 @@ int BPF_PROG(on_waking, struct task_struct *task)
 
 	if (!unwinder)
 		return 0;
-	take_wait_stack(ctx, unwinder, &stack);
+	take_wait_stack(ctx, &waking_walker, unwinder, &stack);
 	thread->wait.waker = store_waker(&unwinder->walk, &stack);
 	return 0;
 }
@@ -235,8 +235,11 @@ SHARED_INLINE void describe_swept(struct task_struct *task, const struct wait *w
 	record->held_paths[1] = wait->stack.kernel_path;
 	record->held_paths[2] = wait->waker;
 	record->user_path = 0;
-	if (wait->state <= STATE_RUNNING || wait->stack.end != STACK_RAN_BEFORE_READ)
+	record->was_copied = wait->stack.end == STACK_TABLE_NOT_READY;
+	if (wait->state <= STATE_RUNNING ||
+	    (wait->stack.end != STACK_RAN_BEFORE_READ && !record->was_copied))
 		return;
+	record->thread_pointer = arch_thread_pointer(task);
 	record->user_path = wait->stack.user_path;
 	arch_read_registers((void *)bpf_task_pt_regs(task), &record->registers);
 	describe_jit_process(task, &record->process);

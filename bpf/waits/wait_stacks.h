@@ -65,7 +65,7 @@ VERIFIED_ONCE int keep_wait_user_path(struct walk *walk, struct wait_stack *stac
 }
 
 /* Takes the current task's whole stack. */
-SHARED_INLINE void take_wait_stack(void *program_context, struct unwinder *unwinder,
+SHARED_INLINE void take_wait_stack(void *program_context, void *walker, struct unwinder *unwinder,
 				   struct wait_stack *stack)
 {
 	*stack = (struct wait_stack){ .end = STACK_WHOLE };
@@ -77,7 +77,7 @@ SHARED_INLINE void take_wait_stack(void *program_context, struct unwinder *unwin
 	if (!config.user_stacks || stack->end != STACK_WHOLE ||
 	    unwinder_enter(unwinder, CONTEXT_SCHEDULER) == USER_NONE)
 		return;
-	take_user_stack(program_context, unwinder);
+	take_user_stack(program_context, walker, unwinder);
 	stack->end = unwinder->walk.end;
 	if (stack->end == STACK_TABLE_NOT_READY)
 		stack->user_path = send_wait_stack(unwinder);
@@ -137,9 +137,9 @@ SHARED_INLINE void take_or_reuse_stack(void *program_context, struct task_struct
 		return;
 	recent->place = place;
 	recent->taken_ns = now_ns;
-	take_wait_stack(program_context, unwinder, &recent->stack);
+	take_wait_stack(program_context, &switch_walker, unwinder, &recent->stack);
 	*stack = recent->stack;
-	/* A kernel thread has no user frames by which to tell its places apart. */
+	/* No reads are logged for a kernel thread or a runtime: none tell their places apart. */
 	if (stack->end != STACK_TABLE_NOT_READY && stack->end != STACK_NO_MEMORY &&
 	    unwinder->reads.count && unwinder->reads.count != READS_NOT_LOGGED)
 		remember_stack(recent, &unwinder->reads, sp);

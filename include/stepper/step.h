@@ -36,6 +36,7 @@ SHARED_INLINE enum stack_end walk_add_frame(struct walk_port *port, uint64_t *ro
 
 	if (frame) {
 		walk->frames[depth] = frame;
+		walk->stack_pointers[depth] = walk->registers[ARCH_STACK_POINTER];
 		walk->depth = depth + 1;
 	}
 	return end;

@@ -13,8 +13,24 @@ struct walk {
 	uint8_t end;	    /* enum stack_end */
 	bool interrupted;   /* pc is the next instruction to run, not a return address */
 	uint8_t word_bytes; /* of the process */
-	uint64_t frames[STACK_MAX_FRAMES]; /* innermost first */
+	uint64_t frames[STACK_MAX_FRAMES];	   /* innermost first */
+	uint32_t stack_pointers[STACK_MAX_FRAMES]; /* of each native frame: the low half */
 };
+
+/*
+ * A key's leaf is the first of the `in_key` frames that it has. Where a runtime's frame has taken
+ * that one's place in the walk, it becomes the leaf; but a memory access keeps its instruction.
+ * Returns how many of the walk's frames the key then has.
+ */
+SHARED_INLINE uint32_t walk_settle_leaf(const struct walk *walk, uint32_t in_key, bool is_access,
+					uint64_t *leaf)
+{
+	if (!in_key || !walk->depth || !FRAME_IS_RUNTIME(walk->frames[0]))
+		return in_key;
+	if (!is_access)
+		*leaf = walk->frames[0];
+	return !is_access;
+}
 
 SHARED_INLINE void walk_start(struct walk *walk, const struct user_registers *registers)
 {

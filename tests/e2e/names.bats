@@ -28,7 +28,7 @@ record_script() {
 
 # Runs a program that writes its perf map into the machine's /tmp.
 record_jit() {
-	record -- bash -c 'echo $$ >jit.pid; exec "$@"' bash "$@"
+	record ${NATIVE:+--native} -- bash -c 'echo $$ >jit.pid; exec "$@"' bash "$@"
 }
 
 # assert_mostly REGEX [COMM]: the rest is start-up, and time in the kernel.
@@ -301,7 +301,7 @@ HOSTILE=(fifo device symlink climbing-symlink garbage)
 
 @test "Python's functions are named" {
 	[[ -x $PROGRAMS/conda/bin/python3.12 ]] || skip "needs micromamba, to install Python 3.12"
-	record_jit "$PROGRAMS/conda/bin/python3.12" -X perf -c 'import time
+	NATIVE=1 record_jit "$PROGRAMS/conda/bin/python3.12" -X perf -c 'import time
 def hot():
     while time.process_time() < 0.5:
         sum(range(100000))

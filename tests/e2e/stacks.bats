@@ -14,7 +14,7 @@ setup() {
 
 # record COMMAND...: into the files "stacks" and "stats".
 record() {
-	"$HOTMAP" record -F "${RATE:-1999}" -o stacks --stats stats -- "$@" >/dev/null
+	"$HOTMAP" record ${NATIVE:+--native} -F "${RATE:-1999}" -o stacks --stats stats -- "$@" >/dev/null
 	assert_balanced stats
 }
 
@@ -153,7 +153,7 @@ assert_common_shapes() {
 }
 
 @test "Debian's python3 reaches its root" {
-	record /usr/bin/python3 -c 'import time
+	NATIVE=1 record /usr/bin/python3 -c 'import time
 while time.process_time() < 0.4: sorted(range(999), key=lambda x: str(x))'
 	assert_whole 99
 	assert_share stacks ';Py_BytesMain;Py_RunMain;.*;PyEval_EvalCode;_PyEval_EvalFrameDefault' . 80 100

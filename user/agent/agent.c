@@ -74,6 +74,7 @@ static bool create_recorder(struct agent *agent, GError **error)
 	both.memory_bytes = stacks->memory_bytes;
 	both.user_stacks_only = stacks->user_stacks_only;
 	both.kernel_stacks_only = stacks->kernel_stacks_only;
+	both.native_stacks = stacks->native_stacks;
 	agent->recorder = recorder_create(agent->options->with_memory ? &both : stacks, error);
 	return agent->recorder;
 }

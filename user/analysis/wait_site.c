@@ -67,6 +67,18 @@ static bool is_own(const struct location *location)
 	       location_origin(location) != ORIGIN_TOOLCHAIN;
 }
 
+/* The interpreter waits on behalf of the Python function that called it, if the stack has one. */
+static const struct stack *past_interpreter(const struct stack *own, const struct stack *end)
+{
+	static const char *const interpreters[] = { "python", "libpython", NULL };
+	const struct stack *at = own;
+
+	while (at != end && starts_with_any(module_short_name(at->location->module), interpreters))
+		at = at->caller;
+	return at != end && at->location->module && at->location->module->kind == MODULE_JIT ? at
+											     : own;
+}
+
 /* Of the frames from `leaf` up to `end`, which is not one of them. */
 static const struct stack *innermost_own(const struct stack *leaf, const struct stack *end)
 {
@@ -75,7 +87,7 @@ static const struct stack *innermost_own(const struct stack *leaf, const struct 
 	while (at != end && !is_own(at->location))
 		at = at->caller;
 	if (at != end)
-		return at;
+		return past_interpreter(at, end);
 	for (at = leaf; at != end && at->caller != end;) {
 		if (!is_kernel(at->location) ||
 		    !holds_any(outer_function(at->location), scheduler_words))

@@ -156,6 +156,37 @@ static const struct module *jit_module(struct decoder *decoder, uint32_t pid)
 	return profile_module(decoder->profile, &module);
 }
 
+static uint64_t hash_text(uint64_t hash, const char *text)
+{
+	for (; text && *text; text++)
+		hash = hash_step(hash, (uint8_t)*text);
+	return hash_step(hash, 0);
+}
+
+/* A runtime's location is a line. Its offset is a hash of that, the same in every run. */
+static const struct stack *runtime_frame_on(struct decoder *decoder,
+					    const struct stack_builder *builder, uint64_t frame)
+{
+	struct profile *profile = decoder->profile;
+	struct runtime_line name = {};
+	const char *path = runtimes_name(decoder->sources->runtimes, frame, &name);
+	const struct module *module =
+		profile_module(profile, &(struct module){ .kind = MODULE_JIT, .path = path });
+	struct source_line line = { name.function ?: "[unknown]", name.file, name.line };
+	uint64_t offset = hash_text(hash_text(line.line, line.file), line.function) >> 2;
+	const struct stack *stack =
+		builder->may_grow ? profile_stack(profile, builder->stack,
+						  profile_location(profile, module, offset))
+				  : profile_find_stack(profile, builder->stack, module, offset);
+
+	if (stack && !stack->location->line_count) {
+		profile_name_location(profile, stack->location, 0, &line, 1);
+		tally_add(profile->accounting.unnamed, "code-not-read", !path);
+	}
+	runtime_line_clear(&name);
+	return stack;
+}
+
 static void push_frame(struct decoder *decoder, struct stack_builder *builder, uint64_t frame)
 {
 	struct profile *profile = decoder->profile;
@@ -166,6 +197,13 @@ static void push_frame(struct decoder *decoder, struct stack_builder *builder, u
 
 	if (recent->location && recent->frame == frame && builder->may_grow) {
 		builder->stack = profile_stack(profile, builder->stack, recent->location);
+		return;
+	}
+	if (FRAME_IS_RUNTIME(frame)) {
+		builder->stack = runtime_frame_on(decoder, builder, frame);
+		builder->failed |= !builder->stack;
+		if (builder->stack)
+			*recent = (struct recent_frame){ frame, builder->stack->location };
 		return;
 	}
 	if (FRAME_IS_KERNEL(frame)) {

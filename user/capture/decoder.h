@@ -14,6 +14,7 @@ struct decoder_sources {
 	struct mapped_files *files;
 	struct contexts *contexts;
 	struct kept_paths *kept_paths;	 /* NULL unless the run has waits */
+	struct runtimes *runtimes;	 /* NULL if stacks are to be native */
 	uint8_t event_index[MAX_EVENTS]; /* from BPF's numbers to the profile's */
 	bool callers;
 	/* Sets the data object of a key that has one. */

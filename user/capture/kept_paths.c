@@ -7,9 +7,11 @@ struct kept_link {
 	struct path_link link;
 	uint32_t round;
 	enum stack_end walk_end;
+	bool is_wanted_again;
 };
 
 struct kept_paths {
+	bool has_wants;
 	GHashTable *links;
 	uint64_t seed; /* so that no process can choose its keys */
 	uint32_t round;
@@ -59,7 +61,13 @@ void kept_paths_add_walk(struct kept_paths *paths, uint64_t key, const struct wa
 	struct path_link link = {};
 	uint64_t hash = paths->seed;
 	int used = 0;
+	struct kept_link *earlier = lookup(paths, key);
 
+	if (earlier) {
+		earlier->is_wanted_again = false;
+		if (walk->end != STACK_WHOLE)
+			return;
+	}
 	for (uint32_t i = walk->depth; i-- > 0;) {
 		if (used == LINK_FRAMES) {
 			keep(paths, hash, &link);
@@ -69,7 +77,31 @@ void kept_paths_add_walk(struct kept_paths *paths, uint64_t key, const struct wa
 		link.frames[used++] = walk->frames[i];
 		hash = hash_step(hash, walk->frames[i]);
 	}
-	keep(paths, key, &link)->walk_end = walk->end;
+
+	struct kept_link *last = keep(paths, key, &link);
+
+	last->link = link;
+	last->walk_end = walk->end;
+}
+
+void kept_paths_want_again(struct kept_paths *paths, uint64_t key)
+{
+	lookup(paths, key)->is_wanted_again = paths->has_wants = true;
+}
+
+bool kept_paths_is_wanted_again(const struct kept_paths *paths, uint64_t key)
+{
+	const struct kept_link *kept = lookup(paths, key);
+
+	return kept && kept->is_wanted_again;
+}
+
+bool kept_paths_take_wants(struct kept_paths *paths)
+{
+	bool had_wants = paths->has_wants;
+
+	paths->has_wants = false;
+	return had_wants;
 }
 
 const struct path_link *kept_paths_find(struct kept_paths *paths, uint64_t key)

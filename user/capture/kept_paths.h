@@ -17,6 +17,12 @@ void kept_paths_destroy(struct kept_paths *paths);
 void kept_paths_add_link(struct kept_paths *paths, uint64_t key, const struct path_link *link);
 /* A whole user stack that we unwound, as links of which the last has this key. */
 void kept_paths_add_walk(struct kept_paths *paths, uint64_t key, const struct walk *walk);
+/* Asks for a better walk under the key. The next that is added replaces this one, if it is whole.
+ */
+void kept_paths_want_again(struct kept_paths *paths, uint64_t key);
+bool kept_paths_is_wanted_again(const struct kept_paths *paths, uint64_t key);
+/* Whether any was asked for since the last call. */
+bool kept_paths_take_wants(struct kept_paths *paths);
 
 /* NULL if there is none. It counts as a use of the link and of its callers. */
 const struct path_link *kept_paths_find(struct kept_paths *paths, uint64_t key);

@@ -11,6 +11,7 @@ struct capture_options {
 	struct detail detail;
 	bool user_stacks;
 	bool kernel_stacks;
+	bool native; /* no frames of runtimes */
 	bool track_heap;
 	bool wakers;
 	enum op op;	 /* OP_UNKNOWN for all */

@@ -45,6 +45,14 @@ static void unwind_copy(const struct received *received, struct mapped_files *fi
 		walk->end = STACK_TABLE_NOT_READY;
 }
 
+static bool meets_interpreter(const struct walk *walk, const struct mapped_files *files)
+{
+	for (uint32_t i = 0; i < walk->depth; i++)
+		if (mapped_files_interpreter_at(files, walk->frames[i]))
+			return true;
+	return false;
+}
+
 void stack_copy_finish(const struct received *received, const struct decoder_sources *sources,
 		       GPtrArray *finished[GENERATIONS])
 {
@@ -52,8 +60,13 @@ void stack_copy_finish(const struct received *received, const struct decoder_sou
 	struct walk walk;
 
 	unwind_copy(received, sources->files, &walk);
+	if (copy->runtime_token)
+		runtimes_finish_copy(sources->runtimes, copy->runtime_token, &walk);
 	if (copy->kept_path) {
 		kept_paths_add_walk(sources->kept_paths, copy->kept_path, &walk);
+		/* BPF did not know of the runtime yet, and the wait may be a long one. */
+		if (!copy->runtime_token && meets_interpreter(&walk, sources->files))
+			kept_paths_want_again(sources->kept_paths, copy->kept_path);
 		return;
 	}
 	if (copy->site) {
@@ -67,6 +80,7 @@ void stack_copy_finish(const struct received *received, const struct decoder_sou
 
 	*sample = (struct finished_sample){ copy->key, copy->value,
 					    g_array_new(false, false, sizeof(uint64_t)) };
+	skipped = walk_settle_leaf(&walk, skipped, copy->is_access, &sample->key.leaf);
 	sample->key.stack_end = walk.end;
 	g_array_append_vals(sample->user_frames, walk.frames + skipped, walk.depth - skipped);
 	g_ptr_array_add(finished[copy->generation], sample);

@@ -13,6 +13,7 @@ enum {
 	OPTION_CHILDREN,
 	OPTION_MEMORY,
 	OPTION_EVENT_LIST,
+	OPTION_NATIVE,
 	OPTION_OFF_CPU,
 	OPTION_WAKERS,
 	OPTION_SOURCE,
@@ -150,6 +151,9 @@ static error_t parse_sampling(int key, char *value, struct argp_state *state)
 	case 'K':
 		options->kernel_stacks_only = true;
 		break;
+	case OPTION_NATIVE:
+		options->native_stacks = true;
+		break;
 	case OPTION_OFF_CPU:
 		g_ptr_array_add(sampling->event_texts, "off-cpu");
 		break;
@@ -194,6 +198,8 @@ const struct argp sampling_argp = {
 			  "Ignored; unlike perf, hotmap takes stacks without it" },
 			{ "user-stacks", 'U', NULL, 0, "Show only user stacks" },
 			{ "kernel-stacks", 'K', NULL, 0, "Show only kernel stacks" },
+			{ "native", OPTION_NATIVE, NULL, 0,
+			  "Show the native stack alone, without Python's frames" },
 			{ "memory", OPTION_MEMORY, "SIZE", 0,
 			  "The most that tables and caches may take (default 128M)" },
 			{},

@@ -154,6 +154,15 @@ bool binary_has_fixed_addresses(const struct binary *binary)
 	return binary->image->header.e_type == ET_EXEC;
 }
 
+bool binary_find_section(const struct binary *binary, const char *name, struct segment *section)
+{
+	const Elf64_Shdr *header = image_section(binary->image, name);
+
+	if (header)
+		*section = (struct segment){ header->sh_addr, header->sh_offset, header->sh_size };
+	return header;
+}
+
 GBytes *binary_section(struct binary *binary, const char *name, size_t limit_bytes,
 		       uint64_t *address)
 {

@@ -47,6 +47,8 @@ struct segment {
 const struct segment *binary_segments(const struct binary *binary, size_t *count);
 /* The first program header of a type such as PT_TLS or PT_GNU_EH_FRAME. */
 bool binary_find_segment(const struct binary *binary, uint32_t type, struct segment *segment);
+/* The address, offset and file_size of a section that has its contents in the file itself. */
+bool binary_find_section(const struct binary *binary, const char *name, struct segment *section);
 uint64_t binary_entry_point(const struct binary *binary);
 /* False for a static program, and for the dynamic loader. */
 bool binary_needs_libraries(const struct binary *binary);

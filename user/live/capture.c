@@ -73,6 +73,11 @@ static bool set_up(struct capture *capture, GError **error)
 		bpf_map__fd(bpf->maps.files), bpf_map__fd(bpf->maps.table_chunks),
 		&bpf->bss->control, &bpf->bss->fill, budget->file_entries,
 		budget->unwind_table_bytes);
+	if (!options->native && options->user_stacks && bpf->rodata->config.callers &&
+	    bpf->rodata->config.may_read_user)
+		capture->sources.runtimes = runtimes_create(
+			bpf->obj, &bpf->bss->has_runtime_walkers, budget->queue_bytes / 4);
+	mapped_files_look_for_runtimes(capture->sources.files, capture->sources.runtimes);
 	capture->sources.contexts =
 		contexts_create(bpf_map__fd(bpf->maps.announced), budget->announced_entries);
 	capture->tables = count_tables_create(bpf, settings_first_entries(capture->events),
@@ -140,6 +145,7 @@ void capture_destroy(struct capture *capture)
 	g_clear_pointer(&capture->sources.kept_paths, kept_paths_destroy);
 	g_clear_pointer(&capture->sources.contexts, contexts_destroy);
 	g_clear_pointer(&capture->sources.files, mapped_files_destroy);
+	g_clear_pointer(&capture->sources.runtimes, runtimes_destroy);
 	for (int i = 0; i < GENERATIONS; i++)
 		g_ptr_array_unref(capture->finished[i]);
 	g_ptr_array_unref(capture->events);
@@ -214,6 +220,10 @@ static void read_message(struct capture *capture, struct received *received)
 	case MESSAGE_OBJECT:
 		objects_serve(capture->objects, message);
 		break;
+	case MESSAGE_RUNTIME_CODE:
+	case MESSAGE_RUNTIME_STACK:
+		runtimes_receive(sources->runtimes, message, received->size);
+		break;
 	case MESSAGE_SITE:
 		contexts_add_site(sources->contexts, site->id, site->frames, site->depth);
 		break;
@@ -272,6 +282,8 @@ static bool drain(struct capture *capture, GError **error)
 	capture->drained_us = drained.until_us;
 	capture->jit_needs_drain = false;
 	mapped_files_drained(capture->sources.files);
+	if (capture->sources.runtimes)
+		runtimes_drained(capture->sources.runtimes);
 	capture->transferred_bytes +=
 		drained.count * (drained.key_bytes + sizeof(*drained.values)) +
 		drained.link_count * (sizeof(*drained.link_keys) + sizeof(*drained.links));
@@ -292,7 +304,8 @@ static bool serve_tables(void *item, GError **error)
 
 	read_messages(capture);
 	if (!count_tables_need_drain(capture->tables) && !copies_need_drain(capture) &&
-	    !capture->jit_needs_drain)
+	    !capture->jit_needs_drain &&
+	    !(capture->sources.runtimes && runtimes_need_drain(capture->sources.runtimes)))
 		return true;
 	return drain(capture, error);
 }

@@ -57,6 +57,7 @@ static bool create_capture(struct recorder *recorder, GError **error)
 		.detail = options->detail,
 		.user_stacks = !options->kernel_stacks_only,
 		.kernel_stacks = !options->user_stacks_only,
+		.native = options->native_stacks,
 		.track_heap = options->track_heap,
 		.wakers = options->sampling.wakers,
 		.op = options->sampling.op,

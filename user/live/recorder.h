@@ -13,6 +13,7 @@ struct recorder_options {
 	struct detail detail;
 	bool user_stacks_only;
 	bool kernel_stacks_only;
+	bool native_stacks;
 	bool track_heap;
 	uint32_t levels; /* a mask of 1 << enum level; 0 for all */
 	uint64_t memory_bytes;

@@ -81,4 +81,5 @@ void saved_stack_unwind(const struct saved_stack *stack, struct walk *walk)
 	}
 	memcpy(walk, &port.walk,
 	       offsetof(struct walk, frames) + port.walk.depth * sizeof(uint64_t));
+	memcpy(walk->stack_pointers, port.walk.stack_pointers, port.walk.depth * sizeof(uint32_t));
 }

@@ -28,6 +28,7 @@ struct mapped_files {
 	uint64_t explained_ids; /* of fill->files_seen: those announced, or swept away */
 	uint32_t map_entries;
 	struct table_store *store;
+	struct runtimes *runtimes; /* or NULL */
 	GHashTable *by_id;
 	uint32_t current_count;	 /* of those that are not retired */
 	uint32_t retired_count;	 /* of those that mapped_files_drained has yet to deal with */
@@ -161,6 +162,11 @@ void mapped_files_destroy(struct mapped_files *files)
 	g_free(files);
 }
 
+void mapped_files_look_for_runtimes(struct mapped_files *files, struct runtimes *runtimes)
+{
+	files->runtimes = runtimes;
+}
+
 static void add_if_current(void *id, void *file, void *all)
 {
 	if (!is_vdso(file) && !((struct mapped_file *)file)->retired)
@@ -262,6 +268,9 @@ static enum file_state open_binary(struct mapped_files *files, struct mapped_fil
 		return FILE_UNREADABLE;
 	}
 	file->entry.code = first_code_segment(file->binary);
+	if (files->runtimes)
+		file->entry.status.interpreter =
+			runtimes_recognize(files->runtimes, file->binary, file->path);
 	files->answering_super_block = file->identity.super_block;
 	files->answered_at_us = g_get_monotonic_time();
 	return FILE_AWAITS_TABLE;
@@ -349,6 +358,14 @@ struct mapped_file *mapped_files_get(struct mapped_files *files, uint32_t id)
 		file->failure = file->binary ? NULL : "file-unreadable";
 	}
 	return file;
+}
+
+uint32_t mapped_files_interpreter_at(const struct mapped_files *files, uint64_t frame)
+{
+	const struct mapped_file *file =
+		FRAME_IS_FILE(frame) ? find_by_id(files, FRAME_FILE_ID(frame)) : NULL;
+
+	return file ? file->entry.status.interpreter : 0;
 }
 
 bool mapped_files_is_current(const struct mapped_files *files, uint32_t id)

@@ -6,6 +6,7 @@
 
 #include "capture/files/find_file.h"
 #include "elf/binary.h"
+#include "runtimes/runtimes.h"
 #include "sampler.h"
 #include "unwind/saved_stack.h"
 
@@ -33,6 +34,8 @@ struct mapped_files *mapped_files_create(int files_map_fd, int chunks_map_fd,
 					 const struct sampler_fill *fill, uint32_t map_entries,
 					 size_t table_bytes);
 void mapped_files_destroy(struct mapped_files *files);
+/* From now on each file that is opened is shown to these, which it borrows. */
+void mapped_files_look_for_runtimes(struct mapped_files *files, struct runtimes *runtimes);
 
 /* Takes what it needs out of `found`. */
 void mapped_files_add(struct mapped_files *files, const struct file_message *message,
@@ -42,6 +45,8 @@ uint32_t mapped_files_add_own(struct mapped_files *files, uint64_t device,
 			      struct found_file *found);
 /* NULL if BPF could not announce it. It counts as a use, so the file stays. */
 struct mapped_file *mapped_files_get(struct mapped_files *files, uint32_t id);
+/* The number of the interpreter in the frame's file, or 0. */
+uint32_t mapped_files_interpreter_at(const struct mapped_files *files, uint64_t frame);
 /* The file's unwind table, built and given to BPF if that has not been tried. */
 struct saved_file mapped_files_table(struct mapped_files *files, uint32_t id);
 /* BPF says that it waits for this file's table. After this call it has that, or a reason why not.

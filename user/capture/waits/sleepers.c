@@ -98,6 +98,19 @@ static void read_mappings(struct sleepers *sleepers, const struct process_hint *
 			g_array_append_val(sleepers->code, entry);
 }
 
+static char *file_key(const struct maps_entry *entry)
+{
+	return g_strdup_printf("%lu %lu", entry->device, entry->inode);
+}
+
+/* 0 if no walk has met the file. */
+static uint32_t known_file_id(const struct sleepers *sleepers, const struct maps_entry *entry)
+{
+	g_autofree char *key = file_key(entry);
+
+	return GPOINTER_TO_UINT(g_hash_table_lookup(sleepers->file_ids, key));
+}
+
 static uint32_t file_id_of(struct sleepers *sleepers, const struct maps_entry *entry)
 {
 	const struct jit_message *process = &sleepers->thread->process;
@@ -107,8 +120,7 @@ static uint32_t file_id_of(struct sleepers *sleepers, const struct maps_entry *e
 	if (!entry->inode)
 		return 0;
 
-	g_autofree char *key = g_strdup_printf("%lu %lu", entry->device, entry->inode);
-	uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(sleepers->file_ids, key));
+	uint32_t id = known_file_id(sleepers, entry);
 
 	if (id)
 		return id;
@@ -117,7 +129,7 @@ static uint32_t file_id_of(struct sleepers *sleepers, const struct maps_entry *e
 
 	id = mapped_files_add_own(sleepers->sources->files, entry->device, &found);
 	found_file_clear(&found);
-	g_hash_table_insert(sleepers->file_ids, g_steal_pointer(&key), GUINT_TO_POINTER(id));
+	g_hash_table_insert(sleepers->file_ids, file_key(entry), GUINT_TO_POINTER(id));
 	return id;
 }
 
@@ -165,6 +177,43 @@ static void look_for_perf_map(struct sleepers *sleepers, const struct walk *walk
 	}
 }
 
+static const struct code_mapping *mapping_of_frame(struct sleepers *sleepers, uint64_t frame)
+{
+	for (guint i = 0; i < sleepers->code->len; i++) {
+		const struct maps_entry *entry =
+			&g_array_index(sleepers->code, struct maps_entry, i);
+
+		if (FRAME_FILE_OFFSET(frame) - entry->file_offset < entry->end - entry->start &&
+		    known_file_id(sleepers, entry) == FRAME_FILE_ID(frame))
+			return find_mapping(entry->start, sleepers);
+	}
+	return NULL;
+}
+
+static void add_runtime_frames(struct sleepers *sleepers, struct walk *walk)
+{
+	const struct decoder_sources *sources = sleepers->sources;
+	const struct swept_thread *thread = sleepers->thread;
+	const struct code_mapping *code = NULL;
+	uint32_t interpreter = 0;
+
+	for (uint32_t i = 0; i < walk->depth && !code; i++)
+		if ((interpreter = mapped_files_interpreter_at(sources->files, walk->frames[i])))
+			code = mapping_of_frame(sleepers, walk->frames[i]);
+	if (!code)
+		return;
+
+	struct runtime_reading *reading =
+		runtimes_plan_reading(sources->runtimes, interpreter, code,
+				      thread->process.process.tid, thread->thread_pointer);
+
+	if (!timed_call(CALL_PROCESS, sleepers->pid, runtime_reading_run, reading,
+			runtime_reading_destroy))
+		return;
+	runtimes_finish_reading(sources->runtimes, reading, walk);
+	runtime_reading_destroy(reading);
+}
+
 void sleepers_unwind(struct sleepers *sleepers, const struct swept_thread *thread,
 		     struct walk *walk)
 {
@@ -197,4 +246,5 @@ void sleepers_unwind(struct sleepers *sleepers, const struct swept_thread *threa
 			break;
 	}
 	look_for_perf_map(sleepers, walk);
+	add_runtime_frames(sleepers, walk);
 }

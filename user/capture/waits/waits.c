@@ -92,11 +92,13 @@ static void note_thread(struct kept_paths *kept, const struct swept_thread *thre
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(thread->held_paths); i++)
 		kept_paths_find(kept, thread->held_paths[i]);
-	if (thread->user_path && !kept_paths_find(kept, thread->user_path))
+	if (thread->user_path &&
+	    (thread->was_copied ? kept_paths_is_wanted_again(kept, thread->user_path)
+				: !kept_paths_find(kept, thread->user_path)))
 		g_array_append_vals(unread, thread, 1);
 }
 
-/* Adds the threads whose user stacks are wanted and not yet kept to `unread`. */
+/* Adds the threads whose user stacks are wanted, and not yet kept, to `unread`. */
 static bool sweep(struct waits *waits, bool charges, GArray *unread, GError **error)
 {
 	autoclose int fd = bpf_iter_create(bpf_link__fd(waits->sweep));
@@ -188,7 +190,7 @@ bool waits_find_threads(struct waits *waits, GError **error)
 
 bool waits_threads_have_moved(const struct waits *waits)
 {
-	return waits->control->sweep_wanted;
+	return kept_paths_take_wants(waits->sources->kept_paths) || waits->control->sweep_wanted;
 }
 
 bool waits_charge(struct waits *waits, GError **error)

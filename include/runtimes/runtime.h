@@ -1,0 +1,108 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* What every runtime's walk is given, and what it gives back. */
+#pragma once
+
+#include "files.h"
+#include "stack.h"
+
+enum runtime_kind {
+	RUNTIME_PYTHON,
+	RUNTIME_KINDS,
+};
+
+/* Of different builds in one run. Number 0 stands for none. */
+#define MAX_INTERPRETERS 256
+#define RUNTIME_LAYOUT_BYTES 48
+
+/* A program or library that holds a runtime. */
+struct interpreter {
+	uint32_t kind; /* enum runtime_kind */
+	uint32_t last_code_offset;
+	/* To the runtime's state, from file offset 0 of the first code segment, and of the last. */
+	uint64_t distances[2];
+	uint8_t layout[RUNTIME_LAYOUT_BYTES]; /* the runtime's own */
+};
+
+/* The address of the runtime's state in a process that has this mapping of its code. */
+SHARED_INLINE uint64_t interpreter_state(const struct interpreter *interpreter,
+					 const struct code_mapping *code)
+{
+	bool is_last = code->file_offset >= interpreter->last_code_offset;
+
+	return code->start - code->file_offset +
+	       (is_last ? interpreter->distances[1] : interpreter->distances[0]);
+}
+
+/*
+ * A runtime's frame is the id of a function's code, and a position in it. The id is a hash of what
+ * names the code, never of its address: code is freed and its address is used again. 0 is the id of
+ * code that could not be read.
+ */
+#define RUNTIME_CODE_ID(hash) ((hash) >> 20)
+#define RUNTIME_NO_POSITION 0xffff
+#define FRAME_OF_RUNTIME(id, position) (FRAME_IN_RUNTIME | (id) << 16 | (position))
+#define FRAME_CODE_ID(frame) (((frame) & (FRAME_IN_RUNTIME - 1)) >> 16)
+#define FRAME_POSITION(frame) ((uint16_t)(frame))
+
+/* MESSAGE_RUNTIME_CODE. The runtime's own description of the code follows. */
+struct code_message {
+	uint64_t kind;
+	uint64_t id;
+	uint64_t runtime; /* enum runtime_kind */
+};
+
+/*
+ * A thread's frames, innermost first, in groups: one for each call of the interpreter's loop. A
+ * group starts with an address inside that call's native frame. It is sent as MESSAGE_RUNTIME_STACK
+ * ahead of a stack copy, with only `count` words.
+ */
+struct runtime_stack {
+	uint64_t kind;
+	uint64_t token; /* as in the copy. Its low bits are the sender's, a CPU and a context. */
+	uint32_t count; /* of the words of whole groups */
+	uint32_t used;	/* the same, with those of the group that is still open */
+	uint64_t is_cut;
+	uint64_t words[STACK_MAX_FRAMES];
+};
+
+#define RUNTIME_SENDER_BITS 20
+
+SHARED_INLINE bool runtime_stack_is_full(const struct runtime_stack *stack)
+{
+	return stack->used + 2 > STACK_MAX_FRAMES;
+}
+
+SHARED_INLINE void runtime_stack_add(struct runtime_stack *stack, uint64_t frame)
+{
+	stack->used += stack->used == stack->count;
+	stack->words[stack->used++ % STACK_MAX_FRAMES] = frame;
+}
+
+SHARED_INLINE void runtime_stack_end_group(struct runtime_stack *stack, uint64_t native_address)
+{
+	if (stack->used == stack->count)
+		return;
+	stack->words[stack->count % STACK_MAX_FRAMES] = (uint32_t)native_address;
+	stack->count = stack->used;
+}
+
+/*
+ * The first member of each runtime's own walk. That is one source for BPF and for the host, and its
+ * includer defines:
+ *
+ *   bool runtime_read(struct runtime_walk *, void *to, uint64_t bytes, uint64_t address);
+ *   bool runtime_code_is_new(struct runtime_walk *, uint64_t id);
+ *   void runtime_send_code(struct runtime_walk *, struct code_message *, uint64_t bytes);
+ *   RUNTIME_FUNCTION, before a function whose pointers may be NULL, and that returns an integer;
+ *   RUNTIME_LOOP(name, type, step), which defines name(type *, limit) to call step(type *) until
+ *   that returns false.
+ */
+struct runtime_walk {
+	struct interpreter interpreter;
+	uint64_t state; /* from interpreter_state */
+	uint64_t thread_pointer;
+	uint64_t thread; /* the runtime's record of the thread: a guess before, the answer after */
+	uint64_t seed;	 /* of ids, so that no process can make its code pass for another's */
+	uint64_t port;	 /* the includer's own */
+	struct runtime_stack stack;
+};

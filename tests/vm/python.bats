@@ -1,0 +1,14 @@
+#!/usr/bin/env bats
+# Python's frames on older kernels.
+
+load guest
+
+assert_python() {
+	assert_share split.folded ';split_\[j\];route_\[j\];Cart\.total_\[j\];spin_\[j\]' ';spin_\[j\]' 55 95
+	assert_share waits.folded ';waits_\[j\];first_wait_\[j\];' . 5 60
+	assert_share waits.folded ';take_lock_\[j\];' . 15 70
+}
+
+@test "Python's functions are in samples and in waits" {
+	in_case python assert_python
+}

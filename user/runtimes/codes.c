@@ -1,0 +1,91 @@
+#include "runtimes/codes.h"
+
+#include "counts.h"
+#include "runtimes/table.h"
+
+struct code {
+	bool is_withdrawn;
+	uint64_t needed_at_drain; /* once it is withdrawn */
+	size_t bytes;
+	uint64_t message[];
+};
+
+struct codes {
+	GHashTable *by_id;
+	uint32_t count, most_count; /* these four: of those that are not withdrawn */
+	size_t bytes, most_bytes;
+	uint64_t drains;
+};
+
+struct codes *codes_create(uint32_t most_codes, size_t most_bytes)
+{
+	struct codes *codes = g_new0(struct codes, 1);
+
+	codes->by_id = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	codes->most_count = most_codes;
+	codes->most_bytes = most_bytes;
+	return codes;
+}
+
+void codes_destroy(struct codes *codes)
+{
+	g_hash_table_unref(codes->by_id);
+	g_free(codes);
+}
+
+void codes_add(struct codes *codes, const struct code_message *message, size_t bytes)
+{
+	struct code *code = g_hash_table_lookup(codes->by_id, GSIZE_TO_POINTER(message->id));
+
+	if (code && !code->is_withdrawn)
+		return;
+	code = g_malloc0(sizeof(*code) + bytes);
+	code->bytes = bytes;
+	memcpy(code->message, message, bytes);
+	g_hash_table_insert(codes->by_id, GSIZE_TO_POINTER(message->id), code);
+	codes->count++;
+	codes->bytes += bytes;
+}
+
+const struct runtime *codes_name(struct codes *codes, uint64_t frame, struct runtime_line *line)
+{
+	struct code *code =
+		g_hash_table_lookup(codes->by_id, GSIZE_TO_POINTER(FRAME_CODE_ID(frame)));
+
+	if (!code)
+		return NULL;
+
+	const struct code_message *message = (const void *)code->message;
+	const struct runtime *runtime = &runtime_table[message->runtime % RUNTIME_KINDS];
+
+	code->needed_at_drain = codes->drains;
+	return runtime->name(message, code->bytes, FRAME_POSITION(frame), line) ? runtime : NULL;
+}
+
+bool codes_are_full(const struct codes *codes)
+{
+	return codes->count >= codes->most_count || codes->bytes >= codes->most_bytes;
+}
+
+void codes_drained(struct codes *codes, void (*withdraw)(uint64_t id, void *context), void *context)
+{
+	GHashTableIter each;
+	void *id, *item;
+
+	codes->drains++;
+	if (!codes_are_full(codes))
+		return;
+	g_hash_table_iter_init(&each, codes->by_id);
+	while (g_hash_table_iter_next(&each, &id, &item)) {
+		struct code *code = item;
+
+		if (!code->is_withdrawn) {
+			withdraw(GPOINTER_TO_SIZE(id), context);
+			code->is_withdrawn = true;
+			code->needed_at_drain = codes->drains;
+		} else if (codes->drains >= code->needed_at_drain + GENERATIONS) {
+			g_hash_table_iter_remove(&each);
+		}
+	}
+	codes->count = codes->bytes = 0;
+}

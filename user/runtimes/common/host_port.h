@@ -1,0 +1,33 @@
+/* The port of include/runtimes/runtime.h on the host. A walk's `port` is a struct runtime_port. */
+#pragma once
+
+#include "runtimes/common/runtime.h"
+
+static inline bool runtime_read(struct runtime_walk *walk, void *to, uint64_t bytes,
+				uint64_t address)
+{
+	struct runtime_port *port = GSIZE_TO_POINTER(walk->port);
+
+	return port->read(port, to, bytes, address);
+}
+
+static inline bool runtime_code_is_new(struct runtime_walk *walk, uint64_t id)
+{
+	return true;
+}
+
+static inline void runtime_send_code(struct runtime_walk *walk, struct code_message *message,
+				     uint64_t bytes)
+{
+	struct runtime_port *port = GSIZE_TO_POINTER(walk->port);
+
+	port->describe(port, message, bytes);
+}
+
+#define RUNTIME_FUNCTION static
+#define RUNTIME_LOOP(name, type, step)                                                             \
+	static void name(typeof(type) *walk, uint32_t limit)                                       \
+	{                                                                                          \
+		while (limit-- && step(walk))                                                      \
+			continue;                                                                  \
+	}
