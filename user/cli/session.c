@@ -76,6 +76,8 @@ static bool prepare(struct session *session, GError **error)
 	options->levels = session->request.levels;
 	options->command_output_to_stderr =
 		outputs_use_stdout(session->outputs) || g_strcmp0(session->stats_path, "-") == 0;
+	/* --memory counts on names reusing what the ring's thread took for copied stacks. */
+	mallopt(M_ARENA_MAX, 1);
 	pacer_init(&session->pacer);
 	session->recorder = recorder_create(options, error);
 	return session->recorder;
