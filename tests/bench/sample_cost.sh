@@ -36,8 +36,9 @@ of() {
 }
 
 row() {
-	# shellcheck disable=SC2046 # three numbers
-	printf '| %s | %.2f | %.2f | %.2f to %.2f |\n' "$2" "$(of "$1" 2 | cut -d ' ' -f 1)" $(of "$1" 3)
+	local middle least most
+	read -r middle least most < <(of "$1" 3)
+	printf '| %s | %.2f | %.2f | %.2f to %.2f |\n' "$2" "$(of "$1" 2 | cut -d ' ' -f 1)" "$middle" "$least" "$most"
 }
 
 for ((round = 0; round < ROUNDS; round++)); do

@@ -18,7 +18,8 @@ assert_known_shape() {
 }
 
 assert_quota() {
-	assert_time quota busy elapsed . 1
+	# After its last look at the clock, the thread may be throttled for another 75 ms.
+	assert_time quota busy elapsed . 3
 	assert_time quota busy running '\[running\]$' 2
 	assert_share quota.folded '^busy.*;compute;.*\[throttled\]$' '^busy' 68 78
 }
@@ -28,7 +29,7 @@ assert_quota() {
 }
 
 assert_whole_machine() {
-	assert_share all.folded ';start_thread;sleep_for_ever;.*\[sleeping\]$' '^idle' 100 100
+	assert_share all.folded ';start_thread;sleep_for_ever;.*\[sleeping\]$' '^idle;' 100 100
 	assert_share all.folded '^kthreadd[^;]*;ret_from_fork.*;kthreadd_\[k\].*;\[sleeping\]$' '^kthreadd' 100 100
 }
 

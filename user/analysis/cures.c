@@ -226,7 +226,10 @@ static void tell_of_names(const struct gaps *gaps, const struct accounting *acco
 	enum module_kind kind = find_largest(gaps->unnamed, G_N_ELEMENTS(gaps->unnamed), &unnamed);
 	g_autofree char *cure = NULL;
 
-	if (!is_poor(unnamed, gaps->samples))
+	/* A live run has said already that the kernel's symbols are hidden. */
+	if (!is_poor(unnamed, gaps->samples) ||
+	    (kind == MODULE_KERNEL && gaps->is_live &&
+	     tally_get(accounting->unnamed, "kernel-symbols-hidden")))
 		return;
 	if (kind == MODULE_FILE)
 		cure = file_cure(gaps, accounting);

@@ -12,7 +12,6 @@ echo "25000 100000" >/sys/fs/cgroup/quota/cpu.max
 profile quota record -e wall -i 0.25 -o quota.pb.gz -- \
 	bash -c 'echo $$ >/sys/fs/cgroup/quota/cgroup.procs && exec waits busy 4000' >quota.truth
 hotmap report -f folded -o quota.folded quota.pb.gz
-awk '$1 == "throttled_usec" { print "busy throttled", 1000 * $2 }' /sys/fs/cgroup/quota/cpu.stat >>quota.truth
 rmdir /sys/fs/cgroup/quota
 
 waits idle 600000 2 >ready &
