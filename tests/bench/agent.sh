@@ -29,27 +29,39 @@ LOADS=(
 )
 
 # keep_busy CPU_LIST: PROCESSES of them. Each runs its own copy, which is another binary to hotmap.
+# They are nice, or this script and the agent would get a hundredth of a CPU.
 keep_busy() {
 	local i load
 	for ((i = 0; i < PROCESSES; i++)); do
 		load=${LOADS[i % ${#LOADS[@]}]}
 		[[ -e program-$i ]] || cp "$(command -v "${load%% *}")" "program-$i"
-		"${ENTER[@]}" taskset -c "$1" sh -c "exec ./program-$i ${load#* }" >/dev/null &
+		"${ENTER[@]}" taskset -c "$1" nice -n 19 sh -c "exec ./program-$i ${load#* }" >/dev/null &
 		disown
 	done
 }
 
-keep_busy "$(paste -sd , cpus)"
-"$MEASURE" cost "$HOTMAP" agent -G "$CGROUP" --mem --dir kept --listen 127.0.0.1:0 \
-	-d $((SECONDS_MEASURED + 20)) 2>log &
+# The programs wait until all are there, or the first would slow the start of the rest.
+start_together() {
+	echo 1 >"$CGROUP/cgroup.freeze"
+	keep_busy "$1"
+	until (($(wc -l <"$CGROUP/cgroup.procs") >= PROCESSES)); do sleep 0.05; done
+	echo 0 >"$CGROUP/cgroup.freeze"
+}
+
+"$MEASURE" cost "$HOTMAP" agent -G "$CGROUP" --mem --dir kept --listen 127.0.0.1:0 2>log &
 agent=$!
+until url=$(grep -som1 'http://[0-9.:]*' log); do
+	kill -0 $agent
+	sleep 0.05
+done
+start_together "$(paste -sd , cpus)"
 
 # The first window loads tables and symbols, which later ones do not.
 sleep 15
-url=$(grep -om1 'http://[0-9.:]*' log)
 cpu_before=$(metric agent_cpu_seconds_total)
 sleep "$SECONDS_MEASURED"
 process_percent=$(calc "100 * ($(metric agent_cpu_seconds_total) - $cpu_before) / $SECONDS_MEASURED / $cpus")
+kill -INT "$(pgrep -P $agent)"
 wait $agent
 alive=$(wc -l <"$CGROUP/cgroup.procs")
 ((alive == PROCESSES)) || { echo "Only $alive of the programs kept running." >&2 && exit 1; }
@@ -68,7 +80,7 @@ slowdown() {
 	printf '%s slow a compute loop by %.2f%% ± %.2f.\n' "$1" "$percent" "$margin"
 }
 
-keep_busy "$(head -n -1 cpus | paste -sd ,)"
+start_together "$(head -n -1 cpus | paste -sd ,)"
 slowdown "Bare interrupts at 99 Hz" "$FLOOR" 99 "$CGROUP"
 bare_percent=$percent
 slowdown "The agent's" "$HOTMAP" agent -G "$CGROUP" --mem --dir kept --

@@ -19,15 +19,15 @@ outside() {
 }
 
 database() {
-	pgbench -h "$SCRATCH/pg" -U postgres -n -S -M prepared -c 8 -j 2 -T 2 | awk '$1 == "tps" { print $3 }'
+	pgbench -h "$SCRATCH/pg" -U postgres -n -S -M prepared -c 8 -j 2 -T 2 postgres | awk '$1 == "tps" { print $3 }'
 }
 
 start_database() {
 	chmod a+x "$SCRATCH"
 	install -d -o nobody pg
-	runuser -u nobody -- initdb -U postgres -N -D pg/data >/dev/null
+	runuser -u nobody -- initdb -A trust -U postgres -N -D pg/data >/dev/null
 	"${ENTER[@]}" runuser -u nobody -- pg_ctl -s -w -D pg/data -l pg/log -o "-k $SCRATCH/pg -h '' -F" start
-	pgbench -h "$SCRATCH/pg" -U postgres -q -i -s 2 2>/dev/null
+	pgbench -h "$SCRATCH/pg" -U postgres -q -i -s 2 postgres 2>/dev/null
 }
 
 # Each tool runs the command that follows it, and watches our cgroup.
