@@ -129,6 +129,7 @@ struct search {
 	struct file_message message;
 	struct found_file file;
 	int mapping_fd;
+	bool is_known; /* the message has the file's inode and version */
 	bool is_over;
 };
 
@@ -181,6 +182,28 @@ static void take_mapping(void *item)
 		reopen(&search->file, search->mapping_fd);
 }
 
+/* One thread takes all the steps, as each hand-over waits for a CPU on a busy host. */
+static void run_search(void *item)
+{
+	struct search *search = item;
+	uint64_t file_system = search->message.identity.super_block;
+	bool answers = true;
+
+	open_links(search);
+	if (search->mapping_fd >= 0) {
+		answers = timed_call_move_to(CALL_FILE_SYSTEM, file_system);
+		if (answers)
+			(search->is_known ? try_mapping : take_mapping)(search);
+	}
+	if (answers && search->is_known && !search->is_over) {
+		answers = timed_call_move_to(CALL_PATH, file_system);
+		if (answers)
+			try_paths(search);
+	}
+	if (!answers)
+		search->file.failure = FAILURE_NO_ANSWER;
+}
+
 static void discard_search(void *item)
 {
 	struct search *search = item;
@@ -195,22 +218,17 @@ static struct found_file not_found(char *path, const char *failure, bool may_ret
 	return (struct found_file){ path, -1, -1, failure, may_retry };
 }
 
-/* Takes over the path. The message has the file's inode and version only if `is_known`. */
+/* Takes over the path. */
 static struct found_file search_in_time(const struct file_message *message, char *path,
 					bool is_known)
 {
 	struct search *search = g_new0(struct search, 1);
-	uint64_t file_system = message->identity.super_block;
 
 	memcpy(&search->message, message, offsetof(struct file_message, names));
 	search->file = not_found(g_strdup(path), "file-gone", true);
 	search->mapping_fd = -1;
-	if (!timed_call(CALL_PROCESS, message->process.pid, open_links, search, discard_search) ||
-	    (search->mapping_fd >= 0 &&
-	     !timed_call(CALL_FILE_SYSTEM, file_system, is_known ? try_mapping : take_mapping,
-			 search, discard_search)) ||
-	    (is_known && !search->is_over &&
-	     !timed_call(CALL_PATH, file_system, try_paths, search, discard_search)))
+	search->is_known = is_known;
+	if (!timed_call(CALL_PROCESS, message->process.pid, run_search, search, discard_search))
 		return not_found(path, FAILURE_NO_ANSWER, true);
 
 	struct found_file file = search->file;

@@ -22,11 +22,13 @@ struct call {
 static GMutex lock;
 static GCond ended;
 static GQueue hung; /* the calls that are late */
+static __thread struct call *own_call;
 
 static void *run(void *item)
 {
 	struct call *call = item;
 
+	own_call = call;
 	call->work(call->data);
 	g_mutex_lock(&lock);
 
@@ -62,6 +64,20 @@ static bool may_call(enum call_kind kind, uint64_t key)
 	for (const GList *link = hung.head; link; link = link->next)
 		count += ((const struct call *)link->data)->kind == kind;
 	return count < MAX_HUNG_CALLS && !is_hung(kind, key);
+}
+
+bool timed_call_move_to(enum call_kind kind, uint64_t key)
+{
+	g_mutex_lock(&lock);
+
+	bool may = may_call(kind, key);
+
+	if (may) {
+		own_call->kind = kind;
+		own_call->key = key;
+	}
+	g_mutex_unlock(&lock);
+	return may;
 }
 
 bool timed_call(enum call_kind kind, uint64_t key, void (*work)(void *data), void *data,

@@ -22,6 +22,9 @@ enum call_kind {
 bool timed_call(enum call_kind kind, uint64_t key, void (*work)(void *data), void *data,
 		GDestroyNotify discard);
 
+/* For the work itself, as it goes on to depend on something else. False if that is hung. */
+bool timed_call_move_to(enum call_kind kind, uint64_t key);
+
 /* False if the file's file system is known not to answer a question or a read. */
 bool file_system_answers(uint64_t key, int fd);
 /* maps_read for one of the process's threads; NULL if the process is stuck. */
