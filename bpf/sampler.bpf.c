@@ -4,6 +4,7 @@
 #include "core/throttling.h"
 #include "core/tracepoint.h"
 #include "memory/estimate.h"
+#include "memory/line_watch.h"
 #include "memory/objects.h"
 #include "waits/hooks.h"
 
@@ -80,6 +81,8 @@ SHARED_INLINE void describe_access(struct unwinder *unwinder, struct sample *sam
 	struct count_key *key = &sample->key;
 
 	count_latency(sample);
+	if (config.estimates && event_config_of(sample)->estimates)
+		watch_line(sample);
 	if (config.objects)
 		locate_object(unwinder, sample);
 	key->grain = key->address ? config.grain : GRAIN_NONE;

@@ -44,7 +44,8 @@ struct count_key {
 	uint8_t level;
 	uint8_t grain;
 	uint8_t flags;
-	uint32_t memory_padding;
+	uint8_t rival;
+	uint8_t memory_padding[3];
 	uint64_t address;
 	struct object_ref object;
 };

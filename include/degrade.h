@@ -10,6 +10,7 @@ SHARED_INLINE void key_drop_stack(struct count_key *key)
 	key->leaf = key->user_path = key->kernel_path = 0;
 	key->skidded = key->unfinished = key->length_class = 0;
 	key->cpu_plus_one = 0;
+	key->rival = RIVAL_NONE;
 	key->stack_end = STACK_NO_MEMORY;
 	key->address = 0;
 	key->grain = GRAIN_NONE;

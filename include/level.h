@@ -44,6 +44,14 @@ enum access_flag {
 	ACCESS_MODIFIED = 16, /* an L3 hit on a modified line, which any core may have written */
 };
 
+/* What another CPU wrote in the line while a timer sample watched it. */
+enum rival {
+	RIVAL_NONE, /* or it was not watched */
+	RIVAL_OTHER_BYTES,
+	RIVAL_SAME_BYTE, /* the one at the sample's address */
+	RIVAL_COUNT,
+};
+
 /* How much of a data address a sample kept. */
 enum grain {
 	GRAIN_NONE,

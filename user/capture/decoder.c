@@ -360,6 +360,7 @@ static bool decode_key(struct decoder *decoder, const struct count_key *key,
 		.state = key->state,
 		.length_class = key->length_class,
 		.unfinished = key->unfinished,
+		.rival = key->rival,
 	};
 	if (key->state)
 		decoded->stack = profile_stack(decoder->profile, NULL,

@@ -9,6 +9,7 @@ struct detail {
 	bool objects;	  /* which data object an address is in */
 	bool fields;	  /* and which field of it */
 	bool listings;	  /* disassembly, source text and struct layouts */
+	bool findings;	  /* how loops walk their data, and struct layouts */
 	enum grain grain; /* of data addresses */
 	bool times;	  /* the interval of each sample */
 };

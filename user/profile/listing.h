@@ -13,6 +13,25 @@ struct listing_line {
 	uint32_t line;
 };
 
+/* Where the address of an access comes from, from one turn of its loop to the next. */
+enum traversal_kind {
+	TRAVERSAL_UNKNOWN,
+	TRAVERSAL_STEP,	   /* a constant is added */
+	TRAVERSAL_STRIDE,  /* something is added that only the running program knows */
+	TRAVERSAL_INDEX,   /* a fixed start, plus an index that is loaded or computed */
+	TRAVERSAL_POINTER, /* a pointer that is loaded anew */
+	TRAVERSAL_CHAIN,   /* a pointer that is loaded through the last such pointer */
+	TRAVERSAL_COUNT,
+};
+
+struct traversal {
+	enum traversal_kind kind;
+	/* These two are for TRAVERSAL_STEP. The loop uses so many bytes of a line; 0 if not known.
+	 */
+	uint32_t used_bytes;
+	uint32_t step; /* in bytes, from one element to the next */
+};
+
 struct listing_instruction {
 	uint64_t address; /* joins with location->address */
 	const char *text; /* the disassembly */
@@ -22,6 +41,7 @@ struct listing_instruction {
 	uint32_t line;
 	/* Where blame skids: the access that this instruction's samples likely waited for, or 0. */
 	uint64_t likely_access;
+	struct traversal traversal; /* only in a memory profile, where it was sampled */
 	/* For inlined code: its lines under INLINES_OWN and INLINES_NONE. Otherwise they have no
 	 * file. */
 	struct listing_line own, outer;

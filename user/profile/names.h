@@ -51,6 +51,8 @@ struct by_keys {
 	unsigned int count;
 	/* A file's functions without a symbol count as one, "[libfoo.so.1]". */
 	bool unnamed_by_file;
+	/* Data that has no name of its own goes by its field, as "struct node.next (heap)". */
+	bool data_by_type;
 	enum inlines inlines; /* which function and line a sample is charged to */
 };
 

@@ -14,6 +14,7 @@ const char *const pprof_label_names[LABEL_COUNT] = {
 	[LABEL_STATE] = "state",
 	[LABEL_DATA] = "data",
 	[LABEL_FIELD] = "field",
+	[LABEL_RIVAL] = "other_cpu_wrote",
 	[LABEL_TRUNCATED] = "truncated",
 	[LABEL_TLB_MISS] = "tlb_miss",
 	[LABEL_LOCKED] = "locked",
@@ -27,6 +28,17 @@ const char *const pprof_label_names[LABEL_COUNT] = {
 	[LABEL_PAGE] = "page",
 	[LABEL_CACHELINE] = "cacheline",
 	[LABEL_ADDRESS] = "address",
+};
+
+const char *const pprof_rivals[] = {
+	[RIVAL_NONE] = "",
+	[RIVAL_OTHER_BYTES] = "line",
+	[RIVAL_SAME_BYTE] = "byte",
+};
+
+const char *const pprof_traversal_kinds[] = {
+	[TRAVERSAL_UNKNOWN] = "",    [TRAVERSAL_STEP] = "step",	      [TRAVERSAL_STRIDE] = "stride",
+	[TRAVERSAL_INDEX] = "index", [TRAVERSAL_POINTER] = "pointer", [TRAVERSAL_CHAIN] = "chain",
 };
 
 const char *const pprof_profile_kinds[] = {

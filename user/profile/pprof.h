@@ -2,7 +2,7 @@
 #pragma once
 
 #include "pprof.pb-c.h"
-#include "profile/names.h"
+#include "profile/listing.h"
 
 /* Only a profile with a wait event is written as version 2. */
 #define PPROF_FORMAT_VERSION 2
@@ -24,6 +24,7 @@ enum pprof_label {
 	LABEL_STATE,
 	LABEL_DATA,
 	LABEL_FIELD,
+	LABEL_RIVAL,
 	LABEL_TRUNCATED,
 	LABEL_TLB_MISS,
 	LABEL_LOCKED,
@@ -42,6 +43,8 @@ enum pprof_label {
 };
 
 extern const char *const pprof_label_names[LABEL_COUNT];
+extern const char *const pprof_rivals[RIVAL_COUNT];
+extern const char *const pprof_traversal_kinds[TRAVERSAL_COUNT];
 extern const char *const pprof_profile_kinds[PROFILE_MEMORY + 1];
 extern const char *const pprof_module_kinds[MODULE_STATE + 1];
 extern const char *const pprof_data_kinds[DATA_ANONYMOUS + 1];

@@ -115,7 +115,8 @@ struct sample_key {
 	bool truncated : 1;	/* the stack lacks its root */
 	bool has_offset : 1;
 	bool unfinished : 1; /* the wait went on past the window, and counts where it ends */
-	uint8_t padding : 5;
+	uint8_t rival : 2;   /* enum rival */
+	uint8_t padding : 3;
 };
 
 struct sample_values {

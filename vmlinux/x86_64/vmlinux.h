@@ -80,6 +80,10 @@ struct bpf_perf_event_data {
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 typedef struct {
+	int counter;
+} atomic_t;
+
+typedef struct {
 	__s64 counter;
 } atomic64_t;
 
@@ -227,6 +231,7 @@ struct uprobes_state {
 
 struct mm_struct {
 	struct maple_tree mm_mt;
+	atomic_t mm_users;
 	unsigned long start_code;
 	unsigned long end_code;
 	unsigned long end_data;

@@ -181,7 +181,8 @@ static void read_text_label(enum pprof_label name, const char *text, struct labe
 	};
 	static const uint8_t flags[LABEL_COUNT] = { [LABEL_TLB_MISS] = ACCESS_TLB_MISS,
 						    [LABEL_LOCKED] = ACCESS_LOCKED,
-						    [LABEL_DOUBTFUL] = ACCESS_DOUBTFUL };
+						    [LABEL_DOUBTFUL] = ACCESS_DOUBTFUL,
+						    [LABEL_MODIFIED] = ACCESS_MODIFIED };
 
 	if (texts[name])
 		*texts[name] = text;
@@ -189,6 +190,8 @@ static void read_text_label(enum pprof_label name, const char *text, struct labe
 		sample->key.op = PPROF_ENUM(op_names, text);
 	else if (name == LABEL_LEVEL)
 		sample->key.level = PPROF_ENUM(level_names, text);
+	else if (name == LABEL_RIVAL)
+		sample->key.rival = PPROF_ENUM(pprof_rivals, text);
 	sample->key.truncated |= name == LABEL_TRUNCATED;
 	sample->key.flags |= flags[name];
 }

@@ -136,6 +136,9 @@ bool pprof_read_listing(struct pprof_file *file, const void *part, GError **erro
 							  : NULL,
 			.line = instruction->line,
 			.likely_access = instruction->likely_access,
+			.traversal = { PPROF_ENUM(pprof_traversal_kinds,
+						  text_or_empty(file, instruction->traversal)),
+				       instruction->used_bytes, instruction->step },
 			.own = read_line(file, instruction->own),
 			.outer = read_line(file, instruction->outer),
 		};

@@ -237,6 +237,11 @@ static void put_listing(struct pprof_sink *sink, const struct listing *listing)
 		items[i].source = pprof_sink_string(sink, instruction->source);
 		PPROF_SET(items[i], line, instruction->line);
 		PPROF_SET(items[i], likely_access, instruction->likely_access);
+		PPROF_SET(items[i], traversal,
+			  pprof_sink_string(sink,
+					    pprof_traversal_kinds[instruction->traversal.kind]));
+		PPROF_SET(items[i], step, instruction->traversal.step);
+		PPROF_SET(items[i], used_bytes, instruction->traversal.used_bytes);
 		items[i].own = line_message(sink, &instruction->own, &lines[2UL * i]);
 		items[i].outer = line_message(sink, &instruction->outer, &lines[2UL * i + 1]);
 	}
@@ -327,10 +332,12 @@ static void label_sample(struct labels *labels, const struct profile *profile,
 	label_text(labels, LABEL_STATE, key->state ? state_names[key->state] : NULL);
 	label_text(labels, LABEL_DATA, key->object ? key->object->name : NULL);
 	label_text(labels, LABEL_FIELD, key->field);
+	label_text(labels, LABEL_RIVAL, key->rival ? pprof_rivals[key->rival] : NULL);
 	label_text(labels, LABEL_TRUNCATED, key->truncated ? "yes" : NULL);
 	label_text(labels, LABEL_TLB_MISS, key->flags & ACCESS_TLB_MISS ? "yes" : NULL);
 	label_text(labels, LABEL_LOCKED, key->flags & ACCESS_LOCKED ? "yes" : NULL);
 	label_text(labels, LABEL_DOUBTFUL, key->flags & ACCESS_DOUBTFUL ? "yes" : NULL);
+	label_text(labels, LABEL_MODIFIED, key->flags & ACCESS_MODIFIED ? "yes" : NULL);
 	label_number(labels, LABEL_PID, key->task->pid, key->task->pid);
 	label_number(labels, LABEL_TID, key->task->tid, key->task->tid);
 	label_number(labels, LABEL_CPU, key->cpu_plus_one, key->cpu_plus_one - 1);
