@@ -43,9 +43,9 @@ struct count_key {
 	uint8_t op;
 	uint8_t level;
 	uint8_t grain;
-	uint8_t flags;
 	uint8_t rival;
-	uint8_t memory_padding[3];
+	uint16_t flags;
+	uint16_t memory_padding;
 	uint64_t address;
 	struct object_ref object;
 };

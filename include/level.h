@@ -42,6 +42,13 @@ enum access_flag {
 	ACCESS_DOUBTFUL = 4,  /* an estimate that may blame the wrong instruction or address */
 	ACCESS_SKIDDED = 8,   /* only until it is named: below the leaf is the interrupt's frame */
 	ACCESS_MODIFIED = 16, /* an L3 hit on a modified line, which any core may have written */
+	/* The rest are the timer's alone. */
+	ACCESS_NEXT_NODE = 0x20, /* in a pointer chase: the address is that of the next turn */
+	ACCESS_POOLED = 0x40,	 /* its level is its object's, as it had no probe of its own */
+	ACCESS_SMALL_PAGE = 0x80,
+	ACCESS_HUGE_PAGE = 0x100,
+	/* Of such samples, those with ACCESS_TLB_MISS stand for the time in page walks. */
+	ACCESS_TRANSLATION_KNOWN = 0x200,
 };
 
 /* What another CPU wrote in the line while a timer sample watched it. */

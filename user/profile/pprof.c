@@ -20,6 +20,11 @@ const char *const pprof_label_names[LABEL_COUNT] = {
 	[LABEL_LOCKED] = "locked",
 	[LABEL_DOUBTFUL] = "doubtful",
 	[LABEL_MODIFIED] = "modified",
+	[LABEL_NEXT_NODE] = "next_node",
+	[LABEL_POOLED] = "pooled",
+	[LABEL_SMALL_PAGE] = "small_page",
+	[LABEL_HUGE_PAGE] = "huge_page",
+	[LABEL_TRANSLATION_KNOWN] = "tlb_known",
 	[LABEL_PID] = "pid",
 	[LABEL_TID] = "tid",
 	[LABEL_CPU] = "cpu",
@@ -28,6 +33,18 @@ const char *const pprof_label_names[LABEL_COUNT] = {
 	[LABEL_PAGE] = "page",
 	[LABEL_CACHELINE] = "cacheline",
 	[LABEL_ADDRESS] = "address",
+};
+
+const uint16_t pprof_label_flags[LABEL_COUNT] = {
+	[LABEL_TLB_MISS] = ACCESS_TLB_MISS,
+	[LABEL_LOCKED] = ACCESS_LOCKED,
+	[LABEL_DOUBTFUL] = ACCESS_DOUBTFUL,
+	[LABEL_MODIFIED] = ACCESS_MODIFIED,
+	[LABEL_NEXT_NODE] = ACCESS_NEXT_NODE,
+	[LABEL_POOLED] = ACCESS_POOLED,
+	[LABEL_SMALL_PAGE] = ACCESS_SMALL_PAGE,
+	[LABEL_HUGE_PAGE] = ACCESS_HUGE_PAGE,
+	[LABEL_TRANSLATION_KNOWN] = ACCESS_TRANSLATION_KNOWN,
 };
 
 const char *const pprof_rivals[] = {

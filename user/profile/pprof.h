@@ -30,6 +30,11 @@ enum pprof_label {
 	LABEL_LOCKED,
 	LABEL_DOUBTFUL,
 	LABEL_MODIFIED,
+	LABEL_NEXT_NODE,
+	LABEL_POOLED,
+	LABEL_SMALL_PAGE,
+	LABEL_HUGE_PAGE,
+	LABEL_TRANSLATION_KNOWN,
 	/* The rest have numbers for values. */
 	LABEL_PID,
 	LABEL_TID,
@@ -43,6 +48,8 @@ enum pprof_label {
 };
 
 extern const char *const pprof_label_names[LABEL_COUNT];
+/* The enum access_flag that a label stands for, or 0. */
+extern const uint16_t pprof_label_flags[LABEL_COUNT];
 extern const char *const pprof_rivals[RIVAL_COUNT];
 extern const char *const pprof_traversal_kinds[TRAVERSAL_COUNT];
 extern const char *const pprof_profile_kinds[PROFILE_MEMORY + 1];

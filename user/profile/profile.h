@@ -105,11 +105,11 @@ struct sample_key {
 	uint32_t window;	/* index into profile->windows */
 	uint16_t cpu_plus_one;
 	uint16_t node_plus_one; /* the NUMA node of that CPU */
+	uint16_t flags : 13;	/* enum access_flag */
+	uint16_t grain : 3;	/* enum grain */
 	uint8_t event;		/* index into profile->events */
 	uint8_t op;		/* enum op */
 	uint8_t level;		/* enum level */
-	uint8_t grain;		/* enum grain */
-	uint8_t flags;		/* enum access_flag */
 	uint8_t state;		/* enum thread_state */
 	uint8_t length_class;	/* of the whole wait, or of what has passed of an unfinished one */
 	bool truncated : 1;	/* the stack lacks its root */

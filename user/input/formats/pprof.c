@@ -179,10 +179,6 @@ static void read_text_label(enum pprof_label name, const char *text, struct labe
 		[LABEL_STATE] = &sample->state,		 [LABEL_DATA] = &sample->data,
 		[LABEL_FIELD] = &sample->key.field,
 	};
-	static const uint8_t flags[LABEL_COUNT] = { [LABEL_TLB_MISS] = ACCESS_TLB_MISS,
-						    [LABEL_LOCKED] = ACCESS_LOCKED,
-						    [LABEL_DOUBTFUL] = ACCESS_DOUBTFUL,
-						    [LABEL_MODIFIED] = ACCESS_MODIFIED };
 
 	if (texts[name])
 		*texts[name] = text;
@@ -193,7 +189,7 @@ static void read_text_label(enum pprof_label name, const char *text, struct labe
 	else if (name == LABEL_RIVAL)
 		sample->key.rival = PPROF_ENUM(pprof_rivals, text);
 	sample->key.truncated |= name == LABEL_TRUNCATED;
-	sample->key.flags |= flags[name];
+	sample->key.flags |= pprof_label_flags[name];
 }
 
 static void read_number_label(enum pprof_label name, uint64_t number, struct labelled *sample)

@@ -334,10 +334,8 @@ static void label_sample(struct labels *labels, const struct profile *profile,
 	label_text(labels, LABEL_FIELD, key->field);
 	label_text(labels, LABEL_RIVAL, key->rival ? pprof_rivals[key->rival] : NULL);
 	label_text(labels, LABEL_TRUNCATED, key->truncated ? "yes" : NULL);
-	label_text(labels, LABEL_TLB_MISS, key->flags & ACCESS_TLB_MISS ? "yes" : NULL);
-	label_text(labels, LABEL_LOCKED, key->flags & ACCESS_LOCKED ? "yes" : NULL);
-	label_text(labels, LABEL_DOUBTFUL, key->flags & ACCESS_DOUBTFUL ? "yes" : NULL);
-	label_text(labels, LABEL_MODIFIED, key->flags & ACCESS_MODIFIED ? "yes" : NULL);
+	for (enum pprof_label name = 0; key->flags && name < LABEL_COUNT; name++)
+		label_text(labels, name, key->flags & pprof_label_flags[name] ? "yes" : NULL);
 	label_number(labels, LABEL_PID, key->task->pid, key->task->pid);
 	label_number(labels, LABEL_TID, key->task->tid, key->task->tid);
 	label_number(labels, LABEL_CPU, key->cpu_plus_one, key->cpu_plus_one - 1);

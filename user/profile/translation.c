@@ -1,0 +1,45 @@
+#include "profile/translation.h"
+
+#define LEAST_JUDGED 30
+/* Huge pages that save less than this are hard to tell from the noise of a run. */
+#define LEAST_WAITING_SHARE 0.2
+
+bool translation_is_known(const struct profile *profile, const struct sample_key *key)
+{
+	enum source source = key->event < profile->events->len
+				     ? profile_event(profile, key->event)->source
+				     : SOURCE_NONE;
+
+	return key->flags & (ACCESS_TRANSLATION_KNOWN | ACCESS_TLB_MISS) ||
+	       ((source == SOURCE_PEBS || source == SOURCE_IBS) && key->level != LEVEL_UNKNOWN);
+}
+
+void translation_add(struct translation *translation, const struct profile *profile,
+		     const struct sample *sample)
+{
+	const struct sample_key *key = &sample->key;
+	uint64_t count = sample->values.samples;
+
+	translation->samples += count;
+	translation->judged += translation_is_known(profile, key) ? count : 0;
+	translation->waiting += key->flags & ACCESS_TLB_MISS ? count : 0;
+	translation->small_pages += key->flags & ACCESS_SMALL_PAGE ? count : 0;
+	translation->huge_pages += key->flags & ACCESS_HUGE_PAGE ? count : 0;
+}
+
+double translation_share(const struct translation *translation)
+{
+	return (double)translation->waiting / (double)MAX(translation->samples, 1);
+}
+
+enum translation_verdict translation_verdict(const struct translation *translation)
+{
+	if (translation->judged < LEAST_JUDGED)
+		return TRANSLATION_CANNOT_TELL;
+	if (translation_share(translation) >= LEAST_WAITING_SHARE)
+		return translation->huge_pages > translation->small_pages
+			       ? TRANSLATION_WAITS_ON_HUGE_PAGES
+			       : TRANSLATION_HUGE_PAGES_HELP;
+	return translation->judged > translation->samples / 2 ? TRANSLATION_NO_WAIT
+							      : TRANSLATION_CANNOT_TELL;
+}
