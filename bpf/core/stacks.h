@@ -67,8 +67,7 @@ SHARED_INLINE void take_chain(void *program_context, struct unwinder *unwinder, 
 SHARED_INLINE void take_user_stack(void *program_context, void *walker, struct unwinder *unwinder)
 {
 	if (config.may_read_user) {
-		unwind_user_stack(unwinder, STACK_MAX_FRAMES);
-		add_runtime_frames(program_context, walker);
+		unwind_with_runtimes(program_context, walker, unwinder);
 	} else {
 		take_chain(program_context, unwinder, BPF_F_USER_STACK);
 		unwinder->walk.end = STACK_FRAME_POINTERS_ONLY;

@@ -31,7 +31,9 @@ struct read_log {
 struct unwinder {
 	struct user_registers registers; /* the task's, where each walk starts */
 	struct probed_returns probed;
-	bool has_walked;	/* `walk` holds this run's whole user stack */
+	bool has_walked; /* `walk` holds this run's whole user stack */
+	bool stops_at_jit_code;
+	bool was_handed_back;	/* by a runtime that has stepped through its frames */
 	uint64_t runtime_token; /* for the copy of this stack, if a runtime's frames went ahead */
 	struct stack_window window;
 	struct read_log reads;
@@ -120,6 +122,10 @@ SHARED_INLINE enum stack_end port_locate(struct unwinder *unwinder, uint64_t pc,
 
 	if (end != STACK_GOES_ON)
 		return end;
+	if (file->state == FILE_NOT_ELF && unwinder->stops_at_jit_code) {
+		*frame = 0;
+		return STACK_AT_JIT_CODE;
+	}
 	if (file->state == FILE_NOT_ELF)
 		*row = JIT_ROW;
 	else if (FRAME_IS_FILE(*frame))
@@ -260,18 +266,34 @@ static long unwind_next(uint32_t step, struct unwind_loop *loop)
 	return walk->end != STACK_GOES_ON;
 }
 
-/* Fills unwinder->walk with up to `limit` frames. */
-VERIFIED_ONCE int unwind_user_stack(struct unwinder *unwinder, uint32_t limit)
+VERIFIED_ONCE int start_user_walk(struct unwinder *unwinder, uint32_t stops_at_jit_code)
+{
+	if (!unwinder)
+		return 0;
+	walk_start(&unwinder->walk, &unwinder->registers);
+	unwinder->window.bytes = 0;
+	unwinder->stops_at_jit_code = stops_at_jit_code;
+	unwinder->was_handed_back = false;
+	return 0;
+}
+
+/* Goes on until the walk ends, or has `limit` frames. */
+VERIFIED_ONCE int continue_user_walk(struct unwinder *unwinder, uint32_t limit)
 {
 	if (!unwinder)
 		return 0;
 
 	struct unwind_loop loop = { unwinder, limit, limit & (unwinder->registers.is_32_bit - 1) };
 
-	walk_start(&unwinder->walk, &unwinder->registers);
-	unwinder->window.bytes = 0;
 	bpf_loop(WALK_MOST_STEPS(limit), unwind_next, &loop, 0);
 	return 0;
+}
+
+/* Fills unwinder->walk with up to `limit` native frames. */
+SHARED_INLINE void unwind_user_stack(struct unwinder *unwinder, uint32_t limit)
+{
+	start_user_walk(unwinder, false);
+	continue_user_walk(unwinder, limit);
 }
 
 enum user_mode {

@@ -3,16 +3,12 @@
 #pragma once
 
 #include "files.h"
-#include "stack.h"
-
-enum runtime_kind {
-	RUNTIME_PYTHON,
-	RUNTIME_KINDS,
-};
+#include "runtimes/kinds.h"
+#include "stepper/walk.h"
 
 /* Of different builds in one run. Number 0 stands for none. */
 #define MAX_INTERPRETERS 256
-#define RUNTIME_LAYOUT_BYTES 48
+#define RUNTIME_LAYOUT_BYTES 320
 
 /* A program or library that holds a runtime. */
 struct interpreter {
@@ -51,10 +47,15 @@ struct code_message {
 	uint64_t runtime; /* enum runtime_kind */
 };
 
+struct native_frame {
+	uint64_t pc, sp, fp;
+};
+
 /*
  * A thread's frames, innermost first, in groups: one for each call of the interpreter's loop. A
  * group starts with an address inside that call's native frame. It is sent as MESSAGE_RUNTIME_STACK
- * ahead of a stack copy, with only `count` words.
+ * ahead of a stack copy, with only `count` words. A runtime that steps sends the frames that were
+ * walked so far instead, and the one that is next.
  */
 struct runtime_stack {
 	uint64_t kind;
@@ -62,6 +63,7 @@ struct runtime_stack {
 	uint32_t count; /* of the words of whole groups */
 	uint32_t used;	/* the same, with those of the group that is still open */
 	uint64_t is_cut;
+	struct native_frame next; /* all 0 with groups */
 	uint64_t words[STACK_MAX_FRAMES];
 };
 
@@ -93,16 +95,25 @@ SHARED_INLINE void runtime_stack_end_group(struct runtime_stack *stack, uint64_t
  *   bool runtime_read(struct runtime_walk *, void *to, uint64_t bytes, uint64_t address);
  *   bool runtime_code_is_new(struct runtime_walk *, uint64_t id);
  *   void runtime_send_code(struct runtime_walk *, struct code_message *, uint64_t bytes);
+ *   struct walk *runtime_native_walk(struct runtime_walk *), which may be NULL;
+ *   uint64_t runtime_recall(struct runtime_walk *, uint64_t key), which may give 0 at any time;
+ *   void runtime_remember(struct runtime_walk *, uint64_t key, uint64_t value);
  *   RUNTIME_FUNCTION, before a function whose pointers may be NULL, and that returns an integer;
  *   RUNTIME_LOOP(name, type, step), which defines name(type *, limit) to call step(type *) until
  *   that returns false.
+ *
+ * A walk fills `stack`. That of STEPPING_RUNTIME gets a native walk which has stopped with
+ * STACK_AT_JIT_CODE. If the code is its own, it adds to that walk, and either ends it or moves it
+ * to the next native frame, with the frame pointer's value and STACK_GOES_ON.
  */
 struct runtime_walk {
 	struct interpreter interpreter;
-	uint64_t state; /* from interpreter_state */
+	struct user_registers registers; /* the thread's */
+	uint64_t state;			 /* from interpreter_state */
 	uint64_t thread_pointer;
-	uint64_t thread; /* the runtime's record of the thread: a guess before, the answer after */
-	uint64_t seed;	 /* of ids, so that no process can make its code pass for another's */
-	uint64_t port;	 /* the includer's own */
+	uint64_t thread;  /* the runtime's record of the thread: a guess before, the answer after */
+	uint64_t seed;	  /* of ids, so that no process can make its code pass for another's */
+	uint64_t process; /* for the keys of hints; it changes when code must be described again */
+	uint64_t port;	  /* the includer's own */
 	struct runtime_stack stack;
 };

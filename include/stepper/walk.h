@@ -4,6 +4,9 @@
 
 #include "stack.h"
 
+/* As a walk's end, for a while: its next frame is in JIT code, which a runtime may know. */
+#define STACK_AT_JIT_CODE STACK_END_COUNT
+
 struct walk {
 	uint64_t pc;
 	uint64_t registers[UNWIND_REGISTERS];
@@ -19,17 +22,18 @@ struct walk {
 
 /*
  * A key's leaf is the first of the `in_key` frames that it has. Where a runtime's frame has taken
- * that one's place in the walk, it becomes the leaf; but a memory access keeps its instruction.
- * Returns how many of the walk's frames the key then has.
+ * that one's place in the walk, it becomes the leaf; but a memory access keeps an instruction
+ * that a file can name. Returns how many of the walk's frames the key then has.
  */
 SHARED_INLINE uint32_t walk_settle_leaf(const struct walk *walk, uint32_t in_key, bool is_access,
 					uint64_t *leaf)
 {
 	if (!in_key || !walk->depth || !FRAME_IS_RUNTIME(walk->frames[0]))
 		return in_key;
-	if (!is_access)
-		*leaf = walk->frames[0];
-	return !is_access;
+	if (is_access && FRAME_IS_FILE(*leaf))
+		return 0;
+	*leaf = walk->frames[0];
+	return 1;
 }
 
 SHARED_INLINE void walk_start(struct walk *walk, const struct user_registers *registers)

@@ -31,11 +31,11 @@ static void name(struct runtime_port *port, const struct code_message *code, siz
 	static const uint32_t positions[] = { 0, 1, 9, 500, RUNTIME_NO_POSITION };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(positions); i++) {
-		struct runtime_line line = {};
+		g_autoptr(GArray) lines = runtime_lines_create();
 
-		if (python_name(code, bytes, positions[i], &line))
-			g_assert(g_utf8_validate(line.function, -1, NULL));
-		runtime_line_clear(&line);
+		if (python_name(code, bytes, positions[i], &(struct runtime_naming){ lines }))
+			g_assert(g_utf8_validate(
+				g_array_index(lines, struct source_line, 0).function, -1, NULL));
 	}
 }
 

@@ -163,27 +163,37 @@ static uint64_t hash_text(uint64_t hash, const char *text)
 	return hash_step(hash, 0);
 }
 
-/* A runtime's location is a line. Its offset is a hash of that, the same in every run. */
+static uint64_t hash_lines(const struct source_line *lines, uint32_t count)
+{
+	uint64_t hash = 0;
+
+	for (uint32_t i = 0; i < count; i++)
+		hash = hash_text(hash_text(hash + lines[i].line, lines[i].file), lines[i].function);
+	return hash;
+}
+
+/* A runtime's location is its lines. Its offset is a hash of those, the same in every run. */
 static const struct stack *runtime_frame_on(struct decoder *decoder,
 					    const struct stack_builder *builder, uint64_t frame)
 {
 	struct profile *profile = decoder->profile;
-	struct runtime_line name = {};
-	const char *path = runtimes_name(decoder->sources->runtimes, frame, &name);
+	g_autoptr(GArray) lines = runtime_lines_create();
+	const char *path = runtimes_name(decoder->sources->runtimes, frame, lines);
 	const struct module *module =
 		profile_module(profile, &(struct module){ .kind = MODULE_JIT, .path = path });
-	struct source_line line = { name.function ?: "[unknown]", name.file, name.line };
-	uint64_t offset = hash_text(hash_text(line.line, line.file), line.function) >> 2;
+	const struct source_line *line =
+		path ? (const void *)lines->data : &(struct source_line){ "[unknown]" };
+	uint32_t count = path ? lines->len : 1;
+	uint64_t offset = hash_lines(line, count) >> 2;
 	const struct stack *stack =
 		builder->may_grow ? profile_stack(profile, builder->stack,
 						  profile_location(profile, module, offset))
 				  : profile_find_stack(profile, builder->stack, module, offset);
 
 	if (stack && !stack->location->line_count) {
-		profile_name_location(profile, stack->location, 0, &line, 1);
+		profile_name_location(profile, stack->location, 0, line, count);
 		tally_add(profile->accounting.unnamed, "code-not-read", !path);
 	}
-	runtime_line_clear(&name);
 	return stack;
 }
 

@@ -13,9 +13,16 @@ static struct saved_file table_of(uint32_t file_id, void *files)
 	return mapped_files_table(files, file_id);
 }
 
-static void unwind_copy(const struct received *received, struct mapped_files *files,
+/* A copy does not hold what it takes to step through a runtime's frames. */
+static void end_at_runtime(struct walk *walk, void *files)
+{
+	walk->end = STACK_TABLE_NOT_READY;
+}
+
+static void unwind_copy(const struct received *received, const struct decoder_sources *sources,
 			struct walk *walk)
 {
+	struct mapped_files *files = sources->files;
 	const struct stack_copy_message *copy = (const void *)received->message;
 	const struct code_mapping *mappings = (const void *)(copy + 1);
 	struct saved_stack stack = {
@@ -38,6 +45,11 @@ static void unwind_copy(const struct received *received, struct mapped_files *fi
 		walk->end = STACK_TABLE_NOT_READY;
 		return;
 	}
+	if (copy->runtime_token &&
+	    runtimes_start_copy(sources->runtimes, copy->runtime_token, walk)) {
+		stack.walked = walk;
+		stack.hand_over = end_at_runtime;
+	}
 	saved_stack_unwind(&stack, walk);
 	/* The rest of the stack was there for BPF to read, had it had the table. */
 	if (walk->end == STACK_UNREADABLE ||
@@ -59,7 +71,7 @@ void stack_copy_finish(const struct received *received, const struct decoder_sou
 	const struct stack_copy_message *copy = (const void *)received->message;
 	struct walk walk;
 
-	unwind_copy(received, sources->files, &walk);
+	unwind_copy(received, sources, &walk);
 	if (copy->runtime_token)
 		runtimes_finish_copy(sources->runtimes, copy->runtime_token, &walk);
 	if (copy->kept_path) {

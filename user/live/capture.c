@@ -1,5 +1,6 @@
 #include "live/capture.h"
 
+#include "capture/files/find_runtime.h"
 #include "capture/memory/estimate.h"
 #include "capture/memory/objects.h"
 #include "capture/profile_builder.h"
@@ -75,9 +76,11 @@ static bool set_up(struct capture *capture, GError **error)
 		budget->unwind_table_bytes);
 	if (!options->native && options->user_stacks && bpf->rodata->config.callers &&
 	    bpf->rodata->config.may_read_user)
-		capture->sources.runtimes = runtimes_create(
-			bpf->obj, &bpf->bss->has_runtime_walkers, budget->queue_bytes / 4);
+		capture->sources.runtimes = runtimes_create(bpf->obj, &bpf->bss->loaded_runtimes,
+							    budget->queue_bytes / 4);
 	mapped_files_look_for_runtimes(capture->sources.files, capture->sources.runtimes);
+	if (capture->sources.runtimes)
+		find_target_runtimes(capture->sources.runtimes, options->scope->target);
 	capture->sources.contexts =
 		contexts_create(bpf_map__fd(bpf->maps.announced), budget->announced_entries);
 	capture->tables = count_tables_create(bpf, settings_first_entries(capture->events),
@@ -204,6 +207,9 @@ static void read_message(struct capture *capture, struct received *received)
 		mapped_files_check_copy(sources->files, message);
 		break;
 	case MESSAGE_JIT:
+		if (sources->runtimes)
+			find_runtime(sources->runtimes,
+				     &((const struct jit_message *)message)->process);
 		contexts_add_jit(sources->contexts, message, received->found.root_fd);
 		break;
 	case MESSAGE_CGROUP:

@@ -47,19 +47,39 @@ void codes_add(struct codes *codes, const struct code_message *message, size_t b
 	codes->bytes += bytes;
 }
 
-const struct runtime *codes_name(struct codes *codes, uint64_t frame, struct runtime_line *line)
+struct naming {
+	struct runtime_naming common;
+	struct codes *codes;
+};
+
+static const struct code_message *find_code(struct runtime_naming *naming, uint64_t id,
+					    size_t *bytes)
 {
-	struct code *code =
-		g_hash_table_lookup(codes->by_id, GSIZE_TO_POINTER(FRAME_CODE_ID(frame)));
+	struct codes *codes = ((struct naming *)naming)->codes;
+	struct code *code = g_hash_table_lookup(codes->by_id, GSIZE_TO_POINTER(id));
+
+	if (!code)
+		return NULL;
+	code->needed_at_drain = codes->drains;
+	*bytes = code->bytes;
+	return (const void *)code->message;
+}
+
+const struct runtime *codes_name(struct codes *codes, uint64_t frame, GArray *lines)
+{
+	struct naming naming = { { lines, find_code }, codes };
+	size_t bytes;
+	const struct code_message *code = find_code(&naming.common, FRAME_CODE_ID(frame), &bytes);
 
 	if (!code)
 		return NULL;
 
-	const struct code_message *message = (const void *)code->message;
-	const struct runtime *runtime = &runtime_table[message->runtime % RUNTIME_KINDS];
+	const struct runtime *runtime = &runtime_table[code->runtime % RUNTIME_KINDS];
 
-	code->needed_at_drain = codes->drains;
-	return runtime->name(message, code->bytes, FRAME_POSITION(frame), line) ? runtime : NULL;
+	if (runtime->name(code, bytes, FRAME_POSITION(frame), &naming.common))
+		return runtime;
+	g_array_set_size(lines, 0);
+	return NULL;
 }
 
 bool codes_are_full(const struct codes *codes)
@@ -67,20 +87,21 @@ bool codes_are_full(const struct codes *codes)
 	return codes->count >= codes->most_count || codes->bytes >= codes->most_bytes;
 }
 
-void codes_drained(struct codes *codes, void (*withdraw)(uint64_t id, void *context), void *context)
+void codes_drained(struct codes *codes,
+		   void (*withdraw)(const struct code_message *code, void *context), void *context)
 {
 	GHashTableIter each;
-	void *id, *item;
+	void *item;
 
 	codes->drains++;
 	if (!codes_are_full(codes))
 		return;
 	g_hash_table_iter_init(&each, codes->by_id);
-	while (g_hash_table_iter_next(&each, &id, &item)) {
+	while (g_hash_table_iter_next(&each, NULL, &item)) {
 		struct code *code = item;
 
 		if (!code->is_withdrawn) {
-			withdraw(GPOINTER_TO_SIZE(id), context);
+			withdraw((const void *)code->message, context);
 			code->is_withdrawn = true;
 			code->needed_at_drain = codes->drains;
 		} else if (codes->drains >= code->needed_at_drain + GENERATIONS) {

@@ -12,10 +12,10 @@ struct codes *codes_create(uint32_t most_codes, size_t most_bytes);
 void codes_destroy(struct codes *codes);
 
 void codes_add(struct codes *codes, const struct code_message *message, size_t bytes);
-/* Returns the frame's runtime, or NULL if it has no name. */
-const struct runtime *codes_name(struct codes *codes, uint64_t frame, struct runtime_line *line);
+/* Fills `lines`, and returns the frame's runtime; or NULL if it has no name. */
+const struct runtime *codes_name(struct codes *codes, uint64_t frame, GArray *lines);
 
 bool codes_are_full(const struct codes *codes);
 /* Call after each drain has been decoded. */
-void codes_drained(struct codes *codes, void (*withdraw)(uint64_t id, void *context),
-		   void *context);
+void codes_drained(struct codes *codes,
+		   void (*withdraw)(const struct code_message *code, void *context), void *context);

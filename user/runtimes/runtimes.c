@@ -6,6 +6,7 @@
 #include "base/notice.h"
 #include "machine.h"
 #include "messages.h"
+#include "registers.h"
 #include "runtimes/codes.h"
 #include "runtimes/merge.h"
 #include "runtimes/table.h"
@@ -15,9 +16,9 @@
 
 struct runtimes {
 	struct bpf_object *sampler;
-	uint32_t *has_walkers;
-	struct walkers *walkers; /* NULL until a runtime is met */
-	bool cannot_load;
+	uint32_t *loaded;
+	struct walkers *walkers[RUNTIME_KINDS]; /* NULL until the runtime is met */
+	bool cannot_load[RUNTIME_KINDS];
 	uint64_t seed;
 	uint32_t most_codes;
 	GArray *interpreters; /* struct interpreter, from number 1 */
@@ -25,13 +26,14 @@ struct runtimes {
 	GHashTable *sent_stacks; /* the last of each sender */
 };
 
-struct runtimes *runtimes_create(struct bpf_object *sampler, uint32_t *has_runtime_walkers,
+struct runtimes *runtimes_create(struct bpf_object *sampler, uint32_t *loaded_runtimes,
 				 size_t memory_bytes)
 {
 	struct runtimes *runtimes = g_new0(struct runtimes, 1);
 
 	runtimes->sampler = sampler;
-	runtimes->has_walkers = has_runtime_walkers;
+	runtimes->loaded = loaded_runtimes;
+	runtimes->seed = (uint64_t)g_random_int() << 32 | g_random_int();
 	runtimes->most_codes = CLAMP(memory_bytes / LEAST_CODE_BYTES, 256, 32768);
 	runtimes->interpreters = g_array_new(false, false, sizeof(struct interpreter));
 	runtimes->codes = codes_create(runtimes->most_codes, memory_bytes);
@@ -41,28 +43,29 @@ struct runtimes *runtimes_create(struct bpf_object *sampler, uint32_t *has_runti
 
 void runtimes_destroy(struct runtimes *runtimes)
 {
-	g_clear_pointer(&runtimes->walkers, walkers_destroy);
+	for (uint32_t kind = 0; kind < RUNTIME_KINDS; kind++)
+		g_clear_pointer(&runtimes->walkers[kind], walkers_destroy);
 	g_array_unref(runtimes->interpreters);
 	codes_destroy(runtimes->codes);
 	g_hash_table_unref(runtimes->sent_stacks);
 	g_free(runtimes);
 }
 
-static bool have_walkers(struct runtimes *runtimes)
+static bool have_walkers(struct runtimes *runtimes, enum runtime_kind kind)
 {
 	g_autoptr(GError) error = NULL;
 
-	if (runtimes->walkers || runtimes->cannot_load)
-		return runtimes->walkers;
-	runtimes->seed = (uint64_t)g_random_int() << 32 | g_random_int();
+	if (runtimes->walkers[kind] || runtimes->cannot_load[kind])
+		return runtimes->walkers[kind];
 	/* BPF goes on describing code until the drain that a full store asks for. */
-	runtimes->walkers =
-		walkers_load(runtimes->sampler, runtimes->seed, 2 * runtimes->most_codes, &error);
-	runtimes->cannot_load = !runtimes->walkers;
+	runtimes->walkers[kind] = walkers_load(runtimes->sampler, kind, runtimes->seed,
+					       2 * runtimes->most_codes, &error);
+	runtimes->cannot_load[kind] = !runtimes->walkers[kind];
 	if (error)
-		notice("the stacks of runtimes stay native: %s", error->message);
-	*runtimes->has_walkers = runtimes->walkers != NULL;
-	return runtimes->walkers;
+		notice("the stacks of a runtime stay native: %s", error->message);
+	else
+		*runtimes->loaded |= 1U << kind;
+	return runtimes->walkers[kind];
 }
 
 static const struct interpreter *interpreter_of(const struct runtimes *runtimes, uint32_t number)
@@ -86,7 +89,7 @@ static uint32_t number_of(struct runtimes *runtimes, const struct interpreter *i
 		return 0;
 	}
 	g_array_append_vals(runtimes->interpreters, interpreter, 1);
-	walkers_add_interpreter(runtimes->walkers, number, interpreter);
+	walkers_add_interpreter(runtimes->walkers[interpreter->kind], number, interpreter);
 	return number;
 }
 
@@ -114,13 +117,35 @@ uint32_t runtimes_recognize(struct runtimes *runtimes, struct binary *binary, co
 		struct interpreter interpreter = { .kind = kind };
 		uint64_t state;
 
-		if (!runtime_table[kind].recognize(binary, path ?: "a file", interpreter.layout,
+		if (!runtime_table[kind].recognize ||
+		    !runtime_table[kind].recognize(binary, path ?: "a file", interpreter.layout,
 						   &state))
 			continue;
 		measure_distances(binary, state, &interpreter);
-		return have_walkers(runtimes) ? number_of(runtimes, &interpreter) : 0;
+		return have_walkers(runtimes, kind) ? number_of(runtimes, &interpreter) : 0;
 	}
 	return 0;
+}
+
+bool runtimes_is_library(const char *path)
+{
+	const char *name = strrchr(path, '/'), *library = runtime_table[STEPPING_RUNTIME].library;
+
+	/* " (deleted)" may follow. */
+	return name && library && g_str_has_prefix(name + 1, library);
+}
+
+bool runtimes_steps(const struct runtimes *runtimes, uint32_t interpreter)
+{
+	return interpreter && interpreter_of(runtimes, interpreter)->kind == STEPPING_RUNTIME;
+}
+
+void runtimes_add_process(struct runtimes *runtimes, uint32_t pid, uint32_t interpreter,
+			  const struct code_mapping *code)
+{
+	if (runtimes_steps(runtimes, interpreter))
+		walkers_add_process(runtimes->walkers[STEPPING_RUNTIME], pid, interpreter,
+				    interpreter_state(interpreter_of(runtimes, interpreter), code));
 }
 
 static void *sender_of(uint64_t token)
@@ -154,18 +179,41 @@ static void merge_into(struct walk *walk, const struct runtime_stack *stack)
 		walk->end = STACK_TOO_DEEP;
 }
 
-void runtimes_finish_copy(struct runtimes *runtimes, uint64_t token, struct walk *walk)
+static const struct runtime_stack *sent_stack(const struct runtimes *runtimes, uint64_t token)
 {
 	const struct runtime_stack *stack =
 		g_hash_table_lookup(runtimes->sent_stacks, sender_of(token));
 
-	if (stack && stack->token == token)
+	return stack && stack->token == token ? stack : NULL;
+}
+
+bool runtimes_start_copy(struct runtimes *runtimes, uint64_t token, struct walk *walk)
+{
+	const struct runtime_stack *stack = sent_stack(runtimes, token);
+
+	if (!stack || !stack->next.pc)
+		return false;
+	*walk = (struct walk){ .pc = stack->next.pc,
+			       .known = 1U << ARCH_STACK_POINTER | 1U << ARCH_FRAME_POINTER,
+			       .depth = stack->count,
+			       .word_bytes = sizeof(uint64_t) };
+	walk->registers[ARCH_STACK_POINTER] = stack->next.sp;
+	walk->registers[ARCH_FRAME_POINTER] = stack->next.fp;
+	memcpy(walk->frames, stack->words, stack->count * sizeof(*stack->words));
+	return true;
+}
+
+void runtimes_finish_copy(struct runtimes *runtimes, uint64_t token, struct walk *walk)
+{
+	const struct runtime_stack *stack = sent_stack(runtimes, token);
+
+	if (stack && !stack->next.pc)
 		merge_into(walk, stack);
 }
 
-const char *runtimes_name(struct runtimes *runtimes, uint64_t frame, struct runtime_line *line)
+const char *runtimes_name(struct runtimes *runtimes, uint64_t frame, GArray *lines)
 {
-	const struct runtime *runtime = codes_name(runtimes->codes, frame, line);
+	const struct runtime *runtime = codes_name(runtimes->codes, frame, lines);
 
 	return runtime ? runtime->module : NULL;
 }
@@ -175,14 +223,14 @@ bool runtimes_need_drain(const struct runtimes *runtimes)
 	return codes_are_full(runtimes->codes);
 }
 
-static void withdraw_code(uint64_t id, void *walkers)
+static void withdraw_code(const struct code_message *code, void *runtimes)
 {
-	walkers_forget_code(walkers, id);
+	walkers_forget_code(((struct runtimes *)runtimes)->walkers[code->runtime], code->id);
 }
 
 void runtimes_drained(struct runtimes *runtimes)
 {
-	codes_drained(runtimes->codes, withdraw_code, runtimes->walkers);
+	codes_drained(runtimes->codes, withdraw_code, runtimes);
 }
 
 struct runtime_reading {
@@ -190,6 +238,7 @@ struct runtime_reading {
 	uint32_t tid;
 	GPtrArray *codes; /* of GBytes, each a description */
 	struct runtime_walk walk;
+	struct walk native;
 };
 
 static bool read_thread(struct runtime_port *port, void *to, size_t bytes, uint64_t address)
@@ -207,11 +256,15 @@ static void keep_code(struct runtime_port *port, const struct code_message *code
 
 struct runtime_reading *runtimes_plan_reading(const struct runtimes *runtimes, uint32_t interpreter,
 					      const struct code_mapping *code, uint32_t tid,
-					      uint64_t thread_pointer)
+					      uint64_t thread_pointer,
+					      const struct user_registers *registers,
+					      const struct walk *native)
 {
 	struct runtime_reading *reading = g_new0(struct runtime_reading, 1);
 
-	reading->port = (struct runtime_port){ read_thread, keep_code };
+	reading->port = (struct runtime_port){ read_thread, keep_code, &reading->native };
+	reading->native = *native;
+	reading->walk.registers = *registers;
 	reading->tid = tid;
 	reading->codes = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
 	reading->walk.interpreter = *interpreter_of(runtimes, interpreter);
@@ -243,5 +296,6 @@ void runtimes_finish_reading(struct runtimes *runtimes, const struct runtime_rea
 
 		codes_add(runtimes->codes, code, bytes);
 	}
+	*walk = reading->native;
 	merge_into(walk, &reading->walk.stack);
 }

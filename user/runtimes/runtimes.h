@@ -9,20 +9,30 @@
 struct runtimes;
 
 /* It borrows the loaded sampler and its variable, and loads nothing until it meets a runtime. */
-struct runtimes *runtimes_create(struct bpf_object *sampler, uint32_t *has_runtime_walkers,
+struct runtimes *runtimes_create(struct bpf_object *sampler, uint32_t *loaded_runtimes,
 				 size_t memory_bytes);
 void runtimes_destroy(struct runtimes *runtimes);
 
 /* The number of the interpreter that the file holds, for its file_status; or 0. */
 uint32_t runtimes_recognize(struct runtimes *runtimes, struct binary *binary, const char *path);
 
+/* Whether a file of this name is to be looked for in each process that runs JIT code. */
+bool runtimes_is_library(const char *path);
+/* Tells BPF that the process has this mapping of such a library. */
+void runtimes_add_process(struct runtimes *runtimes, uint32_t pid, uint32_t interpreter,
+			  const struct code_mapping *code);
+/* Whether the interpreter steps through its own frames, in place of replacing native ones. */
+bool runtimes_steps(const struct runtimes *runtimes, uint32_t interpreter);
+
 /* Takes a MESSAGE_RUNTIME_CODE or a MESSAGE_RUNTIME_STACK. */
 void runtimes_receive(struct runtimes *runtimes, const void *message, size_t bytes);
+/* Whether a part of a copied stack was walked in BPF. If so, `walk` gets that part. */
+bool runtimes_start_copy(struct runtimes *runtimes, uint64_t token, struct walk *walk);
 /* Adds the frames that were sent ahead of a stack copy to its walk. */
 void runtimes_finish_copy(struct runtimes *runtimes, uint64_t token, struct walk *walk);
 
-/* Returns the path of the frame's module, or NULL if it has no name. */
-const char *runtimes_name(struct runtimes *runtimes, uint64_t frame, struct runtime_line *line);
+/* Fills `lines`, from runtime_lines_create. Returns the path of the frame's module, or NULL. */
+const char *runtimes_name(struct runtimes *runtimes, uint64_t frame, GArray *lines);
 bool runtimes_need_drain(const struct runtimes *runtimes);
 /* Call after each drain has been decoded. */
 void runtimes_drained(struct runtimes *runtimes);
@@ -33,7 +43,9 @@ struct runtime_reading;
 /* `code` is a mapping of the interpreter's file. */
 struct runtime_reading *runtimes_plan_reading(const struct runtimes *runtimes, uint32_t interpreter,
 					      const struct code_mapping *code, uint32_t tid,
-					      uint64_t thread_pointer);
+					      uint64_t thread_pointer,
+					      const struct user_registers *registers,
+					      const struct walk *native);
 void runtime_reading_run(void *item);
 void runtime_reading_destroy(void *reading);
 /* Adds the frames that were read to the thread's native walk. */

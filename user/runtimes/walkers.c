@@ -3,18 +3,35 @@
 #include <bpf/bpf.h>
 
 #include "filter_config.h"
+#include "runtimes/variables.h"
 #include "sampler.h"
 #include "sys/bpf_loader.h"
+#include "target/scope.h"
 
-/* The skeleton names the types of all variables. */
-struct hint {
-	uint64_t words[2];
-};
-
-#include <runtimes.skel.h>
+#include <python.skel.h>
 
 struct walkers {
-	struct runtimes_bpf *bpf;
+	void *owner; /* of the skeleton */
+	struct bpf_object_skeleton *skeleton;
+	struct bpf_object *object;
+	struct walker_variables *variables;
+	struct filter_config *filter;
+};
+
+#define DEFINE_OPEN(name)                                                                          \
+	static struct walkers open_##name(void)                                                    \
+	{                                                                                          \
+		struct name##_bpf *bpf = name##_bpf__open_opts(bpf_loader_open_options());         \
+                                                                                                   \
+		return bpf ? (struct walkers){ bpf, bpf->skeleton, bpf->obj, &bpf->bss->walker,    \
+					       &bpf->rodata->filter_config }                       \
+			   : (struct walkers){};                                                   \
+	}
+
+DEFINE_OPEN(python)
+
+static struct walkers (*const openers[RUNTIME_KINDS])(void) = {
+	[RUNTIME_PYTHON] = open_python,
 };
 
 /* A program of the sampler, the map through which it calls, and the program that belongs there. */
@@ -28,88 +45,106 @@ static const struct call {
 	{ "on_waking", "waking_walker", "walk_at_waking" },
 };
 
+static struct bpf_map *map_named(const struct walkers *walkers, const char *name)
+{
+	return bpf_object__find_map_by_name(walkers->object, name);
+}
+
 /* NULL if the sampler has not loaded the caller. */
 static struct bpf_program *walker_for(const struct call *call, struct bpf_object *sampler,
-				      struct runtimes_bpf *bpf)
+				      struct walkers *walkers)
 {
 	return bpf_program__autoload(bpf_object__find_program_by_name(sampler, call->caller))
-		       ? bpf_object__find_program_by_name(bpf->obj, call->walker)
+		       ? bpf_object__find_program_by_name(walkers->object, call->walker)
 		       : NULL;
 }
 
 /* The sampler's headers define more of its maps than the two that the walkers use. */
-static bool share_maps(struct bpf_object *sampler, struct runtimes_bpf *bpf, GError **error)
+static bool share_maps(struct bpf_object *sampler, struct walkers *walkers, GError **error)
 {
 	struct bpf_map *map;
 
-	bpf_object__for_each_map(map, bpf->obj) {
+	bpf_object__for_each_map(map, walkers->object) {
 		struct bpf_map *theirs = bpf_object__find_map_by_name(sampler, bpf_map__name(map));
 
 		if (!theirs || bpf_map__is_internal(map))
 			continue;
-		if (map != bpf->maps.unwinders && map != bpf->maps.messages)
+		if (map != map_named(walkers, "unwinders") && map != map_named(walkers, "messages"))
 			bpf_map__set_autocreate(map, false);
 		else if (bpf_map__reuse_fd(map, bpf_map__fd(theirs)) != 0)
 			return error_errno(error, "cannot share the sampler's tables");
 	}
-	bpf_map__set_max_entries(bpf->maps.runtime_works,
-				 bpf_map__max_entries(bpf->maps.unwinders));
+	bpf_map__set_max_entries(map_named(walkers, "runtime_works"),
+				 bpf_map__max_entries(map_named(walkers, "unwinders")));
 	return true;
 }
 
-static bool load(struct bpf_object *sampler, struct runtimes_bpf *bpf, GError **error)
+static bool load(struct bpf_object *sampler, enum runtime_kind kind, struct walkers *walkers,
+		 GError **error)
 {
 	struct bpf_program *program;
 
-	bpf_object__for_each_program(program, bpf->obj)
+	bpf_object__for_each_program(program, walkers->object)
 		bpf_program__set_autoload(program, false);
 	for (size_t i = 0; i < G_N_ELEMENTS(calls); i++)
-		if (walker_for(&calls[i], sampler, bpf))
-			bpf_program__set_autoload(walker_for(&calls[i], sampler, bpf), true);
-	if (!share_maps(sampler, bpf, error) || !bpf_loader_load(bpf->skeleton, error))
+		if (walker_for(&calls[i], sampler, walkers))
+			bpf_program__set_autoload(walker_for(&calls[i], sampler, walkers), true);
+	if (!share_maps(sampler, walkers, error) || !bpf_loader_load(walkers->skeleton, error))
 		return false;
 	for (size_t i = 0; i < G_N_ELEMENTS(calls); i++) {
-		struct bpf_program *walker = walker_for(&calls[i], sampler, bpf);
+		struct bpf_program *walker = walker_for(&calls[i], sampler, walkers);
 
 		if (walker &&
 		    bpf_map_update_elem(bpf_object__find_map_fd_by_name(sampler, calls[i].map),
-					&(uint32_t){ 0 }, &(int){ bpf_program__fd(walker) },
+					&(uint32_t){ kind }, &(int){ bpf_program__fd(walker) },
 					BPF_ANY) != 0)
 			return error_errno(error, "cannot join %s to the sampler", calls[i].walker);
 	}
 	return true;
 }
 
-struct walkers *walkers_load(struct bpf_object *sampler, uint64_t seed, uint32_t most_codes,
-			     GError **error)
+struct walkers *walkers_load(struct bpf_object *sampler, enum runtime_kind kind, uint64_t seed,
+			     uint32_t most_codes, GError **error)
 {
-	struct runtimes_bpf *bpf = runtimes_bpf__open_opts(bpf_loader_open_options());
+	struct walkers opened = openers[kind]();
 
-	if (!bpf) {
+	if (!opened.owner) {
 		error_errno(error, "cannot open our BPF object");
 		return NULL;
 	}
-	bpf->rodata->id_seed = seed;
-	bpf_map__set_max_entries(bpf->maps.described, most_codes);
-	if (load(sampler, bpf, error))
-		return g_memdup2(&(struct walkers){ bpf }, sizeof(struct walkers));
-	runtimes_bpf__destroy(bpf);
+
+	struct walkers *walkers = g_memdup2(&opened, sizeof(opened));
+
+	walkers->filter->pid_namespace = scope_pid_namespace();
+	walkers->variables->seed = seed;
+	bpf_map__set_max_entries(map_named(walkers, "described"), most_codes);
+	if (load(sampler, kind, walkers, error))
+		return walkers;
+	walkers_destroy(walkers);
 	return NULL;
 }
 
 void walkers_destroy(struct walkers *walkers)
 {
-	runtimes_bpf__destroy(walkers->bpf);
+	bpf_object__destroy_skeleton(walkers->skeleton);
+	free(walkers->owner);
 	g_free(walkers);
 }
 
 void walkers_add_interpreter(struct walkers *walkers, uint32_t number,
 			     const struct interpreter *interpreter)
 {
-	walkers->bpf->bss->interpreters[number] = *interpreter;
+	walkers->variables->interpreters[number] = *interpreter;
+}
+
+void walkers_add_process(struct walkers *walkers, uint32_t pid, uint32_t number, uint64_t state)
+{
+	bpf_map_update_elem(bpf_map__fd(map_named(walkers, "places")), &pid,
+			    &(uint64_t){ PLACE(number, state) }, BPF_ANY);
 }
 
 void walkers_forget_code(struct walkers *walkers, uint64_t id)
 {
-	bpf_map_delete_elem(bpf_map__fd(walkers->bpf->maps.described), &id);
+	bpf_map_delete_elem(bpf_map__fd(map_named(walkers, "described")), &id);
+	__atomic_add_fetch(&walkers->variables->epoch, 1, __ATOMIC_SEQ_CST);
 }

@@ -1,4 +1,4 @@
-/* Loads bpf/runtimes.bpf.c beside a sampler that is already running. */
+/* Loads a runtime's BPF object beside a sampler that is already running. */
 #pragma once
 
 #include <bpf/libbpf.h>
@@ -8,12 +8,14 @@
 
 struct walkers;
 
-/* Each of the sampler's programs gets its walker; they call it once has_runtime_walkers is set. */
-struct walkers *walkers_load(struct bpf_object *sampler, uint64_t seed, uint32_t most_codes,
-			     GError **error);
+/* Each of the sampler's programs gets its walker; they call it once loaded_runtimes says so. */
+struct walkers *walkers_load(struct bpf_object *sampler, enum runtime_kind kind, uint64_t seed,
+			     uint32_t most_codes, GError **error);
 void walkers_destroy(struct walkers *walkers);
 
 void walkers_add_interpreter(struct walkers *walkers, uint32_t number,
 			     const struct interpreter *interpreter);
+/* Only for STEPPING_RUNTIME. */
+void walkers_add_process(struct walkers *walkers, uint32_t pid, uint32_t number, uint64_t state);
 /* BPF will describe this code again when it next meets it. */
 void walkers_forget_code(struct walkers *walkers, uint64_t id);

@@ -66,18 +66,38 @@ enum stack_end port_locate(struct walk_port *port, uint64_t pc, uint64_t *frame,
 	return STACK_GOES_ON;
 }
 
+/* False if the walk is where it was. */
+static bool hand_over(const struct saved_stack *stack, struct walk *walk)
+{
+	const struct code_mapping *mapping =
+		stack->hand_over ? find_mapping(stack, walk->pc - !walk->interrupted) : NULL;
+	uint32_t depth = walk->depth;
+
+	if (!mapping || mapping->file_id)
+		return false;
+	walk->end = STACK_AT_JIT_CODE;
+	stack->hand_over(walk, stack->context);
+	if (walk->end == STACK_AT_JIT_CODE)
+		walk->end = STACK_GOES_ON;
+	return walk->end != STACK_GOES_ON || walk->depth > depth;
+}
+
 void saved_stack_unwind(const struct saved_stack *stack, struct walk *walk)
 {
 	struct walk_port port;
 
 	port.stack = stack;
-	walk_start(&port.walk, &stack->registers);
+	if (stack->walked)
+		port.walk = *stack->walked;
+	else
+		walk_start(&port.walk, &stack->registers);
 	while (port.walk.end == STACK_GOES_ON) {
 		if (stack->probed)
 			port.walk.pc = probed_return_address(
 				stack->probed, port.walk.pc,
 				port.walk.registers[stack->arch->stack_pointer]);
-		port.walk.end = stack->arch->step(&port);
+		if (!hand_over(stack, &port.walk))
+			port.walk.end = stack->arch->step(&port);
 	}
 	memcpy(walk, &port.walk,
 	       offsetof(struct walk, frames) + port.walk.depth * sizeof(uint64_t));

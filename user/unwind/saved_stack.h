@@ -28,6 +28,9 @@ struct saved_stack {
 	/* Called only for files that the walk reaches. */
 	struct saved_file (*find_file)(uint32_t file_id, void *context);
 	void *context;
+	const struct walk *walked; /* NULL, or a walk to go on with */
+	/* If set, it gets a walk that is at anonymous code, and may move it on or end it. */
+	void (*hand_over)(struct walk *walk, void *context);
 };
 
 /* Fills in the walk's frames, depth and end. */

@@ -18,7 +18,8 @@ struct sleepers {
 	const struct swept_thread *thread;
 	uint32_t pid; /* whose mappings these are */
 	char *maps;
-	GArray *code; /* of struct maps_entry, in order */
+	GArray *code;	  /* of struct maps_entry, in order */
+	uint64_t library; /* an address in the code of a runtime that steps, or 0 */
 	struct code_mapping found;
 	bool met_anonymous_code;
 };
@@ -91,11 +92,16 @@ static void read_mappings(struct sleepers *sleepers, const struct process_hint *
 	g_free(sleepers->maps);
 	g_array_set_size(sleepers->code, 0);
 	sleepers->pid = process->pid;
+	sleepers->library = 0;
 	sleepers->met_anonymous_code = false;
 	sleepers->maps = maps_read_in_time(process->pid, process->tid);
-	for (char *rest = sleepers->maps; rest && maps_next(&rest, &entry);)
-		if (entry.executable)
-			g_array_append_val(sleepers->code, entry);
+	for (char *rest = sleepers->maps; rest && maps_next(&rest, &entry);) {
+		if (!entry.executable)
+			continue;
+		g_array_append_val(sleepers->code, entry);
+		if (runtimes_is_library(entry.name))
+			sleepers->library = entry.start;
+	}
 }
 
 static char *file_key(const struct maps_entry *entry)
@@ -167,7 +173,8 @@ static struct saved_file table_of(uint32_t file_id, void *sleepers)
 static void look_for_perf_map(struct sleepers *sleepers, const struct walk *walk)
 {
 	for (uint32_t i = 0; i < walk->depth && !sleepers->met_anonymous_code; i++) {
-		if (FRAME_IS_FILE(walk->frames[i]) || FRAME_IS_UNMAPPED(walk->frames[i]))
+		if (FRAME_IS_FILE(walk->frames[i]) || FRAME_IS_RUNTIME(walk->frames[i]) ||
+		    FRAME_IS_UNMAPPED(walk->frames[i]))
 			continue;
 
 		autoclose int root_fd = find_root(&sleepers->thread->process.process);
@@ -190,28 +197,51 @@ static const struct code_mapping *mapping_of_frame(struct sleepers *sleepers, ui
 	return NULL;
 }
 
-static void add_runtime_frames(struct sleepers *sleepers, struct walk *walk)
+static void walk_runtime(struct sleepers *sleepers, uint32_t interpreter,
+			 const struct code_mapping *code, struct walk *walk)
 {
-	const struct decoder_sources *sources = sleepers->sources;
+	struct runtimes *runtimes = sleepers->sources->runtimes;
 	const struct swept_thread *thread = sleepers->thread;
-	const struct code_mapping *code = NULL;
-	uint32_t interpreter = 0;
-
-	for (uint32_t i = 0; i < walk->depth && !code; i++)
-		if ((interpreter = mapped_files_interpreter_at(sources->files, walk->frames[i])))
-			code = mapping_of_frame(sleepers, walk->frames[i]);
-	if (!code)
-		return;
-
 	struct runtime_reading *reading =
-		runtimes_plan_reading(sources->runtimes, interpreter, code,
-				      thread->process.process.tid, thread->thread_pointer);
+		runtimes_plan_reading(runtimes, interpreter, code, thread->process.process.tid,
+				      thread->thread_pointer, &thread->registers, walk);
 
 	if (!timed_call(CALL_PROCESS, sleepers->pid, runtime_reading_run, reading,
 			runtime_reading_destroy))
 		return;
-	runtimes_finish_reading(sources->runtimes, reading, walk);
+	runtimes_finish_reading(runtimes, reading, walk);
 	runtime_reading_destroy(reading);
+}
+
+static void add_runtime_frames(struct sleepers *sleepers, struct walk *walk)
+{
+	const struct decoder_sources *sources = sleepers->sources;
+
+	for (uint32_t i = 0; i < walk->depth; i++) {
+		uint32_t interpreter = mapped_files_interpreter_at(sources->files, walk->frames[i]);
+		const struct code_mapping *code =
+			interpreter && !runtimes_steps(sources->runtimes, interpreter)
+				? mapping_of_frame(sleepers, walk->frames[i])
+				: NULL;
+
+		if (code) {
+			walk_runtime(sleepers, interpreter, code, walk);
+			return;
+		}
+	}
+}
+
+static void hand_over(struct walk *walk, void *context)
+{
+	struct sleepers *sleepers = context;
+	const struct decoder_sources *sources = sleepers->sources;
+	const struct code_mapping *code = find_mapping(sleepers->library, sleepers);
+	uint32_t interpreter =
+		code ? mapped_files_interpreter_at(sources->files, FRAME_OF_FILE(code->file_id, 0))
+		     : 0;
+
+	if (runtimes_steps(sources->runtimes, interpreter))
+		walk_runtime(sleepers, interpreter, code, walk);
 }
 
 void sleepers_unwind(struct sleepers *sleepers, const struct swept_thread *thread,
@@ -228,6 +258,7 @@ void sleepers_unwind(struct sleepers *sleepers, const struct swept_thread *threa
 		.find_mapping = find_mapping,
 		.find_file = table_of,
 		.context = sleepers,
+		.hand_over = hand_over,
 	};
 
 	sleepers->thread = thread;

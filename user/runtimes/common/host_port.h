@@ -24,6 +24,20 @@ static inline void runtime_send_code(struct runtime_walk *walk, struct code_mess
 	port->describe(port, message, bytes);
 }
 
+static inline struct walk *runtime_native_walk(struct runtime_walk *walk)
+{
+	return ((struct runtime_port *)GSIZE_TO_POINTER(walk->port))->native;
+}
+
+static inline uint64_t runtime_recall(struct runtime_walk *walk, uint64_t key)
+{
+	return 0;
+}
+
+static inline void runtime_remember(struct runtime_walk *walk, uint64_t key, uint64_t value)
+{
+}
+
 #define RUNTIME_FUNCTION static
 #define RUNTIME_LOOP(name, type, step)                                                             \
 	static void name(typeof(type) *walk, uint32_t limit)                                       \

@@ -79,12 +79,13 @@ static int64_t line_from_3_11(struct cursor table, int64_t line, uint32_t index)
 }
 
 bool python_name(const struct code_message *message, size_t bytes, uint32_t position,
-		 struct runtime_line *line)
+		 struct runtime_naming *naming)
 {
 	const struct python_code *code = (const void *)message;
 	const size_t head_bytes = offsetof(struct python_code, lines);
+	char *function = bytes < head_bytes ? NULL : text_to_utf8(&code->name);
 
-	if (bytes < head_bytes || !(line->function = text_to_utf8(&code->name)))
+	if (!function)
 		return false;
 
 	struct cursor table =
@@ -97,7 +98,7 @@ bool python_name(const struct code_message *message, size_t bytes, uint32_t posi
 		number = line_in_3_10(table, number, position - 1);
 	else if (position)
 		number = line_from_3_11(table, number, position - 1);
-	line->file = text_to_utf8(&code->file);
-	line->line = number > 0 && number <= INT32_MAX ? number : 0;
+	runtime_add_line(naming, function, text_to_utf8(&code->file),
+			 number > 0 && number <= INT32_MAX ? number : 0);
 	return true;
 }

@@ -8,7 +8,7 @@ bool python_recognize(struct binary *binary, const char *path, uint8_t layout[RU
 		      uint64_t *state);
 void python_walk(struct runtime_walk *walk, struct runtime_port *port);
 bool python_name(const struct code_message *code, size_t bytes, uint32_t position,
-		 struct runtime_line *line);
+		 struct runtime_naming *naming);
 
 /* Of Python 3.MINOR, or NULL. From 3.13 each build has the offsets of its lists itself. */
 const struct python_layout *python_layout_of(uint32_t minor);
