@@ -15,8 +15,8 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#define FRAME __attribute__((noinline))
-#define STAY() __asm__ volatile("" ::: "memory")
+#include "frames.h"
+
 #define SA_RESTORER 0x04000000
 
 static _Alignas(16) char other_stack[1 << 16];

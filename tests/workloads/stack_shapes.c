@@ -16,13 +16,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#ifdef __clang__
-#define FRAME __attribute__((noinline))
-#else
-#define FRAME __attribute__((noipa))
-#endif
-/* After a call, it keeps that from becoming a jump. */
-#define STAY() __asm__ volatile("" ::: "memory")
+#include "frames.h"
 
 static int64_t budget_ns, deadline_ns;
 static long batch = 2;

@@ -1,8 +1,9 @@
 /*
  * waits SHAPE MILLISECONDS [COUNT [DEPTH]]: threads that wait in known ways. It prints "ready" once
- * they are there. At its end each thread prints lines "THREAD WHAT NANOSECONDS", by its own clock
- * and the kernel's schedstat: the time in each function that it calls, and "elapsed", "running" and
- * "queued".
+ * they are there, and at its end lines "THREAD WHAT NANOSECONDS", by each thread's own clock and
+ * the kernel's schedstat: the time in each function that it calls, the part of that off its CPU as
+ * "FUNCTION-off-cpu", and "elapsed", "running" and "queued". A thread has its name for just that
+ * time. WAITS_SCALE=N makes each step N times as long.
  */
 #include <fcntl.h>
 #include <pthread.h>
@@ -15,13 +16,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#ifdef __clang__
-#define FRAME __attribute__((noinline))
-#else
-#define FRAME __attribute__((noipa))
-#endif
-/* Keeps a call from becoming a jump. */
-#define STAY() __asm__ volatile("" ::: "memory")
+#include "frames.h"
+
 #define MS 1000000L
 #define MAX_STEPS 5
 
@@ -36,16 +32,21 @@ struct role {
 	struct step steps[MAX_STEPS + 1];
 };
 
-static long deadline_ns;
+static long deadline_ns, scale, slow_turns_ns;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static int requests[2], replies[2], file, request_depth;
 
-static long now_ns(void)
+static long read_clock(clockid_t clock)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
+	clock_gettime(clock, &now);
 	return now.tv_sec * 1000 * MS + now.tv_nsec;
+}
+
+static long now_ns(void)
+{
+	return read_clock(CLOCK_MONOTONIC);
 }
 
 static void check(bool condition)
@@ -58,13 +59,13 @@ static void check(bool condition)
 
 FRAME static void nap(void)
 {
-	usleep(6000);
+	usleep(6000 * scale);
 	STAY();
 }
 
 FRAME static void compute(void)
 {
-	for (long end = now_ns() + 4 * MS; now_ns() < end;)
+	for (long end = now_ns() + 4 * MS * scale; now_ns() < end;)
 		for (volatile int i = 0; i < 5000; i++)
 			continue;
 }
@@ -79,9 +80,9 @@ FRAME static void take_lock(void)
 FRAME static void hold_lock(void)
 {
 	pthread_mutex_lock(&lock);
-	usleep(15000);
+	usleep(15000 * scale);
 	pthread_mutex_unlock(&lock);
-	usleep(1000);
+	usleep(1000 * scale);
 	STAY();
 }
 
@@ -101,7 +102,7 @@ FRAME static void *serve(void *unused)
 	prctl(PR_SET_NAME, "server");
 	for (char delay_ms; read(requests[0], &delay_ms, 1) == 1;) {
 		if (delay_ms)
-			usleep(delay_ms * 1000);
+			usleep(delay_ms * scale * 1000);
 		check(write(replies[1], &delay_ms, 1) == 1);
 	}
 	return NULL;
@@ -132,14 +133,12 @@ FRAME static void quick_request(void)
 
 FRAME static void requests_in_turn(void)
 {
-	static long count, slow_ns;
+	static long count;
 	long start = now_ns();
 	bool is_slow = ++count % 200 == 0;
 
 	(is_slow ? slow_request : quick_request)();
-	slow_ns += is_slow ? now_ns() - start : 0;
-	if (now_ns() >= deadline_ns)
-		printf("twins slow_request %ld\n", slow_ns);
+	slow_turns_ns += is_slow ? now_ns() - start : 0;
 }
 
 FRAME static void *sleep_for_ever(void *unused)
@@ -149,48 +148,71 @@ FRAME static void *sleep_for_ever(void *unused)
 	return NULL;
 }
 
-static void read_schedstat(long *running, long *queued)
-{
-	char text[128] = "", *rest;
-	int fd = open("/proc/thread-self/schedstat", O_RDONLY);
+struct times {
+	long elapsed, running, queued;
+};
 
-	/* This brings the kernel's sum of running time up to date. */
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &(struct timespec){});
-	check(read(fd, text, sizeof(text) - 1) > 0);
-	close(fd);
-	*running = strtol(text, &rest, 10);
-	*queued = strtol(rest, NULL, 10);
+static struct times read_times(int schedstat)
+{
+	struct times times = { .running = read_clock(CLOCK_THREAD_CPUTIME_ID) };
+	char text[128] = "";
+
+	check(pread(schedstat, text, sizeof(text) - 1, 0) > 0);
+	times.elapsed = now_ns();
+	times.queued = strtol(text + strcspn(text, " "), NULL, 10);
+	return times;
 }
 
 struct player {
 	const struct role *role;
-	long born_ns;
 	char name[16];
 	pthread_t thread;
+	long rounds;
+	struct times in_step[MAX_STEPS], first, last;
 };
 
 FRAME static void *play(void *context)
 {
 	struct player *player = context;
 	const struct step *steps = player->role->steps;
-	long spent_ns[MAX_STEPS] = {}, running, queued, rounds = 0;
+	int schedstat = open("/proc/thread-self/schedstat", O_RDONLY);
+	struct times now = player->first = read_times(schedstat);
 
 	prctl(PR_SET_NAME, player->name);
-	for (long now = now_ns(); now < deadline_ns; rounds++) {
+	for (; now.elapsed < deadline_ns; player->rounds++) {
 		for (int i = 0; steps[i].run; i++) {
-			long start = now;
+			struct times start = now;
 
 			steps[i].run();
-			now = now_ns();
-			spent_ns[i] += now - start;
+			now.elapsed = now_ns();
+			/* This clock is a system call, which would slow the roles of one step. */
+			if (steps[1].run)
+				now.running = read_clock(CLOCK_THREAD_CPUTIME_ID);
+			player->in_step[i].elapsed += now.elapsed - start.elapsed;
+			player->in_step[i].running += now.running - start.running;
 		}
 	}
-	for (int i = 0; steps[i].run; i++)
-		printf("%s %s %ld\n", player->name, steps[i].name, spent_ns[i]);
-	read_schedstat(&running, &queued);
-	printf("%1$s elapsed %2$ld\n%1$s running %3$ld\n%1$s queued %4$ld\n%1$s rounds %5$ld\n",
-	       player->name, now_ns() - player->born_ns, running, queued, rounds);
+	player->last = read_times(schedstat);
+	prctl(PR_SET_NAME, "done");
 	return NULL;
+}
+
+static void print_times(const struct player *player)
+{
+	const struct step *steps = player->role->steps;
+	const struct times *first = &player->first, *last = &player->last;
+
+	for (int i = 0; steps[i].run; i++) {
+		const struct times *times = &player->in_step[i];
+
+		printf("%s %s %ld\n", player->name, steps[i].name, times->elapsed);
+		if (steps[1].run)
+			printf("%s %s-off-cpu %ld\n", player->name, steps[i].name,
+			       times->elapsed - times->running);
+	}
+	printf("%1$s elapsed %2$ld\n%1$s running %3$ld\n%1$s queued %4$ld\n%1$s rounds %5$ld\n",
+	       player->name, last->elapsed - first->elapsed, last->running - first->running,
+	       last->queued - first->queued, player->rounds);
 }
 
 #define STEP(function)                                                                             \
@@ -221,7 +243,6 @@ static void start_player(struct player *player, const char *role, int number)
 	for (player->role = roles; strcmp(player->role->name, role) != 0; player->role++)
 		check(player->role + 1 < roles + sizeof(roles) / sizeof(*roles));
 	snprintf(player->name, sizeof(player->name), "%.9s%.0d", role, number % 1000);
-	player->born_ns = now_ns();
 	start(play, player, &player->thread);
 }
 
@@ -234,6 +255,7 @@ int main(int argc, char **argv)
 
 	check(argc > 2 && pipe(requests) == 0 && pipe(replies) == 0);
 	request_depth = argc > 4 ? (int)strtol(argv[4], NULL, 10) : 0;
+	scale = strtol(getenv("WAITS_SCALE") ?: "1", NULL, 10);
 	file = open(".", O_TMPFILE | O_RDWR, 0600);
 	deadline_ns = now_ns() + strtol(argv[2], NULL, 10) * MS;
 	start(serve, NULL, &thread);
@@ -247,8 +269,12 @@ int main(int argc, char **argv)
 		start_player(&players[started++], "holder", 0);
 	puts("ready");
 	fflush(stdout);
-	for (int i = 0; i < started; i++)
+	for (int i = 0; i < started; i++) {
 		pthread_join(players[i].thread, NULL);
+		print_times(&players[i]);
+	}
+	if (slow_turns_ns)
+		printf("twins slow_request %ld\n", slow_turns_ns);
 	if (!started)
 		usleep((deadline_ns - now_ns()) / 1000);
 	return 0;

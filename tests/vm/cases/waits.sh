@@ -3,7 +3,8 @@
 # Waits of known shape; a thread under a CPU quota; and the whole machine, with threads that were
 # asleep before.
 
-profile mixed record -e wall --wakers -F 199 -o mixed.folded -- waits mixed 4000 >mixed.truth
+# Long steps keep the emulated hooks a small part of each.
+WAITS_SCALE=4 profile mixed record -e wall --wakers -F 199 -o mixed.folded -- waits mixed 4000 >mixed.truth
 
 echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
 mkdir /sys/fs/cgroup/quota

@@ -17,13 +17,8 @@
 #include <sys/time.h>
 #include <unistd.h>
 
-#ifdef __clang__
-#define FRAME __attribute__((noinline))
-#else
-#define FRAME __attribute__((noipa))
-#endif
-/* Keeps a call from becoming a jump. */
-#define STAY() __asm__ volatile("")
+#include "../frames.h"
+
 #define PAGE 4096UL
 
 typedef void through(void (*work)(void));
