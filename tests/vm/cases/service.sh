@@ -4,8 +4,6 @@
 # any Debian, perf_event_paranoid is 3, and the drop-in for that is there.
 shipped=$ROOT/packaging/systemd
 mount -t tmpfs tmpfs /var/lib
-# Emulation is too slow to read the C library's DWARF, or to profile more than the workload.
-[[ ! -d /usr/lib/debug ]] || mount -t tmpfs tmpfs /usr/lib/debug
 mount -t tmpfs -o mode=755 tmpfs /opt
 mount -t tmpfs -o mode=755 tmpfs /home
 mkdir -p /opt/{etc,units/{hotmap.,}service.d} /home/other

@@ -34,9 +34,6 @@ perform() {
 export -f events_of wait_until cpu1_is_sampled perform
 cp "$(command -v touch_pages)" /run/marker
 
-# Reading libc's debug information takes long in the guest.
-[[ ! -d /usr/lib/debug ]] || mount -t tmpfs tmpfs /usr/lib/debug
-
 (
 	ulimit -n 100
 	profile hotplug record -e page-faults -c 1 -i 1 -o 'part-%n.folded' -- bash -c perform
