@@ -120,3 +120,13 @@ void *bpf_loader_map_array(int map_fd, size_t size)
 
 	return memory == MAP_FAILED ? NULL : memory;
 }
+
+static void destroy_link(void *link)
+{
+	bpf_link__destroy(link);
+}
+
+GPtrArray *bpf_loader_new_links(void)
+{
+	return g_ptr_array_new_with_free_func(destroy_link);
+}

@@ -14,3 +14,5 @@ bool bpf_loader_load(struct bpf_object_skeleton *skeleton, GError **error);
 
 /* Maps a whole BPF_F_MMAPABLE array of `size` bytes; NULL on failure. munmap undoes it. */
 void *bpf_loader_map_array(int map_fd, size_t size);
+/* An empty array of struct bpf_link, which detaches each that leaves it. */
+GPtrArray *bpf_loader_new_links(void);

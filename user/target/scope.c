@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 
 #include "base/notice.h"
+#include "sys/bpf_loader.h"
 #include "sys/cgroups.h"
 #include "sys/cpus.h"
 
@@ -28,11 +29,6 @@ struct watched {
 static void clear_watched(void *watched)
 {
 	close_fd(&((struct watched *)watched)->fd);
-}
-
-static void destroy_link(void *link)
-{
-	bpf_link__destroy(link);
 }
 
 /* Everything that we read there goes by PIDs, which must be ours. */
@@ -183,7 +179,7 @@ struct scope *scope_create(const struct target *target, bool command_output_to_s
 	scope->target = target;
 	scope->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	scope->objects = g_ptr_array_new();
-	scope->links = g_ptr_array_new_with_free_func(destroy_link);
+	scope->links = bpf_loader_new_links();
 	scope->cgroup_fds = g_array_new(false, false, sizeof(int));
 	g_array_set_clear_func(scope->cgroup_fds, (GDestroyNotify)close_fd);
 	scope->watched = g_array_new(false, false, sizeof(struct watched));

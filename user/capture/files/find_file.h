@@ -17,7 +17,7 @@ struct found_file {
 };
 
 /*
- * Thread-safe, and returns within a few CALL_TIMEOUT_US. The sooner after the message, the
+ * Thread-safe, and returns within CALL_TIMEOUT_US. The sooner after the message, the
  * likelier it is that the process is still there.
  */
 struct found_file find_file(const struct file_message *message);

@@ -83,7 +83,7 @@ bool timed_call_move_to(enum call_kind kind, uint64_t key)
 bool timed_call(enum call_kind kind, uint64_t key, void (*work)(void *data), void *data,
 		GDestroyNotify discard)
 {
-	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&lock);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
 	g_autofree struct call *call = g_new(struct call, 1);
 
 	*call = (struct call){ kind, key, work, data, discard };

@@ -4,6 +4,7 @@
 
 #include "capture/skeleton.h"
 #include "capture/waits/sleepers.h"
+#include "sys/bpf_loader.h"
 
 /* The kernel gives at most 32 KiB at a time. Each thread adds a few keys to the tables. */
 #define THREADS_AT_A_TIME 128
@@ -45,11 +46,6 @@ size_t waits_bytes_per_cpu(void)
 	return RECENT_STACKS * RECENT_STACK_BYTES;
 }
 
-static void destroy_link(void *link)
-{
-	bpf_link__destroy(link);
-}
-
 struct waits *waits_create(struct sampler_bpf *bpf, const struct decoder_sources *sources,
 			   waits_serve serve, void *context, GError **error)
 {
@@ -62,7 +58,7 @@ struct waits *waits_create(struct sampler_bpf *bpf, const struct decoder_sources
 	struct waits *waits = g_new(struct waits, 1);
 
 	*waits = (struct waits){ &bpf->bss->wait_control, sources, serve, context,
-				 g_ptr_array_new_with_free_func(destroy_link) };
+				 bpf_loader_new_links() };
 	for (size_t i = 0; i < G_N_ELEMENTS(programs); i++) {
 		if (!bpf_program__autoload(programs[i]))
 			continue;
