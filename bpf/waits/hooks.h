@@ -41,10 +41,14 @@ SHARED_INLINE void leave_cpu(void *program_context, struct task_struct *task,
 	uint32_t state = bits ? blocked_state(bits) : STATE_RUNNABLE;
 
 	now_ns = begin_change(task, thread, now_ns);
+
 	/* After the stop, it may be gone before the last sweep comes. */
-	if (bits & TASK_DEAD || wait_control.stopped_ns) {
-		if (describe_thread(CONTEXT_SCHEDULER, task, thread))
-			count_running(CONTEXT_SCHEDULER, thread, 0);
+	bool is_last = bits & TASK_DEAD || wait_control.stopped_ns;
+
+	/* A thread that has exited is hidden from sweeps, and may not run again before the end. */
+	if ((is_last || task->exit_state) && describe_thread(CONTEXT_SCHEDULER, task, thread))
+		count_running(CONTEXT_SCHEDULER, thread, 0);
+	if (is_last) {
 		thread->wait.state = STATE_NONE;
 		return;
 	}

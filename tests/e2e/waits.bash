@@ -9,13 +9,15 @@ time_in() {
 }
 
 # assert_time NAME THREAD WHAT REGEX POINTS: in NAME.folded the thread's stacks that match have the
-# time that NAME.truth gives WHAT, to within so many hundredths of the thread's life.
+# time that NAME.truth gives WHAT, to within so many hundredths of the thread's life. Time that a
+# hypervisor took ("machine stolen") counts as running, but has no samples and is on no CPU clock.
 assert_time() {
 	awk -v thread="$2" -v what="$3" -v ours="$(time_in "$1.folded" "$2" "$4")" -v points="$5" '
-		$1 == thread { us[$2] = $3 / 1000 }
+		$1 == thread || $1 == "machine" { us[$2] = $3 / 1000 }
 		END {
 			printf "%s %s: %d us, and by its own count %d, of %d\n", thread, what, ours, us[what], us["elapsed"]
-			exit !(what in us) || (ours - us[what]) ^ 2 > (points * us["elapsed"] / 100) ^ 2
+			allowed = points * us["elapsed"] / 100 + (what == "queued" ? 0 : us["stolen"])
+			exit !(what in us) || (ours - us[what]) ^ 2 > allowed ^ 2
 		}' "$1.truth"
 }
 

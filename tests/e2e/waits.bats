@@ -17,8 +17,15 @@ teardown() {
 
 # record OPTION...: into run.folded and stats, with the command's own report in run.truth.
 record() {
+	local before
+	before=$(stolen_ns)
 	"$HOTMAP" record -f folded -o run.folded --stats stats "$@" >run.truth
+	echo "machine stolen $(($(stolen_ns) - before))" >>run.truth
 	assert_balanced stats
+}
+
+stolen_ns() {
+	echo $(($(awk '$1 == "cpu" { print $9 }' /proc/stat) * 1000000000 / $(getconf CLK_TCK)))
 }
 
 # start SHAPE MILLISECONDS [COUNT]
@@ -58,7 +65,8 @@ watched_us() {
 	local cpu
 	cpu=$(awk -F '[-,\t]' '/^Cpus_allowed_list/ { print $NF }' /proc/self/status)
 	record -e wall -- taskset -c "$cpu" "$WAITS" busy 2000 4
-	for thread in busy1 busy4; do
+	# On a crowded CPU, a thread can be preempted in its exit, and not run again before the end.
+	for thread in busy{1..4}; do
 		assert_adds_up run "$thread"
 		assert_share run.folded "^$thread.*;play;compute;.*\[runnable\]" "^$thread" 70 100
 	done
