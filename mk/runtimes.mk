@@ -1,19 +1,14 @@
 # The Pythons that the tests profile, beside Debian's. They are kept in the user's cache.
 
-PYTHON_CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/hotmap/python
 CONDA_PYTHONS := 3.10 3.12 3.13 3.14
 
 ifneq ($(shell command -v micromamba),)
 TEST_INPUTS += build/python/installed
 endif
 
-# One at a time, as micromamba locks its own cache.
 build/python/installed: mk/runtimes.mk
 	$(call quiet,CONDA) for version in $(CONDA_PYTHONS); do \
-		prefix=$(PYTHON_CACHE)/$$version; \
-		[ -e $$prefix/whole ] || { $(RM) -r $$prefix && \
-			micromamba create -q -y -p $$prefix -c conda-forge python=$$version && \
-			touch $$prefix/whole; } || exit; \
+		prefix=$$(scripts/conda-prefix python=$$version) || exit; \
 		ln -sf $$prefix/bin/python$$version $(@D)/$$version; \
 	done && touch $@
 
