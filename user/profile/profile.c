@@ -232,6 +232,9 @@ const struct task *profile_task(struct profile *profile, const struct task *task
 	copy.process = task->process && *task->process ? profile_string(profile, task->process)
 						       : copy.comm;
 	copy.cgroup = profile_string(profile, task->cgroup);
+	copy.pod_namespace = profile_string(profile, task->pod_namespace);
+	copy.pod = profile_string(profile, task->pod);
+	copy.container = profile_string(profile, task->container);
 	return intern(profile, profile->store->tasks, &copy, sizeof(copy));
 }
 

@@ -71,6 +71,10 @@ struct task {
 	const char *comm;    /* the thread's */
 	const char *process; /* the main thread's comm */
 	const char *cgroup;  /* from the v2 root, starting with "/" */
+	/* Kubernetes' names for that cgroup. */
+	const char *pod_namespace;
+	const char *pod;
+	const char *container;
 };
 
 enum data_kind {

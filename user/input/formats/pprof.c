@@ -1,27 +1,14 @@
 /* Saved profiles, and the pprof files of other tools. */
-#include "base/text.h"
 #include "base/word_hash.h"
 #include "input/formats/limits.h"
+#include "input/formats/places.h"
 #include "input/formats/pprof_file.h"
+#include "input/formats/protobuf.h"
 #include "input/formats/reader.h"
 
 struct mapping {
 	const struct module *module;
 	uint64_t bias; /* from an offset to its address */
-};
-
-struct place {
-	const struct location *location;
-	size_t name_bytes;
-};
-
-/* What a sample's labels say. */
-struct labelled {
-	struct sample_key key;
-	struct task task;
-	const char *event;
-	const char *data;
-	const char *state;
 };
 
 static void *keep(struct pprof_file *file, const void *item, size_t size)
@@ -32,13 +19,6 @@ static void *keep(struct pprof_file *file, const void *item, size_t size)
 static void add_by_id(struct pprof_file *file, GHashTable *by_id, uint64_t id, const void *item)
 {
 	file->is_damaged |= !id || !g_hash_table_insert(by_id, GSIZE_TO_POINTER(id), (void *)item);
-}
-
-/* A kernel module is "[NAME]", at an address in the upper half. */
-static bool is_kernel(const char *path, uint64_t start)
-{
-	return g_str_has_prefix(path, "[kernel") ||
-	       (*path == '[' && (int64_t)start < 0 && strcmp(path, "[vsyscall]") != 0);
 }
 
 static bool is_library(const char *name)
@@ -64,9 +44,7 @@ static bool read_mapping(struct pprof_file *file, const void *part, GError **err
 	struct module module = { .path = pprof_file_string(file, message->filename),
 				 .build_id = pprof_file_string(file, message->build_id) };
 
-	if (module.path)
-		module.kind =
-			is_kernel(module.path, message->memory_start) ? MODULE_KERNEL : MODULE_FILE;
+	module.kind = module_kind_of_mapping(module.path, message->memory_start);
 	if (module.kind == MODULE_FILE)
 		consider_as_program(file, module.path);
 	mapping.module = pprof_file_item(file, file->modules, message->module);
@@ -105,10 +83,8 @@ static bool read_location(struct pprof_file *file, const void *part, GError **er
 		.function_start = message->nameless ? message->function_start : 0,
 	};
 
-	if (message->n_line > INPUT_MOST_INLINED)
-		return error_failed(
-			error, "more than %d inlined frames at one address, which is the limit",
-			INPUT_MOST_INLINED);
+	if (!place_check_lines(message->n_line, error))
+		return false;
 	for (size_t i = 0; i < message->n_line && !message->nameless; i++) {
 		const Pprof__Line *line = message->line[i];
 		const struct source_line *function =
@@ -120,13 +96,9 @@ static bool read_location(struct pprof_file *file, const void *part, GError **er
 						      CLAMP(line->line, 0, UINT32_MAX) };
 	}
 
-	struct place place = {
-		message->no_stack ? NULL : profile_named_location(file->profile, &location),
-		location.module->path && !location.line_count ? strlen(location.module->path) : 0
-	};
+	struct place place =
+		message->no_stack ? (struct place){} : place_of(file->profile, &location);
 
-	for (uint32_t i = 0; i < location.line_count; i++)
-		place.name_bytes += strlen(lines[i].function);
 	add_by_id(file, file->locations, message->id, keep(file, &place, sizeof(place)));
 	return true;
 }
@@ -134,23 +106,13 @@ static bool read_location(struct pprof_file *file, const void *part, GError **er
 static bool read_stack(struct pprof_file *file, const uint64_t *ids, size_t count,
 		       const struct stack **stack, GError **error)
 {
-	for (size_t frames = 0, name_bytes = 0; count-- > 0;) {
-		const struct place *place = pprof_file_find(file, file->locations, ids[count]);
-		const struct location *location = place ? place->location : NULL;
+	struct place_stack places = {};
 
-		if (!location)
-			continue;
-		if ((name_bytes += place->name_bytes) > INPUT_MOST_RECORD_BYTES)
-			return error_failed(
-				error,
-				"a stack whose names take more than %lu MiB, which is the limit",
-				INPUT_MOST_RECORD_BYTES / MIB);
-		if ((frames += MAX(location->line_count, 1)) > INPUT_MOST_FRAMES)
-			return error_failed(error,
-					    "a stack of more than %s frames, which is the limit",
-					    COUNT_TEXT(INPUT_MOST_FRAMES));
-		*stack = profile_stack(file->profile, *stack, location);
-	}
+	while (count-- > 0)
+		if (!place_stack_add(&places, file->profile,
+				     pprof_file_find(file, file->locations, ids[count]), error))
+			return false;
+	*stack = places.stack;
 	return true;
 }
 
@@ -171,46 +133,6 @@ static bool read_object(struct pprof_file *file, const void *part, GError **erro
 	return true;
 }
 
-static void read_text_label(enum pprof_label name, const char *text, struct labelled *sample)
-{
-	const char **texts[LABEL_COUNT] = {
-		[LABEL_PROCESS] = &sample->task.process, [LABEL_THREAD] = &sample->task.comm,
-		[LABEL_CGROUP] = &sample->task.cgroup,	 [LABEL_EVENT] = &sample->event,
-		[LABEL_STATE] = &sample->state,		 [LABEL_DATA] = &sample->data,
-		[LABEL_FIELD] = &sample->key.field,
-	};
-
-	if (texts[name])
-		*texts[name] = text;
-	else if (name == LABEL_OP)
-		sample->key.op = PPROF_ENUM(op_names, text);
-	else if (name == LABEL_LEVEL)
-		sample->key.level = PPROF_ENUM(level_names, text);
-	else if (name == LABEL_RIVAL)
-		sample->key.rival = PPROF_ENUM(pprof_rivals, text);
-	sample->key.truncated |= name == LABEL_TRUNCATED;
-	sample->key.flags |= pprof_label_flags[name];
-}
-
-static void read_number_label(enum pprof_label name, uint64_t number, struct labelled *sample)
-{
-	if (name == LABEL_PID) {
-		sample->task.pid = number;
-	} else if (name == LABEL_TID) {
-		sample->task.tid = number;
-	} else if (name == LABEL_CPU) {
-		sample->key.cpu_plus_one = number + 1;
-	} else if (name == LABEL_NODE) {
-		sample->key.node_plus_one = number + 1;
-	} else if (name == LABEL_DATA_OFFSET) {
-		sample->key.has_offset = true;
-		sample->key.object_offset = number;
-	} else if (name >= LABEL_PAGE) {
-		sample->key.grain = GRAIN_PAGE + name - LABEL_PAGE;
-		sample->key.address = address_at_grain(number, sample->key.grain);
-	}
-}
-
 static void read_labels(struct pprof_file *file, const Pprof__Sample *message,
 			struct labelled *sample)
 {
@@ -220,10 +142,8 @@ static void read_labels(struct pprof_file *file, const Pprof__Sample *message,
 		const char *text = pprof_file_string(file, label->str);
 		int name = GPOINTER_TO_INT(g_hash_table_lookup(file->labels, key)) - 1;
 
-		if (name >= 0 && text)
-			read_text_label(name, text, sample);
-		else if (name >= 0)
-			read_number_label(name, label->num, sample);
+		if (name >= 0)
+			labelled_add(sample, &(struct sample_label){ name, text, label->num });
 	}
 }
 
@@ -370,27 +290,12 @@ static bool read_parts(struct pprof_file *file, const struct input_options *opti
 	return true;
 }
 
-static bool read_bytes(FILE *stream, GByteArray *bytes, GError **error)
-{
-	uint8_t chunk[64 * KIB];
-
-	for (size_t got; (got = fread(chunk, 1, sizeof(chunk), stream));) {
-		if (bytes->len + got > INPUT_MOST_PPROF_BYTES)
-			return error_failed(
-				error,
-				"it holds more than %lu MiB of pprof data, which is the limit",
-				INPUT_MOST_PPROF_BYTES / MIB);
-		g_byte_array_append(bytes, chunk, got);
-	}
-	return !ferror(stream) || error_errno(error, "cannot read it");
-}
-
 struct profile *pprof_read(FILE *stream, const char *path, const struct input_options *options,
 			   GError **error)
 {
-	g_autoptr(GByteArray) bytes = g_byte_array_new();
+	g_autoptr(GByteArray) bytes = protobuf_read_all(stream, "pprof", error);
 
-	if (!read_bytes(stream, bytes, error))
+	if (!bytes)
 		return NULL;
 
 	g_autoptr(profile) profile = profile_create(PROFILE_STACKS);

@@ -1,39 +1,12 @@
 #include "input/formats/pprof_file.h"
 
-#include "base/cursor.h"
 #include "input/formats/limits.h"
+#include "input/formats/protobuf.h"
 #include "input/formats/reader.h"
 
 #define DAMAGED "its pprof data is damaged or cut off; copy or save the file again"
 
-struct field {
-	uint64_t number;
-	ProtobufCWireType wire_type;
-	uint64_t value; /* or the length */
-	const uint8_t *bytes;
-};
-
-/* False at the end, and then cursor->failed tells whether it was a clean one. */
-static bool next_field(struct cursor *cursor, struct field *field)
-{
-	if (!cursor->left)
-		return false;
-
-	uint64_t tag = cursor_uleb128(cursor);
-
-	*field = (struct field){ tag >> 3, tag & 7 };
-	if (field->wire_type == PROTOBUF_C_WIRE_TYPE_64BIT)
-		field->value = cursor_u64(cursor);
-	else if (field->wire_type == PROTOBUF_C_WIRE_TYPE_32BIT)
-		field->value = cursor_u32(cursor);
-	else
-		field->value = cursor_uleb128(cursor);
-	if (field->wire_type == PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED)
-		field->bytes = cursor_take(cursor, field->value);
-	return !cursor->failed;
-}
-
-static bool fits_schema(const struct field *field)
+static bool fits_schema(const struct protobuf_field *field)
 {
 	const ProtobufCFieldDescriptor *known =
 		protobuf_c_message_descriptor_get_field(&pprof__profile__descriptor, field->number);
@@ -50,16 +23,13 @@ static bool fits_schema(const struct field *field)
 bool pprof_recognises(const uint8_t *head, size_t size)
 {
 	struct cursor cursor = cursor_over(head, size);
-	struct field field;
+	struct protobuf_field field;
 	unsigned int count = 0;
-	bool is_binary = false;
 
-	for (; count < 8 && next_field(&cursor, &field); count++)
+	for (; count < 8 && protobuf_next_field(&cursor, &field); count++)
 		if (!fits_schema(&field) || (!count && field.number > 15))
 			return false;
-	for (size_t i = 0; i < size; i++)
-		is_binary |= head[i] < '\t';
-	return count && is_binary;
+	return count && protobuf_is_binary(head, size);
 }
 
 static const ProtobufCFieldDescriptor *describe(const char *name)
@@ -71,9 +41,9 @@ bool pprof_file_index(struct pprof_file *file, GError **error)
 {
 	struct cursor cursor = cursor_over(file->bytes, file->size);
 	uint32_t string_field = describe("string_table")->id;
-	struct field field;
+	struct protobuf_field field;
 
-	while (next_field(&cursor, &field)) {
+	while (protobuf_next_field(&cursor, &field)) {
 		if (!fits_schema(&field))
 			return error_failed(error, DAMAGED);
 		if (field.bytes && field.value > INPUT_MOST_RECORD_BYTES)
@@ -95,9 +65,9 @@ bool pprof_file_visit(struct pprof_file *file, const char *name, pprof_visitor *
 {
 	const ProtobufCFieldDescriptor *wanted = describe(name);
 	struct cursor cursor = cursor_over(file->bytes, file->size);
-	struct field field;
+	struct protobuf_field field;
 
-	while (next_field(&cursor, &field)) {
+	while (protobuf_next_field(&cursor, &field)) {
 		if (field.number != wanted->id)
 			continue;
 
@@ -125,10 +95,10 @@ int64_t pprof_file_number(const struct pprof_file *file, const char *name)
 {
 	struct cursor cursor = cursor_over(file->bytes, file->size);
 	uint32_t wanted = describe(name)->id;
-	struct field field;
+	struct protobuf_field field;
 	int64_t number = 0;
 
-	while (next_field(&cursor, &field))
+	while (protobuf_next_field(&cursor, &field))
 		if (field.number == wanted && !field.bytes)
 			number = field.value;
 	return number;

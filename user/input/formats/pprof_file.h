@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "profile/pprof.h"
+#include "profile/labels.h"
 
 #define NO_VALUE SIZE_MAX
 
@@ -57,9 +57,6 @@ int64_t pprof_file_number(const struct pprof_file *file, const char *name);
 const char *pprof_file_string(struct pprof_file *file, int64_t index);
 const void *pprof_file_item(struct pprof_file *file, const GPtrArray *items, uint64_t number);
 const void *pprof_file_find(struct pprof_file *file, GHashTable *by_id, uint64_t id);
-
-/* The index of the name among the names, or 0, which is "unknown" in every enum. */
-#define PPROF_ENUM(names, name) ((name) ? MAX(NAME_INDEX(names, name), 0) : 0)
 
 /* The index of the value with this name, which may be NULL; or NO_VALUE. */
 size_t pprof_find_value(const struct pprof_file *file, const char *name);

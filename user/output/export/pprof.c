@@ -4,7 +4,7 @@
 #include "analysis/summary.h"
 #include "output/export/pprof_sink.h"
 #include "output/export/writers.h"
-#include "profile/cgroup_labels.h"
+#include "profile/labels.h"
 #include "profile/listing.h"
 #include "profile/waits.h"
 
@@ -23,9 +23,7 @@ struct labels {
 	int64_t keys[LABEL_COUNT];
 	Pprof__Label items[LABEL_COUNT];
 	Pprof__Label *pointers[LABEL_COUNT];
-	size_t count;
-	const char *cgroup; /* the last sample's, and what it says */
-	struct cgroup_labels owner;
+	struct sample_labels plain;
 };
 
 static Pprof__ValueType value_type(struct pprof_sink *sink, const char *name, const char *unit)
@@ -46,16 +44,6 @@ static uint32_t add_column(struct pprof_sink *sink, struct columns *columns, con
 	return columns->count++;
 }
 
-/* Other tools know CPU time as "cpu". */
-static const char *weight_type(const struct profile_event *event)
-{
-	const char *const taken[] = { PPROF_SAMPLES, PPROF_LATENCY, PPROF_LATENCY_SAMPLES, NULL };
-
-	if (!event->waits && g_strcmp0(event->unit, "nanoseconds") == 0)
-		return "cpu";
-	return !event->name || g_strv_contains(taken, event->name) ? "weight" : event->name;
-}
-
 static void put_columns(struct pprof_sink *sink, const struct profile *profile,
 			struct columns *columns)
 {
@@ -67,7 +55,7 @@ static void put_columns(struct pprof_sink *sink, const struct profile *profile,
 
 		if (!event->counted_only)
 			columns->weights[i] =
-				add_column(sink, columns, weight_type(event), event->unit);
+				add_column(sink, columns, pprof_weight_type(event), event->unit);
 	}
 	for (guint i = 0; i < profile->samples->len; i++)
 		has_latency |= profile_sample(profile, i)->values.latency_samples ||
@@ -122,7 +110,7 @@ static const char *default_type(const struct profile *profile)
 {
 	for (guint i = 0; i < profile->events->len && profile_has_event_of(profile, true); i++)
 		if (profile_event(profile, i)->waits == profile_is_of_waits(profile))
-			return weight_type(profile_event(profile, i));
+			return pprof_weight_type(profile_event(profile, i));
 	if (!profile->samples->len || !periods_differ(profile) || !weights_add_up(profile))
 		return PPROF_SAMPLES;
 
@@ -132,14 +120,14 @@ static const char *default_type(const struct profile *profile)
 	for (guint i = 0; i < profile->samples->len; i++)
 		if (profile_sample(profile, i)->key.event != event)
 			return PPROF_SAMPLES;
-	return weight_type(event_or_default(profile, event));
+	return pprof_weight_type(event_or_default(profile, event));
 }
 
 /* What other tools show above a profile. hotmap reads none of it back. */
 static void put_description(struct pprof_sink *sink, const struct profile *profile)
 {
 	const struct profile_event *event = event_or_default(profile, 0);
-	Pprof__ValueType period_type = value_type(sink, weight_type(event), event->unit);
+	Pprof__ValueType period_type = value_type(sink, pprof_weight_type(event), event->unit);
 	Pprof__Profile part = PPROF__PROFILE__INIT;
 	g_autofree char *headline = summary_headline(profile);
 	g_autofree char *writer = g_strdup_printf("hotmap " HOTMAP_VERSION ", format version %d",
@@ -275,73 +263,25 @@ static void put_layout(struct pprof_sink *sink, const struct layout *layout)
 	PPROF_APPEND(sink, layout, &message);
 }
 
-static Pprof__Label *add_label(struct labels *labels, enum pprof_label name)
-{
-	Pprof__Label *label = &labels->items[labels->count];
-
-	if (!labels->keys[name])
-		labels->keys[name] = pprof_sink_string(labels->sink, pprof_label_names[name]);
-	pprof__label__init(labels->pointers[labels->count++] = label);
-	PPROF_SET(*label, key, labels->keys[name]);
-	return label;
-}
-
-static void label_text(struct labels *labels, enum pprof_label name, const char *text)
-{
-	Pprof__Label *label = text ? add_label(labels, name) : NULL;
-
-	if (label)
-		PPROF_SET(*label, str, pprof_sink_string(labels->sink, text));
-}
-
-static void label_number(struct labels *labels, enum pprof_label name, bool known, uint64_t number)
-{
-	Pprof__Label *label = known ? add_label(labels, name) : NULL;
-
-	/* pprof drops a zero that has no unit, and takes the key for the unit of the others. */
-	if (label && !PPROF_SET(*label, num, number))
-		PPROF_SET(*label, num_unit, label->key);
-}
-
-static void label_cgroup(struct labels *labels, const char *cgroup)
-{
-	const struct cgroup_labels *owner = &labels->owner;
-
-	if (cgroup != labels->cgroup)
-		labels->owner = cgroup_labels_of(cgroup);
-	labels->cgroup = cgroup;
-	label_text(labels, LABEL_CGROUP, cgroup);
-	label_text(labels, LABEL_UNIT, *owner->unit ? owner->unit : NULL);
-	label_text(labels, LABEL_CONTAINER_ID, *owner->container_id ? owner->container_id : NULL);
-	label_text(labels, LABEL_POD_UID, *owner->pod_uid ? owner->pod_uid : NULL);
-}
-
 static void label_sample(struct labels *labels, const struct profile *profile,
 			 const struct sample_key *key)
 {
-	bool is_memory = profile->kind == PROFILE_MEMORY;
+	sample_labels_fill(&labels->plain, profile, key);
+	for (size_t i = 0; i < labels->plain.count; i++) {
+		const struct sample_label *plain = &labels->plain.items[i];
+		int64_t *name = &labels->keys[plain->name];
+		Pprof__Label *label = labels->pointers[i] = &labels->items[i];
 
-	labels->count = 0;
-	label_text(labels, LABEL_PROCESS, key->task->process);
-	label_text(labels, LABEL_THREAD, key->task->comm);
-	label_cgroup(labels, key->task->cgroup);
-	label_text(labels, LABEL_EVENT,
-		   profile->events->len > 1 ? event_or_default(profile, key->event)->name : NULL);
-	label_text(labels, LABEL_OP, is_memory || key->op ? op_names[key->op] : NULL);
-	label_text(labels, LABEL_LEVEL, is_memory || key->level ? level_names[key->level] : NULL);
-	label_text(labels, LABEL_STATE, key->state ? state_names[key->state] : NULL);
-	label_text(labels, LABEL_DATA, key->object ? key->object->name : NULL);
-	label_text(labels, LABEL_FIELD, key->field);
-	label_text(labels, LABEL_RIVAL, key->rival ? pprof_rivals[key->rival] : NULL);
-	label_text(labels, LABEL_TRUNCATED, key->truncated ? "yes" : NULL);
-	for (enum pprof_label name = 0; key->flags && name < LABEL_COUNT; name++)
-		label_text(labels, name, key->flags & pprof_label_flags[name] ? "yes" : NULL);
-	label_number(labels, LABEL_PID, key->task->pid, key->task->pid);
-	label_number(labels, LABEL_TID, key->task->tid, key->task->tid);
-	label_number(labels, LABEL_CPU, key->cpu_plus_one, key->cpu_plus_one - 1);
-	label_number(labels, LABEL_NODE, key->node_plus_one, key->node_plus_one - 1);
-	label_number(labels, LABEL_DATA_OFFSET, key->has_offset, key->object_offset);
-	label_number(labels, LABEL_PAGE + key->grain - GRAIN_PAGE, key->grain, key->address);
+		*name = *name ?: pprof_sink_string(labels->sink, pprof_label_names[plain->name]);
+		pprof__label__init(label);
+		PPROF_SET(*label, key, *name);
+		/* pprof drops a zero that has no unit, and takes the key for the unit of the
+		 * others. */
+		if (plain->text)
+			PPROF_SET(*label, str, pprof_sink_string(labels->sink, plain->text));
+		else if (!PPROF_SET(*label, num, plain->number))
+			PPROF_SET(*label, num_unit, *name);
+	}
 }
 
 static void put_samples(struct pprof_sink *sink, const struct profile *profile,
@@ -376,7 +316,7 @@ static void put_samples(struct pprof_sink *sink, const struct profile *profile,
 		message.location_id = (uint64_t *)stack->data;
 		message.n_value = columns->count;
 		message.value = values;
-		message.n_label = labels.count;
+		message.n_label = labels.plain.count;
 		message.label = labels.pointers;
 		PPROF_APPEND(sink, sample, &message);
 	}

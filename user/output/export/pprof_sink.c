@@ -4,45 +4,10 @@
 #include "base/word_hash.h"
 
 #define CHUNK_BYTES (64 * 1024)
-#define GZIP_WINDOW_BITS (16 + MAX_WBITS)
-/* Most of the default level's gain, in a third of its time. */
-#define GZIP_LEVEL 3
 
-/* The locations of a module whose addresses are the same distance from their offsets. */
-struct mapping {
-	const struct module *module;
-	uint64_t bias;
-	uint64_t first_address;
-	uint64_t last_address;
-	uint32_t id;
-};
-
-static guint mapping_hash(const void *item)
+static void compress_packed(struct pprof_sink *sink)
 {
-	const struct mapping *mapping = item;
-
-	return g_direct_hash(mapping->module) ^ mapping->bias ^ mapping->bias >> 32;
-}
-
-static gboolean mapping_equal(const void *one_item, const void *other_item)
-{
-	const struct mapping *one = one_item, *other = other_item;
-
-	return one->module == other->module && one->bias == other->bias;
-}
-
-static void compress_packed(struct pprof_sink *sink, int flush)
-{
-	uint8_t chunk[CHUNK_BYTES];
-
-	sink->zip.next_in = sink->packed->data;
-	sink->zip.avail_in = sink->packed->len;
-	do {
-		sink->zip.next_out = chunk;
-		sink->zip.avail_out = sizeof(chunk);
-		deflate(&sink->zip, flush);
-		fwrite(chunk, 1, sizeof(chunk) - sink->zip.avail_out, sink->stream);
-	} while (!sink->zip.avail_out);
+	gzip_add(&sink->zip, sink->packed->data, sink->packed->len, sink->stream);
 	g_byte_array_set_size(sink->packed, 0);
 }
 
@@ -53,7 +18,7 @@ void pprof_sink_put(struct pprof_sink *sink, const Pprof__Profile *part)
 	g_byte_array_set_size(sink->packed, start + pprof__profile__get_packed_size(part));
 	pprof__profile__pack(part, sink->packed->data + start);
 	if (sink->packed->len >= CHUNK_BYTES)
-		compress_packed(sink, Z_NO_FLUSH);
+		compress_packed(sink);
 }
 
 int64_t pprof_sink_string(struct pprof_sink *sink, const char *text)
@@ -78,13 +43,10 @@ void pprof_sink_init(struct pprof_sink *sink, FILE *stream)
 		.strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
 		.ids = g_hash_table_new(NULL, NULL),
 		.functions = g_hash_table_new(word_hash, NULL),
-		.mappings = g_hash_table_new(mapping_hash, mapping_equal),
-		.mapping_list = g_ptr_array_new_with_free_func(g_free),
 		.stack_ids = g_array_new(false, false, sizeof(uint64_t)),
 	};
-	if (deflateInit2(&sink->zip, GZIP_LEVEL, Z_DEFLATED, GZIP_WINDOW_BITS, 8,
-			 Z_DEFAULT_STRATEGY) != Z_OK)
-		g_error("out of memory");
+	export_mappings_init(&sink->mappings);
+	gzip_begin(&sink->zip);
 	pprof_sink_string(sink, "");
 }
 
@@ -114,32 +76,15 @@ uint32_t pprof_sink_module(struct pprof_sink *sink, const struct module *module)
 	return new_id(sink, module, &sink->module_count);
 }
 
-static uint32_t mapping_id(struct pprof_sink *sink, const struct location *location)
-{
-	struct mapping wanted = { location->module, location->address - location->offset,
-				  location->address, location->address,
-				  sink->mapping_list->len + 1 };
-	struct mapping *mapping = g_hash_table_lookup(sink->mappings, &wanted);
-
-	if (!mapping) {
-		mapping = g_memdup2(&wanted, sizeof(wanted));
-		g_hash_table_add(sink->mappings, mapping);
-		g_ptr_array_add(sink->mapping_list, mapping);
-	}
-	mapping->first_address = MIN(mapping->first_address, location->address);
-	mapping->last_address = MAX(mapping->last_address, location->address);
-	return mapping->id;
-}
-
-static void put_mapping(struct pprof_sink *sink, const struct mapping *mapping)
+static void put_mapping(struct pprof_sink *sink, const struct export_mapping *mapping)
 {
 	const struct module *module = mapping->module;
 	Pprof__Mapping message = PPROF__MAPPING__INIT;
 
 	PPROF_SET(message, id, mapping->id);
-	PPROF_SET(message, memory_start, mapping->first_address);
-	PPROF_SET(message, memory_limit, MIN(mapping->last_address, UINT64_MAX - 1) + 1);
-	PPROF_SET(message, file_offset, mapping->first_address - mapping->bias);
+	PPROF_SET(message, memory_start, mapping->start);
+	PPROF_SET(message, memory_limit, mapping->limit);
+	PPROF_SET(message, file_offset, mapping->start - mapping->bias);
 	PPROF_SET(message, filename, pprof_sink_string(sink, module ? module->path : NULL));
 	PPROF_SET(message, build_id, pprof_sink_string(sink, module ? module->build_id : NULL));
 	PPROF_SET(message, module, pprof_sink_module(sink, module));
@@ -197,7 +142,7 @@ static uint32_t location_id(struct pprof_sink *sink, const struct location *loca
 
 	location_append_name(location, 0, name);
 	PPROF_SET(message, id, new_id(sink, location, &sink->location_count));
-	PPROF_SET(message, mapping_id, mapping_id(sink, location));
+	PPROF_SET(message, mapping_id, export_mappings_add(&sink->mappings, location));
 	PPROF_SET(message, address, location->address);
 	PPROF_SET(message, nameless, !location->line_count);
 	PPROF_SET(message, function_start, location->function_start);
@@ -258,7 +203,8 @@ static int compare_mappings(const void *one, const void *other)
 	bool is_program[2];
 
 	for (int i = 0; i < 2; i++) {
-		const struct module *module = (*(struct mapping *const *)(i ? other : one))->module;
+		const struct module *module =
+			(*(struct export_mapping *const *)(i ? other : one))->module;
 		const char *name = module_short_name(module);
 
 		is_program[i] = *name != '[' && module->kind == MODULE_FILE && !strstr(name, ".so");
@@ -268,16 +214,15 @@ static int compare_mappings(const void *one, const void *other)
 
 void pprof_sink_finish(struct pprof_sink *sink)
 {
-	g_ptr_array_sort(sink->mapping_list, compare_mappings);
-	for (guint i = 0; i < sink->mapping_list->len; i++)
-		put_mapping(sink, g_ptr_array_index(sink->mapping_list, i));
-	compress_packed(sink, Z_FINISH);
-	deflateEnd(&sink->zip);
+	g_ptr_array_sort(sink->mappings.list, compare_mappings);
+	for (guint i = 0; i < sink->mappings.list->len; i++)
+		put_mapping(sink, g_ptr_array_index(sink->mappings.list, i));
+	compress_packed(sink);
+	gzip_finish(&sink->zip, sink->stream);
 	g_byte_array_unref(sink->packed);
 	g_hash_table_unref(sink->strings);
 	g_hash_table_unref(sink->ids);
 	g_hash_table_unref(sink->functions);
-	g_hash_table_unref(sink->mappings);
-	g_ptr_array_unref(sink->mapping_list);
+	export_mappings_deinit(&sink->mappings);
 	g_array_unref(sink->stack_ids);
 }

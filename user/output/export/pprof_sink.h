@@ -4,9 +4,8 @@
  */
 #pragma once
 
-#include <stdio.h>
-#include <zlib.h>
-
+#include "output/export/gzip.h"
+#include "output/export/mappings.h"
 #include "profile/pprof.h"
 
 /* Sets an optional number, unless it is 0, which is how an absent one reads. */
@@ -25,8 +24,7 @@ struct pprof_sink {
 	GHashTable *strings;   /* to their indexes */
 	GHashTable *ids;       /* of modules, locations and objects, by address */
 	GHashTable *functions; /* a pair of string indexes to its id */
-	GHashTable *mappings;  /* struct mapping */
-	GPtrArray *mapping_list;
+	struct export_mappings mappings;
 	GArray *stack_ids; /* the result of pprof_sink_stack */
 	uint32_t module_count;
 	uint32_t location_count;
