@@ -49,6 +49,9 @@ enum access_flag {
 	ACCESS_HUGE_PAGE = 0x100,
 	/* Of such samples, those with ACCESS_TLB_MISS stand for the time in page walks. */
 	ACCESS_TRANSLATION_KNOWN = 0x200,
+	/* In DRAM: at the moment of the sample, a line nearby was not cached either, or it was. */
+	ACCESS_SCATTERED = 0x2000,
+	ACCESS_IN_ORDER = 0x4000,
 };
 
 /* What another CPU wrote in the line while a timer sample watched it. */
