@@ -1,6 +1,6 @@
 # One source as several compilers make it, for the tests of fields.
 
-TEST_PACKAGES += g++ lld
+TEST_PACKAGES += g++ golang-go lld rustc
 
 FIELD_BUILDS := gcc-O2 gcc-O0 gcc-fixed clang-O2 clang-O0
 field_compiler_gcc-O2 := gcc -O2 -g
@@ -9,7 +9,9 @@ field_compiler_gcc-fixed := gcc -O2 -gdwarf-4 -fno-pie -no-pie
 field_compiler_clang-O2 := $(CLANG) -O2 -g -fuse-ld=lld
 field_compiler_clang-O0 := $(CLANG) -O0 -g
 FIELD_FIXTURES := $(FIELD_BUILDS:%=build/fields/%) build/fields/classes
-TEST_INPUTS += $(FIELD_FIXTURES)
+HEAP_FIXTURES := $(addprefix build/fields/,containers containers-clang heap-rust heap-go \
+	faults-gcc faults-clang)
+TEST_INPUTS += $(FIELD_FIXTURES) $(HEAP_FIXTURES)
 
 $(FIELD_BUILDS:%=build/fields/%): build/fields/%: tests/data/fields/shapes.c
 	$(call quiet,CC) $(field_compiler_$*) $< -o $@
@@ -17,11 +19,27 @@ $(FIELD_BUILDS:%=build/fields/%): build/fields/%: tests/data/fields/shapes.c
 build/fields/classes: tests/data/fields/classes.cc
 	$(call quiet,CXX) g++ -O2 -g $< -o $@
 
+build/fields/containers: tests/data/fields/containers.cc
+	$(call quiet,CXX) g++ -O2 -g $< -o $@
+
+build/fields/containers-clang: tests/data/fields/containers.cc
+	$(call quiet,CXX) $(CLANG) -std=c++17 -O2 -g $< -lstdc++ -lm -o $@
+
+build/fields/faults-gcc build/fields/faults-clang: build/fields/faults-%: tests/workloads/faults.c
+	$(call quiet,CC) $(field_compiler_$*-O2) -D_GNU_SOURCE -fno-tree-vectorize $< -pthread -o $@
+
+build/fields/heap-rust: tests/data/fields/heap.rs
+	$(call quiet,RUSTC) /usr/bin/rustc -O -g $< -o $@
+
+build/fields/heap-go: tests/data/fields/heap.go
+	$(call quiet,GO) env -u GOROOT GOCACHE=$(CURDIR)/build/go-cache CGO_ENABLED=0 /usr/bin/go build \
+		-o $@ $<
+
 build/fuzz/fuzz_fields.seeds: $(FIELD_FIXTURES)
 	$(call quiet,SEEDS) mkdir -p $@ && cp $(filter-out %/classes,$^) $@ && touch $@
 
 build/fuzz/fuzz_fields: | build/fuzz/fuzz_fields.seeds
-build/tests/unit/mem/test_fields: | $(FIELD_FIXTURES)
+build/tests/unit/mem/test_fields: | $(FIELD_FIXTURES) $(HEAP_FIXTURES)
 
 # Functions that look alike stay apart, as each is an allocation site of its own.
 $(addprefix build/workloads/,data_heap data_pages standin_data): WORKLOAD_FLAGS += -fno-ipa-icf
@@ -49,3 +67,5 @@ TEST_INPUTS += build/workloads/walkthrough
 
 build/workloads/walkthrough: docs/examples/orders.c
 	$(call quiet,CC) $(CC) -O2 -g $(WARNINGS) $< -o $@
+
+BENCH_INPUTS += build/workloads/faults

@@ -2,6 +2,8 @@
 
 /* A kind of sharing is named if it explains at least one in this many of a line's HITM. */
 #define NAMED_SHARE 5
+/* With fewer samples that saw another CPU write, the timer gives no verdict. */
+#define LEAST_WATCHED 5
 
 const char *const sharing_names[SHARING_COUNT] = {
 	[SHARING_UNKNOWN] = "cannot tell",
@@ -32,6 +34,7 @@ struct line_use {
 	struct threads users[CACHE_LINE_BYTES];
 	struct threads writers[CACHE_LINE_BYTES];
 	unsigned int offset_count;
+	bool is_estimate;
 	bool offsets_overlap; /* some offset has two users */
 };
 
@@ -98,7 +101,7 @@ static bool is_write(const struct sample_key *key)
 /* A modified line in L3 is contended only if another thread, on another CPU, wrote it. */
 static bool is_hitm(const struct sample_key *key, const struct line_writers *writers)
 {
-	if (key->level == LEVEL_HITM || key->level == LEVEL_REMOTE_HITM)
+	if (key->level == LEVEL_HITM || key->level == LEVEL_REMOTE_HITM || key->rival)
 		return true;
 	return key->flags & ACCESS_MODIFIED &&
 	       threads_hold_other(&writers->threads, key->task->tid) &&
@@ -112,6 +115,8 @@ static void count_sample(struct access_counts *counts, const struct sample *samp
 	uint64_t samples = sample->values.samples;
 
 	counts->samples += samples;
+	counts->weight += sample->values.weight;
+	counts->same_byte += key->rival == RIVAL_SAME_BYTE ? samples : 0;
 	counts->latency_cycles += sample->values.latency_cycles;
 	if (is_hitm(key, writers))
 		counts->hitm += samples;
@@ -128,7 +133,8 @@ static struct line_access *access_at(const struct contended_line *line, guint in
 
 static struct line_use line_use_of(const struct contended_line *line)
 {
-	struct line_use use = {};
+	struct line_use use = { .is_estimate = line->is_estimate };
+	uint64_t hitm[CACHE_LINE_BYTES] = {}, same_byte[CACHE_LINE_BYTES] = {};
 
 	for (guint i = 0; i < line->accesses->len; i++) {
 		const struct line_access *access = access_at(line, i);
@@ -139,7 +145,13 @@ static struct line_use line_use_of(const struct contended_line *line)
 		use.offsets_overlap |= users->count > 1;
 		if (access->counts.writes)
 			threads_add(&use.writers[access->offset], access->task->tid);
+		hitm[access->offset] += access->counts.hitm;
+		same_byte[access->offset] += access->counts.same_byte;
 	}
+	/* Another thread wrote such a byte, even if none of its samples says so. */
+	for (unsigned int offset = 0; offset < CACHE_LINE_BYTES; offset++)
+		if (same_byte[offset] && same_byte[offset] * NAMED_SHARE >= hitm[offset])
+			use.writers[offset].count = 2;
 	return use;
 }
 
@@ -155,12 +167,14 @@ static enum sharing explain(const struct line_use *use, const struct line_access
 
 	for (unsigned int offset = 0; offset < CACHE_LINE_BYTES; offset++)
 		written |= (uint64_t)threads_hold_other(&use->writers[offset], tid) << offset;
-	if (written >> access->offset & 1 || use->offset_count == 1)
+	if (written >> access->offset & 1 || (use->offset_count == 1 && !use->is_estimate))
 		return SHARING_TRUE;
 	if (!threads_hold_other(&use->users[access->offset], tid) || written & ~used)
 		return SHARING_FALSE;
 	/* All that others write here, this thread needs, as with the members of a lock. */
-	return written ? SHARING_TRUE : SHARING_UNKNOWN;
+	if (written)
+		return SHARING_TRUE;
+	return use->is_estimate ? SHARING_FALSE : SHARING_UNKNOWN;
 }
 
 static void judge_hitm(struct contended_line *line)
@@ -207,7 +221,9 @@ static void judge(struct contended_line *line, bool has_offsets)
 			line_use_of(line).offsets_overlap || !has_offsets
 				? "the source reports no HITM"
 				: "the source reports no HITM; threads use different offsets";
-	else if (line->thread_count < 2)
+	else if (line->is_estimate && line->counts.hitm < LEAST_WATCHED)
+		line->reason = "too few samples saw another CPU write it";
+	else if (line->thread_count < 2 && !line->is_estimate)
 		line->reason = "only one thread was sampled on it";
 	else if (!has_offsets)
 		line->reason = "the offsets in the line were not kept";
@@ -268,12 +284,13 @@ static struct contended_line *line_create(const struct profile *profile,
 	struct access_counts counts = {};
 	struct line_writers writers = writers_of(placed, count);
 	struct threads threads = {};
-	bool has_offsets = false;
+	bool has_offsets = false, is_estimate = false;
 
 	for (size_t i = 0; i < count; i++) {
 		count_sample(&counts, placed[i].sample, &writers);
 		threads_add(&threads, placed[i].sample->key.task->tid);
 		has_offsets |= placed[i].sample->key.grain == GRAIN_BYTE;
+		is_estimate |= placed[i].sample->key.rival;
 	}
 	if (!counts.hitm && (profile->reports_hitm || threads.count < 2 || !counts.writes))
 		return NULL;
@@ -283,6 +300,7 @@ static struct contended_line *line_create(const struct profile *profile,
 
 	line->address = address_at_grain(placed->sample->key.address, GRAIN_LINE);
 	line->counts = counts;
+	line->is_estimate = is_estimate;
 	line->accesses = g_array_new(false, false, sizeof(struct line_access));
 	for (size_t i = 0; i < count; i++) {
 		const struct sample *sample = placed[i].sample;
@@ -337,4 +355,15 @@ GPtrArray *contention_find(const struct profile *profile)
 	}
 	g_ptr_array_sort(lines, compare_lines);
 	return lines;
+}
+
+const char *contended_line_verdict(const struct contended_line *line)
+{
+	static const char *const estimates[SHARING_COUNT] = {
+		[SHARING_FALSE] = "likely false sharing",
+		[SHARING_TRUE] = "likely true sharing",
+		[SHARING_BOTH] = "likely false and true sharing",
+	};
+
+	return (line->is_estimate && line->sharing ? estimates : sharing_names)[line->sharing];
 }

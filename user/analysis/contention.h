@@ -17,9 +17,11 @@ extern const char *const sharing_names[SHARING_COUNT];
 /* In samples. */
 struct access_counts {
 	uint64_t samples;
-	uint64_t hitm;
+	uint64_t hitm;	    /* from the timer: those during which another CPU wrote the line */
+	uint64_t same_byte; /* of the latter, those in which it wrote the sampled byte */
 	uint64_t reads;
 	uint64_t writes; /* stores, and locked loads */
+	uint64_t weight;
 	uint64_t latency_cycles;
 };
 
@@ -37,6 +39,7 @@ struct contended_line {
 	uint64_t address;
 	struct access_counts counts;
 	uint32_t thread_count;
+	bool is_estimate; /* the timer saw other CPUs write it, and hardware reported nothing */
 	enum sharing sharing;
 	const char *reason; /* a phrase that explains the verdict */
 	GArray *accesses;   /* struct line_access, by offset, thread and code */
@@ -48,3 +51,5 @@ struct contended_line {
  * struct contended_line, which point into the profile.
  */
 GPtrArray *contention_find(const struct profile *profile);
+/* Its name in sharing_names, after "likely" if it is an estimate. */
+const char *contended_line_verdict(const struct contended_line *line);

@@ -142,6 +142,7 @@ static void choose_keys(struct rows *rows, const struct by_keys *by)
 			rows->by.keys[rows->by.count++] = by->keys[i];
 	rows->asked_count = rows->by.count;
 	rows->by.unnamed_by_file = by->unnamed_by_file;
+	rows->by.data_by_type = by->data_by_type;
 	rows->by.inlines = by->inlines;
 	/* An address alone could be in any binary. */
 	if (by_keys_has(by, BY_INSTRUCTION) && !by_keys_has(by, BY_FUNCTION))
@@ -159,6 +160,19 @@ struct charged_line rows_charge(const struct by_keys *by, const struct stack *st
 						   : stack);
 }
 
+/* Names in brackets are those of memory that has no variable and no site. */
+static bool append_typed_data(GString *text, const struct sample_key *key)
+{
+	const struct data_object *object = key->object;
+
+	if (!key->field || !object || !object->name || object->name[0] != '[' ||
+	    (object->kind != DATA_HEAP && object->kind != DATA_ANONYMOUS))
+		return false;
+	g_string_append_printf(text, "%s (%s)", key->field,
+			       object->kind == DATA_HEAP ? "heap" : "anonymous");
+	return true;
+}
+
 static void append_cell(const struct by_keys *by, unsigned int index, const struct sample_key *key,
 			GString *text)
 {
@@ -166,6 +180,8 @@ static void append_cell(const struct by_keys *by, unsigned int index, const stru
 	const struct stack *stack =
 		column == BY_FUNCTION || column == BY_LINE ? sample_charged_stack(key) : NULL;
 
+	if (column == BY_DATA && by->data_by_type && append_typed_data(text, key))
+		return;
 	if (!stack) {
 		row_key_append(column, key, text);
 		return;

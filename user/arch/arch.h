@@ -21,6 +21,9 @@ struct arch_decoder {
 	/* False unless it is a move, a load, or the kind of arithmetic that makes an address. */
 	bool (*decode_move)(const struct function_code *function,
 			    const struct instruction *instruction, struct register_move *move);
+	/* False unless it is a move, a load, a sum or a product. */
+	bool (*decode_sum)(const struct function_code *function,
+			   const struct instruction *instruction, struct register_sum *sum);
 	/* Whether a direct call to the target lies in the bytes, which may start inside an
 	 * instruction. */
 	bool (*has_call_to)(const uint8_t *bytes, size_t size, uint64_t address, uint64_t target);

@@ -78,6 +78,22 @@ struct register_move {
 	bool conditional; /* the register may keep its value */
 };
 
+/* As a term's source: what the instruction loads. */
+#define TERM_MEMORY 34
+
+struct register_term {
+	uint8_t source;
+	int32_t factor; /* 0 if there is no such term */
+};
+
+/* What integer arithmetic of any width leaves in the register that it writes. */
+struct register_sum {
+	struct register_term terms[2];
+	int64_t constant;
+	bool multiplies;  /* the two terms, instead of adding them */
+	bool conditional; /* the register may keep its value */
+};
+
 /* A register that points into the stack frame, and how far below the frame's canonical address. */
 struct frame_base {
 	uint8_t number;

@@ -304,7 +304,7 @@ void later_names_add_listings(struct later_names *names, struct profile *profile
 			rename_listing(build, profile, listing);
 	}
 	lend_binaries(names, profile, true);
-	listings_add(profile);
+	listings_add(profile, true);
 	lend_binaries(names, profile, false);
 	for (guint i = listings->len; i-- > saved;)
 		if (g_ptr_array_find_with_equal_func(listings, listings->pdata[i], is_same_code,

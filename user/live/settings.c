@@ -30,6 +30,18 @@ static uint32_t tick_ns(void)
 	return resolution.tv_nsec;
 }
 
+/* Page faults would take a key for each page, only for findings that they cannot give. */
+static enum grain grain_for(const struct detail *detail, const GPtrArray *events)
+{
+	for (guint i = 0; i < events->len; i++) {
+		const struct event *event = events->pdata[i];
+
+		if (has_latency(event) || event->source == SOURCE_TIMER)
+			return detail->grain;
+	}
+	return detail->findings ? detail->shown_grain : detail->grain;
+}
+
 static struct sampler_config config_for(const struct capture_options *options, GPtrArray *events)
 {
 	struct sampler_config config = {
@@ -40,7 +52,7 @@ static struct sampler_config config_for(const struct capture_options *options, G
 		.cpus = options->detail.cpus,
 		.objects = options->plans[PROFILE_MEMORY] && options->detail.objects,
 		.may_read_user = !kernel_user_reads_can_lock_up(),
-		.grain = options->detail.grain,
+		.grain = grain_for(&options->detail, events),
 		.op = options->op,
 		.levels = options->levels,
 		.event_count = events->len,

@@ -59,7 +59,8 @@ static GArray *list_members(struct profile *profile, struct candidate *candidate
 
 		g_autofree char *type = type_name(&part.type);
 		struct layout_member member = {
-			.name = profile_string(profile, field->str + label_length + 1),
+			.name = profile_string(profile, field->str + label_length +
+								(field->str[label_length] == '.')),
 			.type = profile_string(profile, type),
 			.field = profile_string(profile, field->str),
 			.offset = part.offset,

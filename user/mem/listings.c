@@ -9,6 +9,7 @@
 #include "elf/source_file.h"
 #include "elf/symbols.h"
 #include "mem/places.h"
+#include "mem/traversals.h"
 #include "symbol/demangle.h"
 
 #define MAX_LISTINGS 10
@@ -221,7 +222,23 @@ static char *instruction_text(struct binary *binary, const struct function_code 
 	return g_strdup_printf("%s <%s%s>", text, name, target.is_stub ? "@plt" : "");
 }
 
-static void add_listing(struct profile *profile, const struct hot_function *hot)
+static void add_traversals(const struct profile *profile, struct listing *listing,
+			   const struct function_code *function)
+{
+	for (guint i = 0; i < profile->locations->len; i++) {
+		const struct location *location = profile->locations->pdata[i];
+		const struct instruction *decoded =
+			location->module == listing->module
+				? function_code_at(function, location->address)
+				: NULL;
+
+		if (decoded)
+			listing->instructions[decoded - function->instructions].traversal =
+				traversal_of(function, decoded);
+	}
+}
+
+static void add_listing(struct profile *profile, const struct hot_function *hot, bool with_text)
 {
 	struct binary *binary = hot->location->module->binary;
 	g_autoptr(function_code) function =
@@ -244,20 +261,24 @@ static void add_listing(struct profile *profile, const struct hot_function *hot)
 		const struct instruction *access =
 			hot->skids ? likely_access(function, decoded) : NULL;
 		struct listing_instruction *instruction = &listing->instructions[i];
-		g_autofree char *text = instruction_text(binary, function, decoded);
+		g_autofree char *text =
+			with_text ? instruction_text(binary, function, decoded) : NULL;
 
 		instruction->address = decoded->address;
-		instruction->text = profile_string(profile, text);
+		instruction->text = profile_string(profile, text ?: "");
 		instruction->likely_access = access ? access->address : 0;
 	}
-	listing_add_source(profile, listing, binary);
+	if (with_text)
+		listing_add_source(profile, listing, binary);
+	if (profile->kind == PROFILE_MEMORY)
+		add_traversals(profile, listing, function);
 	g_ptr_array_add(profile->listings, listing);
 }
 
-void listings_add(struct profile *profile)
+void listings_add(struct profile *profile, bool with_text)
 {
 	g_autoptr(GPtrArray) functions = rank_functions(profile);
 
 	for (guint i = 0; i < MIN(functions->len, MAX_LISTINGS); i++)
-		add_listing(profile, g_ptr_array_index(functions, i));
+		add_listing(profile, g_ptr_array_index(functions, i), with_text);
 }

@@ -178,11 +178,11 @@ void data_name(struct profile *profile, const struct detail *detail, struct symb
 	struct naming naming = { profile, detail,
 				 symbolizer ? symbolizer_kallsyms(symbolizer) : NULL, blocks };
 
-	if (detail->listings)
-		listings_add(profile);
+	if (detail->listings || detail->findings)
+		listings_add(profile, detail->listings);
 	if (profile->kind != PROFILE_MEMORY)
 		return;
 	if (detail->fields)
-		fields_name(profile, detail->listings);
+		fields_name(profile, detail->listings || detail->findings);
 	profile_rekey(profile, name_sample, &naming);
 }

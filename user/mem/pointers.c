@@ -84,17 +84,16 @@ static struct value address_of(struct pointers *pointers, struct variable variab
 	return value_at(pointers, &variable.type, label->str, offset, false, home);
 }
 
-/* What a variable or a field holds, plus the offset. Scalars go by their pointer's name. */
-static struct value value_of(struct pointers *pointers, struct variable variable, int64_t offset)
+/* What the named part holds, plus the offset. Scalars go by their pointer's name. */
+static struct value value_of(struct pointers *pointers, const char *name, Dwarf_Die pointee,
+			     int64_t offset)
 {
-	Dwarf_Die pointee;
-
-	if (!variable.type.addr || !type_pointee(&variable.type, &pointee))
+	if (!pointee.addr)
 		return (struct value){};
 
 	bool is_record = type_is_record(&pointee);
 	g_autofree char *label =
-		is_record ? type_name(&pointee) : g_strdup_printf("%.256s[]", variable.name);
+		is_record ? type_name(&pointee) : g_strdup_printf("%.256s[]", name);
 
 	return value_at(pointers, &pointee, label, offset, !is_record, (struct object_home){});
 }
@@ -282,7 +281,7 @@ static struct value moved_value(struct pointers *pointers, size_t index,
 		uint64_t offset;
 
 		if (value_field(value, name, &part, &offset))
-			value = value_of(pointers, (struct variable){ name->str, part.scalar }, 0);
+			value = value_of(pointers, name->str, part.pointee, 0);
 		else
 			value = (struct value){};
 	}
@@ -352,6 +351,19 @@ static void flow_from(struct pointers *pointers, const struct instruction *start
 	}
 }
 
+/* A register may hold a pointer, a struct around one such as an iterator, or a piece of a struct.
+ */
+static struct value held_value(struct pointers *pointers, const struct local *local)
+{
+	g_autoptr(GString) name = g_string_new(local->variable.name);
+	Dwarf_Die type = local->variable.type;
+	struct type_part part;
+
+	if (!type_find_part(&type, local->piece_offset, name, &part))
+		return (struct value){};
+	return value_of(pointers, name->str, part.pointee, -local->addend);
+}
+
 static void declare_local(struct pointers *pointers, const struct local *local)
 {
 	const struct function_code *function = pointers->sources.function;
@@ -366,7 +378,7 @@ static void declare_local(struct pointers *pointers, const struct local *local)
 
 	struct value value = local->in_memory ? address_of(pointers, local->variable,
 							   -local->addend, (struct object_home){})
-					      : value_of(pointers, local->variable, -local->addend);
+					      : held_value(pointers, local);
 
 	for (size_t i = first - function->instructions;
 	     value.target && i < function->count &&

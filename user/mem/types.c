@@ -2,14 +2,12 @@
 
 #include <dwarf.h>
 
+#include "mem/containers.h"
+
 #define MAX_DEPTH 32
-#define MAX_CHILDREN 16384
 #define MAX_NAME_BYTES 512
 #define MAX_OVERLAPS_NAMED 4
-
-#define for_each_child(child, die)                                                                 \
-	for (int left = MAX_CHILDREN, more = dwarf_child(die, child) == 0; more && left--;         \
-	     more = dwarf_siblingof(child, child) == 0)
+#define MAX_VARIANTS 64
 
 struct member {
 	Dwarf_Die type;
@@ -153,12 +151,17 @@ static void append_type(Dwarf_Die *type, int depth, GString *text)
 		g_string_append(text, " &");
 }
 
-char *type_name(Dwarf_Die *type)
+char *type_declared_name(Dwarf_Die *type)
 {
 	GString *text = g_string_new(NULL);
 
 	append_type(type, 0, text);
 	return g_string_free(text, false);
+}
+
+char *type_name(Dwarf_Die *type)
+{
+	return container_node_name(type) ?: type_declared_name(type);
 }
 
 static bool member_offset(Dwarf_Die *die, uint64_t *offset)
@@ -222,6 +225,54 @@ static void search_offer(struct member_search *search, const struct member *memb
 	}
 }
 
+static bool has_member_at(Dwarf_Die *type, uint64_t offset, uint64_t *next)
+{
+	struct member member;
+	Dwarf_Die record, child;
+	bool found = false;
+
+	if (!peel(type, &record))
+		return false;
+	for_each_child(&child, &record)
+	{
+		if (!member_read(&child, &member))
+			continue;
+		if (member.offset > offset)
+			*next = MIN(*next, member.offset);
+		found |= member.offset <= offset && offset - member.offset < member.size;
+	}
+	return found;
+}
+
+/*
+ * A Rust enum. Each variant holds one struct as large as the whole, of which only some bytes are
+ * its own. An Option goes without the name "Some".
+ */
+static void search_variants(Dwarf_Die *variants, uint64_t offset, struct member_search *search)
+{
+	struct member member, tag = {};
+	Dwarf_Die child, inner;
+	unsigned int seen = 0;
+
+	for_each_child(&child, variants)
+	{
+		if (member_read(&child, &member) && member.offset > offset)
+			search->next = MIN(search->next, member.offset);
+		else if (member_read(&child, &member) && offset - member.offset < member.size)
+			tag = member;
+		else if (dwarf_tag(&child) == DW_TAG_variant && seen++ < MAX_VARIANTS &&
+			 dwarf_child(&child, &inner) == 0 && member_read(&inner, &member) &&
+			 !member.offset && has_member_at(&member.type, offset, &search->next))
+			search_offer(search, &member, true);
+	}
+	search->has_members = true;
+	if (search->count == 1 && g_strcmp0(search->found->name, "Some") == 0)
+		search->found->name = NULL;
+	tag.name = "{tag}";
+	if (!search->count && tag.size)
+		search_offer(search, &tag, true);
+}
+
 static void search_members(Dwarf_Die *record, uint64_t offset, struct member_search *search)
 {
 	struct member member, last = {};
@@ -230,6 +281,10 @@ static void search_members(Dwarf_Die *record, uint64_t offset, struct member_sea
 	*search = (struct member_search){ .next = UINT64_MAX };
 	for_each_child(&child, record)
 	{
+		if (dwarf_tag(&child) == DW_TAG_variant_part) {
+			search_variants(&child, offset, search);
+			return;
+		}
 		if (!member_read(&child, &member))
 			continue;
 		search->has_members = true;
@@ -250,7 +305,9 @@ static bool find_part(Dwarf_Die *type, uint64_t start, uint64_t offset, int dept
 
 static bool found_leaf(Dwarf_Die *type, uint64_t start, uint64_t size, struct type_part *part)
 {
-	part->type = part->scalar = *type;
+	part->type = *type;
+	if (!type_pointee(type, &part->pointee))
+		part->pointee = (Dwarf_Die){};
 	part->offset = start;
 	part->size = size;
 	part->next = size ? start + size : UINT64_MAX;
@@ -302,9 +359,23 @@ static bool found_overlaps(struct member_search *search, uint64_t start, GString
 			MIN(part->next, start + search->found[i].offset + search->found[i].size);
 		/* Which of them the bytes hold is not known, so nor is what they may point to. */
 		if (!type_is_same(&search->found[i].type, &widest->type))
-			part->scalar = (Dwarf_Die){};
+			part->pointee = (Dwarf_Die){};
 	}
 	return true;
+}
+
+/* A library's wrapper, such as std::atomic's _M_i or the insides of Rust's Box, says nothing new.
+ */
+static bool is_wrapped(Dwarf_Die *record, const struct member *member)
+{
+	static const char *const wrappers[] = { "NonNull<", "Unique<", "UnsafeCell<", "RawVec<",
+						"RawVecInner<" };
+	const char *name = dwarf_diename(record) ?: "";
+
+	for (size_t i = 0; i < G_N_ELEMENTS(wrappers); i++)
+		if (g_str_has_prefix(name, wrappers[i]) && !g_str_equal(member->name, "cap"))
+			return true;
+	return member->name[0] == '_' && member->size == type_size(record);
 }
 
 static bool find_in_record(Dwarf_Die *type, uint64_t start, uint64_t offset, int depth,
@@ -325,8 +396,10 @@ static bool find_in_record(Dwarf_Die *type, uint64_t start, uint64_t offset, int
 	} else if (search.count > 1) {
 		found = found_overlaps(&search, start, path, part);
 	} else {
-		/* A library's wrapper, such as std::atomic's _M_i, says nothing new. */
-		if (member->name && !(member->name[0] == '_' && member->size == size)) {
+		size_t path_start = path->len;
+
+		container_reveal_member(&record, &member->name, &member->type);
+		if (member->name && !is_wrapped(&record, member)) {
 			g_string_append_c(path, '.');
 			append_name(member->name, path);
 		}
@@ -334,6 +407,8 @@ static bool find_in_record(Dwarf_Die *type, uint64_t start, uint64_t offset, int
 						     member->size, part)
 					: find_part(&member->type, start + member->offset, offset,
 						    depth + 1, path, part);
+		container_name_pair(&record, path, path_start);
+		container_refine_pointee(&record, &part->pointee);
 	}
 	if (search.next != UINT64_MAX)
 		part->next = MIN(part->next, start + search.next);

@@ -5,11 +5,18 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#define MAX_CHILDREN 16384
+#define for_each_child(child, die)                                                                 \
+	for (int left = MAX_CHILDREN, more = dwarf_child(die, child) == 0; more && left--;         \
+	     more = dwarf_siblingof(child, child) == 0)
+
 /* The type of a variable, a member or an array's element; or what a pointer points to. */
 bool type_of(Dwarf_Die *die, Dwarf_Die *type);
 /* 0 if it is not known. */
 uint64_t type_size(Dwarf_Die *type);
 /* A new string, such as "struct node *". */
+char *type_declared_name(Dwarf_Die *type);
+/* The same, but a container's node says whose it is. */
 char *type_name(Dwarf_Die *type);
 bool type_is_same(Dwarf_Die *one, Dwarf_Die *other);
 
@@ -24,9 +31,9 @@ struct type_part {
 	Dwarf_Die type;
 	uint64_t offset;
 	uint64_t size;
-	/* An array of scalars is one part, of which this is the element. Otherwise the same type.
-	 */
-	Dwarf_Die scalar;
+	/* What it points to, or all zero. An array of scalars is one part, and goes by its
+	 * elements. */
+	Dwarf_Die pointee;
 	/* Where the next part can start, leaving out an array's further elements. */
 	uint64_t next;
 	/* The outermost array around the part; its size is 0 if there is none. */

@@ -176,10 +176,33 @@ static void add_local_throughout(Dwarf_Die *scope, struct local *local, struct d
 		g_array_append_val(search->found, *local);
 }
 
+static void add_placed(Dwarf_Die *scope, struct local local, struct die_search *search)
+{
+	if (local.high == (Dwarf_Addr)-1)
+		add_local_throughout(scope, &local, search);
+	else if (search->found->len < MAX_LOCALS)
+		g_array_append_val(search->found, local);
+}
+
+/* Those of a struct that is split up, such as a slice, which are in registers. */
+static void add_pieces(Dwarf_Die *scope, struct local local, const Dwarf_Op *ops, size_t count,
+		       struct die_search *search)
+{
+	for (size_t start = 0, end = 0; end < count; end++) {
+		if (ops[end].atom != DW_OP_piece)
+			continue;
+		if (place_read(ops + start, end - start, &search->frame_base, &local) &&
+		    !local.in_memory)
+			add_placed(scope, local, search);
+		local.piece_offset += ops[end].number;
+		start = end + 1;
+	}
+}
+
 static void add_local(Dwarf_Die *die, Dwarf_Die *scope, struct die_search *search)
 {
 	Dwarf_Attribute location;
-	struct local local;
+	struct local local = {};
 	Dwarf_Addr base;
 	Dwarf_Op *ops;
 	ptrdiff_t at = 0;
@@ -192,12 +215,10 @@ static void add_local(Dwarf_Die *die, Dwarf_Die *scope, struct die_search *searc
 					&count);
 		if (at <= 0 || search->entries_left-- <= 0)
 			return;
-		if (!place_read(ops, count, &search->frame_base, &local))
-			continue;
-		if (local.high == (Dwarf_Addr)-1)
-			add_local_throughout(scope, &local, search);
+		if (place_read(ops, count, &search->frame_base, &local))
+			add_placed(scope, local, search);
 		else
-			g_array_append_val(search->found, local);
+			add_pieces(scope, local, ops, count, search);
 	}
 }
 

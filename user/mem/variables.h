@@ -35,8 +35,9 @@ struct local {
 	struct variable variable;
 	uint64_t low, high;
 	int64_t addend;
-	uint8_t base;	/* a general register, or LOCAL_BASE_FRAME */
-	bool in_memory; /* base + addend is its address instead of its value */
+	uint32_t piece_offset; /* in the variable, of the piece that a register holds */
+	uint8_t base;	       /* a general register, or LOCAL_BASE_FRAME */
+	bool in_memory;	       /* base + addend is its address instead of its value */
 };
 
 /* A new array of struct local, for the function of this unit that holds the address. */

@@ -122,8 +122,9 @@ void format_add_detail(const struct format *format, enum profile_kind kind,
 	bool is_memory = kind == PROFILE_MEMORY;
 	bool all = format->has_all && is_memory;
 	bool is_table = format->write == table_write;
+	bool findings = is_memory && !by->count && (is_table || format->write == json_write);
 	bool contention = is_table && by_keys_has(by, BY_CACHELINE);
-	bool fields = all || contention || by_keys_has(by, BY_FIELD);
+	bool fields = all || findings || contention || by_keys_has(by, BY_FIELD);
 	enum grain grain = all || contention		   ? GRAIN_BYTE
 			   : by_keys_has(by, BY_CACHELINE) ? GRAIN_LINE
 			   : by_keys_has(by, BY_PAGE)	   ? GRAIN_PAGE
@@ -132,13 +133,14 @@ void format_add_detail(const struct format *format, enum profile_kind kind,
 	detail->callers |= format->has_stacks || !is_memory;
 	detail->times |= format->has_all;
 	detail->cpus |= all || by_keys_has(by, BY_CPU) || by_keys_has(by, BY_NODE);
-	detail->objects |=
-		fields || by_keys_has(by, BY_DATA) || (is_memory && is_table && !by->count);
+	detail->objects |= fields || by_keys_has(by, BY_DATA);
+	detail->findings |= findings;
 	detail->fields |= fields;
 	detail->listings |= format->has_all || format->write == annotate_write ||
 			    (is_table && (by_keys_has(by, BY_LINE) || by_keys_has(by, BY_FIELD) ||
 					  by_keys_has(by, BY_INSTRUCTION)));
-	detail->grain = MAX(detail->grain, grain);
+	detail->shown_grain = MAX(detail->shown_grain, grain);
+	detail->grain = detail->findings ? GRAIN_BYTE : detail->shown_grain;
 }
 
 bool view_suits_kind(const struct by_keys *by, uint32_t levels, enum profile_kind kind,

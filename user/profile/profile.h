@@ -109,8 +109,7 @@ struct sample_key {
 	uint32_t window;	/* index into profile->windows */
 	uint16_t cpu_plus_one;
 	uint16_t node_plus_one; /* the NUMA node of that CPU */
-	uint16_t flags : 13;	/* enum access_flag */
-	uint16_t grain : 3;	/* enum grain */
+	uint16_t flags;		/* enum access_flag */
 	uint8_t event;		/* index into profile->events */
 	uint8_t op;		/* enum op */
 	uint8_t level;		/* enum level */
@@ -120,7 +119,7 @@ struct sample_key {
 	bool has_offset : 1;
 	bool unfinished : 1; /* the wait went on past the window, and counts where it ends */
 	uint8_t rival : 2;   /* enum rival */
-	uint8_t padding : 3;
+	uint8_t grain : 3;   /* enum grain */
 };
 
 struct sample_values {

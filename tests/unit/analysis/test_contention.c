@@ -6,7 +6,10 @@
 struct access {
 	uint32_t tid; /* its tens are the process */
 	uint64_t address;
-	/* A Read, a read with HITM, a Write, a Locked read with HITM, or a read of Modified L3. */
+	/*
+	 * A Read, a read with HITM, a Write, a Locked read with HITM, or a read of Modified L3.
+	 * From the timer: a read during which another CPU wrote the Same byte, or only Other ones.
+	 */
 	char what;
 	uint16_t cpu_plus_one;
 };
@@ -29,6 +32,9 @@ static struct profile *profile_of(const struct access *accesses, bool reports_hi
 			.level = strchr("HL", access->what) ? LEVEL_HITM : LEVEL_L1,
 			.flags = access->what == 'L' ? ACCESS_LOCKED : 0,
 			.cpu_plus_one = access->cpu_plus_one,
+			.rival = access->what == 'S'   ? RIVAL_SAME_BYTE
+				 : access->what == 'O' ? RIVAL_OTHER_BYTES
+						       : RIVAL_NONE,
 		};
 
 		if (access->what == 'M') {
@@ -47,7 +53,7 @@ static void check(const char *expected, bool reports_hitm, enum data_kind kind,
 	g_autoptr(GPtrArray) lines = contention_find(profile);
 	const struct contended_line *line = lines->len ? lines->pdata[0] : NULL;
 
-	assert_string_equal(line ? sharing_names[line->sharing] : "none", expected);
+	assert_string_equal(line ? contended_line_verdict(line) : "none", expected);
 }
 
 #define ACCESSES(...) ((struct access[]){ __VA_ARGS__, {} })
@@ -90,6 +96,21 @@ static void a_lock_beside_private_counters_is_both(void **state)
 {
 	assert_verdict("false and true sharing", { 1, LINE, 'H' }, { 2, LINE + 8, 'H' },
 		       { 1, LINE + 48, 'L' }, { 2, LINE + 48, 'L' });
+}
+
+static void the_timer_goes_by_the_bytes_that_changed(void **state)
+{
+	assert_verdict("likely false sharing", { 1, LINE, 'O' }, { 2, LINE + 8, 'O' });
+	assert_verdict("likely false sharing", { 1, LINE, 'O' }, { 2, LINE, 'O' });
+	assert_verdict("likely true sharing", { 1, LINE, 'S' }, { 2, LINE, 'S' });
+	/* The writer need not be sampled. */
+	assert_verdict("likely false sharing", { 1, LINE, 'O' });
+	assert_verdict("likely true sharing", { 1, LINE, 'S' });
+	/* A lock's word is often as it was, and its other members change with it. */
+	assert_verdict("likely true sharing", { 1, LINE, 'S' }, { 1, LINE, 'O' }, { 2, LINE, 'O' },
+		       { 1, LINE + 16, 'O' }, { 2, LINE + 16, 'O' });
+	assert_verdict("likely false and true sharing", { 1, LINE, 'O' }, { 2, LINE + 8, 'O' },
+		       { 1, LINE + 48, 'S' }, { 2, LINE + 48, 'S' });
 }
 
 static void too_little_evidence_cannot_tell(void **state)
@@ -143,6 +164,7 @@ int main(void)
 		cmocka_unit_test(one_offset_is_true_sharing),
 		cmocka_unit_test(the_members_of_a_lock_are_true_sharing),
 		cmocka_unit_test(a_lock_beside_private_counters_is_both),
+		cmocka_unit_test(the_timer_goes_by_the_bytes_that_changed),
 		cmocka_unit_test(too_little_evidence_cannot_tell),
 		cmocka_unit_test(lines_without_hitm_are_not_reported),
 		cmocka_unit_test(processes_share_only_shared_memory),

@@ -2,12 +2,15 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "base/text.h"
 #include "elf/source_file.h"
 #include "elf/symbols.h"
 #include "mem/naming.h"
 #include "mem/places.h"
+#include "mem/traversals.h"
 #include "output/common/writer.h"
 #include "output/text/data_views.h"
+#include "profile/pprof.h"
 #include "support/test.h"
 #include "symbol/symbolizer.h"
 
@@ -84,21 +87,27 @@ static gboolean append_key(void *key, void *value, void *text)
 	return false;
 }
 
-/* Samples each instruction. Plain locals, which -O0 keeps in memory, are left out of the list. */
+static void sample_all_of(struct fixture *fixture, const char *name)
+{
+	g_autoptr(function_code) function = decode(fixture, name);
+
+	for (size_t i = 0; i < function->count; i++)
+		sample_at(fixture, function->instructions[i].address);
+	fixture_name(fixture);
+}
+
+/* Plain locals, which -O0 keeps in memory, are left out; so are a container's own members. */
 static void assert_fields(const char *build, const char *name, const char *expected)
 {
 	FIXTURE fixture = fixture_open(build, SOURCE_PEBS);
-	g_autoptr(function_code) function = decode(&fixture, name);
 	g_autoptr(GTree) fields = g_tree_new((GCompareFunc)strcmp);
 	g_autoptr(GString) found = g_string_new(NULL);
 
-	for (size_t i = 0; i < function->count; i++)
-		sample_at(&fixture, function->instructions[i].address);
-	fixture_name(&fixture);
+	sample_all_of(&fixture, name);
 	for (guint i = 0; i < fixture.profile->samples->len; i++) {
 		const char *field = profile_sample(fixture.profile, i)->key.field;
 
-		if (field && strpbrk(field, ".["))
+		if (field && strpbrk(field, ".[") && !strstr(field, "alloc"))
 			g_tree_insert(fields, (void *)field, NULL);
 	}
 	g_tree_foreach(fields, append_key, found);
@@ -133,6 +142,41 @@ static void classes_get_their_fields(void **state)
 {
 	assert_fields("classes", "read_base", "class Bird.legs");
 	assert_fields("classes", "lay_egg", "class Bird.eggs");
+}
+
+static void containers_say_whose_node_it_is(void **state)
+{
+#define HASH_NODE "std::unordered_map<long int, Order> node"
+#define TREE_NODE "std::map<long int, Order> node"
+	static const char *const cases[][2] = {
+		{ "sum_list", "std::list<Order> node.next, std::list<Order> node.value.price" },
+		{ "sum_vector", "struct Order.price" },
+		{ "sum_owned", "struct Order.price" },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		assert_fields("containers", cases[i][0], cases[i][1]);
+		assert_fields("containers-clang", cases[i][0], cases[i][1]);
+	}
+	assert_fields("containers", "sum_hash_map",
+		      HASH_NODE ".key, " HASH_NODE ".next, " HASH_NODE ".value.price");
+	assert_fields("containers", "find_in_map",
+		      TREE_NODE ".key, " TREE_NODE ".left, " TREE_NODE ".right, " TREE_NODE
+				".value.price");
+	/* clang computes the offset of the child, so that load has no field. */
+	assert_fields("containers-clang", "find_in_map",
+		      "std::map<long, Order> node.key, std::map<long, Order> node.value.price");
+}
+
+static void rust_and_go_get_their_fields(void **state)
+{
+	assert_fields("heap-rust", "sum_list", "struct Node.next, struct Node.value");
+	assert_fields("heap-rust", "sum_boxes", "orders.data_ptr[], struct Order.price");
+	assert_fields("heap-rust", "pick", "struct Order.price");
+	assert_fields("heap-rust", "pick_from_slice", "struct Order.id");
+	assert_fields("heap-go", "main.sumList", "main.node.next, main.node.value");
+	assert_fields("heap-go", "main.sumPointed", "main.order.price, orders.array[]");
+	assert_fields("heap-go", "main.pick", "main.order.price");
 }
 
 struct wanted_symbol {
@@ -303,6 +347,19 @@ static void a_layout_shows_lines_padding_and_samples(void **state)
 		    " +64 +40 +inner\\[\\].name\\[\\] +char\\[40\\]\n");
 }
 
+static void a_hash_node_has_its_link_key_and_value(void **state)
+{
+	FIXTURE fixture = fixture_open("containers", SOURCE_PEBS);
+
+	sample_all_of(&fixture, "sum_hash_map");
+	assert_view(&fixture, layouts_write, BY_FIELD,
+		    "\nstd::unordered_map<long int, Order> node: 32 bytes.*\n.*\n"
+		    " +0 +8 +next .*\n"
+		    " +8 +8 +key +long int .*\n"
+		    " +16 +8 +value.id +long int\n"
+		    " +24 +8 +value.price +long int .*\n");
+}
+
 static void skid_points_at_the_load(void **state)
 {
 	FIXTURE fixture = fixture_open("gcc-O2", SOURCE_COUNTERS);
@@ -320,6 +377,53 @@ static void skid_points_at_the_load(void **state)
 		    " +7 +100.0% +7 .* jn[ez] .*skid from");
 	assert_view(&fixture, annotation_write, BY_LINE,
 		    " 7 +100.0% +7 +shapes.c:\\d+ +for \\(; node; node = node->next\\)");
+}
+
+/* The distinct traversals of the function's accesses, as "KIND/STEP/USED". */
+static void assert_traversals(const char *build, const char *name, const char *expected)
+{
+	FIXTURE fixture = fixture_open(build, SOURCE_PEBS);
+	g_autoptr(function_code) function = decode(&fixture, name);
+	g_autoptr(GTree) texts = g_tree_new_full(text_compare, NULL, g_free, NULL);
+	g_autoptr(GString) found = g_string_new(NULL);
+
+	for (size_t i = 0; i < function->count; i++) {
+		struct traversal traversal = traversal_of(function, &function->instructions[i]);
+		const char *kind = pprof_traversal_kinds[traversal.kind];
+
+		if (traversal.kind == TRAVERSAL_STEP)
+			g_tree_insert(texts,
+				      g_strdup_printf("%s/%u/%u", kind, traversal.step,
+						      traversal.used_bytes),
+				      NULL);
+		else if (traversal.kind)
+			g_tree_insert(texts, g_strdup(kind), NULL);
+	}
+	g_tree_foreach(texts, append_key, found);
+	if (!g_str_equal(found->str, expected))
+		fail_msg("%s of %s goes by '%s', not '%s'", name, build, expected, found->str);
+}
+
+static void loops_tell_how_they_move(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "sum_list", "chain" },	   { "sum_pointed", "pointer, step/8/64" },
+		{ "sum_values", "step/8/64" },	   { "sum_masses", "step/128/8" },
+		{ "sum_columns", "step/512/4" },   { "sum_rows", "step/4/64" },
+		{ "look_up", "index, step/4/64" }, { "count", "" },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		assert_traversals("faults-gcc", cases[i][0], cases[i][1]);
+		assert_traversals("faults-clang", cases[i][0], cases[i][1]);
+	}
+	assert_traversals("containers", "sum_hash_map", "chain");
+	assert_traversals("containers", "sum_vector", "step/16/32");
+	assert_traversals("heap-rust", "sum_list", "chain");
+	assert_traversals("heap-go", "main.sumList", "chain");
+	assert_traversals("heap-go", "main.sumPointed", "pointer, step/8/64");
+	/* Its variables are in memory, which is not followed. */
+	assert_traversals("gcc-O0", "walk_list", "");
 }
 
 static void write_file(const char *path, mode_t mode)
@@ -376,13 +480,17 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(instructions_get_their_fields),
 		cmocka_unit_test(classes_get_their_fields),
+		cmocka_unit_test(containers_say_whose_node_it_is),
+		cmocka_unit_test(rust_and_go_get_their_fields),
 		cmocka_unit_test(addresses_get_their_variables_and_fields),
 		cmocka_unit_test(an_address_overrules_the_instruction),
 		cmocka_unit_test(padding_gets_its_offset),
 		cmocka_unit_test(a_global_of_a_namespace_is_demangled),
 		cmocka_unit_test(thread_locals_count_from_the_thread_pointer),
 		cmocka_unit_test(a_layout_shows_lines_padding_and_samples),
+		cmocka_unit_test(a_hash_node_has_its_link_key_and_value),
 		cmocka_unit_test(skid_points_at_the_load),
+		cmocka_unit_test(loops_tell_how_they_move),
 		cmocka_unit_test(only_the_owners_source_is_read),
 	};
 

@@ -12,6 +12,7 @@ static const struct arch_decoder decoder = {
 	.decode = x86_decode,
 	.disassemble = x86_disassemble,
 	.decode_move = x86_move_decode,
+	.decode_sum = x86_sum_decode,
 	.frame_bases = x86_frame_bases,
 	.has_call_to = x86_has_call_to,
 	.blame = x86_blame,

@@ -250,10 +250,17 @@ void objects_serve(struct objects *objects, const struct object_message *message
 		heap_probes_add_process(objects->probes, (pid_t)message->id);
 }
 
+/* As bpf/memory/line_watch.h decides. */
+static bool watches_lines(const struct sampler_config *config)
+{
+	return config->estimates && config->may_read_user && config->grain >= GRAIN_LINE;
+}
+
 void objects_finish(struct objects *objects, struct profile *profile)
 {
 	uint64_t untracked = objects->bpf->bss->object_fill.untracked - objects->reported_untracked;
 
+	profile->reports_hitm |= watches_lines(&objects->bpf->rodata->config);
 	objects->reported_untracked += untracked;
 	if (!untracked)
 		return;

@@ -1,5 +1,6 @@
 #include "analysis/contention.h"
 #include "analysis/frame.h"
+#include "analysis/rows.h"
 #include "output/common/text_table.h"
 #include "output/common/writer.h"
 #include "output/text/data_views.h"
@@ -136,7 +137,7 @@ static void write_offsets(const struct contended_line *line, bool with_data, FIL
 	text_table_column(table, "  Offset", COLUMN_NUMBER);
 	text_table_column(table, "Field", COLUMN_NAME);
 	text_table_column(table, "Data", COLUMN_NAME);
-	text_table_column(table, "HITM", COLUMN_NUMBER);
+	text_table_column(table, line->is_estimate ? "Contended" : "HITM", COLUMN_NUMBER);
 	text_table_column(table, "Reads", COLUMN_NUMBER);
 	text_table_column(table, "Writes", COLUMN_NUMBER);
 	text_table_column(table, "Threads", COLUMN_TEXT);
@@ -159,19 +160,23 @@ static void write_offsets(const struct contended_line *line, bool with_data, FIL
 		fprintf(stream, "  and %u colder rows\n", left_out);
 }
 
-static void write_line(const struct contended_line *line, FILE *stream)
+static void write_line(const struct contended_line *line, double time, FILE *stream)
 {
 	const char *data = sole_data_of(line);
 
-	fprintf(stream, "\nLine 0x%lx: %s (%s)\n  ", line->address, sharing_names[line->sharing],
+	fprintf(stream, "\nLine 0x%lx: %s (%s)\n  ", line->address, contended_line_verdict(line),
 		line->reason);
 	if (data)
 		fprintf(stream, "In %s: ", data);
 	if (line->counts.hitm)
-		fprintf(stream, "%s HITM, ", COUNT_TEXT(line->counts.hitm));
-	fprintf(stream, "%s reads, %s writes, %u thread%s\n", COUNT_TEXT(line->counts.reads),
+		fprintf(stream, "%s %s, ", COUNT_TEXT(line->counts.hitm),
+			line->is_estimate ? "contended" : "HITM");
+	fprintf(stream, "%s reads, %s writes, %u thread%s", COUNT_TEXT(line->counts.reads),
 		COUNT_TEXT(line->counts.writes), line->thread_count,
 		line->thread_count == 1 ? "" : "s");
+	if (line->is_estimate && time)
+		fprintf(stream, ", %.1f%% of the time", 100.0 * line->counts.weight / time);
+	fputc('\n', stream);
 	write_offsets(line, !data, stream);
 }
 
@@ -184,6 +189,20 @@ static bool has_hitm(const struct profile *profile)
 	return false;
 }
 
+/* The weight of the timer's samples. */
+static double estimated_time(const struct profile *profile)
+{
+	double time = 0;
+
+	for (guint i = 0; i < profile->samples->len; i++) {
+		const struct sample *sample = profile_sample(profile, i);
+
+		if (source_is_estimate(event_or_default(profile, sample->key.event)->source))
+			time += sample->values.weight;
+	}
+	return time;
+}
+
 static const char *headline(const struct profile *profile, const struct view *view, bool has_lines)
 {
 	if (has_hitm(profile))
@@ -193,6 +212,10 @@ static const char *headline(const struct profile *profile, const struct view *vi
 		return has_lines ? "cannot tell, as this source reports no HITM. "
 				   "One thread wrote each of these, and another used it"
 				 : "cannot tell, as this source reports no HITM";
+	if (estimated_time(profile))
+		return has_lines ? "by the samples during which another CPU wrote to the line"
+				 : "none; no other CPU wrote to a line during its sample. Threads "
+				   "contend only while they run at once";
 	if (view->levels && !(view->levels & 1U << LEVEL_HITM))
 		return "cannot tell, as --level leaves out HITM";
 	for (guint i = 0; i < profile->samples->len; i++)
@@ -204,10 +227,11 @@ static const char *headline(const struct profile *profile, const struct view *vi
 void contention_write(const struct profile *profile, const struct view *view, FILE *stream)
 {
 	g_autoptr(GPtrArray) lines = contention_find(profile);
+	double time = estimated_time(profile);
 
 	fprintf(stream, "\nContended lines: %s.\n", headline(profile, view, lines->len));
 	for (guint i = 0; i < MIN(lines->len, MAX_LINES); i++)
-		write_line(g_ptr_array_index(lines, i), stream);
+		write_line(g_ptr_array_index(lines, i), time, stream);
 	if (lines->len > MAX_LINES)
 		fprintf(stream, "\nand %s more lines\n", COUNT_TEXT(lines->len - MAX_LINES));
 }

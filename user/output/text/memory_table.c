@@ -230,8 +230,10 @@ void memory_table_write(const struct profile *profile, const struct view *view, 
 			   &(struct by_keys){ { BY_FUNCTION }, 1, .inlines = view->by.inlines },
 			   true, stream);
 		print_rows(sections,
-			   &(struct by_keys){
-				   { BY_FUNCTION, BY_DATA }, 2, .inlines = view->by.inlines },
+			   &(struct by_keys){ { BY_FUNCTION, BY_DATA },
+					      2,
+					      .data_by_type = true,
+					      .inlines = view->by.inlines },
 			   true, stream);
 	} else if (view->by.count > 1 || view->by.keys[0] != BY_LEVEL) {
 		print_rows(sections, &view->by, false, stream);
