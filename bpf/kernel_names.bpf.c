@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-/* Has the kernel name one of its own addresses. User space runs it; it is attached to nothing. */
+/* Has the kernel name or read its own code. User space runs these; they are attached to nothing. */
 #include "vmlinux.h"
 
 #include <bpf/bpf_helpers.h>
@@ -23,4 +23,12 @@ int describe_address(void *context)
 	__u64 argument = address;
 
 	return bpf_snprintf(description, sizeof(description), format, &argument, sizeof(argument));
+}
+
+__u8 code[1024];
+
+SEC("syscall")
+int read_code(void *context)
+{
+	return (int)bpf_probe_read_kernel(code, sizeof(code), (void *)address);
 }

@@ -26,10 +26,15 @@ SHARED_INLINE bool accept(struct bpf_perf_event_data *context, uint32_t event,
 	cpu_seen->events[event].weight += period;
 	cpu_seen->events[event].samples++;
 
+	bool in_mode =
+		!(in_kernel ? config.events[event].user_only : config.events[event].kernel_only);
+	bool estimates = config.estimates && config.events[event].estimates;
 	bool in_target =
-		!(in_kernel ? config.events[event].user_only : config.events[event].kernel_only) &&
-		filter_accepts_cpu() && filter_accepts_task(&ids);
+		(in_mode || estimates) && filter_accepts_cpu() && filter_accepts_task(&ids);
 
+	if (in_target && estimates)
+		cpu_seen->events[event].target_weight += period;
+	in_target &= in_mode;
 	if (config.events[event].may_throttle)
 		count_throttling(context, &cpu_seen->events[event], in_target);
 	if (!in_target)
@@ -61,7 +66,7 @@ VERIFIED_ONCE int access_is_wanted(struct sample *sample)
 	if (config.levels && !event_config_of(sample)->estimates &&
 	    !(config.levels >> key->level & 1))
 		return false;
-	if (config.op != OP_UNKNOWN && key->op != config.op)
+	if (config.op != OP_UNKNOWN && key->op != config.op && key->object.kind != OBJECT_UNDECODED)
 		return false;
 	return key->op != OP_LOAD ||
 	       sample->value.sums.latency_cycles >= event_config_of(sample)->least_latency;
@@ -87,6 +92,16 @@ SHARED_INLINE void describe_access(struct unwinder *unwinder, struct sample *sam
 		locate_object(unwinder, sample);
 	key->grain = key->address ? config.grain : GRAIN_NONE;
 	key->address = address_at_grain(key->address, key->grain);
+}
+
+SHARED_INLINE void answer_late_accesses(struct unwinder *unwinder, struct sample *sample)
+{
+#pragma nounroll
+	for (int i = 0; i < LATE_ACCESSES_PER_SAMPLE && late_access_begin(sample); i++) {
+		if (config.objects)
+			locate_object(unwinder, sample);
+		late_access_end(sample);
+	}
 }
 
 VERIFIED_ONCE int read_memory_sample(struct bpf_perf_event_data *context, struct sample *sample)
@@ -115,8 +130,11 @@ SHARED_INLINE void take_sample(struct bpf_perf_event_data *context, uint32_t eve
 		read_memory_sample(context, sample);
 	place_sample(unwinder, sample);
 	if (memory) {
-		if (config.estimates && event_config_of(sample)->estimates)
-			estimate_access(unwinder, sample);
+		if (config.estimates && event_config_of(sample)->estimates) {
+			answer_late_accesses(unwinder, sample);
+			if (find_sampled_code(context, unwinder, sample))
+				estimate_access(sample);
+		}
 		if (!access_is_wanted(sample)) {
 			cpu->filtered++;
 			return;

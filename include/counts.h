@@ -102,6 +102,7 @@ struct event_seen {
 	uint64_t weight;
 	uint64_t samples;
 	uint64_t taken;
+	uint64_t target_weight; /* of the timer source: in the target, in either mode */
 	struct throttling throttled;
 	/* At the first sample of this tick: the time, or 0, and the value of `samples`. */
 	uint64_t tick_began_ns;

@@ -2,29 +2,71 @@
 /* What BPF and user space share to estimate memory accesses from timer samples. */
 #pragma once
 
+#include "objects.h"
 #include "recipe.h"
-
-/*
- * Recipes are written for a whole page of code when a sample first lands in it, which BPF says
- * with an id_message of the page's first frame. Equal recipes share one id.
- */
-enum recipe_id {
-	RECIPE_ID_UNKNOWN, /* no instruction is known to start here */
-	RECIPE_ID_NO_ACCESS,
-	RECIPE_ID_FIRST,
-	RECIPE_ID_LAST = 0xffff,
-};
-
-struct recipe_page {
-	uint16_t ids[PAGE_BYTES];
-};
+#include "stack.h"
 
 /* Beside enum access_flag, from BPF until a sample has its level. */
 enum estimate_flag {
-	ESTIMATE_NO_ADDRESS = 0x20,
-	ESTIMATE_NEXT_NODE = 0x40,
-	ESTIMATE_DEVICE = 0x80, /* the address may be a device's, and is never read */
-	ESTIMATE_FLAGS = 0xe0,
+	ESTIMATE_NO_ADDRESS = 0x400,
+	ESTIMATE_DEVICE = 0x800, /* the address may be a device's, and is never read */
+	ESTIMATE_32_BIT = 0x1000,
+	ESTIMATE_FLAGS = ESTIMATE_NO_ADDRESS | ESTIMATE_DEVICE | ESTIMATE_32_BIT,
+};
+
+#define IS_KERNEL_ADDRESS(address) ((int64_t)(address) < 0)
+
+/* A wrong guess about user code must not make us read the kernel's memory. */
+SHARED_INLINE bool could_access(uint64_t frame, uint64_t address)
+{
+	return !IS_KERNEL_ADDRESS(address) || FRAME_IS_KERNEL(frame);
+}
+
+/* The code around a sampled instruction, which lies in the middle block. */
+#define CODE_BLOCK_BYTES 256UL
+#define CODE_BLOCKS 5
+
+/*
+ * A sample at an instruction with no recipe yet. It is counted as any other, with this token as its
+ * object. User space writes the recipe, and follows it for this sample itself.
+ */
+struct undecoded_message {
+	uint64_t kind;
+	uint64_t token; /* counts from 1 */
+	uint64_t recipe_key;
+	uint64_t frame;
+	uint64_t address_space;
+	uint64_t thread_pointer;
+	uint64_t condition_flags;
+	uint32_t tid;
+	uint32_t blocks_read; /* a bit for each */
+	struct user_registers registers;
+	uint8_t code[CODE_BLOCKS][CODE_BLOCK_BYTES];
+};
+
+/* BPF sends no more while user space is this far behind. */
+#define MOST_UNDECODED 4096
+
+/* An address that user space found. BPF looks it up and probes it at its thread's next sample. */
+struct late_access {
+	uint64_t token;
+	uint64_t address_space;
+	uint64_t address; /* BPF makes it 0 if it is not mapped */
+	uint32_t tid;
+	uint32_t instruction;
+	/* The answer. */
+	struct object_ref object;
+	uint32_t flags;
+	uint32_t is_answered; /* not if another thread's sample came to it */
+};
+
+#define LATE_QUEUE_SLOTS 256
+
+/* Threads share these by their TID. */
+struct late_queue {
+	uint32_t written;
+	uint32_t answered;
+	struct late_access slots[LATE_QUEUE_SLOTS];
 };
 
 /* How many sampled addresses wait on each CPU for their probe. A power of two. */
@@ -33,13 +75,28 @@ enum estimate_flag {
 /* A CPU takes this many places in the log at a time, so that samples share no counter. */
 #define PROBE_LOG_BLOCK 32
 
-/* One timed read of an address that was sampled a while before. */
+/* What the program was doing when a probe ran. */
+enum probe_phase {
+	PHASE_OTHER,
+	PHASE_SAME_CODE, /* it was at the same instruction */
+	PHASE_SAME_DATA, /* and at an address this near: */
+};
+
+#define PHASE_NEAR_BYTES (2UL << 20)
+
+#define PROBE_NOT_TIMED (-0x8000)
+
+/* Timed reads of an address that was sampled a while before. */
 struct probe {
 	uint64_t address; /* 0 for a place in the log that is not filled yet */
 	uint32_t pid;
-	uint32_t instruction; /* the file offset of the access */
-	int32_t extra_ns;     /* the first read's time, less the second's */
-	uint32_t in_phase;    /* taken in a sample of that same instruction */
+	uint32_t instruction; /* the low half of the leaf's frame */
+	int16_t extra_ns;     /* the first read's time, less the second's */
+	/* These two may be PROBE_NOT_TIMED. */
+	int16_t walk_ns;      /* the page's first read's time, less that of a line like it */
+	int16_t neighbour_ns; /* at the sample itself: extra_ns of a line nearby */
+	uint8_t phase;	      /* enum probe_phase */
+	bool on_huge_page;
 };
 
 struct waiting_probe {
@@ -49,10 +106,13 @@ struct waiting_probe {
 };
 
 struct estimate_control {
-	uint64_t delay_ns;    /* of a probe; 0 for none */
+	uint64_t delay_ns;   /* of a probe; 0 for none */
+	uint64_t direct_map; /* where the kernel maps physical address 0; or 0 */
+	uint64_t last_token_read;
 	uint32_t log_entries; /* past these, the log keeps a random sample of the probes */
-	uint32_t recipes_full;
-	uint32_t emptyings; /* of the log; each ends the blocks that CPUs have taken */
-	uint32_t padding[11];
+	uint32_t emptyings;   /* of the log; each ends the blocks that CPUs have taken */
+	uint32_t late_queue_count;
+	uint32_t padding[7];
 	uint64_t probe_count; /* of places taken since user space last emptied the log */
+	uint64_t last_token;
 } __attribute__((aligned(CACHE_LINE_BYTES)));

@@ -18,6 +18,7 @@ enum object_kind {
 	OBJECT_MAIN_STACK, /* touched by another thread */
 	OBJECT_OTHER_STACK,
 	OBJECT_THREAD_LOCAL, /* no known variable, or the thread's control block */
+	OBJECT_UNDECODED,    /* the token of a struct undecoded_message */
 };
 
 /* Part of a map key, so all of it is set. All zeros is no object. */

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "level.h"
+#include "stack.h"
 
 #define RECIPE_WAYS 4
 #define RECIPE_STEPS 8
@@ -73,7 +74,8 @@ struct recipe {
 	struct recipe_way ways[RECIPE_WAYS]; /* the likeliest first */
 	uint8_t way_count;
 	uint8_t step_count;
-	uint8_t padding[6];
+	bool is_unknown; /* the code could not be decoded */
+	uint8_t padding[5];
 };
 
 _Static_assert(sizeof(struct recipe) == 184, "recipes have no hidden padding");
@@ -91,6 +93,22 @@ SHARED_INLINE int recipe_choose_way(const struct recipe *recipe, uint64_t flags,
 		if (fitting >> i & 1)
 			return i;
 	return -1;
+}
+
+/* The enum access_flag bits of a sample that came this way. */
+SHARED_INLINE uint32_t recipe_way_flags(const struct recipe_way *way, bool others_fit)
+{
+	return way->flags | (others_fit ? ACCESS_DOUBTFUL : 0) |
+	       (way->address == RECIPE_ADDRESS_NEXT_NODE ? ACCESS_NEXT_NODE : 0);
+}
+
+SHARED_INLINE void recipe_fill_slots(uint64_t *slots, const struct user_registers *registers,
+				     uint64_t thread_pointer)
+{
+	__builtin_memcpy(slots, registers->general, sizeof(registers->general));
+	slots[RECIPE_SLOT_IP] = registers->pc;
+	slots[RECIPE_SLOT_ZERO] = 0;
+	slots[RECIPE_SLOT_THREAD] = thread_pointer;
 }
 
 /* For RECIPE_LOAD it gives the address, and the caller reads there. recipe_cut comes next. */

@@ -3,131 +3,166 @@
 #pragma once
 
 #include "core/user_stack.h"
-#include "memory/probe.h"
+#include "memory/late_accesses.h"
 
-/* Only user space inserts, so these take memory as they grow. */
+/* Only user space inserts, so this takes memory as it grows. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
 	__uint(max_entries, 1);
 	__type(key, uint64_t);
-	__type(value, struct recipe_page);
-} recipe_pages SEC(".maps");
-
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, 1);
-	__type(key, uint32_t);
 	__type(value, struct recipe);
 } recipes SEC(".maps");
 
-struct recipe_slots {
-	uint64_t values[RECIPE_SLOTS];
+struct estimator {
+	struct sampled_code code;
+	uint64_t slots[RECIPE_SLOTS];
+	uint64_t line[CACHE_LINE_BYTES / 8];
+	struct pt_regs kernel_registers;
 };
 
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
 	__uint(max_entries, 1);
 	__type(key, uint32_t);
-	__type(value, struct recipe_slots);
-} recipe_slots SEC(".maps");
+	__type(value, struct estimator);
+} estimators SEC(".maps");
 
-SHARED_INLINE uint32_t recipe_id_at(uint64_t frame)
+SHARED_INLINE struct estimator *this_estimator(void)
 {
-	uint64_t first = frame & ~(PAGE_BYTES - 1);
-	struct recipe_page *page = bpf_map_lookup_elem(&recipe_pages, &first);
-
-	if (page)
-		return page->ids[frame % PAGE_BYTES];
-	if (!estimate_control.recipes_full)
-		send_id_message(MESSAGE_ESTIMATE, first);
-	return RECIPE_ID_UNKNOWN;
+	return bpf_map_lookup_elem(&estimators, &(uint32_t){ 0 });
 }
 
-VERIFIED_ONCE int take_step(struct recipe_slots *slots, struct recipe *recipe, uint32_t index)
+/* Code with no file can be replaced at any time, so its key has a hash of the bytes before it. */
+VERIFIED_ONCE int make_recipe_key(struct estimator *estimator)
 {
-	if (!config.estimates || !slots || !recipe)
+	if (!config.estimates || !estimator)
 		return false;
 
-	const struct recipe_step *step = &recipe->steps[index % RECIPE_STEPS];
-	uint64_t value = recipe_compute(step, slots->values);
+	uint64_t key = estimator->code.frame;
 
-	if (step->operation == RECIPE_LOAD &&
-	    (!may_read(value, sizeof(value)) ||
-	     bpf_probe_read_user(&value, sizeof(value), (void *)value) != 0))
-		return false;
-	slots->values[RECIPE_SLOT_RESULTS + index % RECIPE_STEPS] = recipe_cut(step, value);
+	if (!FRAME_IS_FILE(key)) {
+		if (!read_memory(estimator->line, CACHE_LINE_BYTES,
+				 address_at_grain(estimator->code.registers.pc - 1, GRAIN_LINE)))
+			return false;
+		for (uint32_t i = 0; i < CACHE_LINE_BYTES / 8; i++)
+			key = hash_step(key, estimator->line[i]);
+	}
+	estimator->code.recipe_key = key;
 	return true;
 }
 
-VERIFIED_ONCE int find_address(struct unwinder *unwinder, struct sample *sample,
-			       struct recipe *recipe, struct recipe_way *way)
+/* Fills in the estimator's code. False if it cannot be decoded. */
+VERIFIED_ONCE int find_sampled_code(struct bpf_perf_event_data *context, struct unwinder *unwinder,
+				    struct sample *sample)
 {
-	struct recipe_slots *slots = bpf_map_lookup_elem(&recipe_slots, &(uint32_t){ 0 });
+	struct estimator *estimator = this_estimator();
 
-	if (!config.estimates || !unwinder || !sample || !way || !slots)
+	if (!config.estimates || !estimator || !unwinder || !sample)
 		return false;
-	__builtin_memcpy(slots->values, unwinder->registers.general,
-			 sizeof(unwinder->registers.general));
-	slots->values[RECIPE_SLOT_IP] = sample->ip;
-	slots->values[RECIPE_SLOT_THREAD] = arch_thread_pointer(bpf_get_current_task_btf());
+
+	struct sampled_code *code = &estimator->code;
+
+	if (sample->in_kernel) {
+		struct bpf_perf_event_data_kern *kernel = (void *)context;
+
+		read_kernel(&estimator->kernel_registers, BPF_CORE_READ(kernel, regs));
+		arch_read_registers(&estimator->kernel_registers, &code->registers);
+		code->condition_flags = arch_condition_flags(&estimator->kernel_registers);
+		code->frame = sample->ip;
+		return config.kernel_stacks;
+	}
+	if (sample->user_mode != USER_64_BIT) {
+		sample->key.flags = sample->user_mode == USER_32_BIT ? ESTIMATE_32_BIT : 0;
+		return false;
+	}
+	code->registers = unwinder->registers;
+	code->registers.pc = sample->ip;
+	code->condition_flags =
+		arch_condition_flags((void *)bpf_task_pt_regs(bpf_get_current_task_btf()));
+	code->frame = find_frame(&unwinder->code, sample->ip);
+	return code->frame && !FRAME_IS_UNMAPPED(code->frame);
+}
+
+VERIFIED_ONCE int take_step(struct estimator *estimator, struct recipe *recipe, uint32_t index)
+{
+	if (!config.estimates || !estimator || !recipe)
+		return false;
+
+	const struct recipe_step *step = &recipe->steps[index % RECIPE_STEPS];
+	uint64_t value = recipe_compute(step, estimator->slots);
+
+	if (step->operation == RECIPE_LOAD && (!could_access(estimator->code.frame, value) ||
+					       !read_memory(&value, sizeof(value), value)))
+		return false;
+	estimator->slots[RECIPE_SLOT_RESULTS + index % RECIPE_STEPS] = recipe_cut(step, value);
+	return true;
+}
+
+/* 0 if a step fails. */
+VERIFIED_ONCE uint64_t find_address(struct estimator *estimator, struct recipe *recipe,
+				    struct recipe_way *way)
+{
+	if (!config.estimates || !estimator || !way || way->address == RECIPE_ADDRESS_LOST)
+		return 0;
+	recipe_fill_slots(estimator->slots, &estimator->code.registers,
+			  arch_thread_pointer(bpf_get_current_task_btf()));
 	for (uint32_t i = 0; i < RECIPE_STEPS && way->first_step + i < way->end_step; i++)
-		if (!take_step(slots, recipe, way->first_step + i))
-			return false;
+		if (!take_step(estimator, recipe, way->first_step + i))
+			return 0;
 
-	uint64_t address = slots->values[way->slot % RECIPE_SLOTS];
-	struct mapping mapping = {};
+	uint64_t address = estimator->slots[way->slot % RECIPE_SLOTS];
 
-	if (!find_mapping(CONTEXT_SAMPLE, address, &mapping))
-		return false;
-	sample->key.address = address;
-	if (way->address == RECIPE_ADDRESS_NEXT_NODE)
-		sample->key.flags |= ESTIMATE_NEXT_NODE | ACCESS_DOUBTFUL;
-	if (mapping_is_plain_memory(&mapping))
-		return true;
-	sample->key.flags |= ESTIMATE_DEVICE;
-	return false;
+	return could_access(estimator->code.frame, address) ? address : 0;
 }
 
 /*
  * Sets the key's op, address and flags, and moves its leaf to the instruction that waited. The
- * level is left to user space, as a probe's verdict comes later than its sample.
+ * level is left to user space, as a probe's verdict comes later than its sample. It follows a
+ * find_sampled_code that succeeded.
  */
-VERIFIED_ONCE int estimate_access(struct unwinder *unwinder, struct sample *sample)
+VERIFIED_ONCE int estimate_access(struct sample *sample)
 {
-	if (!config.estimates || !unwinder || !sample || sample->in_kernel ||
-	    sample->user_mode != USER_64_BIT)
+	struct estimator *estimator = this_estimator();
+
+	if (!config.estimates || !sample || !estimator || !make_recipe_key(estimator))
 		return 0;
 
-	uint64_t frame = find_frame(&unwinder->code, sample->ip);
+	struct recipe *recipe = bpf_map_lookup_elem(&recipes, &estimator->code.recipe_key);
+	struct count_key *key = &sample->key;
 
-	if (!FRAME_IS_FILE(frame))
+	if (!recipe) {
+		key->object.id = send_undecoded(&estimator->code, key->tid);
+		key->object.kind = key->object.id ? OBJECT_UNDECODED : OBJECT_NONE;
+		return 0;
+	}
+	if (recipe->is_unknown)
 		return 0;
 
-	uint32_t id = recipe_id_at(frame);
-	struct recipe *recipe = bpf_map_lookup_elem(&recipes, &id);
-
-	if (id == RECIPE_ID_NO_ACCESS || recipe)
-		sample->key.op = OP_NONE;
-	if (!recipe)
-		return 0;
-
-	struct pt_regs *registers = (void *)bpf_task_pt_regs(bpf_get_current_task_btf());
 	bool others;
-	int chosen = recipe_choose_way(recipe, arch_condition_flags(registers), &others);
+	int chosen = recipe_choose_way(recipe, estimator->code.condition_flags, &others);
 	struct recipe_way *way = &recipe->ways[(uint32_t)chosen % RECIPE_WAYS];
 
-	if (chosen < 0 || way->op == OP_NONE)
+	key->op = chosen < 0 ? OP_NONE : way->op;
+	if (key->op == OP_NONE)
 		return 0;
-	sample->key.op = way->op;
-	sample->key.flags = way->flags | (others ? ACCESS_DOUBTFUL : 0);
-	frame += way->distance;
-	if (sample->key.leaf)
-		sample->key.leaf = frame;
-	if (way->address != RECIPE_ADDRESS_LOST && find_address(unwinder, sample, recipe, way))
-		queue_probe(sample, FRAME_FILE_OFFSET(frame));
-	if (!sample->key.address)
-		sample->key.flags |= ESTIMATE_NO_ADDRESS;
+	key->flags = recipe_way_flags(way, others);
+	if (key->leaf)
+		key->leaf = estimator->code.frame + way->distance;
+
+	uint64_t address = find_address(estimator, recipe, way);
+
+	if (address)
+		take_address(key, address, key->leaf, true);
+	if (!key->address)
+		key->flags |= ESTIMATE_NO_ADDRESS;
+	return 0;
+}
+
+/* User space runs it once, with a physical address that no RAM lies above. */
+SEC("?syscall")
+int find_direct_map(uint64_t *physical_bytes)
+{
+	estimate_control.direct_map = arch_find_direct_map(*physical_bytes);
 	return 0;
 }

@@ -97,3 +97,64 @@ make_text() {
 		for (; bytes > 0; bytes -= length(word[i]) + 1) print word[i = int(rand() ^ 2 * 50000)]
 	}'
 }
+
+# Programs with a flat profile. Each prepare_NAME sets COMMAND, which then runs for about 2 s, and
+# AS_USER, which must come before it or its simulator. It reads ./input.
+
+prepare_clang() {
+	cat >source.cc <<'END'
+#include <map>
+#include <sstream>
+#include <string>
+#include <unordered_map>
+#include <algorithm>
+#include <vector>
+template <class Key> std::string ranked(const std::vector<Key> &keys)
+{
+	std::unordered_map<Key, int> counts;
+	std::multimap<int, Key> ranks;
+	std::ostringstream text;
+	std::vector<Key> sorted(keys);
+	std::stable_sort(sorted.begin(), sorted.end());
+	for (auto &key : sorted)
+		counts[key]++;
+	for (auto &count : counts)
+		ranks.emplace(count.second, count.first);
+	for (auto &rank : ranks)
+		text << rank.second;
+	return text.str();
+}
+template std::string ranked(const std::vector<std::string> &);
+template std::string ranked(const std::vector<long> &);
+END
+	: >input
+	AS_USER=()
+	COMMAND=(/usr/bin/clang++ -O2 -S -o source.s source.cc)
+}
+
+prepare_sqlite3() {
+	sqlite3 shop.db "create table customers(id integer primary key, name text);
+		create table orders(customer integer, price integer);
+		insert into customers select value, hex(value * 7919) from generate_series(1, 400000);
+		insert into orders select value * 48271 % 400000, value % 100 from generate_series(1, 400000)"
+	echo 'select count(*) from (select name, sum(price) from orders join customers on id = customer
+		group by name);' >input
+	AS_USER=()
+	COMMAND=(sqlite3 shop.db)
+}
+
+# In single-user mode, which needs no socket.
+prepare_postgres() {
+	local programs=(/usr/lib/postgresql/*/bin)
+
+	chmod a+rwx .
+	AS_USER=(setpriv --reuid postgres --regid postgres --clear-groups)
+	COMMAND=("${programs[-1]}/postgres" --single -D database -c jit=off -c work_mem=256MB postgres)
+	"${AS_USER[@]}" "${programs[-1]}/initdb" --no-sync --locale=C database >/dev/null
+	"${AS_USER[@]}" "${COMMAND[@]}" >/dev/null <<'END'
+create unlogged table customers as select id, md5(id::text) as name from generate_series(1, 400000) id
+create unlogged table orders as select id * 4801::bigint % 400000 as customer, id % 100 as price from generate_series(1, 1200000) id
+vacuum analyze
+END
+	echo 'select count(*) from (select name, sum(price) from orders join customers on id = customer group by name) sums' >input
+}

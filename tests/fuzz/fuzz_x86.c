@@ -35,5 +35,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		for (int way = 0; way < recipe.way_count; way++)
 			check_way(function, &function->instructions[i], &recipe, &recipe.ways[way]);
 	}
+
+	uint64_t known = START + size / 2;
+	g_autoptr(function_code) around =
+		function_code_decode_around(function->decoder, data, size, START, known);
+
+	/* What it holds leads up to the known instruction, and does not run across its start. */
+	for (size_t i = 0; around && i < around->count; i++)
+		g_assert(around->instructions[i].address >= known ||
+			 around->instructions[i].address + around->instructions[i].length <= known);
 	return 0;
 }

@@ -3,7 +3,8 @@
  * SECONDS of CPU time after the set-up. KIB is a power of two.
  *
  * It prints "NAME START END" for each array, then "round_ns N", the wall time that a round took.
- * The function that does the work is called KIND.
+ * The function that does the work is called KIND. With HUGE_PAGES in the environment, it asks for
+ * those.
  */
 #include <stdbool.h>
 #include <stdint.h>
@@ -16,6 +17,7 @@
 #define KERNEL __attribute__((noinline))
 #define STEPS (1 << 15) /* in a round */
 #define SMALL_BYTES (16 << 10)
+#define MEDIUM_BYTES (256 << 10) /* it fits in any L2 */
 #define BLOCK 32
 
 struct node {
@@ -37,13 +39,14 @@ static volatile uint64_t sink;
 
 static void *array(const char *name, size_t size)
 {
-	char *start = mmap(NULL, size, PROT_READ | PROT_WRITE,
-			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+	char *start = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	if (start == MAP_FAILED) {
 		perror("mmap");
 		exit(1);
 	}
+	madvise(start, size, getenv("HUGE_PAGES") ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+	madvise(start, size, MADV_POPULATE_WRITE);
 	printf("%s %p %p\n", name, start, start + size);
 	return start;
 }
@@ -99,6 +102,19 @@ static void both_round(void)
 {
 	first = chase(first, STEPS / 64);
 	second = chase(second, STEPS * 2);
+}
+
+/* The same, in turns long enough for each to push the other's data out of the caches. */
+static void turns_round(void)
+{
+	first = chase(first, STEPS * 8L);
+	second = chase(second, STEPS * 256L);
+}
+
+static void turns_start(void)
+{
+	first = ring("large", bytes);
+	second = ring("small", MEDIUM_BYTES);
 }
 
 static KERNEL uint64_t gups(uint64_t *table, size_t mask, uint64_t x)
@@ -279,7 +295,7 @@ static const struct kind {
 	{ "gups", table_start, gups_round },	   { "stream", stream_start, stream_round },
 	{ "hash", hash_start, hash_round },	   { "dijkstra", dijkstra_start, dijkstra_round },
 	{ "naive", matrix_start, naive_round },	   { "blocked", matrix_start, blocked_round },
-	{ "compute", table_start, compute_round },
+	{ "compute", table_start, compute_round }, { "turns", turns_start, turns_round },
 };
 
 static double seconds_of(clockid_t clock)

@@ -99,12 +99,16 @@ static const struct cure root_cures[] = {
 };
 
 static const struct cure estimate_cures[] = {
-	{ "estimate-not-decoded", "their code ran too seldom to be decoded, or has no symbols; "
-				  "sample for longer, or raise -F" },
-	{ "estimate-jit-code", "the timer cannot decode JIT code; use --source pebs or ibs where "
-			       "'hotmap doctor' finds one" },
-	{ "estimate-kernel-code", "the timer cannot decode kernel code; leave out -e to sample "
-				  "user code alone" },
+	{ "estimate-not-decoded", "more new code ran than could be decoded in time, or the tables "
+				  "were full; lower -F, name fewer processes, or raise --memory" },
+	{ "estimate-32-bit-code",
+	  "the timer cannot decode 32-bit code; build the program for 64 bits, or use --source "
+	  "pebs or ibs where 'hotmap doctor' finds one" },
+	{ "estimate-jit-code",
+	  "the release that took the profile could not decode JIT code; sample again" },
+	{ "estimate-kernel-code",
+	  "the kernel's code could not be read or decoded; give -U to sample "
+	  "user code alone" },
 	{ "estimate-no-address", "the address could not be recovered from the registers; use "
 				 "--source pebs or ibs where 'hotmap doctor' finds one" },
 	{ "estimate-device-memory", "device memory is never probed; use --source pebs or ibs" },

@@ -45,6 +45,46 @@ struct function_code *function_code_decode(const struct arch_decoder *decoder, c
 	return function;
 }
 
+/*
+ * Decodes from each of the first offsets at once, one of which is right if the bytes are code. A
+ * wrong one soon falls into step with that, or meets bytes that are no instruction. Sets `agreed`
+ * to where just one is left. Returns `end` if that leads there, and else where the last one failed.
+ */
+static size_t find_agreement(const struct arch_decoder *decoder, const uint8_t *bytes, size_t first,
+			     size_t end, size_t *agreed)
+{
+	uint32_t starts = (1U << INSTRUCTION_MAX_BYTES) - 1; /* bit N is for `at` + N */
+
+	*agreed = end;
+	for (size_t at = first; at < end; at++, starts >>= 1) {
+		struct instruction next;
+
+		if (starts == 1)
+			*agreed = MIN(*agreed, at);
+		if (starts & 1 && decoder->decode(bytes + at, end - at, 0, &next))
+			starts |= 1U << next.length;
+		if (starts == 1)
+			return at;
+	}
+	return end;
+}
+
+struct function_code *function_code_decode_around(const struct arch_decoder *decoder,
+						  const uint8_t *bytes, size_t size,
+						  uint64_t address, uint64_t known)
+{
+	size_t end = known - address, agreed = end, reached;
+
+	if (end >= size)
+		return NULL;
+	for (size_t first = 0;
+	     (reached = find_agreement(decoder, bytes, first, end, &agreed)) < end;)
+		first = reached + 1;
+	if (agreed == end)
+		return NULL;
+	return function_code_decode(decoder, bytes + agreed, size - agreed, address + agreed);
+}
+
 void function_code_destroy(struct function_code *function)
 {
 	if (!function)

@@ -24,6 +24,14 @@ struct function_code {
 /* The bytes are copied. */
 struct function_code *function_code_decode(const struct arch_decoder *decoder, const uint8_t *bytes,
 					   size_t size, uint64_t address);
+/*
+ * For bytes in which one instruction is known to start, at `known`, and no function is. It holds
+ * that one and those before it on which decoding from every possible start agrees. NULL if there
+ * are none before it.
+ */
+struct function_code *function_code_decode_around(const struct arch_decoder *decoder,
+						  const uint8_t *bytes, size_t size,
+						  uint64_t address, uint64_t known);
 void function_code_destroy(struct function_code *function);
 DEFINE_AUTOPTR(function_code, function_code_destroy)
 

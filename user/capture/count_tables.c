@@ -241,6 +241,7 @@ struct event_seen count_tables_seen(const struct count_tables *tables, uint32_t 
 		sum.weight += one->weight;
 		sum.samples += one->samples;
 		sum.taken += one->taken;
+		sum.target_weight += one->target_weight;
 		sum.throttled.times += one->throttled.times;
 		sum.throttled.samples += one->throttled.samples;
 		sum.throttled.running_ns += one->throttled.running_ns;

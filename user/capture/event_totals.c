@@ -57,7 +57,7 @@ static struct event_total estimate(const struct event *event, struct event_readi
 	double count = reading.count * factor * (seen.taken + throttled) / seen.samples;
 
 	return (struct event_total){
-		.count = event->source == SOURCE_COUNTERS ? count : 0,
+		.count = event->source == SOURCE_COUNTERS ? count : (double)seen.target_weight,
 		.multiplexed = factor > 1 + LEAST_MISSING_SHARE ? seen.taken * (factor - 1) : 0,
 		/* Before Linux 6.16 a throttled clock runs on, so both would tell of one loss. */
 		.skipped = event_is_clock(event) ? MAX(busy, throttled) : busy + throttled,

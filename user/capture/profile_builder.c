@@ -54,6 +54,14 @@ void profile_builder_deinit(struct profile_builder *builder)
 	g_clear_pointer(&builder->profile, profile_destroy);
 }
 
+static void add_sample(struct profile_builder *builder, struct count_key key,
+		       const struct count_value *value, const GArray *user_frames)
+{
+	if (key.object.kind == OBJECT_UNDECODED)
+		builder->complete_access(builder->late, &key);
+	decoder_add(builder->decoder, &key, value, user_frames);
+}
+
 /* Running time from the scheduler is no sample: it has no stack. */
 static void add_count(struct profile_builder *builder, const struct count_key *key,
 		      const struct count_value *value)
@@ -64,7 +72,7 @@ static void add_count(struct profile_builder *builder, const struct count_key *k
 		tally_add(builder->profile->accounting.time_ns, state_names[key->state],
 			  value->sums.weight);
 	if (!waits || key->state != STATE_RUNNING)
-		decoder_add(builder->decoder, key, value, NULL);
+		add_sample(builder, *key, value, NULL);
 	else if (builder->running)
 		running_time_add(builder->running,
 				 key->degraded == DEGRADED_NO_PROCESS
@@ -95,7 +103,7 @@ static void add_copied_samples(struct profile_builder *builder, const GPtrArray 
 
 		if (!owns(builder, sample->key.event))
 			continue;
-		decoder_add(builder->decoder, &sample->key, &sample->value, sample->user_frames);
+		add_sample(builder, sample->key, &sample->value, sample->user_frames);
 		arrived++;
 	}
 	if (arrived > copied)

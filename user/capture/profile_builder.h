@@ -7,11 +7,16 @@
 #include "capture/running_time.h"
 #include "capture/stack_copies.h"
 
+struct late_accesses;
+
 struct profile_builder {
 	enum profile_kind kind;
 	const struct capture_options *options;
 	const GPtrArray *events; /* of the whole run, as BPF numbers them */
 	struct decoder_sources *sources;
+	/* Completes a key that has an OBJECT_UNDECODED. Set only in a run with the timer source. */
+	void (*complete_access)(struct late_accesses *late, struct count_key *key);
+	struct late_accesses *late;
 	struct event_total reported[MAX_EVENTS];
 	struct profile *profile;
 	struct decoder *decoder;

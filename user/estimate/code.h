@@ -1,18 +1,19 @@
-/* The functions of one binary, stripped or not. Addresses are link-time ones. */
+/* The decoded functions of binaries, stripped or not. Addresses are link-time ones. */
 #pragma once
 
 #include "arch/function.h"
 #include "elf/binary.h"
 
-struct file_code;
+struct code_store;
 
-/* The binary is not kept: each later call must be given the same file again. */
-struct file_code *file_code_create(struct binary *binary, size_t limit_bytes);
-void file_code_destroy(struct file_code *code);
-DEFINE_AUTOPTR(file_code, file_code_destroy)
+/* It keeps about cache_bytes, and reads no .eh_frame over frame_data_bytes. */
+struct code_store *code_store_create(size_t cache_bytes, size_t frame_data_bytes);
+void code_store_destroy(struct code_store *store);
+DEFINE_AUTOPTR(code_store, code_store_destroy)
 
-/* The function that holds the address, valid until the next call; NULL if no start is known. */
-const struct function_code *file_code_function_at(struct file_code *code, struct binary *binary,
-						  uint64_t address);
-/* Frees that function, which is otherwise kept in case it is asked for again. */
-void file_code_rest(struct file_code *code);
+/*
+ * The function that holds the address, valid until the next call; NULL if no start is known. The
+ * binary is not kept, but an id must always come with the same file.
+ */
+const struct function_code *code_store_function_at(struct code_store *store, uint32_t file_id,
+						   struct binary *binary, uint64_t address);

@@ -8,6 +8,7 @@ struct level_evidence {
 	const struct verdicts *latest;
 	const struct verdicts *earlier; /* for what the latest do not cover; may be NULL */
 	enum grain grain;		/* addresses are coarsened to it afterwards */
+	enum op op;			/* the only one to keep, or OP_UNKNOWN */
 };
 
 /* Call it once for a profile. It applies only_levels. Returns how many samples had no probe. */

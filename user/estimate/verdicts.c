@@ -8,7 +8,8 @@
 
 /*
  * Once a program has moved on, even its hottest lines drift to DRAM. So an instruction that has
- * this many probes from moments when it was running uses no others.
+ * this many probes from moments when it was running uses no others. Nor does a piece of its data
+ * that has so many from moments when it was reading that piece.
  */
 #define ENOUGH_IN_PHASE 4
 
@@ -19,6 +20,7 @@ struct entry {
 };
 
 struct verdicts {
+	struct walk_times *walks;
 	size_t count;
 	struct entry entries[]; /* sorted, each key once */
 };
@@ -54,22 +56,36 @@ static void merge_equal_entries(struct verdicts *verdicts)
 	verdicts->count = kept;
 }
 
-static void *owner_of(const struct probe *probe)
+/* A key for the probes that can be in this phase with the given one. */
+static void *phase_key(const struct probe *probe, enum probe_phase phase)
 {
-	return GSIZE_TO_POINTER(entry_for(probe->pid, probe->instruction, 0).owner);
+	uint64_t piece = phase == PHASE_SAME_DATA ? probe->address / PHASE_NEAR_BYTES + 1 : 0;
+
+	return GSIZE_TO_POINTER(
+		hash_step(hash_step(0, entry_for(probe->pid, probe->instruction, 0).owner), piece));
+}
+
+static size_t count_of(GHashTable *counts, void *key)
+{
+	return GPOINTER_TO_SIZE(g_hash_table_lookup(counts, key));
 }
 
 static GHashTable *count_in_phase(const struct probe *probes, size_t count)
 {
 	GHashTable *counts = g_hash_table_new(NULL, NULL);
 
-	for (const struct probe *probe = probes; probe < probes + count; probe++) {
-		size_t before = GPOINTER_TO_SIZE(g_hash_table_lookup(counts, owner_of(probe)));
-
-		if (probe->in_phase)
-			g_hash_table_insert(counts, owner_of(probe), GSIZE_TO_POINTER(before + 1));
-	}
+	for (const struct probe *probe = probes; probe < probes + count; probe++)
+		for (enum probe_phase phase = PHASE_SAME_CODE; phase <= probe->phase; phase++)
+			g_hash_table_insert(
+				counts, phase_key(probe, phase),
+				GSIZE_TO_POINTER(count_of(counts, phase_key(probe, phase)) + 1));
 	return counts;
+}
+
+static bool has_better_ones(GHashTable *in_phase, const struct probe *probe)
+{
+	return probe->phase < PHASE_SAME_DATA &&
+	       count_of(in_phase, phase_key(probe, probe->phase + 1)) >= ENOUGH_IN_PHASE;
 }
 
 struct verdicts *verdicts_create(const struct probe *probes, size_t count,
@@ -78,6 +94,7 @@ struct verdicts *verdicts_create(const struct probe *probes, size_t count,
 	struct verdicts *verdicts = g_malloc(sizeof(*verdicts) + 3 * count * sizeof(struct entry));
 	g_autoptr(GHashTable) in_phase = count_in_phase(probes, count);
 
+	verdicts->walks = walk_times_create();
 	verdicts->count = 0;
 	for (const struct probe *probe = probes; probe < probes + count; probe++) {
 		enum level level = probe_scale_level(scale, probe->extra_ns);
@@ -86,10 +103,10 @@ struct verdicts *verdicts_create(const struct probe *probes, size_t count,
 					      entry_for(probe->pid, ANY_INSTRUCTION, page),
 					      entry_for(probe->pid, probe->instruction, ANY_PAGE) };
 
-		if (!probe->address || level == LEVEL_UNKNOWN ||
-		    (!probe->in_phase && GPOINTER_TO_SIZE(g_hash_table_lookup(
-						 in_phase, owner_of(probe))) >= ENOUGH_IN_PHASE))
+		if (!probe->address || level == LEVEL_UNKNOWN || has_better_ones(in_phase, probe))
 			continue;
+		if (level == LEVEL_DRAM)
+			walk_times_add(verdicts->walks, probe, scale);
 		for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
 			struct entry *entry = &verdicts->entries[verdicts->count++];
 
@@ -104,7 +121,14 @@ struct verdicts *verdicts_create(const struct probe *probes, size_t count,
 
 void verdicts_destroy(struct verdicts *verdicts)
 {
+	if (verdicts)
+		walk_times_destroy(verdicts->walks);
 	g_free(verdicts);
+}
+
+const struct walk_times *verdicts_walk_times(const struct verdicts *verdicts)
+{
+	return verdicts->walks;
 }
 
 /* The owner's entry whose page is nearest to the key's, or NULL. */

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "base/cleanup.h"
-#include "estimate.h"
-#include "estimate/scale.h"
+#include "estimate/walk_times.h"
 
 struct verdicts;
 
@@ -24,3 +23,4 @@ DEFINE_AUTOPTR(verdicts, verdicts_destroy)
  */
 struct verdict verdicts_find(const struct verdicts *verdicts, uint32_t pid, uint32_t instruction,
 			     uint64_t address);
+const struct walk_times *verdicts_walk_times(const struct verdicts *verdicts);

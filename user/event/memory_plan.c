@@ -210,10 +210,9 @@ static bool plan_counters(struct planner *planner, GError **error)
 	return true;
 }
 
-/* Kernel code cannot be decoded, so its samples would all be unknown. */
 static bool plan_timer(struct planner *planner, GError **error)
 {
-	return sample(planner, "cpu-clock:u", "cpu-clock", error);
+	return sample(planner, "cpu-clock", "cpu-clock", error);
 }
 
 static bool plan_faults(struct planner *planner, GError **error)
@@ -277,9 +276,12 @@ void memory_plan_conclude(struct planner *planner)
 	bool has_latency = false;
 
 	for (guint i = 0; i < plan->events->len; i++) {
-		const struct event *event = plan->events->pdata[i];
+		struct event *event = plan->events->pdata[i];
 		bool loads = event_is_alias(event, "mem-loads");
 
+		/* BPF leaves the other mode out, and counts how much time that is. */
+		if (event->source == SOURCE_TIMER)
+			event->attr.exclude_user = event->attr.exclude_kernel = false;
 		has_latency |= loads || event->source == SOURCE_IBS;
 		plan->reports_hitm |= loads || event->level == LEVEL_HITM ||
 				      (event->source == SOURCE_IBS &&

@@ -389,7 +389,7 @@ struct sampling_plan *sampling_plan_create(const struct sampling_request *reques
 static bool can_share(const struct event *shared, const struct event *timer)
 {
 	return event_is_software(shared, PERF_COUNT_SW_CPU_CLOCK) && !shared->kernel_only &&
-	       shared->attr.freq == timer->attr.freq &&
+	       (!shared->user_only || timer->user_only) && shared->attr.freq == timer->attr.freq &&
 	       shared->attr.sample_period == timer->attr.sample_period;
 }
 
@@ -399,7 +399,7 @@ void sampling_plan_share_timer(const struct sampling_plan *stacks, struct sampli
 		struct event *timer = memory->events->pdata[i];
 
 		for (guint j = 0; j < stacks->events->len && timer->source == SOURCE_TIMER; j++) {
-			if (timer->user_only && can_share(stacks->events->pdata[j], timer)) {
+			if (can_share(stacks->events->pdata[j], timer)) {
 				timer->samples_from = stacks->events->pdata[j];
 				return;
 			}

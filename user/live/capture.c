@@ -95,6 +95,10 @@ static bool set_up(struct capture *capture, GError **error)
 		capture->estimate = estimate_create(bpf, options, budget, error);
 		if (!capture->estimate)
 			return false;
+		for (uint32_t i = 0; i < capture->builder_count; i++) {
+			capture->builders[i].complete_access = late_accesses_complete;
+			capture->builders[i].late = estimate_late_accesses(capture->estimate);
+		}
 	}
 	if (bpf->rodata->config.waits) {
 		capture->sources.kept_paths = kept_paths_create();
@@ -221,7 +225,8 @@ static void read_message(struct capture *capture, struct received *received)
 		capture->copies_arrived = true;
 		break;
 	case MESSAGE_ESTIMATE:
-		estimate_add_page(capture->estimate, sources->files, id->id);
+		late_accesses_add(estimate_late_accesses(capture->estimate), sources->files,
+				  message);
 		break;
 	case MESSAGE_OBJECT:
 		objects_serve(capture->objects, message);
@@ -288,6 +293,8 @@ static bool drain(struct capture *capture, GError **error)
 	capture->drained_us = drained.until_us;
 	capture->jit_needs_drain = false;
 	mapped_files_drained(capture->sources.files);
+	if (capture->estimate)
+		late_accesses_drained(estimate_late_accesses(capture->estimate));
 	if (capture->sources.runtimes)
 		runtimes_drained(capture->sources.runtimes);
 	capture->transferred_bytes +=
@@ -388,7 +395,5 @@ void capture_release(struct capture *capture)
 {
 	objects_prune(capture->objects);
 	mapped_files_prune(capture->sources.files);
-	if (capture->estimate)
-		estimate_prune(capture->estimate, capture->sources.files);
 	contexts_prune(capture->sources.contexts);
 }

@@ -30,6 +30,16 @@ struct recorder {
 	int64_t stopped_us;
 };
 
+/* With no kernel frames, an access of the kernel would be charged to a user instruction. */
+static void keep_timer_in_user_code(struct sampling_plan *plan)
+{
+	for (guint i = 0; i < plan->events->len; i++) {
+		struct event *event = plan->events->pdata[i];
+
+		event->user_only |= event->source == SOURCE_TIMER && !event->kernel_only;
+	}
+}
+
 static bool create_plans(struct recorder *recorder, GError **error)
 {
 	const struct recorder_options *options = &recorder->options;
@@ -43,6 +53,8 @@ static bool create_plans(struct recorder *recorder, GError **error)
 	plans[options->sampling.kind] = sampling_plan_create(&options->sampling, error);
 	if (!plans[options->sampling.kind])
 		return false;
+	if (options->user_stacks_only)
+		keep_timer_in_user_code(plans[options->sampling.kind]);
 	if (options->also_stacks)
 		sampling_plan_share_timer(plans[PROFILE_STACKS], plans[PROFILE_MEMORY]);
 	return true;

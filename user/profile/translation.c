@@ -4,14 +4,16 @@
 /* Huge pages that save less than this are hard to tell from the noise of a run. */
 #define LEAST_WAITING_SHARE 0.2
 
-bool translation_is_known(const struct profile *profile, const struct sample_key *key)
+bool translation_is_measured(enum source source, enum level level)
 {
-	enum source source = key->event < profile->events->len
-				     ? profile_event(profile, key->event)->source
-				     : SOURCE_NONE;
+	return (source == SOURCE_PEBS || source == SOURCE_IBS) && level != LEVEL_UNKNOWN;
+}
 
+static bool is_judged(const struct profile *profile, const struct sample_key *key)
+{
 	return key->flags & (ACCESS_TRANSLATION_KNOWN | ACCESS_TLB_MISS) ||
-	       ((source == SOURCE_PEBS || source == SOURCE_IBS) && key->level != LEVEL_UNKNOWN);
+	       (key->event < profile->events->len &&
+		translation_is_measured(profile_event(profile, key->event)->source, key->level));
 }
 
 void translation_add(struct translation *translation, const struct profile *profile,
@@ -21,7 +23,7 @@ void translation_add(struct translation *translation, const struct profile *prof
 	uint64_t count = sample->values.samples;
 
 	translation->samples += count;
-	translation->judged += translation_is_known(profile, key) ? count : 0;
+	translation->judged += is_judged(profile, key) ? count : 0;
 	translation->waiting += key->flags & ACCESS_TLB_MISS ? count : 0;
 	translation->small_pages += key->flags & ACCESS_SMALL_PAGE ? count : 0;
 	translation->huge_pages += key->flags & ACCESS_HUGE_PAGE ? count : 0;

@@ -18,7 +18,8 @@ enum translation_verdict {
 	TRANSLATION_WAITS_ON_HUGE_PAGES,
 };
 
-bool translation_is_known(const struct profile *profile, const struct sample_key *key);
+/* Whether the hardware says of such a sample if it missed the TLB. */
+bool translation_is_measured(enum source source, enum level level);
 void translation_add(struct translation *translation, const struct profile *profile,
 		     const struct sample *sample);
 /* Of all the samples: for the timer a share of their time, and else of their accesses. */

@@ -165,6 +165,11 @@ bool kallsyms_object_at(struct kallsyms *kallsyms, uint64_t address, struct kern
 	return look_up(kallsyms, address, "bdrv", symbol);
 }
 
+bool kallsyms_read_code(struct kallsyms *kallsyms, uint64_t address, uint8_t *bytes, size_t size)
+{
+	return kallsyms->kernel && running_kernel_read_code(kallsyms->kernel, address, bytes, size);
+}
+
 bool kallsyms_is_hidden(const struct kallsyms *kallsyms)
 {
 	return kallsyms->is_ready && !kallsyms->entries->len;

@@ -27,6 +27,8 @@ bool kallsyms_function_at(struct kallsyms *kallsyms, uint64_t address,
 			  struct kernel_symbol *symbol);
 /* Variables are listed only by kernels built with CONFIG_KALLSYMS_ALL. */
 bool kallsyms_object_at(struct kallsyms *kallsyms, uint64_t address, struct kernel_symbol *symbol);
+/* Only from a running kernel that can be asked. The bytes must be a function's. */
+bool kallsyms_read_code(struct kallsyms *kallsyms, uint64_t address, uint8_t *bytes, size_t size);
 
 /* Call it before naming the samples that were taken since the last call. */
 void kallsyms_catch_up(struct kallsyms *kallsyms);

@@ -71,3 +71,19 @@ bool running_kernel_symbol_at(struct running_kernel *kernel, uint64_t address,
 		       ? unloaded_code_correct(kernel->unloaded, address, is_loaded, symbol)
 		       : is_loaded;
 }
+
+bool running_kernel_read_code(struct running_kernel *kernel, uint64_t address, uint8_t *bytes,
+			      size_t size)
+{
+	const size_t piece = sizeof(kernel->bpf->bss->code);
+	LIBBPF_OPTS(bpf_test_run_opts, run);
+
+	for (size_t done = 0; done < size; done += piece) {
+		kernel->bpf->bss->address = address + done;
+		if (bpf_prog_test_run_opts(bpf_program__fd(kernel->bpf->progs.read_code), &run) ||
+		    run.retval)
+			return false;
+		memcpy(bytes + done, kernel->bpf->bss->code, MIN(size - done, piece));
+	}
+	return true;
+}

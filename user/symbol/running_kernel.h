@@ -16,3 +16,5 @@ void running_kernel_catch_up(struct running_kernel *kernel);
 /* Any kind of symbol. Its strings last until the next call. */
 bool running_kernel_symbol_at(struct running_kernel *kernel, uint64_t address,
 			      struct kernel_symbol *symbol);
+bool running_kernel_read_code(struct running_kernel *kernel, uint64_t address, uint8_t *bytes,
+			      size_t size);

@@ -122,6 +122,7 @@ struct perf_event {
 };
 
 struct bpf_perf_event_data_kern {
+	struct pt_regs *regs;
 	struct perf_sample_data *data;
 	struct perf_event *event;
 };
@@ -231,6 +232,7 @@ struct uprobes_state {
 
 struct mm_struct {
 	struct maple_tree mm_mt;
+	void *pgd;
 	atomic_t mm_users;
 	unsigned long start_code;
 	unsigned long end_code;
@@ -340,6 +342,7 @@ struct task_struct {
 	struct css_set *cgroups;
 	unsigned int flags;
 	struct mm_struct *mm;
+	struct mm_struct *active_mm;
 	int pid;
 	int tgid;
 	struct task_struct *real_parent;

@@ -3,6 +3,7 @@
 
 #include "base/quantity.h"
 #include "estimate/levels.h"
+#include "profile/translation.h"
 
 #define PID 7
 #define LOAD 0x1100
@@ -88,7 +89,7 @@ static const struct probe probes[] = {
 	{ SMALL + 192, PID, LOAD, MISS },
 	{ LARGE + 8 * MIB, PID, LOAD, MISS },
 	{ LARGE + 9 * MIB, PID, OTHER_LOAD, HIT },
-	{ LARGE + 10 * MIB, PID, LOAD, 1000000 },
+	{ LARGE + 10 * MIB, PID, LOAD, 30000 },
 };
 
 static void assert_verdict(struct verdict verdict, uint32_t cache, uint32_t dram)
@@ -117,13 +118,30 @@ static void probes_from_a_later_phase_are_a_last_resort(void **state)
 
 	for (int i = 0; i < 40; i++)
 		mixed[i] = (struct probe){ SMALL, PID, LOAD, i < 30 ? MISS : HIT,
-					   .in_phase = i >= 30 };
+					   .phase = i >= 30 ? PHASE_SAME_CODE : PHASE_OTHER };
 
 	g_autoptr(verdicts) few = verdicts_create(mixed, 31, &scale);
 	g_autoptr(verdicts) enough = verdicts_create(mixed, 40, &scale);
 
 	assert_verdict(verdicts_find(few, PID, LOAD, SMALL), 1, 30);
 	assert_verdict(verdicts_find(enough, PID, LOAD, SMALL), 10, 0);
+}
+
+static void data_that_is_read_in_turns_is_judged_in_its_own_turn(void **state)
+{
+	struct probe mixed[30];
+
+	for (int i = 0; i < 10; i++) {
+		mixed[i] = (struct probe){ SMALL, PID, LOAD, HIT, .phase = PHASE_SAME_DATA };
+		mixed[10 + i] = (struct probe){ SMALL, PID, LOAD, MISS, .phase = PHASE_SAME_CODE };
+		mixed[20 + i] = (struct probe){ LARGE + 64 * MIB, PID, LOAD, MISS,
+						.phase = PHASE_SAME_CODE };
+	}
+
+	g_autoptr(verdicts) all = verdicts_create(mixed, G_N_ELEMENTS(mixed), &scale);
+
+	assert_verdict(verdicts_find(all, PID, LOAD, SMALL), 10, 0);
+	assert_verdict(verdicts_find(all, PID, LOAD, LARGE + 64 * MIB), 0, 10);
 }
 
 static void add(struct profile *profile, enum module_kind kind, uint64_t samples,
@@ -151,20 +169,19 @@ static void every_sample_gets_a_level_or_a_reason(void **state)
 	profile_add_event(profile, &(struct profile_event){ "cpu-clock", .source = SOURCE_TIMER });
 	profile_add_event(profile, &(struct profile_event){ "misses", .source = SOURCE_COUNTERS });
 	ADD(MODULE_FILE, 100, .op = OP_LOAD, .address = SMALL);
-	ADD(MODULE_FILE, 10, .op = OP_LOAD, .address = LARGE + 8 * MIB,
-	    .flags = ESTIMATE_NEXT_NODE);
+	ADD(MODULE_FILE, 10, .op = OP_LOAD, .address = LARGE + 8 * MIB, .flags = ACCESS_NEXT_NODE);
 	ADD(MODULE_FILE, 1, .op = OP_LOAD, .address = SMALL, .flags = ESTIMATE_DEVICE);
 	ADD(MODULE_FILE, 2, .op = OP_LOAD, .flags = ESTIMATE_NO_ADDRESS);
 	ADD(MODULE_FILE, 4, .op = OP_NONE);
 	ADD(MODULE_KERNEL, 8, .op = OP_UNKNOWN);
-	ADD(MODULE_JIT, 16, .op = OP_UNKNOWN);
+	ADD(MODULE_FILE, 16, .op = OP_UNKNOWN, .flags = ESTIMATE_32_BIT);
 	ADD(MODULE_FILE, 3, .event = 1, .level = LEVEL_L1_MISS);
 	levels_estimate(profile, &(struct level_evidence){ none, all, GRAIN_NONE });
 
 	for (guint i = 0; i < profile->samples->len; i++) {
 		const struct sample *sample = profile_sample(profile, i);
 
-		assert_int_equal(sample->key.address | sample->key.flags, 0);
+		assert_int_equal(sample->key.address | (sample->key.flags & ~ACCESS_NEXT_NODE), 0);
 		sample_values_add(&sums[sample->key.level], &sample->values);
 	}
 	assert_int_equal(sums[LEVEL_CACHE].samples, 75);
@@ -179,8 +196,100 @@ static void every_sample_gets_a_level_or_a_reason(void **state)
 	assert_int_equal(tally_get(degraded, "estimate-no-address"), 2);
 	assert_int_equal(tally_get(degraded, "estimate-kernel-code"), 8);
 	assert_int_equal(tally_get(degraded, "estimate-next-node"), 10);
-	assert_int_equal(tally_get(degraded, "estimate-jit-code"), 16);
+	assert_int_equal(tally_get(degraded, "estimate-32-bit-code"), 16);
 	assert_int_equal(tally_sum(degraded), 37);
+}
+
+static struct profile *timer_profile(void)
+{
+	struct profile *profile = profile_create(PROFILE_MEMORY);
+
+	profile_add_event(profile, &(struct profile_event){ "cpu-clock", .source = SOURCE_TIMER });
+	return profile;
+}
+
+static uint64_t samples_with(const struct profile *profile, enum level level, uint16_t flags)
+{
+	uint64_t samples = 0;
+
+	for (guint i = 0; i < profile->samples->len; i++) {
+		const struct sample *sample = profile_sample(profile, i);
+
+		if (sample->key.level == level && sample->key.flags == flags)
+			samples += sample->values.samples;
+	}
+	return samples;
+}
+
+static void a_sample_with_no_probe_takes_the_mix_of_its_object(void **state)
+{
+	g_autoptr(verdicts) all =
+		verdicts_create((struct probe[]){ { SMALL, PID, OTHER_LOAD, HIT },
+						  { LARGE, PID, OTHER_LOAD, MISS } },
+				2, &scale);
+	g_autoptr(profile) profile = timer_profile();
+	const struct data_object *heap =
+		profile_object(profile, &(struct data_object){ DATA_HEAP });
+	const struct data_object *stack =
+		profile_object(profile, &(struct data_object){ DATA_STACK });
+
+	ADD(MODULE_FILE, 30, .op = OP_LOAD, .address = SMALL, .object = heap);
+	ADD(MODULE_FILE, 10, .op = OP_LOAD, .address = LARGE, .object = heap);
+	ADD(MODULE_FILE, 100, .op = OP_LOAD, .address = LARGE + MIB, .object = heap);
+	ADD(MODULE_FILE, 7, .op = OP_LOAD, .address = LARGE + 2 * MIB, .object = stack);
+	ADD(MODULE_FILE, 5, .op = OP_STORE, .address = LARGE, .object = stack);
+	ADD(MODULE_FILE, 3, .op = OP_LOAD, .address = LARGE + 3 * MIB,
+	    .object = profile_object(profile, &(struct data_object){ DATA_SHARED }));
+	levels_estimate(profile, &(struct level_evidence){ all, NULL, GRAIN_NONE, OP_LOAD });
+	assert_int_equal(samples_with(profile, LEVEL_CACHE, ACCESS_POOLED), 75);
+	assert_int_equal(samples_with(profile, LEVEL_DRAM, ACCESS_POOLED), 25 + 7);
+	assert_int_equal(samples_with(profile, LEVEL_UNKNOWN, 0), 3);
+	assert_int_equal(tally_get(profile->accounting.degraded, "estimate-pooled"), 107);
+	assert_int_equal(tally_get(profile->accounting.lost, LOST_FILTERED), 5);
+}
+
+/* Of 1,000 samples in DRAM, by so many probes with these times. */
+static struct translation judge_translation(size_t count, int16_t walk_ns, int16_t neighbour_ns,
+					    bool is_huge)
+{
+	g_autoptr(profile) profile = timer_profile();
+	struct translation translation = {};
+	struct probe each[100];
+
+	for (size_t i = 0; i < count; i++)
+		each[i] = (struct probe){ LARGE + i * MIB,
+					  PID,
+					  LOAD,
+					  MISS,
+					  walk_ns + (i % 2 ? 150 : -150),
+					  neighbour_ns,
+					  .on_huge_page = is_huge };
+
+	g_autoptr(verdicts) all = verdicts_create(each, count, &scale);
+
+	ADD(MODULE_FILE, 1000, .op = OP_LOAD, .address = LARGE,
+	    .flags = is_huge ? ACCESS_HUGE_PAGE : ACCESS_SMALL_PAGE);
+	levels_estimate(profile, &(struct level_evidence){ all });
+	for (guint i = 0; i < profile->samples->len; i++)
+		translation_add(&translation, profile, profile_sample(profile, i));
+	return translation;
+}
+
+static void only_scattered_reads_with_slow_walks_wait_on_translation(void **state)
+{
+	struct translation scattered = judge_translation(100, 3 * MISS, MISS, false);
+	struct translation split = judge_translation(100, MISS, MISS, true);
+	struct translation huge = judge_translation(100, 0, MISS, true);
+	struct translation scan = judge_translation(100, 3 * MISS, HIT, false);
+	struct translation few = judge_translation(10, 3 * MISS, MISS, false);
+
+	assert_int_equal(scattered.waiting, 750);
+	assert_int_equal(split.waiting, 500);
+	assert_int_equal(translation_verdict(&scattered), TRANSLATION_HUGE_PAGES_HELP);
+	assert_int_equal(translation_verdict(&split), TRANSLATION_WAITS_ON_HUGE_PAGES);
+	assert_int_equal(translation_verdict(&huge), TRANSLATION_NO_WAIT);
+	assert_int_equal(translation_verdict(&scan), TRANSLATION_NO_WAIT);
+	assert_int_equal(translation_verdict(&few), TRANSLATION_CANNOT_TELL);
 }
 
 int main(void)
@@ -194,6 +303,9 @@ int main(void)
 		cmocka_unit_test(an_access_takes_the_nearest_probes),
 		cmocka_unit_test(probes_from_a_later_phase_are_a_last_resort),
 		cmocka_unit_test(every_sample_gets_a_level_or_a_reason),
+		cmocka_unit_test(data_that_is_read_in_turns_is_judged_in_its_own_turn),
+		cmocka_unit_test(a_sample_with_no_probe_takes_the_mix_of_its_object),
+		cmocka_unit_test(only_scattered_reads_with_slow_walks_wait_on_translation),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -2,26 +2,20 @@
 
 #include <bpf/bpf.h>
 #include <sys/mman.h>
+#include <sys/sysinfo.h>
 
 #include "base/notice.h"
 #include "base/quantity.h"
 #include "capture/skeleton.h"
 #include "estimate/levels.h"
-#include "estimate/recipe_table.h"
 #include "sys/bpf_loader.h"
 #include "sys/machine.h"
 
 /* Probes stand for later samples too, until they are about twice this old. */
 #define PROBES_KEPT_US (2L * G_USEC_PER_SEC)
-/* Recipes that have filled their room are forgotten, but no more often than this. */
-#define RECIPES_KEPT_US (60L * G_USEC_PER_SEC)
-/*
- * A page takes a millisecond or two to decode. Past this many, as in a compiler, a page must show
- * that it is warm first.
- */
-#define EAGER_PAGES 128
-#define WARM_SAMPLES 3
-#define MAX_COLD_PAGES 16384
+#define MOST_PROBES 65535
+/* What may lie between the pieces of RAM. AMD's is the largest, just below 1 TiB. */
+#define PHYSICAL_HOLE_BYTES (1024 * 1024 * MIB)
 /* A busy moment can halve or double one calibration, so there are several, with pauses. */
 #define CALIBRATIONS 5
 #define CALIBRATION_PAUSE_US 1000
@@ -30,13 +24,8 @@ struct estimate {
 	struct sampler_bpf *bpf;
 	struct estimate_control *control;
 	enum grain grain;
-	size_t frame_data_bytes;
-
-	struct recipe_table *table;
-	GHashTable *pages;	/* the frames of those that BPF has */
-	GHashTable *cold_pages; /* how often each of the others was sampled */
-	int64_t table_created_us;
-	bool lacks_only_pages; /* if control->recipes_full */
+	enum op op;
+	struct late_accesses *late;
 
 	struct probe_scale scale;
 	const char *no_probes_because;
@@ -50,28 +39,35 @@ size_t estimate_bytes_per_cpu(void)
 	return PROBE_QUEUE_SLOTS * sizeof(struct waiting_probe);
 }
 
+static uint64_t room_for_recipes(const struct budget *budget)
+{
+	return budget->estimate_bytes / 6 * 5;
+}
+
 void estimate_configure(struct sampler_bpf *bpf, struct budget *budget)
 {
-	/* We hold each recipe too, and each probe becomes up to three verdicts, kept twice. */
-	uint64_t recipe_bytes = 2 * hash_entry_bytes(sizeof(uint32_t), sizeof(struct recipe));
+	/* Each probe becomes up to three verdicts, which are kept twice. */
 	uint64_t probe_bytes = 7 * sizeof(struct probe);
 	uint64_t room = budget->estimate_bytes = budget->total_bytes / 4;
 
-	bpf_map__set_max_entries(bpf->maps.recipes, MIN(room / 2 / recipe_bytes, RECIPE_ID_LAST));
-	/* The kernel rounds a page's entry up to twice its size. */
-	bpf_map__set_max_entries(
-		bpf->maps.recipe_pages,
-		MIN(room / 3 / (2 * sizeof(struct recipe_page)) + 1, RECIPE_ID_LAST));
+	late_accesses_configure(bpf, room_for_recipes(budget));
+	bpf_program__set_autoload(bpf->progs.find_direct_map, true);
 	bpf_map__set_max_entries(bpf->maps.probe_queue, PROBE_QUEUE_SLOTS);
-	bpf_map__set_max_entries(bpf->maps.probe_log, MIN(room / 6 / probe_bytes, RECIPE_ID_LAST));
+	bpf_map__set_max_entries(bpf->maps.probe_log, MIN(room / 6 / probe_bytes, MOST_PROBES));
 }
 
-static void create_table(struct estimate *estimate)
+/* Without it, page sizes are not known, and the kernel's code and data are not read. */
+static void find_direct_map(struct sampler_bpf *bpf)
 {
-	estimate->table = recipe_table_create(bpf_map__max_entries(estimate->bpf->maps.recipes),
-					      estimate->frame_data_bytes);
-	estimate->table_created_us = g_get_monotonic_time();
-	estimate->control->recipes_full = false;
+	struct sysinfo machine = {};
+
+	sysinfo(&machine);
+
+	uint64_t physical_bytes = 2 * machine.totalram * machine.mem_unit + PHYSICAL_HOLE_BYTES;
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &physical_bytes,
+		    .ctx_size_in = sizeof(physical_bytes));
+
+	bpf_prog_test_run_opts(bpf_program__fd(bpf->progs.find_direct_map), &run);
 }
 
 /* CPUID, and so sysconf, gives a virtual machine the sum of caches that it cannot use. */
@@ -125,14 +121,17 @@ struct estimate *estimate_create(struct sampler_bpf *bpf, const struct capture_o
 		.bpf = bpf,
 		.control = &bpf->bss->estimate_control,
 		.grain = options->detail.grain,
-		.frame_data_bytes = budget->unwind_table_bytes,
-		.pages = g_hash_table_new(NULL, NULL),
-		.cold_pages = g_hash_table_new(NULL, NULL),
+		.op = options->op,
+		.late = late_accesses_create(bpf, room_for_recipes(budget), budget, error),
 		.log = log,
 		.log_emptied_us = g_get_monotonic_time(),
 	};
 	estimate->control->log_entries = log_entries;
-	create_table(estimate);
+	if (!estimate->late) {
+		estimate_destroy(estimate);
+		return NULL;
+	}
+	find_direct_map(bpf);
 	start_probes(estimate);
 	if (estimate->no_probes_because)
 		notice("every estimated level will be unknown, as %s", estimate->no_probes_because);
@@ -143,92 +142,13 @@ void estimate_destroy(struct estimate *estimate)
 {
 	munmap(estimate->log, estimate->control->log_entries * sizeof(struct probe));
 	verdicts_destroy(estimate->earlier);
-	recipe_table_destroy(estimate->table);
-	g_hash_table_unref(estimate->pages);
-	g_hash_table_unref(estimate->cold_pages);
+	g_clear_pointer(&estimate->late, late_accesses_destroy);
 	g_free(estimate);
 }
 
-/* Sends the recipes from this id on. They must be there before a page that names them. */
-static bool send_recipes(struct estimate *estimate, uint32_t first)
+struct late_accesses *estimate_late_accesses(const struct estimate *estimate)
 {
-	uint32_t count = recipe_table_next_id(estimate->table) - first;
-	g_autofree uint32_t *ids = g_new(uint32_t, count);
-	g_autofree struct recipe *recipes = g_new(struct recipe, count);
-
-	for (uint32_t i = 0; i < count; i++) {
-		ids[i] = first + i;
-		recipes[i] = *recipe_table_get(estimate->table, first + i);
-	}
-	return !count || bpf_map_update_batch(bpf_map__fd(estimate->bpf->maps.recipes), ids,
-					      recipes, &count, NULL) == 0;
-}
-
-static bool is_worth_decoding(struct estimate *estimate, void *frame)
-{
-	size_t samples = GPOINTER_TO_SIZE(g_hash_table_lookup(estimate->cold_pages, frame)) + 1;
-
-	if (g_hash_table_size(estimate->pages) < EAGER_PAGES || samples >= WARM_SAMPLES)
-		return true;
-	if (g_hash_table_size(estimate->cold_pages) == MAX_COLD_PAGES)
-		g_hash_table_remove_all(estimate->cold_pages);
-	g_hash_table_insert(estimate->cold_pages, frame, GSIZE_TO_POINTER(samples));
-	return false;
-}
-
-void estimate_add_page(struct estimate *estimate, struct mapped_files *files, uint64_t frame)
-{
-	const struct bpf_map *pages = estimate->bpf->maps.recipe_pages;
-	struct mapped_file *file = mapped_files_get(files, FRAME_FILE_ID(frame));
-	uint32_t first_new = recipe_table_next_id(estimate->table);
-	struct recipe_page page = {};
-	bool has_room = true;
-
-	if (!file || estimate->control->recipes_full ||
-	    !is_worth_decoding(estimate, GSIZE_TO_POINTER(frame)) ||
-	    !g_hash_table_add(estimate->pages, GSIZE_TO_POINTER(frame)))
-		return;
-	if (file->binary && !binary_has_changed(file->binary))
-		has_room = recipe_table_write_page(estimate->table, FRAME_FILE_ID(frame),
-						   file->binary, FRAME_FILE_OFFSET(frame), &page);
-	has_room &= send_recipes(estimate, first_new);
-	estimate->lacks_only_pages = has_room;
-	has_room &= bpf_map_update_elem(bpf_map__fd(pages), &frame, &page, BPF_ANY) == 0;
-	estimate->control->recipes_full = !has_room;
-	if (!has_room && estimate->lacks_only_pages)
-		g_hash_table_remove(estimate->pages, GSIZE_TO_POINTER(frame));
-	if (!has_room)
-		notice_once("there is no room to decode more code, so some samples have no access; "
-			    "raise --memory");
-}
-
-/* Old recipes stay in BPF's map, named by no page, until new ones take their ids. */
-static void forget_recipes(struct estimate *estimate)
-{
-	GHashTableIter pages;
-	void *frame;
-
-	g_hash_table_iter_init(&pages, estimate->pages);
-	while (g_hash_table_iter_next(&pages, &frame, NULL))
-		bpf_map_delete_elem(bpf_map__fd(estimate->bpf->maps.recipe_pages), &frame);
-	g_hash_table_remove_all(estimate->pages);
-	recipe_table_destroy(estimate->table);
-	create_table(estimate);
-}
-
-void estimate_prune(struct estimate *estimate, const struct mapped_files *files)
-{
-	GHashTableIter pages;
-	void *frame;
-
-	g_hash_table_iter_init(&pages, estimate->pages);
-	while (g_hash_table_iter_next(&pages, &frame, NULL)) {
-		if (mapped_files_is_current(files, FRAME_FILE_ID(GPOINTER_TO_SIZE(frame))))
-			continue;
-		bpf_map_delete_elem(bpf_map__fd(estimate->bpf->maps.recipe_pages), &frame);
-		g_hash_table_iter_remove(&pages);
-		estimate->control->recipes_full &= !estimate->lacks_only_pages;
-	}
+	return estimate->late;
 }
 
 static void empty_log(struct estimate *estimate)
@@ -246,8 +166,9 @@ void estimate_finish(struct estimate *estimate, struct profile *profile)
 	int64_t now_us = g_get_monotonic_time();
 	size_t logged = MIN(control->probe_count, control->log_entries);
 	g_autoptr(verdicts) latest = verdicts_create(estimate->log, logged, &estimate->scale);
-	uint64_t not_probed = levels_estimate(
-		profile, &(struct level_evidence){ latest, estimate->earlier, estimate->grain });
+	uint64_t not_probed =
+		levels_estimate(profile, &(struct level_evidence){ latest, estimate->earlier,
+								   estimate->grain, estimate->op });
 
 	if (estimate->no_probes_because)
 		profile_add_note(profile, "The timer's levels are unknown, as %s.",
@@ -263,6 +184,4 @@ void estimate_finish(struct estimate *estimate, struct profile *profile)
 		verdicts_destroy(estimate->earlier);
 		estimate->earlier = g_steal_pointer(&latest);
 	}
-	if (control->recipes_full && now_us - estimate->table_created_us >= RECIPES_KEPT_US)
-		forget_recipes(estimate);
 }

@@ -1,8 +1,7 @@
 /* The user-space side of bpf/memory/estimate.h: feeds it recipes, and reads its probes. */
 #pragma once
 
-#include "capture/budget.h"
-#include "capture/files/mapped_files.h"
+#include "capture/memory/late_accesses.h"
 #include "capture/options.h"
 
 struct estimate;
@@ -18,9 +17,7 @@ struct estimate *estimate_create(struct sampler_bpf *bpf, const struct capture_o
 				 const struct budget *budget, GError **error);
 void estimate_destroy(struct estimate *estimate);
 
-/* Answers MESSAGE_ESTIMATE: writes the recipes of the page that starts at this frame. */
-void estimate_add_page(struct estimate *estimate, struct mapped_files *files, uint64_t frame);
-/* Gives levels to an interval's timer samples, and drops those that --level leaves out. */
+/* It takes MESSAGE_ESTIMATE. */
+struct late_accesses *estimate_late_accesses(const struct estimate *estimate);
+/* Gives levels to an interval's timer samples, and drops those that --level or --op leaves out. */
 void estimate_finish(struct estimate *estimate, struct profile *profile);
-/* Frees the room of the pages whose files were retired. */
-void estimate_prune(struct estimate *estimate, const struct mapped_files *files);

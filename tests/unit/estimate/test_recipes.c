@@ -16,8 +16,9 @@
 #include <zstd.h>
 
 #include "arch/x86_64/decoder.h"
+#include "arch/x86_64/registers.h"
 #include "base/quantity.h"
-#include "estimate/recipe_table.h"
+#include "estimate/recipes.h"
 
 #define BURST_STEPS 300
 #define ACCESSES 2000
@@ -26,8 +27,7 @@ static uint8_t text[1 << 15], packed[1 << 16];
 
 struct library {
 	struct binary *binary;
-	struct recipe_table *table;
-	GHashTable *pages; /* by file offset */
+	struct code_store *store;
 	uint64_t base;
 };
 
@@ -36,15 +36,14 @@ struct machine {
 	uint64_t flags;
 };
 
-static struct library open_library(void *function, uint32_t capacity)
+static struct library open_library(void *function)
 {
 	Dl_info found;
 
 	assert_true(dladdr(function, &found));
 	return (struct library){
 		binary_open(open(found.dli_fname, O_RDONLY), found.dli_fname, -1, NULL),
-		recipe_table_create(capacity, MIB),
-		g_hash_table_new_full(NULL, NULL, NULL, g_free),
+		code_store_create(MIB, MIB),
 		(uint64_t)found.dli_fbase,
 	};
 }
@@ -52,26 +51,31 @@ static struct library open_library(void *function, uint32_t capacity)
 static void close_library(struct library *library)
 {
 	binary_close(library->binary);
-	recipe_table_destroy(library->table);
-	g_hash_table_unref(library->pages);
+	code_store_destroy(library->store);
 }
 
-static uint32_t recipe_id_at(struct library *library, uint64_t ip)
+static struct recipe recipe_at(struct library *library, uint64_t ip)
 {
-	struct recipe_page *page;
-	uint64_t offset, first;
+	uint64_t offset;
 
 	if (!binary_offset_of(library->binary, ip - library->base, &offset))
-		return RECIPE_ID_UNKNOWN;
-	first = address_at_grain(offset, GRAIN_PAGE);
-	page = g_hash_table_lookup(library->pages, (void *)first);
-	if (!page) {
-		page = g_new(struct recipe_page, 1);
-		assert_true(
-			recipe_table_write_page(library->table, 1, library->binary, first, page));
-		g_hash_table_insert(library->pages, (void *)first, page);
-	}
-	return page->ids[offset - first];
+		return (struct recipe){ .is_unknown = true };
+	return recipe_in_file(library->store, 1, library->binary, offset);
+}
+
+/* What BPF would send. The child is a fork, so its code is ours. */
+static struct undecoded_message message_at(const struct machine *machine)
+{
+	uint64_t ip = machine->slots[RECIPE_SLOT_IP];
+	struct undecoded_message message = { .thread_pointer = machine->slots[RECIPE_SLOT_THREAD],
+					     .condition_flags = machine->flags,
+					     .blocks_read = (1 << CODE_BLOCKS) - 1,
+					     .registers.pc = ip };
+
+	memcpy(message.registers.general, machine->slots, sizeof(message.registers.general));
+	memcpy(message.code, (void *)((ip / CODE_BLOCK_BYTES - CODE_BLOCKS / 2) * CODE_BLOCK_BYTES),
+	       sizeof(message.code));
+	return message;
 }
 
 static struct machine step(pid_t child)
@@ -117,16 +121,14 @@ static bool is_recovered(struct library *library, pid_t child, const struct inst
 			 const struct machine *before, const struct machine *after)
 {
 	uint64_t ip = after->slots[RECIPE_SLOT_IP];
-	uint32_t id = recipe_id_at(library, ip);
-	const struct recipe *recipe =
-		id >= RECIPE_ID_FIRST ? recipe_table_get(library->table, id) : NULL;
+	struct recipe recipe = recipe_at(library, ip);
 	bool others;
-	int chosen = recipe ? recipe_choose_way(recipe, after->flags, &others) : -1;
+	int chosen = recipe_choose_way(&recipe, after->flags, &others);
 
 	if (chosen < 0)
 		return false;
 
-	const struct recipe_way *way = &recipe->ways[chosen];
+	const struct recipe_way *way = &recipe.ways[chosen];
 
 	if (way->op == OP_NONE || ip + way->distance != ran->address) {
 		assert_true(others || way->flags & ACCESS_DOUBTFUL || way->distance == 0);
@@ -134,7 +136,7 @@ static bool is_recovered(struct library *library, pid_t child, const struct inst
 	}
 	if (way->address != RECIPE_ADDRESS_EXACT)
 		return false;
-	if (follow(recipe, way, *after, child) != true_address(&ran->accesses[0], before))
+	if (follow(&recipe, way, *after, child) != true_address(&ran->accesses[0], before))
 		fail_msg("wrong address for the access at %#lx", ran->address - library->base);
 	return true;
 }
@@ -142,7 +144,25 @@ static bool is_recovered(struct library *library, pid_t child, const struct inst
 struct tally {
 	int accesses;
 	int recovered;
+	int right_without_file, wrong_without_file;
 };
+
+/* As for JIT code: from the bytes around the sample, and from its registers alone. */
+static void check_without_file(const struct instruction *ran, const struct machine *before,
+			       const struct machine *after, struct tally *tally)
+{
+	struct undecoded_message message = message_at(after);
+	struct recipe recipe = recipe_in_message(&message);
+	struct estimated_access access = recipe_follow(&recipe, &message);
+
+	if (!access.address || !access.distance ||
+	    access.flags & (ACCESS_DOUBTFUL | ACCESS_NEXT_NODE))
+		return;
+	if (access.address == true_address(&ran->accesses[0], before))
+		tally->right_without_file++;
+	else
+		tally->wrong_without_file++;
+}
 
 static void check_burst(struct library *library, pid_t child, struct tally *tally)
 {
@@ -152,7 +172,7 @@ static void check_burst(struct library *library, pid_t child, struct tally *tall
 		uint64_t ip = before.slots[RECIPE_SLOT_IP];
 		struct instruction ran;
 
-		if (recipe_id_at(library, ip) == RECIPE_ID_UNKNOWN)
+		if (recipe_at(library, ip).is_unknown)
 			return;
 		after = step(child);
 		assert_true(x86_decode((uint8_t *)ip, INSTRUCTION_MAX_BYTES, ip, &ran));
@@ -160,13 +180,14 @@ static void check_burst(struct library *library, pid_t child, struct tally *tall
 			continue;
 		tally->accesses++;
 		tally->recovered += is_recovered(library, child, &ran, &before, &after);
+		check_without_file(&ran, &before, &after, tally);
 	}
 }
 
 /* A timer stops the child every few milliseconds, for a burst of steps. */
 static void check_library(void *function, void (*work)(void))
 {
-	struct library library = open_library(function, RECIPE_ID_LAST);
+	struct library library = open_library(function);
 	struct tally tally = {};
 	pid_t child = fork();
 
@@ -184,8 +205,12 @@ static void check_library(void *function, void (*work)(void))
 	}
 	kill(child, SIGKILL);
 	waitpid(child, NULL, 0);
-	print_message("%d of %d addresses recovered\n", tally.recovered, tally.accesses);
+	print_message("%d of %d addresses recovered; without the file %d, and %d wrong\n",
+		      tally.recovered, tally.accesses, tally.right_without_file,
+		      tally.wrong_without_file);
 	assert_true(tally.accesses >= ACCESSES && tally.recovered * 100 >= tally.accesses * 60);
+	assert_true(tally.right_without_file * 100 >= tally.accesses * 50);
+	assert_true(tally.wrong_without_file * 100 <= tally.accesses * 3);
 	close_library(&library);
 }
 
@@ -216,24 +241,61 @@ static void recipes_give_true_addresses(void **state)
 	check_library(lzma_easy_buffer_encode, run_lzma);
 }
 
-static void a_full_table_says_so(void **state)
+/* The truth is what decoding from the function's start gives. */
+static void decoding_around_an_instruction_finds_its_neighbours(void **state)
 {
-	struct library library = open_library(deflate, 3);
-	struct recipe_page page;
-	uint64_t offset;
+	struct library library = open_library(deflate);
+	const struct function_code *function = code_store_function_at(
+		library.store, 1, library.binary, (uint64_t)deflate - library.base);
+	const size_t before = 100;
+	size_t found = 0;
 
-	assert_true(binary_offset_of(library.binary, (uint64_t)deflate - library.base, &offset));
-	assert_false(recipe_table_write_page(library.table, 1, library.binary,
-					     address_at_grain(offset, GRAIN_PAGE), &page));
-	assert_int_equal(recipe_table_next_id(library.table), RECIPE_ID_FIRST + 3);
+	assert_true(function && function->count > 1000);
+	for (size_t i = before; i < function->count; i++) {
+		uint64_t known = function->instructions[i].address;
+		g_autoptr(function_code) around = function_code_decode_around(
+			function->decoder, function->bytes + (known - before - function->address),
+			before + 1, known - before, known);
+
+		found += around && around->count >= 3;
+		for (size_t n = 0; around && n < around->count; n++)
+			assert_non_null(
+				function_code_at(function, around->instructions[n].address));
+	}
+	assert_in_range(found, (function->count - before) * 99 / 100, function->count);
 	close_library(&library);
+}
+
+static void data_before_code_is_passed_over(void **state)
+{
+	struct undecoded_message message = { .blocks_read = 1 << CODE_BLOCKS / 2,
+					     .registers.pc = 0x7000 + 200,
+					     .registers.general[UNWIND_RDI] = 0x5000 };
+	uint8_t *block = message.code[CODE_BLOCKS / 2];
+	struct recipe recipe;
+
+	/* No instruction starts with 6. Then come no-ops, and `mov 8(%rdi), %rax`. */
+	memset(block, 6, 160);
+	memset(block + 160, 0x90, CODE_BLOCK_BYTES - 160);
+	memcpy(block + 196, (uint8_t[]){ 0x48, 0x8b, 0x47, 8 }, 4);
+	recipe = recipe_in_message(&message);
+	assert_int_equal(recipe_follow(&recipe, &message).address, 0x5008);
+	message.registers.general[UNWIND_RDI] = -0x5000;
+	assert_int_equal(recipe_follow(&recipe, &message).address, 0);
+
+	memset(block, 6, 200);
+	recipe = recipe_in_message(&message);
+	assert_int_equal(recipe_follow(&recipe, &message).op, OP_UNKNOWN);
+	message.blocks_read = 0;
+	assert_true(recipe_in_message(&message).is_unknown);
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(recipes_give_true_addresses),
-		cmocka_unit_test(a_full_table_says_so),
+		cmocka_unit_test(decoding_around_an_instruction_finds_its_neighbours),
+		cmocka_unit_test(data_before_code_is_passed_over),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
