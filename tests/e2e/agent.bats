@@ -81,7 +81,7 @@ events_added() {
 	((ADDED == 1))
 }
 
-@test "a shared timer gives memory each sample of user code, and --op takes none from the stacks" {
+@test "a shared timer gives memory each sample, and --op takes none from the stacks" {
 	local load=(sh -c "$WORKLOADS/touch_pages 2000 20; $WORKLOADS/memory chase 4096 0.5 >/dev/null")
 	local op in_kernel
 	for op in load store; do
@@ -91,10 +91,11 @@ events_added() {
 		assert_balanced stacks.json
 		assert_balanced memory.json
 		in_kernel=$(samples $op.folded '_\[k\]$')
-		((in_kernel > 0 && $(jq .taken memory.json) == $(jq .shown stacks.json) - in_kernel))
+		((in_kernel > 0 && $(jq .taken memory.json) == $(jq .shown stacks.json)))
 		assert_between "$(samples $op.folded ';chase$')" 20 100
 	done
-	assert_share load.mem.folded ';chase;' . 80 100
+	grep -v '_\[k\]' load.mem.folded >user.folded
+	assert_share user.folded ';chase;' . 80 100
 	[[ $(samples store.mem.folded ';chase;') == 0 ]]
 }
 
