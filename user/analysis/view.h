@@ -14,4 +14,6 @@ struct view {
 	bool callers; /* a tree starts at the sampled functions, and leads to their callers */
 	bool totals;  /* one row for each value of the keys, with no split by function */
 	size_t memory_bytes; /* for the profile and what is made of it; 0 for no limit */
+	const char *binary;  /* --binary and --symfs, or NULL: for the profiles of optimizers */
+	const char *symfs;
 };

@@ -100,6 +100,15 @@ const char *binary_build_id(const struct binary *binary)
 	return binary->image->build_id;
 }
 
+bool binary_has_build_id(const struct binary *binary, const char *recorded)
+{
+	const char *actual = binary_build_id(binary);
+	size_t common = actual ? MIN(strlen(recorded), strlen(actual)) : 0;
+
+	return common && strncmp(recorded, actual, common) == 0 &&
+	       !recorded[common + strspn(recorded + common, "0")];
+}
+
 int binary_fd(const struct binary *binary)
 {
 	return binary->image->fd;

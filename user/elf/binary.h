@@ -27,6 +27,8 @@ DEFINE_AUTOPTR(binary, binary_close)
 const struct arch *binary_arch(const struct binary *binary);
 /* Lower-case hex, or NULL. */
 const char *binary_build_id(const struct binary *binary);
+/* Whether a profile's ID is its own. Older perf pads a short one with zeros; all cut a long one. */
+bool binary_has_build_id(const struct binary *binary, const char *recorded);
 /* The file itself, and the root that it was opened with or -1. Both stay the binary's. */
 int binary_fd(const struct binary *binary);
 int binary_root_fd(const struct binary *binary);

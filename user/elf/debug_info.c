@@ -13,6 +13,7 @@
 #define MAX_DIE_DEPTH 192
 #define MAX_ORIGIN_HOPS 8
 #define NO_SCOPE UINT32_MAX
+#define ATTRIBUTE_DISCRIMINATOR 0x2136 /* DW_AT_GNU_discriminator, which libdw does not name */
 /* What libdw allocates, as measured. */
 #define LIBDW_BYTES_PER_UNIT (2 * KIB)
 #define LIBDW_BYTES_PER_LINE_BYTE 16
@@ -358,6 +359,15 @@ static bool follow_origin(struct debug_info *info, Dwarf_Die *die)
 	return link.form != DW_FORM_ref_sig8 && dwarf_formref_die(&link, die);
 }
 
+/* 0 if the DIE itself does not have it. */
+static uint32_t number_of(Dwarf_Die *die, unsigned int name)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word number;
+
+	return dwarf_formudata(dwarf_attr(die, name, &attribute), &number) ? 0 : number;
+}
+
 static void name_frame(struct debug_info *info, struct dwarf_file *file, Dwarf_Die die,
 		       struct source_frame *frame)
 {
@@ -366,6 +376,8 @@ static void name_frame(struct debug_info *info, struct dwarf_file *file, Dwarf_D
 	do {
 		if (!frame->function)
 			frame->function = dwarf_file_string(file, &die, DW_AT_name);
+		if (!frame->function_line)
+			frame->function_line = number_of(&die, DW_AT_decl_line);
 		if (!frame->linkage_name)
 			frame->linkage_name =
 				dwarf_file_string(file, &die, DW_AT_linkage_name)
@@ -397,13 +409,15 @@ static struct source_frame place_of_address(struct debug_info *info, Dwarf_Die *
 					    uint64_t address)
 {
 	Dwarf_Line *line = dwarf_getsrc_die(unit, address);
+	unsigned int discriminator;
 	int number;
 
-	if (!line || dwarf_lineno(line, &number))
+	if (!line || dwarf_lineno(line, &number) || dwarf_linediscriminator(line, &discriminator))
 		return (struct source_frame){ 0 };
 	return (struct source_frame){
 		.file = full_path(info, unit, dwarf_linesrc(line, NULL, NULL)),
 		.line = number,
+		.discriminator = discriminator,
 	};
 }
 
@@ -420,6 +434,7 @@ static struct source_frame place_of_call(struct debug_info *info, Dwarf_Die *uni
 	return (struct source_frame){
 		.file = full_path(info, unit, dwarf_filesrc(files, file, NULL, NULL)),
 		.line = line,
+		.discriminator = number_of(call, ATTRIBUTE_DISCRIMINATOR),
 	};
 }
 

@@ -24,6 +24,8 @@ struct source_frame {
 	const char *linkage_name; /* or NULL */
 	const char *file;	  /* or NULL */
 	uint32_t line;
+	uint32_t discriminator; /* tells the blocks of one line apart */
+	uint32_t function_line; /* where the function is declared; 0 if that is not known */
 };
 
 #define MAX_SOURCE_FRAMES 64

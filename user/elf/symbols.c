@@ -237,6 +237,7 @@ static struct symbol symbol_of(const struct entry *entry, const char *name)
 		.start = entry->start,
 		.size = entry->size,
 		.is_resolver = ELF64_ST_TYPE(entry->info) == STT_GNU_IFUNC,
+		.is_local = ELF64_ST_BIND(entry->info) == STB_LOCAL,
 	};
 }
 

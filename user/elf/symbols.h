@@ -13,6 +13,7 @@ struct symbol {
 	uint64_t size;
 	bool is_stub;	  /* a PLT entry that jumps to `name` */
 	bool is_resolver; /* it only picks an implementation of `name`: an IFUNC */
+	bool is_local;
 };
 
 /* Of several names for the address, each gives the public one. */

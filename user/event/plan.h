@@ -13,6 +13,7 @@ struct sampling_request {
 	uint32_t least_latency;	       /* --ldlat, or 0 */
 	uint64_t memory_timer_hz;      /* the default rate of --source timer, or 0 for 499 */
 	bool wakers;		       /* --wakers */
+	bool branches;		       /* -b */
 	bool default_beside_waits;     /* off-cpu alone does not replace the default event */
 	const char *event_list;	       /* --event-list: a vendor's JSON file, or NULL */
 	const struct machine *machine; /* NULL for the one that we run on */

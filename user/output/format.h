@@ -11,6 +11,7 @@ enum view_option {
 	VIEW_SORT,
 	VIEW_CALLERS,
 	VIEW_TOTALS,
+	VIEW_BINARY,
 	VIEW_OPTION_COUNT,
 };
 
@@ -18,12 +19,13 @@ struct format {
 	const char *name;
 	const char *endings[3]; /* of the file names that imply it */
 	profile_writer *write;
-	bool appends;	  /* intervals can follow one another in a stream */
-	bool is_binary;	  /* not for a terminal */
-	bool has_stacks;  /* so it needs whole ones */
-	bool sums_events; /* its counts do not tell them apart */
-	bool has_rows;	  /* so it can show every key of --by */
-	bool has_all;	  /* whoever reads it chooses the view, so it needs every detail */
+	bool appends;	   /* intervals can follow one another in a stream */
+	bool is_binary;	   /* not for a terminal */
+	bool has_stacks;   /* so it needs whole ones */
+	bool sums_events;  /* its counts do not tell them apart */
+	bool has_rows;	   /* so it can show every key of --by */
+	bool has_all;	   /* whoever reads it chooses the view, so it needs every detail */
+	bool has_branches; /* it shows or uses branch records */
 	/* Scripts read it, so a function with no symbol has its offset only with --offsets. */
 	bool unnamed_by_file;
 	enum inlines inlines; /* without --inlines */

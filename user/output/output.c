@@ -107,7 +107,7 @@ static bool choose_formats(struct outputs *outputs, const GPtrArray *names, GErr
 
 static const char *const option_names[VIEW_OPTION_COUNT] = {
 	[VIEW_INLINES] = "--inlines", [VIEW_WEIGHT] = "--weight", [VIEW_SORT] = "--sort",
-	[VIEW_CALLERS] = "--callers", [VIEW_TOTALS] = "--totals",
+	[VIEW_CALLERS] = "--callers", [VIEW_TOTALS] = "--totals", [VIEW_BINARY] = "--binary",
 };
 
 /* Refuses an option that would change nothing. */

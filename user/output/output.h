@@ -13,7 +13,9 @@ struct output_request {
 	bool offsets;	  /* --offsets */
 	uint32_t options; /* a mask of 1 << enum view_option: those that were given */
 	bool sort_by_total;
-	bool kind_unknown; /* it is that of a file which is still to be read */
+	bool kind_unknown;  /* it is that of a file which is still to be read */
+	const char *binary; /* --binary and --symfs, or NULL */
+	const char *symfs;
 };
 
 struct outputs;

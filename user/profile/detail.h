@@ -13,4 +13,5 @@ struct detail {
 	enum grain grain;	/* of data addresses */
 	enum grain shown_grain; /* the same, for a source that has no levels, and so no findings */
 	bool times;		/* the interval of each sample */
+	bool branches;		/* branch records */
 };

@@ -35,6 +35,7 @@ struct profile_store {
 	GHashTable *locations;
 	GHashTable *named_locations;
 	GHashTable *samples;
+	GHashTable *branches;
 	const struct stack
 		*recent_stacks[1 << RECENT_STACK_BITS]; /* spares most lookups in `stacks` */
 };
@@ -69,6 +70,7 @@ DEFINE_SET(object, sizeof(struct data_object))
 DEFINE_SET(stack, sizeof(struct stack))
 DEFINE_SET(location, offsetof(struct location, address))
 DEFINE_SET(sample, sizeof(struct sample_key))
+DEFINE_SET(branch, sizeof(struct branch_key))
 
 static guint named_location_hash(const void *item)
 {
@@ -102,6 +104,7 @@ struct profile *profile_create(enum profile_kind kind)
 	store->locations = g_hash_table_new(location_hash, location_equal);
 	store->named_locations = g_hash_table_new(named_location_hash, named_location_equal);
 	store->samples = g_hash_table_new(sample_hash, sample_equal);
+	store->branches = g_hash_table_new(branch_hash, branch_equal);
 
 	profile->kind = kind;
 	profile->store = store;
@@ -113,6 +116,7 @@ struct profile *profile_create(enum profile_kind kind)
 	profile->locations = g_ptr_array_new();
 	profile->listings = g_ptr_array_new();
 	profile->layouts = g_ptr_array_new();
+	profile->branches = g_ptr_array_new();
 	accounting_init(&profile->accounting);
 	return profile;
 }
@@ -125,9 +129,11 @@ void profile_destroy(struct profile *profile)
 	struct profile_store *store = profile->store;
 	GHashTable *sets[] = { store->strings,	 store->modules,	 store->tasks,
 			       store->objects,	 store->stacks,		 store->samples,
-			       store->locations, store->named_locations, profile->labels };
+			       store->locations, store->named_locations, store->branches,
+			       profile->labels };
 	GPtrArray *lists[] = { profile->notes,	  profile->samples, profile->locations,
-			       profile->listings, profile->layouts, store->blocks };
+			       profile->listings, profile->layouts, profile->branches,
+			       store->blocks };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(sets); i++)
 		g_hash_table_unref(sets[i]);
@@ -159,7 +165,8 @@ void *profile_allocate(struct profile *profile, size_t size)
 size_t profile_bytes(const struct profile *profile)
 {
 	return profile->store->bytes +
-	       (profile->samples->len + profile->locations->len) * LIST_ENTRY_BYTES;
+	       (profile->samples->len + profile->locations->len + profile->branches->len) *
+		       LIST_ENTRY_BYTES;
 }
 
 /* Of a profile of stacks, an output makes either rows or a call tree. */
@@ -512,6 +519,57 @@ void profile_rekey(struct profile *profile, bool (*change)(struct sample_key *ke
 		}
 	}
 	g_ptr_array_set_size(profile->samples, kept);
+}
+
+static void sum_branch(struct branch *sum, const struct branch *part)
+{
+	sum->count += part->count;
+	sum->mispredicted += part->mispredicted;
+}
+
+void profile_add_branch(struct profile *profile, const struct branch *branch)
+{
+	struct branch empty = { branch->key };
+	struct branch_key *key = &empty.key;
+
+	if (!key->task)
+		key->task = profile_task(profile, &(struct task){});
+	if (key->start &&
+	    (key->start->module != key->from->module || key->start->offset > key->from->offset))
+		key->start = NULL;
+
+	struct branch *sum = g_hash_table_lookup(profile->store->branches, &empty);
+
+	if (!sum) {
+		sum = insert_copy(profile, profile->store->branches, &empty, sizeof(empty));
+		g_ptr_array_add(profile->branches, sum);
+	}
+	sum_branch(sum, branch);
+}
+
+void profile_rekey_branches(struct profile *profile,
+			    bool (*change)(struct branch_key *key, void *context), void *context)
+{
+	GHashTable *set = profile->store->branches;
+	guint kept = 0;
+
+	g_hash_table_remove_all(set);
+	for (guint i = 0; i < profile->branches->len; i++) {
+		struct branch *branch = g_ptr_array_index(profile->branches, i);
+
+		if (!change(&branch->key, context))
+			continue;
+
+		struct branch *equal = g_hash_table_lookup(set, branch);
+
+		if (equal) {
+			sum_branch(equal, branch);
+		} else {
+			g_hash_table_add(set, branch);
+			g_ptr_array_index(profile->branches, kept++) = branch;
+		}
+	}
+	g_ptr_array_set_size(profile->branches, kept);
 }
 
 bool sample_offset_tells_field(const struct sample_key *key)

@@ -134,6 +134,27 @@ struct sample {
 	struct sample_values values;
 };
 
+/* A taken branch, and the range of code that ran straight up to it. */
+struct branch_key {
+	const struct task *task;
+	const struct location *start; /* where the branch before it led; NULL if not known */
+	const struct location *from;  /* the branch itself, which ends the range */
+	const struct location *to;
+	uint32_t window;
+	uint32_t event;
+};
+
+/* The branch records that came with samples, summed. They are no samples, and have no stacks. */
+struct branch {
+	struct branch_key key;
+	uint64_t count;
+	uint64_t mispredicted;
+};
+
+#define NOTE_BRANCHES_LEFT_OUT "Memory was short, so some branch records are left out."
+/* Beside "instructions", the event of a trace. Views that add up events leave it out. */
+#define TRACED_CALLS_EVENT "calls"
+
 enum profile_kind {
 	PROFILE_STACKS,
 	PROFILE_MEMORY,
@@ -186,6 +207,7 @@ struct profile {
 	GPtrArray *locations; /* struct location */
 	GPtrArray *listings;  /* struct listing (profile/listing.h) */
 	GPtrArray *layouts;   /* struct layout (profile/listing.h) */
+	GPtrArray *branches;  /* struct branch, each key once */
 	struct accounting accounting;
 	/* Counts by latency_bucket() for each op and level; NULL where they are not known. */
 	uint64_t *histograms[OP_COUNT][LEVEL_COUNT];
@@ -259,12 +281,26 @@ bool profile_has(const struct profile *profile, const struct sample_key *key);
 void profile_rekey(struct profile *profile, bool (*change)(struct sample_key *key, void *context),
 		   void *context);
 
+/*
+ * Sums into the key's branch. A start that cannot lead straight to the branch is left out, as after
+ * an interrupt that was not recorded. A NULL task becomes "[unknown]".
+ */
+void profile_add_branch(struct profile *profile, const struct branch *branch);
+/* Lets `change` rewrite each key or, by returning false, drop it. Those that become equal merge. */
+void profile_rekey_branches(struct profile *profile,
+			    bool (*change)(struct branch_key *key, void *context), void *context);
+
 /* Whether the sample's offset is in an object small enough for it to stand for a field. */
 bool sample_offset_tells_field(const struct sample_key *key);
 
 static inline const struct sample *profile_sample(const struct profile *profile, size_t index)
 {
 	return g_ptr_array_index(profile->samples, index);
+}
+
+static inline const struct branch *profile_branch(const struct profile *profile, size_t index)
+{
+	return g_ptr_array_index(profile->branches, index);
 }
 
 static inline const struct profile_event *profile_event(const struct profile *profile, size_t index)

@@ -51,6 +51,14 @@ static bool renumber_event(struct sample_key *key, void *context)
 	return number >= 0;
 }
 
+static bool renumber_branch_event(struct branch_key *key, void *context)
+{
+	int number = ((const int *)context)[key->event];
+
+	key->event = number;
+	return number >= 0;
+}
+
 void profile_keep_events_of(struct profile *profile, bool waits)
 {
 	struct profile_event *events = (struct profile_event *)profile->events->data;
@@ -64,6 +72,7 @@ void profile_keep_events_of(struct profile *profile, bool waits)
 	}
 	g_array_set_size(profile->events, kept);
 	profile_rekey(profile, renumber_event, numbers);
+	profile_rekey_branches(profile, renumber_branch_event, numbers);
 	if (!waits) {
 		g_tree_remove_all(profile->accounting.time_ns);
 		profile->accounting.reused_stack_ns = 0;

@@ -216,6 +216,36 @@ static bool read_sample(struct pprof_file *file, const void *part, GError **erro
 	return true;
 }
 
+static const struct location *location_of(struct pprof_file *file, uint64_t id)
+{
+	const struct place *place = pprof_file_find(file, file->locations, id);
+
+	return place ? place->location : NULL;
+}
+
+static bool read_branch(struct pprof_file *file, const void *part, GError **error)
+{
+	const Pprof__Branch *message = part;
+	struct profile *profile = file->profile;
+	struct task task = { message->pid, message->tid, pprof_file_string(file, message->thread),
+			     pprof_file_string(file, message->process),
+			     pprof_file_string(file, message->cgroup) };
+	struct branch branch = {
+		{ profile_task(profile, &task), location_of(file, message->start_location_id),
+		  location_of(file, message->from_location_id),
+		  location_of(file, message->to_location_id), message->window, message->event },
+		message->count,
+		MIN(message->mispredicted, message->count),
+	};
+
+	file->is_damaged |= !branch.key.from || !branch.key.to ||
+			    message->event >= MAX(profile->events->len, 1) ||
+			    message->window >= MAX(profile->windows->len, 1);
+	if (!file->is_damaged && branch.count)
+		profile_add_branch(profile, &branch);
+	return true;
+}
+
 static bool read_value_type(struct pprof_file *file, const void *part, GError **error)
 {
 	const Pprof__ValueType *message = part;
@@ -261,17 +291,12 @@ static bool read_parts(struct pprof_file *file, const struct input_options *opti
 		const char *field;
 		pprof_visitor *read;
 	} kinds[] = {
-		{ "event", pprof_read_event },
-		{ "window", pprof_read_window },
-		{ "module", pprof_read_module },
-		{ "mapping", read_mapping },
-		{ "function", read_function },
-		{ "location", read_location },
-		{ "object", read_object },
-		{ "sample", read_sample },
-		{ "histogram", pprof_read_histogram },
-		{ "listing", pprof_read_listing },
-		{ "layout", pprof_read_layout },
+		{ "event", pprof_read_event },	   { "window", pprof_read_window },
+		{ "module", pprof_read_module },   { "mapping", read_mapping },
+		{ "function", read_function },	   { "location", read_location },
+		{ "object", read_object },	   { "sample", read_sample },
+		{ "branch", read_branch },	   { "histogram", pprof_read_histogram },
+		{ "listing", pprof_read_listing }, { "layout", pprof_read_layout },
 	};
 
 	for (int i = 0; i < LABEL_COUNT; i++)

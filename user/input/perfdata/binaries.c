@@ -109,15 +109,6 @@ static bool was_recorded_here(const struct recording *recording)
 	       g_strcmp0(recording->release, here.release) == 0;
 }
 
-/* Older perf pads a short ID with zeros, and all cut a long one at 20 bytes. */
-static bool build_ids_agree(const char *recorded, const char *actual)
-{
-	size_t common = actual ? MIN(strlen(recorded), strlen(actual)) : 0;
-
-	return common && strncmp(recorded, actual, common) == 0 &&
-	       !recorded[common + strspn(recorded + common, "0")];
-}
-
 /* Of the processes that it is the vDSO for; 0 if it is none. */
 static uint8_t vdso_word_bytes(const struct recorded_file *file)
 {
@@ -133,8 +124,7 @@ static const char *objection(const struct binaries *binaries, const struct recor
 	struct stat status;
 
 	if (build_id)
-		return build_ids_agree(build_id, binary_build_id(binary)) ? NULL
-									  : "build-id-differs";
+		return binary_has_build_id(binary, build_id) ? NULL : "build-id-differs";
 	if (vdso_word_bytes(file))
 		return was_recorded_here(binaries->recording) ? NULL : "no-build-id";
 	if (binaries->options->symfs)

@@ -240,6 +240,33 @@ static void put_listing(struct pprof_sink *sink, const struct listing *listing)
 	PPROF_APPEND(sink, listing, &message);
 }
 
+static uint64_t location_id(struct pprof_sink *sink, const struct location *location)
+{
+	return location ? g_array_index(pprof_sink_stack(sink, &(struct stack){ NULL, location }),
+					uint64_t, 0)
+			: 0;
+}
+
+static void put_branch(struct pprof_sink *sink, const struct branch *branch)
+{
+	const struct branch_key *key = &branch->key;
+	Pprof__Branch message = PPROF__BRANCH__INIT;
+
+	PPROF_SET(message, start_location_id, location_id(sink, key->start));
+	PPROF_SET(message, from_location_id, location_id(sink, key->from));
+	PPROF_SET(message, to_location_id, location_id(sink, key->to));
+	PPROF_SET(message, count, branch->count);
+	PPROF_SET(message, mispredicted, branch->mispredicted);
+	PPROF_SET(message, event, key->event);
+	PPROF_SET(message, window, key->window);
+	PPROF_SET(message, pid, key->task->pid);
+	PPROF_SET(message, tid, key->task->tid);
+	PPROF_SET(message, thread, pprof_sink_string(sink, key->task->comm));
+	PPROF_SET(message, process, pprof_sink_string(sink, key->task->process));
+	PPROF_SET(message, cgroup, pprof_sink_string(sink, key->task->cgroup));
+	PPROF_APPEND(sink, branch, &message);
+}
+
 static void put_layout(struct pprof_sink *sink, const struct layout *layout)
 {
 	Pprof__Layout message = PPROF__LAYOUT__INIT;
@@ -341,6 +368,8 @@ bool pprof_write(const struct profile *profile, const struct view *view, FILE *s
 			if (profile->histograms[op][level])
 				put_histogram(&sink, profile->histograms[op][level], op, level);
 	put_samples(&sink, profile, &columns);
+	for (guint i = 0; i < profile->branches->len; i++)
+		put_branch(&sink, profile_branch(profile, i));
 	for (guint i = 0; i < profile->listings->len; i++)
 		put_listing(&sink, g_ptr_array_index(profile->listings, i));
 	for (guint i = 0; i < profile->layouts->len; i++)

@@ -15,7 +15,7 @@ struct walker {
 	uint32_t leaf;
 };
 
-struct branch {
+struct tree_branch {
 	const char *name;
 	uint32_t node;	 /* from the root down */
 	GArray *walkers; /* struct walker, from the leaves up */
@@ -35,7 +35,7 @@ struct printer {
 
 static void branch_destroy(void *item)
 {
-	struct branch *branch = item;
+	struct tree_branch *branch = item;
 
 	if (branch->walkers)
 		g_array_unref(branch->walkers);
@@ -44,22 +44,22 @@ static void branch_destroy(void *item)
 	g_free(branch);
 }
 
-static void add_callees(const struct printer *printer, const struct branch *caller,
+static void add_callees(const struct printer *printer, const struct tree_branch *caller,
 			GPtrArray *branches)
 {
 	const struct call_node *nodes = printer->tree->nodes;
 
 	for (uint32_t node = caller->node + 1; node < nodes[caller->node].end;
 	     node = nodes[node].end) {
-		struct branch callee = { nodes[node].frame->text, node, NULL, printer->selves[node],
-					 printer->totals[node] };
+		struct tree_branch callee = { nodes[node].frame->text, node, NULL,
+					      printer->selves[node], printer->totals[node] };
 
 		if (callee.total.samples)
 			g_ptr_array_add(branches, g_memdup2(&callee, sizeof(callee)));
 	}
 }
 
-static void add_callers(const struct printer *printer, const struct branch *callee,
+static void add_callers(const struct printer *printer, const struct tree_branch *callee,
 			GPtrArray *branches)
 {
 	g_autoptr(GHashTable) by_frame = g_hash_table_new(NULL, NULL);
@@ -67,10 +67,10 @@ static void add_callers(const struct printer *printer, const struct branch *call
 	for (guint i = 0; i < callee->walkers->len; i++) {
 		struct walker walker = g_array_index(callee->walkers, struct walker, i);
 		const struct call_node *node = &printer->tree->nodes[walker.node];
-		struct branch *branch = g_hash_table_lookup(by_frame, node->frame);
+		struct tree_branch *branch = g_hash_table_lookup(by_frame, node->frame);
 
 		if (!branch) {
-			branch = g_new0(struct branch, 1);
+			branch = g_new0(struct tree_branch, 1);
 			branch->name = node->frame->text;
 			branch->walkers = g_array_new(false, false, sizeof(walker));
 			g_hash_table_insert(by_frame, (void *)node->frame, branch);
@@ -85,7 +85,8 @@ static void add_callers(const struct printer *printer, const struct branch *call
 
 static int compare_branches(const void *one_item, const void *other_item, void *context)
 {
-	const struct branch *one = *(void *const *)one_item, *other = *(void *const *)other_item;
+	const struct tree_branch *one = *(void *const *)one_item,
+				 *other = *(void *const *)other_item;
 	const struct printer *printer = context;
 	uint64_t first = sample_amount(&one->total, printer->by_weight);
 	uint64_t second = sample_amount(&other->total, printer->by_weight);
@@ -93,7 +94,7 @@ static int compare_branches(const void *one_item, const void *other_item, void *
 	return (first < second) - (first > second) ?: strcmp(one->name, other->name);
 }
 
-static bool is_small(const struct printer *printer, const struct branch *branch)
+static bool is_small(const struct printer *printer, const struct tree_branch *branch)
 {
 	return (double)sample_amount(&branch->total, printer->by_weight) * LEAST_SHARE <
 	       (double)printer->whole;
@@ -102,10 +103,10 @@ static bool is_small(const struct printer *printer, const struct branch *branch)
 /* Replaces the small ones, which come last, by their sum, unless that is small too. */
 static void join_small(const struct printer *printer, GPtrArray *branches)
 {
-	struct branch rest = {};
+	struct tree_branch rest = {};
 
 	while (branches->len) {
-		struct branch *last = branches->pdata[branches->len - 1];
+		struct tree_branch *last = branches->pdata[branches->len - 1];
 
 		if (!is_small(printer, last))
 			break;
@@ -118,7 +119,7 @@ static void join_small(const struct printer *printer, GPtrArray *branches)
 }
 
 /* Puts the branches below `parent` on the stack of those to print, the heaviest on top. */
-static void push_branches(const struct printer *printer, const struct branch *parent,
+static void push_branches(const struct printer *printer, const struct tree_branch *parent,
 			  GPtrArray *pending)
 {
 	g_autoptr(GPtrArray) branches = g_ptr_array_new();
@@ -130,7 +131,7 @@ static void push_branches(const struct printer *printer, const struct branch *pa
 	g_ptr_array_sort_with_data(branches, compare_branches, (void *)printer);
 	join_small(printer, branches);
 	for (guint i = branches->len; i-- > 0;) {
-		struct branch *branch = branches->pdata[i];
+		struct tree_branch *branch = branches->pdata[i];
 		bool forks = branches->len > 1, is_last = i + 1 == branches->len;
 
 		branch->lead = g_strconcat(parent->indent,
@@ -148,7 +149,7 @@ static void push_branches(const struct printer *printer, const struct branch *pa
 }
 
 static void add_line(struct text_table *table, const struct printer *printer,
-		     const struct branch *branch)
+		     const struct tree_branch *branch)
 {
 	g_autofree char *name =
 		branch->joined ? g_strdup_printf("… %s more, each under %.1f%%",
@@ -179,10 +180,11 @@ static void print_tree(const struct printer *printer, bool callers, FILE *stream
 	for (uint32_t node = 1; callers && node < printer->tree->node_count; node++)
 		if (printer->selves[node].samples)
 			g_array_append_vals(leaves, &(struct walker){ node, node }, 1);
-	push_branches(printer, &(struct branch){ .walkers = callers ? leaves : NULL, .indent = "" },
+	push_branches(printer,
+		      &(struct tree_branch){ .walkers = callers ? leaves : NULL, .indent = "" },
 		      pending);
 	while (pending->len) {
-		struct branch *branch = g_ptr_array_steal_index(pending, pending->len - 1);
+		struct tree_branch *branch = g_ptr_array_steal_index(pending, pending->len - 1);
 
 		add_line(table, printer, branch);
 		if (!branch->joined)
