@@ -42,6 +42,12 @@ SHARED_INLINE void runtime_send_code(struct runtime_walk *walk, struct code_mess
 	__sync_fetch_and_add(&walker.epoch, 1);
 }
 
+/* Three quarters of the ring are kept for the messages that cannot wait. */
+SHARED_INLINE bool runtime_has_room(struct runtime_walk *walk)
+{
+	return ring_room() > bpf_ringbuf_query(&messages, BPF_RB_RING_SIZE) / 4 * 3;
+}
+
 SHARED_INLINE struct walk *runtime_native_walk(struct runtime_walk *walk)
 {
 	struct unwinder *unwinder = unwinder_of(walk->port);

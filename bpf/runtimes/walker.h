@@ -59,7 +59,7 @@ SHARED_INLINE void walk_runtime(struct runtime_work *work, struct unwinder *unwi
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct runtime_walk *walk = &work->walk;
 	uint64_t process_key = current_process_key();
-	uint64_t thread_key = hash_step(process_key, task->pid);
+	uint64_t thread_key = hash_step(hash_step(process_key, task->pid), task->start_time);
 
 	walk->interpreter = walker.interpreters[PLACE_NUMBER(place)];
 	walk->registers = unwinder->registers;
@@ -68,6 +68,7 @@ SHARED_INLINE void walk_runtime(struct runtime_work *work, struct unwinder *unwi
 	walk->thread = runtime_recall(walk, thread_key);
 	walk->seed = walker.seed;
 	walk->process = hash_step(~process_key, walker.epoch);
+	walk->thread_key = thread_key;
 	walk->port = context;
 	walk->stack.count = walk->stack.used = walk->stack.is_cut = 0;
 	walk_runtime_thread(&work->own);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/* Puts each group of a runtime's frames in the place of the native frame that runs it. */
+/* Puts each group of a runtime's frames in the place of the native frames that run it. */
 #pragma once
 
 #include "runtimes/runtime.h"
@@ -46,9 +46,13 @@ SHARED_INLINE bool merge_step(struct runtime_merge *merge, const struct walk *wa
 	if (FRAME_IS_RUNTIME(frame)) {
 		merge->word++;
 	} else if (has_word && frame_holds(walk, merge->native, frame)) {
+		uint32_t first = merge->native;
+
 		merge->word++;
-		merge->native++;
-		return true;
+		merge->native += GROUP_NATIVE_FRAMES(frame);
+		if (!(frame & GROUP_KEEPS_FIRST))
+			return true;
+		frame = walk->frames[first % STACK_MAX_FRAMES];
 	} else {
 		frame = walk->frames[merge->native++ % STACK_MAX_FRAMES];
 	}

@@ -68,6 +68,9 @@ struct runtime_stack {
 };
 
 #define RUNTIME_SENDER_BITS 20
+/* The rest of the word that starts a group. */
+#define GROUP_NATIVE_FRAMES(word) ((uint16_t)((word) >> 32))
+#define GROUP_KEEPS_FIRST (1UL << 48)
 
 SHARED_INLINE bool runtime_stack_is_full(const struct runtime_stack *stack)
 {
@@ -80,12 +83,30 @@ SHARED_INLINE void runtime_stack_add(struct runtime_stack *stack, uint64_t frame
 	stack->words[stack->used++ % STACK_MAX_FRAMES] = frame;
 }
 
-SHARED_INLINE void runtime_stack_end_group(struct runtime_stack *stack, uint64_t native_address)
+/* The group goes with so many native frames. It replaces them, but may leave the first in place. */
+SHARED_INLINE void runtime_stack_end_span(struct runtime_stack *stack, uint32_t native_address,
+					  uint16_t native_frames, bool keeps_first)
 {
 	if (stack->used == stack->count)
 		return;
-	stack->words[stack->count % STACK_MAX_FRAMES] = (uint32_t)native_address;
+	stack->words[stack->count % STACK_MAX_FRAMES] =
+		native_address | (uint64_t)native_frames << 32 | keeps_first * GROUP_KEEPS_FIRST;
 	stack->count = stack->used;
+}
+
+SHARED_INLINE void runtime_stack_end_group(struct runtime_stack *stack, uint64_t native_address)
+{
+	runtime_stack_end_span(stack, native_address, 1, false);
+}
+
+/* The compiler may not look through it, so that the verifier sees the bound on what is used. */
+SHARED_INLINE uint64_t runtime_at_most(uint64_t value, uint64_t limit)
+{
+	__asm__ volatile("" : "+r"(value));
+	if (value > limit)
+		value = limit;
+	__asm__ volatile("" : "+r"(value));
+	return value;
 }
 
 /*
@@ -95,6 +116,7 @@ SHARED_INLINE void runtime_stack_end_group(struct runtime_stack *stack, uint64_t
  *   bool runtime_read(struct runtime_walk *, void *to, uint64_t bytes, uint64_t address);
  *   bool runtime_code_is_new(struct runtime_walk *, uint64_t id);
  *   void runtime_send_code(struct runtime_walk *, struct code_message *, uint64_t bytes);
+ *   bool runtime_has_room(struct runtime_walk *), for a description that can wait;
  *   struct walk *runtime_native_walk(struct runtime_walk *), which may be NULL;
  *   uint64_t runtime_recall(struct runtime_walk *, uint64_t key), which may give 0 at any time;
  *   void runtime_remember(struct runtime_walk *, uint64_t key, uint64_t value);
@@ -114,6 +136,7 @@ struct runtime_walk {
 	uint64_t thread;  /* the runtime's record of the thread: a guess before, the answer after */
 	uint64_t seed;	  /* of ids, so that no process can make its code pass for another's */
 	uint64_t process; /* for the keys of hints; it changes when code must be described again */
-	uint64_t port;	  /* the includer's own */
+	uint64_t thread_key; /* no other thread has it, even later */
+	uint64_t port;	     /* the includer's own */
 	struct runtime_stack stack;
 };

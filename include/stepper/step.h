@@ -62,6 +62,7 @@ SHARED_INLINE enum stack_end walk_apply_row(struct walk_port *port, uint64_t row
 		*frame += !walk->interrupted;
 		return arch_step_signal(port, row);
 	case UNWIND_FRAME_POINTER:
+		walk_note_frame_pointer(walk, walk->depth - 1);
 		return arch_step_frame_pointer(port, FRAME_IS_FILE(*frame));
 	case UNWIND_PLANTED:
 		if (walk->interrupted)

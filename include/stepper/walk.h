@@ -16,9 +16,20 @@ struct walk {
 	uint8_t end;	    /* enum stack_end */
 	bool interrupted;   /* pc is the next instruction to run, not a return address */
 	uint8_t word_bytes; /* of the process */
-	uint64_t frames[STACK_MAX_FRAMES];	   /* innermost first */
-	uint32_t stack_pointers[STACK_MAX_FRAMES]; /* of each native frame: the low half */
+	uint64_t frames[STACK_MAX_FRAMES];		  /* innermost first */
+	uint32_t stack_pointers[STACK_MAX_FRAMES];	  /* of each native frame: the low half */
+	uint64_t by_frame_pointer[STACK_MAX_FRAMES / 64]; /* a bit for each that was left so */
 };
+
+SHARED_INLINE void walk_note_frame_pointer(struct walk *walk, uint32_t index)
+{
+	walk->by_frame_pointer[index % STACK_MAX_FRAMES / 64] |= 1UL << index % 64;
+}
+
+SHARED_INLINE bool walk_used_frame_pointer(const struct walk *walk, uint32_t index)
+{
+	return walk->by_frame_pointer[index % STACK_MAX_FRAMES / 64] >> index % 64 & 1;
+}
 
 /*
  * A key's leaf is the first of the `in_key` frames that it has. Where a runtime's frame has taken
@@ -41,6 +52,8 @@ SHARED_INLINE void walk_start(struct walk *walk, const struct user_registers *re
 	walk->pc = registers->pc;
 	for (int i = 0; i < UNWIND_REGISTERS; i++)
 		walk->registers[i] = registers->general[i];
+	for (int i = 0; i < STACK_MAX_FRAMES / 64; i++)
+		walk->by_frame_pointer[i] = 0;
 	walk->known = (1U << UNWIND_REGISTERS) - 1;
 	walk->saved = 0;
 	walk->depth = 0;

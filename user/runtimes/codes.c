@@ -39,6 +39,12 @@ void codes_add(struct codes *codes, const struct code_message *message, size_t b
 
 	if (code && !code->is_withdrawn)
 		return;
+
+	const struct runtime *runtime = &runtime_table[message->runtime % RUNTIME_KINDS];
+	g_autoptr(GBytes) shrunk = runtime->shrink ? runtime->shrink(message, bytes) : NULL;
+
+	if (shrunk)
+		message = g_bytes_get_data(shrunk, &bytes);
 	code = g_malloc0(sizeof(*code) + bytes);
 	code->bytes = bytes;
 	memcpy(code->message, message, bytes);

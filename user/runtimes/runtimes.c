@@ -271,6 +271,7 @@ struct runtime_reading *runtimes_plan_reading(const struct runtimes *runtimes, u
 	reading->walk.state = interpreter_state(&reading->walk.interpreter, code);
 	reading->walk.thread_pointer = thread_pointer;
 	reading->walk.seed = runtimes->seed;
+	reading->walk.thread_key = (uint64_t)g_random_int() << 32 | g_random_int();
 	return reading;
 }
 

@@ -42,16 +42,6 @@ SHARED_INLINE uint64_t python_field(const struct python_object *object, uint64_t
 	return object->words[offset / 8 % 32] >> offset % 8 * 8;
 }
 
-/* The compiler may not look through it, so that the verifier sees the bound on what is used. */
-SHARED_INLINE uint64_t python_at_most(uint64_t value, uint64_t limit)
-{
-	__asm__ volatile("" : "+r"(value));
-	if (value > limit)
-		value = limit;
-	__asm__ volatile("" : "+r"(value));
-	return value;
-}
-
 /* 0 if it cannot be read. */
 SHARED_INLINE uint64_t python_word(struct python_walk *walk, uint64_t address)
 {
@@ -105,7 +95,7 @@ RUNTIME_FUNCTION uint64_t python_read_text(struct python_walk *walk, struct pyth
 	if (!walk || !text || length > PYTHON_LONGEST_TEXT)
 		return 0;
 
-	uint64_t whole = length * width, bytes = python_at_most(whole, PYTHON_TEXT_BYTES);
+	uint64_t whole = length * width, bytes = runtime_at_most(whole, PYTHON_TEXT_BYTES);
 
 	text->words[(bytes - 1) / 8 % (PYTHON_TEXT_BYTES / 8)] = 0;
 	if (!runtime_read(&walk->common, text->words, bytes, address + whole - bytes))
@@ -147,7 +137,7 @@ RUNTIME_FUNCTION int python_describe_code(struct python_walk *walk, uint64_t id,
 		return 0;
 
 	struct python_code *code = &walk->code;
-	uint64_t bytes = python_at_most(walk->lines_end.whole_bytes, PYTHON_LINES_BYTES);
+	uint64_t bytes = runtime_at_most(walk->lines_end.whole_bytes, PYTHON_LINES_BYTES);
 
 	if (!runtime_read(&walk->common, code->lines, bytes, lines + PYTHON_BYTES_DATA))
 		bytes = 0;

@@ -24,6 +24,11 @@ static inline void runtime_send_code(struct runtime_walk *walk, struct code_mess
 	port->describe(port, message, bytes);
 }
 
+static inline bool runtime_has_room(struct runtime_walk *walk)
+{
+	return true;
+}
+
 static inline struct walk *runtime_native_walk(struct runtime_walk *walk)
 {
 	return ((struct runtime_port *)GSIZE_TO_POINTER(walk->port))->native;

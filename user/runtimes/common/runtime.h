@@ -61,4 +61,6 @@ struct runtime {
 		     struct runtime_naming *naming);
 	/* For STEPPING_RUNTIME: its file's name, by which it is found in a process. */
 	const char *library;
+	/* Optional. What is to be kept in the place of a description, or NULL for all of it. */
+	GBytes *(*shrink)(const struct code_message *code, size_t bytes);
 };
