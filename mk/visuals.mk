@@ -3,8 +3,8 @@
 WEB := user/output/picture/web
 # The modules of each script, in an order in which each can run.
 GRAPH_MODULES := format graph
-PAGE_MODULES := format dom table model branch flame levels functions objects contention source \
-	heat filters page
+PAGE_MODULES := format dom choices clock dataset table model change branch flame levels functions \
+	calls objects contention source heat layers timeline filters overview agent page
 
 GENERATED += $(patsubst %,build/gen/web/%.bytes,graph.js graph.css page.js page.css page.html)
 
@@ -33,8 +33,8 @@ NODE_INSTALLED := build/web/installed
 TEST_PACKAGES += chromium fonts-dejavu-core tmux bsdutils libxml2-utils libdevel-nytprof-perl \
 	$(if $(shell command -v npm),,nodejs npm)
 BENCH_PACKAGES += time
-TEST_INPUTS += $(NODE_INSTALLED) build/tests/web/make_profile
-BENCH_INPUTS += $(NODE_INSTALLED)
+TEST_INPUTS += $(NODE_INSTALLED) build/tests/web/make_profile build/tests/web/spread_stacks
+BENCH_INPUTS += $(NODE_INSTALLED) build/tests/web/spread_stacks
 LINT_TARGETS += lint-web
 
 $(NODE_INSTALLED): tests/web/package.json tests/web/package-lock.json

@@ -4,7 +4,7 @@
 load helpers
 
 setup_file() {
-	export PICTURES=$BATS_FILE_TMPDIR NODE_PATH=$ROOT/build/web/node_modules
+	export HOTMAP PICTURES=$BATS_FILE_TMPDIR NODE_PATH=$ROOT/build/web/node_modules
 	cd "$PICTURES" || return
 	cat >stacks.folded <<-EOF
 		app;main;operator[] 100
@@ -23,16 +23,26 @@ setup_file() {
 	EOF
 	echo "app;std::map<long, std::pair<$(seq -s ', ' -f 'Type%g' 40)> >::operator<< 9" >template.folded
 	echo "app;$(seq -s ';' -f 'f%g' 2000) 7" >deep.folded
+	local long
+	long=$(seq -s ', ' -f 'Type%g' 60)
+	printf 'app;%s\n' '[libc.so.6] 100' 'operator() 200' "std::map<$long>::at 300" "visit($long) 400" >odd.folded
+	echo "app;$(seq -s ';' -f 'f%g' 90);visit($long) 7" >tall.folded
 	"$ROOT/tests/web/random-stacks" 10000 >many.folded
 
 	local name
-	for name in stacks waits deep many template; do
+	for name in stacks waits deep many template odd tall; do
 		"$HOTMAP" report $name.folded -o $name.svg -o $name.html
 	done
-	for name in shop names empty; do
-		"$ROOT/build/tests/web/make_profile" $name $name.svg $name.html
+	for name in shop names empty spike inlined; do
+		"$ROOT/build/tests/web/make_profile" $name $name.svg $name.html $name.pb.gz
 	done
+	"$HOTMAP" report spike.pb.gz shop.pb.gz -o incident.html
+	"$HOTMAP" report shop.pb.gz --level L1 -o L1.html
 	"$HOTMAP" diff before.folded after.folded -o diff.svg
+	"$HOTMAP" diff <(printf 'app;%s\n' 'parse 5000' 'hash 4000' 'emit 1000') \
+		<(printf 'app;%s\n' 'parse 1000' 'hash 4000' 'emit 1400') -o moved.svg
+	"$HOTMAP" diff <(seq -f 'app;caller%g;malloc 40' 50 && echo 'app;rest 20000') \
+		<(seq -f 'app;caller%g;malloc 60' 50 && echo 'app;rest 20000') -o malloc.svg
 }
 
 @test "each SVG is well-formed XML" {
@@ -56,13 +66,34 @@ setup_file() {
 	[[ $(grep -oi '</script' "$PICTURES/names.html" | wc -l) == 2 ]]
 }
 
-@test "the SVG in Chromium" {
-	node "$ROOT/tests/web/svg.test.js"
+@test "--since and --until cut inside files, and offsets count from the earliest" {
+	cd "$PICTURES"
+	count() {
+		"$HOTMAP" report "$@" -e cpu-clock 2>/dev/null | awk '{ sum += $NF } END { print sum }'
+	}
+	# Each of the spike's four intervals has 59 samples.
+	[[ $(count spike.pb.gz --since +5 --until +5.2) == 236 && $(count spike.pb.gz@+5..+5.1) == 118 ]]
+	[[ $(count spike.pb.gz --since 2023-11-14T23:13:25+01:00 --until 1700000005.2) == 236 ]]
+	[[ $(count spike.pb.gz --since 2023-11-14T22:14Z) == $((400 * 9)) ]]
+	[[ $(count spike.pb.gz --since +0 --until +0.05) == 13 ]]
+
+	"$HOTMAP" report spike.pb.gz --since +4.9 --until +5.3 --intervals -o "$BATS_TEST_TMPDIR/part-%n.pb.gz"
+	[[ $(count "$BATS_TEST_TMPDIR"/part-*.pb.gz --since +0.1 --until +0.3) == 236 ]]
+	[[ $(count "$BATS_TEST_TMPDIR" --since +0.1 --until +0.3) == 236 ]]
+	"$HOTMAP" report spike.pb.gz --until +1 --stats "$BATS_TEST_TMPDIR/stats.json" >/dev/null
+	assert_balanced "$BATS_TEST_TMPDIR/stats.json"
+	"$HOTMAP" diff -e cpu-clock -f csv spike.pb.gz@..+4 spike.pb.gz@+5..+5.2 | grep -E '(^|,)sort,(.*,)?140,'
+
+	run -1 "$HOTMAP" report spike.pb.gz --since +61
+	assert_contains "$output" "which is 60.0 s"
+	run -2 "$HOTMAP" report spike.pb.gz --since +2 --until +1
+	run "$HOTMAP" report stacks.folded --since +1
+	assert_contains "$output" "has no intervals"
 }
 
-@test "the page in Chromium" {
+@test "the SVG and the page in Chromium" {
 	require_root
 	"$HOTMAP" record -F 499 -o "$PICTURES/split.html" -- "$WORKLOADS/split" 0.3
 	"$HOTMAP" record -F 499 -o "$PICTURES/book.html" -- "$ROOT/build/views/book" 0.3
-	node "$ROOT/tests/web/page.test.js"
+	node "$ROOT/tests/web/pictures.test.js"
 }

@@ -18,9 +18,8 @@ static void read_as_time(const char *text)
 	g_autofree char *with_range = g_strconcat("/proc/self/fdinfo@", text, NULL);
 	g_autoptr(folder) folder = NULL;
 	struct window window;
-	int64_t time_ns;
 
-	time_parse("time", text, &time_ns, NULL);
+	time_parse_since("time", text, &(struct time_range){}, NULL);
 	folder_list(with_range, (struct time_range){}, &folder, NULL);
 	g_assert(!window_of_file_name(text, &window) || g_str_has_suffix(text, "ms.pb.gz"));
 }

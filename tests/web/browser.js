@@ -6,7 +6,7 @@ const { chromium } = require('playwright-core');
 
 /** @import { Browser, BrowserContextOptions } from 'playwright-core' */
 
-const PATIENCE_MS = 120000;
+const PATIENCE_MS = Number(process.env.PATIENCE_MS ?? 120000);
 
 function launch() {
   const executablePath =
@@ -22,7 +22,12 @@ function launch() {
  */
 async function openTab(browser, options) {
   const viewport = { width: 1280, height: 900 };
-  const page = await browser.newPage({ viewport, offline: true, ...options });
+  const page = await browser.newPage({
+    viewport,
+    offline: true,
+    timezoneId: 'Europe/Berlin',
+    ...options,
+  });
   /** @type {string[]} */
   const faults = [];
   let url = '';
@@ -31,19 +36,22 @@ async function openTab(browser, options) {
   page.on('console', (message) => message.type() === 'error' && faults.push(message.text()));
   page.on(
     'request',
-    (request) => request.url() !== url && faults.push(`request: ${request.url()}`),
+    (request) => request.url().split('#')[0] !== url && faults.push(`request: ${request.url()}`),
   );
   page.on('dialog', (dialog) => {
     faults.push(`dialog: ${dialog.message()}`);
     dialog.dismiss();
   });
 
-  /** @param {string} path */
+  /** @param {string} path and maybe a fragment */
   async function load(path) {
-    url = pathToFileURL(path).href;
+    const [file, fragment] = path.split('#');
+    url = pathToFileURL(file).href;
+    // A new fragment alone would load nothing.
+    if (page.url().startsWith(url)) await page.goto('about:blank');
     // The pointer of an earlier test would hover over the new page.
     await page.mouse.move(0, 0);
-    await page.goto(url);
+    await page.goto(fragment ? `${url}#${fragment}` : url);
   }
   return { page, faults, load };
 }

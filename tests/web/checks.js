@@ -11,20 +11,26 @@ const MARKUP = '</script><img src=x onerror=alert(1)>]]><!--&amp;"\'\ufffd[31m\u
 /** A frame holds no semicolon. */
 const FRAME_MARKUP = MARKUP.replace(';', ':');
 
+/** @type {Browser} */
+let browser;
+/** @type {Awaited<ReturnType<typeof openTab>>} A new tab costs more than most tests. */
+let usualTab;
+/** How many suites have yet to end. They share one browser, and the last one closes it. */
+let suites = 0;
+
 /**
- * Call it inside `describe`. It returns a function that declares a test of one file, which also
- * fails on any error, dialog or request.
+ * Call it inside `describe`. It returns a function that declares a test of one file, which may have a
+ * fragment. The test also fails on any error, dialog or request.
  */
 function browserTests() {
-  /** @type {Browser} */
-  let browser;
-  /** @type {Awaited<ReturnType<typeof openTab>>} A new tab costs more than most tests. */
-  let usualTab;
+  suites++;
   before(async () => {
-    browser = await launch();
-    usualTab = await openTab(browser);
+    browser ??= await launch();
+    usualTab ??= await openTab(browser);
   });
-  after(() => browser.close());
+  after(async () => {
+    if (--suites === 0) await browser.close();
+  });
 
   /**
    * @param {string} title

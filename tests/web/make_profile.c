@@ -4,11 +4,15 @@
  *
  * shop:  a memory profile of two processes over ten intervals; see `accesses` for its figures.
  * names: the same, with a name that is markup in every place that holds one.
+ * spike: a minute of stacks and waits in intervals of 50 ms; see `works`.
+ * inlined: a function with another inlined into it, and their source.
  * empty: a profile of stacks without a sample.
  */
 #include "output/output.h"
 #include "profile/listing.h"
+#include "profile/state_frames.h"
 
+#define START_NS 1700000000000000000
 #define INTERVALS 10
 #define LOAD_PERIOD 1000
 #define STORE_PERIOD 90000
@@ -184,14 +188,117 @@ static struct profile *make_shop(void)
 	if (*suffix)
 		profile_add_note(profile, "note%s", suffix);
 	for (int64_t second = 0; second < INTERVALS; second++)
-		profile_add_window(
-			profile, (struct window){ (1700000000 + second) * 1000000000, 1000000000 });
+		profile_add_window(profile,
+				   (struct window){ START_NS + second * 1000000000, 1000000000 });
 	for (size_t i = 0; i < G_N_ELEMENTS(accesses); i++)
 		add_access(profile, &accesses[i]);
 	profile->accounting.taken = profile->accounting.complete = profile->accounting.shown;
 	add_listing(profile);
 	add_layout(profile);
 	return profile;
+}
+
+/* What one thread does in each of some intervals. A state makes it a wait, of so many ms. */
+struct work {
+	struct task task;
+	const char *calls;
+	uint32_t first, end;
+	uint64_t amount;
+	enum thread_state state;
+};
+
+#define SPIKE_INTERVALS 1200
+#define SHOP(tid, comm)                                                                            \
+	{                                                                                          \
+		100, tid, comm, "shop", "/apps/shop"                                               \
+	}
+#define BACKUP                                                                                     \
+	{                                                                                          \
+		200, 200, "backup", "backup", "/apps/backup"                                       \
+	}
+
+/* The spike is from 5.0 to 5.2 s, within the ten seconds of the shop's memory profile. */
+static const struct work works[] = {
+	{ SHOP(100, "shop"), "main;serve;find_item", 0, SPIKE_INTERVALS, 6 },
+	{ SHOP(100, "shop"), "main;serve;render", 0, SPIKE_INTERVALS, 3 },
+	{ SHOP(101, "indexer"), "worker;rebuild;find_item", 100, 104, 10 },
+	{ SHOP(101, "indexer"), "worker;rebuild;sort", 100, 104, 35 },
+	{ BACKUP, "main;compress", 0, 600, 4 },
+	{ { 300, 300, "cron", "cron", "/system" }, "main;tick", 90, 110, 1 },
+	{ SHOP(100, "shop"), "main;serve;accept", 0, SPIKE_INTERVALS, 5, STATE_SLEEPING },
+	{ SHOP(100, "shop"), "main;serve;lock", 100, 104, 30, STATE_SLEEPING },
+	{ BACKUP, "main;compress", 100, 104, 20, STATE_RUNNABLE },
+};
+
+static struct profile *make_spike(void)
+{
+	struct profile *profile = profile_create(PROFILE_STACKS);
+
+	profile_add_event(profile,
+			  &(struct profile_event){ "cpu-clock", "made up", "nanoseconds" });
+	profile_add_event(profile, &(struct profile_event){ "off-cpu", "made up", "nanoseconds",
+							    .waits = true });
+	for (int64_t i = 0; i < SPIKE_INTERVALS; i++)
+		profile_add_window(profile, (struct window){ START_NS + i * 50000000, 50000000 });
+	for (const struct work *work = works; work < works + G_N_ELEMENTS(works); work++) {
+		struct sample_key key = {
+			profile_task(profile, &work->task),
+			stack_of(profile, &(struct access){ .calls = work->calls, .line = 14 }),
+			.event = work->state != 0,
+			.state = work->state,
+		};
+
+		if (work->state)
+			key.stack = profile_stack(profile, key.stack,
+						  state_frame(profile, work->state));
+		for (key.window = work->first; key.window < work->end; key.window++)
+			profile_add(profile, &key,
+				    &(struct sample_values){ work->state ? 1 : work->amount,
+							     work->amount * 1000000 });
+	}
+	profile->accounting.taken = profile->accounting.complete = profile->accounting.shown;
+	add_listing(profile);
+	return profile;
+}
+
+/* Of 100 samples in find_item, 70 are in hash, which is inlined at its line 12. */
+static struct profile *make_inlined(void)
+{
+	struct profile *profile = profile_create(PROFILE_STACKS);
+	const struct source_line lines[] = { { "hash", "src/hash.h", 7 },
+					     { "find_item", "src/shop.c", 12 },
+					     { "find_item", "src/shop.c", 13 } };
+
+	add_listing(profile);
+
+	struct listing_instruction *call =
+		((struct listing *)profile->listings->pdata[0])->instructions + 2;
+	const struct location locations[] = {
+		{ module_of(profile), call[0].address, call[0].address, lines, 2 },
+		{ module_of(profile), call[1].address, call[1].address, lines + 2, 1 },
+	};
+
+	call->outer = (struct listing_line){ call->file, call->source, call->line };
+	call->file = named(profile, lines->file);
+	call->source = named(profile, "return key * PRIME;");
+	call->line = lines->line;
+	for (int i = 0; i < 2; i++) {
+		struct sample_key key = { .stack = profile_stack(
+						  profile, NULL,
+						  profile_named_location(profile, &locations[i])) };
+
+		profile_add(profile, &key, &(struct sample_values){ i ? 30 : 70 });
+	}
+	return profile;
+}
+
+static struct profile *make_scene(const char *scene)
+{
+	if (strcmp(scene, "empty") == 0)
+		return profile_create(PROFILE_STACKS);
+	if (strcmp(scene, "spike") == 0)
+		return make_spike();
+	return strcmp(scene, "inlined") == 0 ? make_inlined() : make_shop();
 }
 
 int main(int argc, char **argv)
@@ -206,8 +313,7 @@ int main(int argc, char **argv)
 	for (int i = 2; i < argc; i++)
 		g_ptr_array_add(paths, argv[i]);
 
-	g_autoptr(profile) profile =
-		strcmp(argv[1], "empty") == 0 ? profile_create(PROFILE_STACKS) : make_shop();
+	g_autoptr(profile) profile = make_scene(argv[1]);
 	g_autoptr(outputs) outputs =
 		outputs_open(&(struct output_request){ .paths = paths }, profile->kind, &error);
 

@@ -3,72 +3,18 @@
 const assert = require('node:assert/strict');
 const { describe } = require('node:test');
 const { FRAME_MARKUP, MARKUP, browserTests, contrast, linearRgb, press } = require('./checks.js');
+const {
+  ROW_PIXELS,
+  canvasColor,
+  clickFrame,
+  flameColor,
+  namesOf,
+  pointOn,
+  rowsOf,
+  tabTo,
+} = require('./page_parts.js');
 
 /** @import { Page } from 'playwright-core' */
-
-const ROW_PIXELS = 19;
-
-/**
- * The rows of the tables in an element, each as its cells that are not empty.
- * @param {Page} page
- * @param {string} selector
- */
-function rowsOf(page, selector) {
-  return page.$$eval(`${selector} tbody tr`, (rows) =>
-    rows.map((row) =>
-      Array.from(row.children, (cell) => cell.textContent?.trim())
-        .filter(Boolean)
-        .join(' | '),
-    ),
-  );
-}
-
-/**
- * @param {Page} page
- * @param {string} selector
- */
-async function namesOf(page, selector) {
-  return (await rowsOf(page, selector)).map((row) => row.split(' | ')[0]);
-}
-
-/**
- * @param {Page} page
- * @param {string} selector of a canvas
- * @param {number} across from 0 to 1
- * @param {number} y
- */
-async function pointOn(page, selector, across, y) {
-  const box = await page.locator(selector).boundingBox();
-  return { position: { x: across * (box?.width ?? 0), y } };
-}
-
-/**
- * Clicks the flame graph, and returns its status line.
- * @param {Page} page
- * @param {number} across from 0 to 1
- * @param {number} depth
- */
-async function clickFrame(page, across, depth) {
-  await page.click('#flame', await pointOn(page, '#flame', across, (depth + 0.5) * ROW_PIXELS));
-  return page.textContent('#flame-status');
-}
-
-/**
- * @param {Page} page
- * @param {number} across from 0 to 1
- * @param {number} depth
- */
-function flameColor(page, across, depth) {
-  return page.$eval(
-    'canvas#flame',
-    (element, [x, y]) => {
-      const canvas = /** @type {HTMLCanvasElement} */ (element);
-      const pixel = canvas.getContext('2d')?.getImageData(x * canvas.width, y, 1, 1).data ?? [];
-      return `rgb(${pixel.slice(0, 3).join(', ')})`;
-    },
-    [across, depth * ROW_PIXELS + 1],
-  );
-}
 
 /**
  * @param {Page} page
@@ -112,12 +58,14 @@ describe('the page of a stack profile', () => {
     // Zoomed, lex fills the first two thirds and ksys_read the rest, in the order of their names.
     assert.equal(await clickFrame(page, 0.2, 4), 'ksys_read: 200 samples, 20.0% of samples');
     await page.click('#reset-zoom');
+    assert.ok(await page.locator('#reset-zoom:focus').count());
     assert.equal(await clickFrame(page, 0.9, 3), 'render: 300 samples, 30.0% of samples');
 
     await page.click('#invert');
     assert.equal(await clickFrame(page, 0.5, 1), 'walk: 250 samples, 25.0% of samples');
     assert.equal(await clickFrame(page, 0.9, 2), 'render: 50 samples, 5.0% of samples');
     await page.click('#invert');
+    await page.click('#clear-function');
 
     const before = [await flameColor(page, 0.4, 3), await flameColor(page, 0.9, 3)];
     await page.click('#search');
@@ -139,7 +87,7 @@ describe('the page of a stack profile', () => {
     assert.equal((await namesOf(page, '#functions'))[0], 'ksys_read');
     await press(page, 'Enter');
     assert.equal((await namesOf(page, '#functions'))[0], 'walk');
-    assert.equal(await page.locator('section:visible').count(), 2);
+    assert.equal(await page.locator('section:visible').count(), 3);
   });
 
   test('reaches every frame of a large profile', 'many.html', async (page) => {
@@ -148,6 +96,7 @@ describe('the page of a stack profile', () => {
     await page.fill('#search', '');
     await page.click('#functions .more button');
     assert.equal((await rowsOf(page, '#functions')).length, 48);
+    assert.ok(await page.locator('#functions tr:nth-child(13) :focus').count());
   });
 
   test('scrolls a stack of 2,000 frames', 'deep.html', async (page) => {
@@ -157,6 +106,8 @@ describe('the page of a stack profile', () => {
     const height = (await page.locator('#flame').boundingBox())?.height ?? 0;
     await page.click('#flame', await pointOn(page, '#flame', 0.5, height - 9));
     assert.equal(await page.textContent('#flame-status'), 'f2000: 7 samples, 100.0% of samples');
+    await page.click('#invert');
+    assert.equal(await clickFrame(page, 0.5, 1), 'f2000: 7 samples, 100.0% of samples');
   });
 
   test('shows the source of a real run', 'split.html', async (page) => {
@@ -186,7 +137,33 @@ describe('the page of a stack profile', () => {
     assert.deepEqual(await namesOf(page, '#functions'), ['std::map<…>::operator<<']);
   });
 
+  test('finds a name as it is shown, and not as a pattern', 'odd.html', async (page) => {
+    for (const [name, share] of [
+      ['[libc.so.6]', '10.0%'],
+      ['operator()', '20.0%'],
+      ['std::map<…>::at', '30.0%'],
+    ]) {
+      await page.fill('#search', name);
+      assert.equal(await page.textContent('#matched'), `${share} matched`);
+    }
+  });
+
+  test('keeps the figures of a long name in sight', 'odd.html', async (page) => {
+    await tabTo(page, '#flame');
+    await press(page, 'ArrowDown', 'ArrowDown');
+    const { x = 0, width = 0 } = (await page.locator('#flame-status .figures').boundingBox()) ?? {};
+    assert.equal(
+      await page.textContent('#flame-status .figures'),
+      ': 400 samples, 40.0% of samples',
+    );
+    assert.ok(width > 100 && x + width < 1280);
+  });
+
   test('survives an empty profile', 'empty.html', async (page) => {
+    assert.match(
+      String(await page.textContent('#notes')),
+      /no samples: a target gives none while it waits/,
+    );
     assert.equal(await clickFrame(page, 0.5, 0), 'No samples to draw.');
   });
 });
@@ -267,10 +244,10 @@ describe('the page of a memory profile', () => {
     await page.click('#objects button:has-text("items")');
     await page.selectOption('#filter-process', { label: 'backup-200' });
     assert.deepEqual(await namesOf(page, '#functions'), ['match', 'compress', 'main']);
-    await page.selectOption('#measure', 'weight');
+    await page.selectOption('#filter-measure', 'weight');
     // 200 stores of a period 90 times that of the 3,800 loads.
     assert.match((await rowsOf(page, '#functions'))[0], /^compress \| shop \| 500 \| 83.9% \|/);
-    await page.selectOption('#measure', 'latency');
+    await page.selectOption('#filter-measure', 'latency');
     // 300 loads of 48 cycles, beside 3,000 of 6 and 500 of 16.
     assert.match(
       (await rowsOf(page, '#functions'))[1],
@@ -278,32 +255,116 @@ describe('the page of a memory profile', () => {
     );
   });
 
+  test("takes a level of the loads' table for loads alone", 'shop.html', async (page) => {
+    await page.click('#levels button:has-text("L1")');
+    assert.equal(await page.textContent('#chosen'), '5,000 of 11,000 samples');
+  });
+
+  test('shows the hottest source until a function is chosen', 'shop.html', async (page) => {
+    await page.selectOption('#filter-level', 'L1');
+    assert.equal(await page.textContent('#source-function'), 'match');
+    await page.click('#functions button:text-is("find_item")');
+    await page.selectOption('#filter-level', 'L2');
+    await page.selectOption('#filter-level', 'L1');
+    assert.equal(await page.textContent('#source-function'), 'find_item');
+  });
+
+  test(
+    'says why stores have no latency to draw',
+    'shop.html#op=store&measure=latency',
+    async (page) => {
+      assert.match(
+        String(await page.textContent('#flame-status')),
+        /^These 1,000 samples carry no latency, as stores/,
+      );
+    },
+  );
+
+  test('names the levels that it was cut down to', 'L1.html', async (page) => {
+    assert.match(String(await page.textContent('#notes')), /by --level: L1\./);
+    assert.match(String(await page.textContent('#contention-note')), /^Cannot tell: the options/);
+  });
+
+  test(
+    'gives an inlined function and its caller their own lines',
+    'inlined.html#function=find_item',
+    async (page) => {
+      const sampled = async () =>
+        (await rowsOf(page, '#source')).filter((row) => row.endsWith('%'));
+      assert.deepEqual(await sampled(), [
+        'shop.c:12 | long slot = index[key % SLOTS]; | 70 | 70.0%',
+        'shop.c:13 | struct item *item = &items[slot]; | 30 | 30.0%',
+      ]);
+      await page.click('#callees td button');
+      assert.deepEqual(await sampled(), ['hash.h:7 | return key * PRIME; | 70 | 70.0%']);
+    },
+  );
+
+  test(
+    'can be read and reached in a narrow window',
+    'names.html#level=HITM',
+    async (page) => {
+      for (const width of [800, 640]) {
+        await page.setViewportSize({ width, height: 600 });
+        const cut = await page.$$eval('html, .scroller, td', (all) =>
+          all
+            .filter((each) => each.scrollWidth > each.clientWidth + 1)
+            .map((each) => each.textContent),
+        );
+        assert.deepEqual(cut, []);
+        await page.focus('#heat');
+        for (let tabs = 0; tabs < 25; tabs++) {
+          await press(page, 'Shift+Tab');
+          const isCovered = await page.$eval(':focus', (focused) => {
+            const { x, y, height } = focused.getBoundingClientRect();
+            return (
+              height < 50 && !focused.contains(document.elementFromPoint(x + 5, y + height / 2))
+            );
+          });
+          assert.equal(isCovered, false);
+        }
+      }
+      await page.focus('#filter-object');
+      await press(page, '/');
+      assert.ok(await page.locator('#filter-object:focus').count());
+    },
+    {},
+  );
+
+  test(
+    'has a cursor on faded frames in the dark',
+    'shop.html#search=serve',
+    async (page) => {
+      const faded = await canvasColor(page, '#flame', 0.5, 2);
+      await tabTo(page, '#flame');
+      assert.ok(contrast(await canvasColor(page, '#flame', 0.5, 2), faded) > 3);
+    },
+    { colorScheme: 'dark' },
+  );
+
   test('maps addresses against time', 'shop.html', async (page) => {
     // The buffer is swept from its start to its end.
     await page.hover('#heat', await pointOn(page, '#heat', 0.05, 2));
     assert.match(
       (await page.textContent('#tooltip')) ?? '',
-      /^buffer .* at 0x550000000000, 0 to 1 s: 200 samples$/,
+      /^buffer .* at 0x550000000000, 2023-11-14 23:13:20.000 to 23:13:21.000 UTC\+01:00: 200 samples$/,
     );
     await page.hover('#heat', await pointOn(page, '#heat', 0.95, 2));
-    assert.match((await page.textContent('#tooltip')) ?? '', /9 to 10 s: 0 samples$/);
+    assert.match(
+      (await page.textContent('#tooltip')) ?? '',
+      /29.000 to 23:13:30.000 .*: 0 samples$/,
+    );
     await page.click('#heat', await pointOn(page, '#heat', 0.95, 2));
     assert.equal(await page.textContent('#chosen'), '4,000 of 11,000 samples');
-    await page.selectOption('#filter-interval', { index: 3 });
+    await page.click('#timeline', await pointOn(page, '#timeline', 0.25, 9));
     assert.equal(await page.textContent('#chosen'), '400 of 11,000 samples');
   });
 
   test('works from the keyboard alone', 'shop.html', async (page) => {
-    const tabTo = async (/** @type {string} */ selector) => {
-      for (let tabs = 0; (await page.locator(`${selector}:focus`).count()) === 0; tabs++) {
-        assert.ok(tabs < 60, `Tab does not reach ${selector}`);
-        await press(page, 'Tab');
-      }
-    };
     await press(page, '/', 'f', 'i', 'n', 'd');
     assert.equal(await page.textContent('#matched'), '54.5% matched');
     await press(page, 'Escape');
-    await tabTo('#flame');
+    await tabTo(page, '#flame');
     await press(page, 'ArrowDown', 'ArrowLeft', 'ArrowDown', 'ArrowDown', 'Enter');
     assert.equal(
       await page.textContent('#flame-status'),
@@ -312,14 +373,17 @@ describe('the page of a memory profile', () => {
     assert.equal(await page.textContent('#source-function'), 'compress');
     await press(page, 'Escape');
     assert.ok(await page.isDisabled('#reset-zoom'));
-    await tabTo('[data-key$="HITM"]');
+    await tabTo(page, '[data-key="legend HITM"]');
     await press(page, 'Space');
     assert.deepEqual(await namesOf(page, '#objects'), ['stats']);
     await press(page, 'Space');
     assert.equal((await namesOf(page, '#objects')).length, 4);
-    await tabTo('#heat');
+    await tabTo(page, '#heat');
     await press(page, 'ArrowRight', 'ArrowDown', 'ArrowDown');
-    assert.match((await page.textContent('#heat-status')) ?? '', /1 to 2 s: 200 samples$/);
+    assert.match(
+      (await page.textContent('#heat-status')) ?? '',
+      /21.000 to 23:13:22.000 .*: 200 samples$/,
+    );
   });
 
   for (const colorScheme of /** @type {const} */ (['light', 'dark'])) {
@@ -343,7 +407,9 @@ describe('the page of a memory profile', () => {
     'shop.html',
     async (page) => {
       /** @type {import('../../user/output/picture/web/profile.js').Profile} */
-      const { levels, kinds, frames } = JSON.parse((await page.textContent('#profile')) ?? '');
+      const { levels, kinds, frames } = JSON.parse(
+        (await page.textContent('script.profile')) ?? '',
+      );
       for (const color of [...[...levels, ...kinds].map((each) => each.color), ...frames.color]) {
         assert.ok(contrast(color, '#14171c') >= 4.5, color);
       }

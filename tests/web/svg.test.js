@@ -136,6 +136,55 @@ describe('the SVG', () => {
     );
   });
 
+  test('colours what the table says has changed', 'moved.svg', async (page) => {
+    const colors = ['parse', 'hash', 'emit'].map((name) => colorOf(page, name));
+    assert.deepEqual(await Promise.all(colors), ['blue', 'grey', 'red']);
+  });
+
+  test(
+    'colours a function that grew a little under each of many callers',
+    'malloc.svg',
+    async (page) => {
+      assert.equal(await colorOf(page, 'malloc'), 'red');
+    },
+  );
+
+  test('leaves the search and the zoom on Escape', 'stacks.svg', async (page) => {
+    await click(page, 'parse');
+    await press(page, '/', 'l', 'Escape', 'Escape');
+    assertNear(await share(page, 'parse'), 0.6, 0.005);
+    assert.equal(await page.locator(':focus').count(), 0);
+  });
+
+  test(
+    'keeps the figures of a long name in sight, far from the root',
+    'tall.svg',
+    async (page) => {
+      await page.evaluate(
+        () => new Promise((done) => (addEventListener('scroll', done), scrollTo(0, 0))),
+      );
+      const { x, y } = (await page.locator('#frames > svg').last().boundingBox()) ?? { x: 0, y: 0 };
+      await page.mouse.move(x + 9, y + 9);
+      const figures = page.locator('#details :last-child');
+      assert.equal(await figures.textContent(), ': 7 samples, 100.00%');
+      const seen = await figures.boundingBox();
+      assert.ok(seen && seen.x + seen.width <= 400 && seen.y + seen.height <= 500);
+    },
+    { viewport: { width: 400, height: 500 } },
+  );
+
+  test(
+    'wraps its captions and legend in a small window',
+    'names.svg',
+    async (page) => {
+      const ends = await page.$$eval('.heading, .note', (all) =>
+        all.map((each) => each.getBoundingClientRect().right),
+      );
+      assert.ok(ends.length > 10 && Math.max(...ends) <= 400, String(ends));
+    },
+    { viewport: { width: 400, height: 500 } },
+  );
+
   test('keeps names as text', 'names.svg', async (page) => {
     const texts = await page.locator('title, .note').allTextContents();
     assert.ok(texts.some((text) => text.startsWith(`find_item${FRAME_MARKUP}\n`)));

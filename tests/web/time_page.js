@@ -1,7 +1,38 @@
 // time_page.js PAGE: prints "ACTION MILLISECONDS" for what a user does first, each until it is drawn.
+// A page with a timeline is dragged across too; those figures are the slowest step's.
 
 const assert = require('node:assert/strict');
 const { launch, openTab } = require('./browser.js');
+
+/** @import { Page } from 'playwright-core' */
+
+const DRAG_STEPS = 10;
+
+/** @param {Page} page */
+function drawn(page) {
+  return page.evaluate(() => new Promise((done) => requestAnimationFrame(() => setTimeout(done))));
+}
+
+/**
+ * Drags from near the start to near the end, and returns the milliseconds of its slowest step.
+ * @param {Page} page
+ */
+async function drag(page) {
+  const box = await page.locator('#timeline').boundingBox();
+  assert.ok(box);
+  let slowest = 0;
+  await page.mouse.move(box.x + 0.05 * box.width, box.y + 9);
+  await page.mouse.down();
+  for (let step = 1; step <= DRAG_STEPS; step++) {
+    const [before, start] = [await page.textContent('#chosen'), performance.now()];
+    await page.mouse.move(box.x + (0.05 + (0.9 * step) / DRAG_STEPS) * box.width, box.y + 9);
+    await drawn(page);
+    slowest = Math.max(slowest, performance.now() - start);
+    assert.notEqual(await page.textContent('#chosen'), before);
+  }
+  await page.mouse.up();
+  return Math.round(slowest);
+}
 
 async function main() {
   const browser = await launch();
@@ -17,8 +48,10 @@ async function main() {
   for (const [name, act] of Object.entries(actions)) {
     const start = performance.now();
     await act();
-    await page.evaluate(() => new Promise((done) => requestAnimationFrame(() => setTimeout(done))));
+    await drawn(page);
     console.log(name, Math.round(performance.now() - start));
+    if (name === 'open' && (await page.isVisible('#timeline')))
+      console.log('drag', await drag(page));
   }
   assert.match((await page.textContent('#matched')) ?? '', /^[1-9].* matched$/);
   assert.deepEqual(faults, []);

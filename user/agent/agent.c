@@ -5,9 +5,9 @@
 #include "agent/pyroscope.h"
 #include "agent/server.h"
 #include "base/notice.h"
+#include "input/folder.h"
 #include "profile/merge.h"
 
-#define MEMORY_SUBFOLDER "mem"
 #define MAX_WAITING_WINDOWS 8
 #define STALLED_AFTER_US (60L * G_USEC_PER_SEC)
 
@@ -97,6 +97,8 @@ struct agent *agent_create(const struct agent_options *options, GError **error)
 	}
 	if (!open_stores(agent, error))
 		return NULL;
+	routes->pages = page_maker_create(routes->stores, options->listen ? options->folder : NULL,
+					  options->stacks.memory_bytes);
 	routes->metrics = metrics_create(options->labels, routes->stores);
 	if (options->push.url) {
 		agent->pusher = pusher_create(&options->push, &pyroscope_protocol, routes->stores,
@@ -127,10 +129,13 @@ bool agent_start(struct agent *agent, GError **error)
 void agent_destroy(struct agent *agent)
 {
 	live_requests_close(agent->routes.requests);
+	if (agent->routes.pages)
+		page_maker_stop(agent->routes.pages);
 	if (agent->saver)
 		g_thread_pool_free(agent->saver, false, true);
 	g_clear_pointer(&agent->pusher, pusher_destroy);
 	g_clear_pointer(&agent->server, server_destroy);
+	g_clear_pointer(&agent->routes.pages, page_maker_destroy);
 	g_clear_pointer(&agent->routes.metrics, metrics_destroy);
 	recorder_destroy(agent->recorder);
 	for (int kind = 0; kind < agent->kinds; kind++) {

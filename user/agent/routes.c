@@ -4,18 +4,12 @@
 
 #include "base/quantity.h"
 #include "base/text.h"
-#include "input/folder.h"
 #include "output/export/writers.h"
-#include "output/picture/html.h"
-#include "profile/merge.h"
 #include "profile/waits.h"
 
 #define DEFAULT_SECONDS "30"
 #define MAX_SECONDS 600
-#define DEFAULT_SINCE "10m"
-#define MAX_PAGE_BYTES (32 * MIB)
-/* More windows than this lose their separate times, which only the heat map shows. */
-#define MAX_PAGE_WINDOWS 120
+#define HTML_TYPE "text/html; charset=utf-8"
 
 struct reply reply_text(unsigned int status, const char *text)
 {
@@ -58,17 +52,14 @@ static bool keep_requested(struct profile *profile, const struct request *reques
 	return !waits || !profile->events->len || profile_has_event_of(profile, true);
 }
 
-#define NO_WAITS "there are no waits; start the agent with --off-cpu"
-
 /* -1 on failure. */
-static int requested_kind(const struct routes *routes, const struct request *request,
-			  GError **error)
+static int requested_kind(const struct request *request, bool has_memory, GError **error)
 {
 	int kind = NAME_INDEX(profile_kind_names, argument_or(request, "profile", "stacks"));
 
 	if (asks_for_waits(request))
 		return PROFILE_STACKS;
-	if (kind >= 0 && routes->stores[kind])
+	if (kind == PROFILE_STACKS || (kind == PROFILE_MEMORY && has_memory))
 		return kind;
 	error_usage(error, "profile is stacks or, if the agent runs with --mem, memory; or, with "
 			   "--off-cpu, waits");
@@ -78,7 +69,7 @@ static int requested_kind(const struct routes *routes, const struct request *req
 static struct reply answer_profile(struct routes *routes, const struct request *request)
 {
 	g_autoptr(GError) error = NULL;
-	int kind = requested_kind(routes, request, &error);
+	int kind = requested_kind(request, routes->stores[PROFILE_MEMORY], &error);
 	uint64_t seconds;
 
 	if (kind < 0 ||
@@ -97,78 +88,44 @@ static struct reply answer_profile(struct routes *routes, const struct request *
 	return reply_with(pprof_write, "application/octet-stream", profile);
 }
 
-/* NULL if it would take too much memory. */
-static struct profile *merge_windows(struct store *store, enum profile_kind kind,
-				     const GPtrArray *names, bool joined)
+bool routes_take_argument(const char *name)
 {
-	g_autoptr(profile) sum = profile_create(kind);
-	g_autoptr(GPtrArray) unreadable = g_ptr_array_new_with_free_func(g_free);
-
-	for (guint i = 0; i < names->len; i++) {
-		g_autoptr(GError) error = NULL;
-		g_autoptr(profile) window = store_read(store, names->pdata[i], &error);
-
-		if (window && profile_is_blank(window))
-			error_failed(&error, "it is empty");
-		else if (window)
-			(joined ? profile_merge_joined : profile_merge)(sum, window, NULL, &error);
-		if (error)
-			g_ptr_array_add(unreadable,
-					g_strjoin(": ", names->pdata[i], error->message, NULL));
-		if (profile_bytes(sum) > MAX_PAGE_BYTES)
-			return NULL;
-	}
-	folder_note_unreadable(sum, unreadable);
-	return g_steal_pointer(&sum);
+	return g_strv_contains((const char *[]){ "since", "until", "profile", "seconds", NULL },
+			       name);
 }
 
-static struct reply render_page(struct routes *routes, const struct request *request,
-				enum profile_kind kind, struct time_range range)
+/* A person gets a page from which to try again, and a script one line. */
+static struct reply refuse_page(struct routes *routes, const struct request *request,
+				unsigned int status, const char *problem)
 {
-	struct store *store = routes->stores[kind];
-	g_autoptr(GPtrArray) names = store_list(store, range);
-	g_autoptr(profile) sum =
-		names->len <= MAX_PAGE_WINDOWS ? merge_windows(store, kind, names, false) : NULL;
-
-	if (!sum)
-		sum = merge_windows(store, kind, names, true);
-	if (!sum)
-		return reply_text(MHD_HTTP_BAD_REQUEST,
-				  "this range holds too much for the agent; ask for a shorter "
-				  "one, as /?since=2m, or run 'hotmap report' on its folder");
-
-	bool has_waits = profile_has_event_of(sum, true);
-
-	if (!keep_requested(sum, request))
-		return reply_text(MHD_HTTP_BAD_REQUEST, NO_WAITS);
-	if (!names->len)
-		profile_add_note(sum, "No finished window lies in this range.");
-	profile_add_note(sum, "For another time, open /?since=2h&until=1h%s%s.",
-			 routes->stores[PROFILE_MEMORY] ? "; for memory, add &profile=memory" : "",
-			 has_waits ? "; for waits, add &profile=waits" : "");
-	return reply_with(html_write, "text/html; charset=utf-8", sum);
+	return request->wants_html ? (struct reply){ status, HTML_TYPE,
+						     page_make_refusal(routes->pages, problem) }
+				   : reply_text(status, problem);
 }
 
 static struct reply answer_page(struct routes *routes, const struct request *request)
 {
+	const char *unknown =
+		request->argument(request, "seconds") ? "seconds" : request->unknown_argument;
+	g_autofree char *remark =
+		unknown ? g_strdup_printf("'%s' in the address changes nothing; the page takes "
+					  "since, until and profile",
+					  unknown)
+			: NULL;
+	struct page_request wanted = { request->argument(request, "since"),
+				       request->argument(request, "until"), asks_for_waits(request),
+				       remark };
 	g_autoptr(GError) error = NULL;
-	int kind = requested_kind(routes, request, &error);
-	struct time_range range;
+	GBytes *page = requested_kind(request, page_maker_has_memory(routes->pages), &error) >= 0
+			       ? page_make(routes->pages, &wanted, &error)
+			       : NULL;
 
-	if (kind < 0 ||
-	    !time_parse("since", argument_or(request, "since", DEFAULT_SINCE), &range.since_ns,
-			&error) ||
-	    !time_parse("until", argument_or(request, "until", "now"), &range.until_ns, &error) ||
-	    !time_range_check(range, &error))
-		return reply_text(MHD_HTTP_BAD_REQUEST, error->message);
-	if (!g_mutex_trylock(&routes->page_lock))
-		return reply_text(MHD_HTTP_SERVICE_UNAVAILABLE,
-				  "another page is being made; try again");
-
-	struct reply reply = render_page(routes, request, kind, range);
-
-	g_mutex_unlock(&routes->page_lock);
-	return reply;
+	if (page)
+		return (struct reply){ MHD_HTTP_OK, HTML_TYPE, page };
+	return refuse_page(routes, request,
+			   error->code == HOTMAP_ERROR_USAGE ? MHD_HTTP_BAD_REQUEST
+							     : MHD_HTTP_SERVICE_UNAVAILABLE,
+			   error->message);
 }
 
 struct reply routes_answer(struct routes *routes, const struct request *request)
@@ -185,6 +142,6 @@ struct reply routes_answer(struct routes *routes, const struct request *request)
 		return answer_profile(routes, request);
 	if (strcmp(request->path, "/") == 0)
 		return answer_page(routes, request);
-	return reply_text(MHD_HTTP_NOT_FOUND,
-			  "the paths are /, /metrics, /healthz and /debug/pprof/profile");
+	return refuse_page(routes, request, MHD_HTTP_NOT_FOUND,
+			   "the paths are /, /metrics, /healthz and /debug/pprof/profile");
 }

@@ -11,6 +11,7 @@
 #define MAX_REQUEST_BYTES 16384
 #define SILENT_SECONDS 10
 #define BEARER "Bearer "
+#define BASIC "Basic "
 
 struct server {
 	int fd;
@@ -57,10 +58,31 @@ static const char *argument(const struct request *request, const char *name)
 	return MHD_lookup_connection_value(request->connection, MHD_GET_ARGUMENT_KIND, name);
 }
 
+static enum MHD_Result find_unknown(void *found, enum MHD_ValueKind kind, const char *name,
+				    const char *value)
+{
+	if (*name && !routes_take_argument(name))
+		*(const char **)found = name;
+	return MHD_YES;
+}
+
+/* A browser can send no bearer token, but asks its user for a password. Any name will do. */
+static bool has_token_as_password(const struct server *server, const char *encoded)
+{
+	gsize size;
+	g_autofree guchar *decoded = g_base64_decode(encoded, &size);
+	g_autofree char *pair = g_strndup((const char *)decoded, size);
+	const char *colon = pair ? strchr(pair, ':') : NULL;
+
+	return colon && strlen(pair) == size && secret_matches(server->token, colon + 1);
+}
+
 static bool has_token(const struct server *server, struct MHD_Connection *connection)
 {
 	const char *offered = header(connection, MHD_HTTP_HEADER_AUTHORIZATION);
 
+	if (g_ascii_strncasecmp(offered, BASIC, strlen(BASIC)) == 0)
+		return has_token_as_password(server, offered + strlen(BASIC));
 	return g_ascii_strncasecmp(offered, BEARER, strlen(BEARER)) == 0 &&
 	       secret_matches(server->token, offered + strlen(BEARER));
 }
@@ -74,10 +96,18 @@ static struct reply decide(struct server *server, struct MHD_Connection *connect
 				  "the Host header must be localhost or a loopback address");
 	if (server->token && strcmp(path, "/healthz") != 0 && !has_token(server, connection))
 		return reply_text(MHD_HTTP_UNAUTHORIZED,
-				  "send the header 'Authorization: Bearer TOKEN'");
+				  "send the header 'Authorization: Bearer TOKEN'; in a browser, "
+				  "give the token as the password, with any name");
 	if (strcmp(method, MHD_HTTP_METHOD_GET) != 0 && strcmp(method, MHD_HTTP_METHOD_HEAD) != 0)
 		return reply_text(MHD_HTTP_METHOD_NOT_ALLOWED, "only GET is answered");
-	return routes_answer(server->routes, &(struct request){ path, argument, connection });
+
+	struct request request = { path, argument, connection,
+				   .wants_html = strstr(header(connection, MHD_HTTP_HEADER_ACCEPT),
+							"text/html") };
+
+	MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, find_unknown,
+				  &request.unknown_argument);
+	return routes_answer(server->routes, &request);
 }
 
 /* It answers at the end of the headers, so a body is never read. */
@@ -96,8 +126,11 @@ static enum MHD_Result answer(void *context, struct MHD_Connection *connection, 
 	MHD_add_response_header(response, MHD_HTTP_HEADER_X_CONTENT_TYPE_OPTIONS, "nosniff");
 	MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_SECURITY_POLICY,
 				server->page_policy);
-	if (reply.status == MHD_HTTP_UNAUTHORIZED)
+	if (reply.status == MHD_HTTP_UNAUTHORIZED) {
 		MHD_add_response_header(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
+		MHD_add_response_header(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE,
+					BASIC "realm=\"hotmap\", charset=\"UTF-8\"");
+	}
 	if (reply.status == MHD_HTTP_METHOD_NOT_ALLOWED)
 		MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
 

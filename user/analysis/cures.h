@@ -3,6 +3,10 @@
 
 #include "profile/profile.h"
 
+#define CURE_FOR_NO_SAMPLES                                                                        \
+	"a target gives none while it waits, or if it ends within one period; sample it while it " \
+	"works, for longer, or more often"
+
 /* What the samples of a run lack, summed over its intervals. */
 struct gaps;
 

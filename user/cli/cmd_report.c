@@ -4,6 +4,7 @@
 #include "cli/options.h"
 #include "cli/stats.h"
 #include "output/format.h"
+#include "output/picture/html.h"
 #include "profile/merge.h"
 #include "profile/waits.h"
 
@@ -47,6 +48,8 @@ static const struct argp report_argp = {
 	       "  hotmap report run.pb.gz --level DRAM --by data\n"
 	       "  hotmap report perf.data -p nginx -f table\n"
 	       "  hotmap report run.pb.gz -f tree --callers\n"
+	       "  hotmap report run.pb.gz --since +12.3 --until +12.5 -f table\n"
+	       "  hotmap report cpu.pb.gz memory.pb.gz -o incident.html\n"
 	       "  hotmap report /var/lib/hotmap --since 10m --until 5m -o flame.svg",
 	.options =
 		(const struct argp_option[]){
@@ -92,6 +95,38 @@ static bool check_filter(const struct profile *profile, const struct profile_fil
 				    known->len ? known->str : "none with a name");
 }
 
+/* A page can hold stacks beside memory, unless a filter speaks of only one of them. */
+static bool takes_both_kinds(const struct report_options *options, const struct outputs *outputs)
+{
+	const struct profile_filter *filter = &options->input.options.filter;
+
+	return options->output.paths->len <= 1 && outputs_have_format(outputs, "html") &&
+	       !options->output.intervals && !filter->levels && !filter->op && !filter->states &&
+	       !filter->events->len;
+}
+
+static bool write_both_kinds(const char *format, const struct view *view, FILE *stream,
+			     const void *context, GError **error)
+{
+	struct profile *const *profiles = context;
+
+	html_begin(stream);
+	for (int kind = 0; kind < PROFILE_KINDS; kind++)
+		html_add_profile(profiles[kind], view, stream);
+	html_end(NULL, stream);
+	return true;
+}
+
+static bool write_profile(const struct report_options *options, struct outputs *outputs,
+			  const struct profile *profile, GError **error)
+{
+	return check_filter(profile, &options->input.options.filter, error) &&
+	       (options->output.intervals
+			? profile_for_each_window(profile, write_window, outputs, error)
+			: outputs_write(outputs, profile, error)) &&
+	       outputs_finish(outputs, error);
+}
+
 static bool report(struct report_options *options, GError **error)
 {
 	struct input_options *reading = &options->input.options;
@@ -113,21 +148,29 @@ static bool report(struct report_options *options, GError **error)
 	reading->detail.callers = true;
 	reading->keep_windows = options->output.intervals;
 	reading->ignores_times = !reading->keep_windows && !reading->detail.times;
+	reading->shows_timeline = outputs_have_format(outputs, "html");
 
-	g_autoptr(profile) profile = input_read(paths, reading, error);
+	struct profile *profiles[PROFILE_KINDS] = {};
+	bool was_read = takes_both_kinds(options, outputs)
+				? input_read_each(paths, reading, profiles, error)
+				: (profiles[0] = input_read(paths, reading, error)) != NULL;
+	g_autoptr(profile) first = profiles[0] ?: profiles[1];
+	g_autoptr(profile) second = profiles[0] ? profiles[1] : NULL;
 
-	if (!profile || !check_filter(profile, &reading->filter, error) ||
-	    !(options->output.intervals
-		      ? profile_for_each_window(profile, write_window, outputs, error)
-		      : outputs_write(outputs, profile, error)) ||
-	    !outputs_finish(outputs, error))
+	if (!was_read ||
+	    !(second ? outputs_write_records(outputs, write_both_kinds, profiles, error)
+		     : write_profile(options, outputs, first, error)))
 		return false;
 
 	g_autoptr(gaps) gaps = gaps_create(false);
 
-	gaps_add(gaps, profile);
-	gaps_tell_cures(gaps, &profile->accounting);
-	return stats_report(&profile->accounting, stats, error);
+	gaps_add(gaps, first);
+	if (second) {
+		gaps_add(gaps, second);
+		accounting_add(&first->accounting, &second->accounting, true);
+	}
+	gaps_tell_cures(gaps, &first->accounting);
+	return stats_report(&first->accounting, stats, error);
 }
 
 static int run_report(int argc, char **argv, GError **error)

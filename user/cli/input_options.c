@@ -66,10 +66,10 @@ static error_t parse_input(int key, char *value, struct argp_state *state)
 			error_usage(&error, "--op: '%s' is not one of load, store", value);
 		break;
 	case OPTION_SINCE:
-		time_parse("--since", value, &request->options.times.since_ns, &error);
+		time_parse_since("--since", value, &request->options.times, &error);
 		break;
 	case OPTION_UNTIL:
-		time_parse("--until", value, &request->options.times.until_ns, &error);
+		time_parse_until("--until", value, &request->options.times, &error);
 		break;
 	case OPTION_SYMFS:
 		request->options.symfs = value;
@@ -115,8 +115,9 @@ const struct argp input_argp = {
 			  "Only this event, or this value of another tool's pprof" },
 			{ "op", OPTION_OP, "KIND", 0, "Only load or store accesses" },
 			{ "since", OPTION_SINCE, "TIME", 0,
-			  "Only files from then on, as 10m or 2026-12-25T14:00" },
-			{ "until", OPTION_UNTIL, "TIME", 0, "Only files up to then" },
+			  "Only intervals from then on: 10m ago, 2026-12-25T14:00, or +12.5 "
+			  "seconds from the start" },
+			{ "until", OPTION_UNTIL, "TIME", 0, "Only intervals up to then" },
 			{ "symfs", OPTION_SYMFS, "DIR", 0,
 			  "Name frames from the programs and debug files under this folder" },
 			{ "debug-file", OPTION_DEBUG_FILE, "FILE", 0,

@@ -104,8 +104,12 @@ static bool add_path(struct runs *runs, enum side side, const char *path, GPtrAr
 		g_prefix_error(error, "%s: ", path);
 		return false;
 	}
-	if (folder)
-		return add_stretches(runs, side, folder->paths, options, error);
+	if (folder) {
+		struct input_options of_folder = *options;
+
+		of_folder.times = folder->times;
+		return add_stretches(runs, side, folder->paths, &of_folder, error);
+	}
 	g_ptr_array_add(files, g_strdup(path));
 	return true;
 }

@@ -11,10 +11,21 @@ static bool parse_range(const char *text, struct time_range *times, GError **err
 	g_auto(GStrv) ends = g_strsplit(text, "..", 2);
 
 	if (g_strv_length(ends) != 2)
-		return error_usage(error,
-				   "write a folder's time as @SINCE..UNTIL, such as @20m..10m");
-	return (!*ends[0] || time_parse("its start", ends[0], &times->since_ns, error)) &&
-	       (!*ends[1] || time_parse("its end", ends[1], &times->until_ns, error));
+		return error_usage(error, "write its time as @SINCE..UNTIL, such as @20m..10m");
+	return (!*ends[0] || time_parse_since("its start", ends[0], times, error)) &&
+	       (!*ends[1] || time_parse_until("its end", ends[1], times, error));
+}
+
+char *path_split_times(const char *path, struct time_range *times, GError **error)
+{
+	const char *range = g_file_test(path, G_FILE_TEST_EXISTS) ? NULL : strrchr(path, '@');
+	g_autofree char *name = range ? g_strndup(path, range - path) : NULL;
+
+	if (!name || !g_file_test(name, G_FILE_TEST_EXISTS))
+		return time_range_check(*times, error) ? g_strdup(path) : NULL;
+	return parse_range(range + 1, times, error) && time_range_check(*times, error)
+		       ? g_steal_pointer(&name)
+		       : NULL;
 }
 
 static int compare_paths(const void *one, const void *other)
@@ -22,11 +33,18 @@ static int compare_paths(const void *one, const void *other)
 	return strcmp(*(char *const *)one, *(char *const *)other);
 }
 
-static void widen(struct time_range *range, struct window window)
+static void keep_times(struct folder *folder)
 {
-	range->since_ns = MIN(range->since_ns ?: INT64_MAX, window.start_ns);
-	range->until_ns = MAX(range->until_ns, window.start_ns + MIN(window.duration_ns,
-								     INT64_MAX - window.start_ns));
+	g_autoptr(GPtrArray) all = g_steal_pointer(&folder->paths);
+	struct window window;
+
+	if (folder->held.since_ns)
+		folder->times = time_range_from(folder->times, folder->held.since_ns);
+	folder->paths = g_ptr_array_new_with_free_func(g_free);
+	for (guint i = 0; i < all->len; i++)
+		if (!window_of_file_name(strrchr(all->pdata[i], '/') + 1, &window) ||
+		    time_range_holds(folder->times, window))
+			g_ptr_array_add(folder->paths, g_steal_pointer(&all->pdata[i]));
 }
 
 static bool add_entries(struct folder *folder, const char *path, GError **error)
@@ -43,14 +61,11 @@ static bool add_entries(struct folder *folder, const char *path, GError **error)
 		if (!g_str_has_suffix(name, ".pb.gz") || !g_file_test(file, G_FILE_TEST_IS_REGULAR))
 			continue;
 		any = true;
-
-		bool has_time = window_of_file_name(name, &window);
-
-		if (has_time)
-			widen(&folder->held, window);
-		if (!has_time || time_range_holds(folder->times, window))
-			g_ptr_array_add(folder->paths, g_steal_pointer(&file));
+		if (window_of_file_name(name, &window))
+			time_range_widen(&folder->held, window);
+		g_ptr_array_add(folder->paths, g_steal_pointer(&file));
 	}
+	keep_times(folder);
 	g_ptr_array_sort(folder->paths, compare_paths);
 
 	g_autofree char *perf_header = g_build_filename(path, "data", NULL);
@@ -64,16 +79,11 @@ static bool add_entries(struct folder *folder, const char *path, GError **error)
 
 bool folder_list(const char *path, struct time_range times, struct folder **folder, GError **error)
 {
-	const char *range = g_file_test(path, G_FILE_TEST_EXISTS) ? NULL : strrchr(path, '@');
-	g_autofree char *name = range ? g_strndup(path, range - path) : g_strdup(path);
+	g_autofree char *name = path_split_times(path, &times, error);
 
 	*folder = NULL;
-	if (!g_file_test(name, G_FILE_TEST_IS_DIR))
-		return true;
-	if (range && !parse_range(range + 1, &times, error))
-		return false;
-	if (!time_range_check(times, error))
-		return false;
+	if (!name || !g_file_test(name, G_FILE_TEST_IS_DIR))
+		return name;
 	*folder = g_new(struct folder, 1);
 	**folder = (struct folder){ g_ptr_array_new_with_free_func(g_free), times };
 	return add_entries(*folder, name, error);

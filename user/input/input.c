@@ -3,9 +3,12 @@
 #include <fcntl.h>
 
 #include "base/notice.h"
+#include "base/quantity.h"
 #include "base/standard_streams.h"
+#include "base/text.h"
 #include "input/folder.h"
 #include "input/formats/perf_script.h"
+#include "input/intervals.h"
 #include "input/later_names.h"
 #include "input/perfdata/import.h"
 #include "input/source.h"
@@ -24,6 +27,8 @@ static const struct {
 
 /* Equal samples of different windows are kept apart, up to this many windows. */
 #define MOST_SEPARATE_WINDOWS 512
+/* What a timeline of more may take, unless their distinct stacks alone take more. */
+#define TIMELINE_BYTES (128 * MIB)
 
 #define KNOWN_FORMATS "a saved profile (pprof), folded stacks, perf script text or perf.data"
 #define OLD_PPROF "in an old format of pprof's; convert it with 'pprof -proto PROGRAM FILE'"
@@ -118,21 +123,45 @@ static struct profile *read_path(const char *path, const struct input_options *o
 	return profile;
 }
 
-/* Takes the part over. If `joined`, the sum has one window for all times. */
-static bool add_part(struct profile **sum, struct profile *taken, const char *path,
-		     const struct input_options *options, bool joined, GError **error)
-{
-	g_autoptr(profile) part = taken;
+struct reading {
+	struct input_options options;
+	bool keeps_kinds_apart; /* else a second kind is an error */
+	struct profile *sums[PROFILE_KINDS];
+	struct time_range held; /* of all that was met, in the range or not */
+};
 
-	if (options->times.since_ns && !windows_span(part->windows).start_ns)
+static struct profile **sum_for(struct reading *reading, enum profile_kind kind)
+{
+	return &reading->sums[reading->keeps_kinds_apart ? kind : 0];
+}
+
+/* Cuts it down to the range, and names it. False if nothing is left. */
+static bool prepare_part(struct reading *reading, struct profile *part, const char *path,
+			 struct time_range times)
+{
+	struct window span = windows_span(part->windows);
+
+	if (times.since_ns && !times.since_is_offset && !span.start_ns)
 		notice("%s does not record when it was made, so --since leaves it out", path);
+	if (span.start_ns)
+		time_range_widen(&reading->held, span);
 	/* Folded text without a stack says nothing, not even of which kind it is. */
 	if (profile_is_blank(part) ||
-	    !time_range_holds(options->times, windows_span(part->windows)))
-		return true;
+	    !profile_keep_times(part, time_range_from(times, span.start_ns)))
+		return false;
 	/* Before the filter, which may ask for a name. */
-	if (options->names)
-		later_names_apply(options->names, part);
+	if (reading->options.names)
+		later_names_apply(reading->options.names, part);
+	return true;
+}
+
+/* Takes the part over. If `joined`, the sum has one window for all times. */
+static bool add_part(struct reading *reading, struct profile *taken, bool joined, GError **error)
+{
+	const struct input_options *options = &reading->options;
+	struct profile **sum = sum_for(reading, taken->kind);
+	g_autoptr(profile) part = taken;
+
 	if (!*sum && profile_filter_keeps_all(&options->filter)) {
 		*sum = g_steal_pointer(&part);
 		return true;
@@ -144,79 +173,199 @@ static bool add_part(struct profile **sum, struct profile *taken, const char *pa
 	return (joined ? profile_merge_joined : profile_merge)(*sum, part, &options->filter, error);
 }
 
-/* A window that cannot be read is left out and named, unless there is nothing else to show. */
-static bool add_folder(struct profile **sum, const struct folder *folder,
-		       const struct input_options *options, GError **error)
+/* NULL for a window of another time, and for one that it adds to `unreadable`. */
+static struct profile *read_window(struct reading *reading, const char *path,
+				   struct time_range times, GPtrArray *unreadable)
 {
+	g_autoptr(GError) cause = NULL;
+	g_autoptr(profile) part = read_path(path, &reading->options, &cause);
+
+	if (part && profile_is_blank(part))
+		error_failed(&cause, "it is empty");
+	/* A running agent may have pruned it since the folder was listed. */
+	if (cause && (access(path, F_OK) == 0 || errno != ENOENT))
+		g_ptr_array_add(unreadable,
+				g_strjoin(": ", strrchr(path, '/') + 1, cause->message, NULL));
+	return !cause && prepare_part(reading, part, path, times) ? g_steal_pointer(&part) : NULL;
+}
+
+/* A window that cannot be read is left out and named, unless there is nothing else to show. */
+static bool add_folder(struct reading *reading, const struct folder *folder, GError **error)
+{
+	const struct input_options *options = &reading->options;
 	g_autoptr(GPtrArray) unreadable = g_ptr_array_new_with_free_func(g_free);
 	bool joined = folder->paths->len > MOST_SEPARATE_WINDOWS && !options->keep_windows;
-	struct input_options of_folder = *options;
+	struct timed_sum timed = { TIMELINE_BYTES, .keeps_stacks = true };
+	struct profile **sum = reading->sums;
+	bool added = true;
 
-	of_folder.times = folder->times;
-	for (guint i = 0; i < folder->paths->len; i++) {
-		const char *path = folder->paths->pdata[i], *name = strrchr(path, '/') + 1;
-		g_autoptr(GError) cause = NULL;
-		g_autoptr(profile) part = read_path(path, &of_folder, &cause);
+	if (folder->held.since_ns)
+		time_range_widen(&reading->held,
+				 (struct window){ folder->held.since_ns,
+						  folder->held.until_ns - folder->held.since_ns });
+	for (guint i = 0; added && i < folder->paths->len; i++) {
+		const char *path = folder->paths->pdata[i];
+		g_autoptr(profile) part = read_window(reading, path, folder->times, unreadable);
 
-		if (part && profile_is_blank(part))
-			error_failed(&cause, "it is empty");
-		/* A running agent may have pruned it since the folder was listed. */
-		if (cause && (access(path, F_OK) == 0 || errno != ENOENT))
-			g_ptr_array_add(unreadable, g_strjoin(": ", name, cause->message, NULL));
-		if (!cause &&
-		    !add_part(sum, g_steal_pointer(&part), path, &of_folder, joined, error)) {
-			g_prefix_error(error, "%s: ", name);
+		if (!part)
+			continue;
+		sum = sum_for(reading, part->kind);
+		added = joined && options->shows_timeline
+				? timed_sum_add(&timed, part, &options->filter, error)
+				: add_part(reading, g_steal_pointer(&part), joined, error);
+		if (!added)
+			g_prefix_error(error, "%s: ", strrchr(path, '/') + 1);
+	}
+
+	g_autoptr(profile) timeline = timed_sum_finish(&timed);
+
+	if (!added || (timeline && *sum && !profile_merge(*sum, timeline, NULL, error)))
+		return false;
+	*sum = *sum ?: g_steal_pointer(&timeline);
+	if (*sum || reading->sums[PROFILE_MEMORY])
+		folder_note_unreadable(*sum ?: reading->sums[PROFILE_MEMORY], unreadable);
+	else if (unreadable->len)
+		return error_failed(error, "%s", (char *)unreadable->pdata[0]);
+	return true;
+}
+
+static bool add_folders(struct reading *reading, const char *path, struct time_range times,
+			GError **error)
+{
+	g_autofree char *memory_path = g_build_filename(path, MEMORY_SUBFOLDER, NULL);
+	g_autoptr(folder) memory = NULL;
+	g_autoptr(folder) folder = NULL;
+
+	if (!folder_list(path, times, &folder, error) || !folder ||
+	    !add_folder(reading, folder, error))
+		return false;
+	return !reading->keeps_kinds_apart ||
+	       !folder_list(memory_path, folder->times, &memory, NULL) || !memory ||
+	       add_folder(reading, memory, error);
+}
+
+static bool add_file(struct reading *reading, const char *path, struct time_range times,
+		     bool is_alone, GError **error)
+{
+	g_autoptr(profile) part = read_path(path, &reading->options, error);
+
+	if (!part)
+		return false;
+
+	struct window span = windows_span(part->windows);
+	struct time_range own = time_range_from(times, span.start_ns);
+	int64_t end_ns = span.start_ns + span.duration_ns;
+	bool cuts = (own.since_ns > span.start_ns && own.since_ns < end_ns) ||
+		    (own.until_ns > span.start_ns && own.until_ns < end_ns) ||
+		    (time_range_has_offsets(times) && !end_ns);
+
+	if (is_alone && cuts && part->windows->len < 2)
+		notice("%s has no intervals, so a time takes all of it or nothing; record with -i "
+		       "0.05",
+		       path);
+	return !prepare_part(reading, part, path, times) ||
+	       add_part(reading, g_steal_pointer(&part), false, error);
+}
+
+static bool add_path(struct reading *reading, const char *path, bool is_alone, GError **error)
+{
+	struct time_range times = reading->options.times;
+	g_autofree char *name = path_split_times(path, &times, error);
+
+	if (!name)
+		return false;
+	if (g_file_test(name, G_FILE_TEST_IS_DIR))
+		return add_folders(reading, name, times, error);
+	return add_file(reading, name, times, is_alone, error);
+}
+
+/* Lowers *start_ns to the first start in a file or folder. Errors wait for the real reading. */
+static void find_start(const char *path, int64_t *start_ns)
+{
+	g_autofree char *name = path_split_times(path, &(struct time_range){}, NULL);
+	g_autoptr(folder) folder = NULL;
+	g_autoptr(profile) part = NULL;
+	int64_t own_ns = 0;
+
+	if (!name || !folder_list(name, (struct time_range){}, &folder, NULL))
+		return;
+	if (folder)
+		own_ns = folder->held.since_ns;
+	else if (g_file_test(name, G_FILE_TEST_IS_REGULAR) &&
+		 (part = read_path(name, &(struct input_options){}, NULL)))
+		own_ns = windows_span(part->windows).start_ns;
+	for (guint i = 0; folder && !own_ns && i < folder->paths->len; i++)
+		find_start(folder->paths->pdata[i], start_ns);
+	*start_ns = MIN(*start_ns, own_ns ?: INT64_MAX);
+}
+
+/* Offsets count from the earliest of several files, so those are read twice. */
+static void settle_offsets(struct time_range *times, const char *const *paths)
+{
+	int64_t start_ns = INT64_MAX;
+
+	if (!time_range_has_offsets(*times) || !paths[0] ||
+	    (!paths[1] && !g_file_test(paths[0], G_FILE_TEST_IS_DIR)))
+		return;
+	for (; *paths; paths++)
+		find_start(*paths, &start_ns);
+	if (start_ns != INT64_MAX)
+		*times = time_range_from(*times, start_ns);
+}
+
+static bool refuse_as_empty(const struct reading *reading, const char *const *paths, GError **error)
+{
+	if (!reading->held.since_ns)
+		return error_failed(error, "the input is empty: %s",
+				    reading->options.times.since_ns
+					    ? "widen --since and --until"
+					    : "its run failed or took no samples");
+
+	g_autofree char *since = time_describe(reading->held.since_ns);
+	g_autofree char *until = time_describe(reading->held.until_ns);
+
+	return error_failed(error,
+			    "the input is empty: widen --since and --until, or the time after @ "
+			    "(%s holds %s to %s, which is %s)",
+			    paths[1] ? "it" : paths[0], since, until,
+			    TIME_TEXT(reading->held.until_ns - reading->held.since_ns));
+}
+
+static bool read_all(struct reading *reading, const char *const *paths, GError **error)
+{
+	const struct input_options *options = &reading->options;
+
+	settle_offsets(&reading->options.times, paths);
+	for (const char *const *path = paths; *path; path++) {
+		if (!add_path(reading, *path, !paths[1], error)) {
+			g_prefix_error(error,
+				       "%s: ", strcmp(*path, "-") ? *path : "standard input");
 			return false;
 		}
 	}
-	if (*sum)
-		folder_note_unreadable(*sum, unreadable);
-	return *sum || !unreadable->len || error_failed(error, "%s", (char *)unreadable->pdata[0]);
-}
-
-/* Notes in `held` which times a folder has, for the message if nothing is in the range. */
-static bool add_path(struct profile **sum, const char *path, const struct input_options *options,
-		     GString *held, GError **error)
-{
-	g_autoptr(folder) folder = NULL;
-
-	if (!folder_list(path, options->times, &folder, error))
-		return false;
-	if (folder && folder->held.since_ns) {
-		g_autofree char *since = time_describe(folder->held.since_ns);
-		g_autofree char *until = time_describe(folder->held.until_ns);
-
-		g_string_printf(held, " (the folder of %s holds %s to %s)", path, since, until);
-	}
-	if (folder)
-		return add_folder(sum, folder, options, error);
-
-	struct profile *part = read_path(path, options, error);
-
-	return part && add_part(sum, part, path, options, false, error);
+	for (int kind = 0; kind < PROFILE_KINDS; kind++)
+		if (reading->sums[kind] && options->names && options->detail.listings)
+			later_names_add_listings(options->names, reading->sums[kind]);
+	return reading->sums[PROFILE_STACKS] || reading->sums[PROFILE_MEMORY] ||
+	       refuse_as_empty(reading, paths, error);
 }
 
 struct profile *input_read(const char *const *paths, const struct input_options *options,
 			   GError **error)
 {
-	g_autoptr(profile) sum = NULL;
-	g_autoptr(GString) held = g_string_new(NULL);
-	bool has_times = options->times.since_ns || options->times.until_ns;
+	struct reading reading = { *options };
 
-	for (; *paths; paths++) {
-		has_times |= access(*paths, F_OK) != 0 && strchr(*paths, '@');
-		if (!add_path(&sum, *paths, options, held, error)) {
-			g_prefix_error(error,
-				       "%s: ", strcmp(*paths, "-") ? *paths : "standard input");
-			return NULL;
-		}
-	}
-	if (!sum)
-		error_failed(error, "the input is empty: %s%s",
-			     has_times ? "widen --since and --until, or the folder's time"
-				       : "its run failed or took no samples",
-			     has_times ? held->str : "");
-	else if (options->names && options->detail.listings)
-		later_names_add_listings(options->names, sum);
-	return g_steal_pointer(&sum);
+	if (!read_all(&reading, paths, error))
+		g_clear_pointer(&reading.sums[0], profile_destroy);
+	return reading.sums[0];
+}
+
+bool input_read_each(const char *const *paths, const struct input_options *options,
+		     struct profile *profiles[PROFILE_KINDS], GError **error)
+{
+	struct reading reading = { *options, .keeps_kinds_apart = true };
+	bool was_read = read_all(&reading, paths, error);
+
+	memcpy(profiles, reading.sums, sizeof(reading.sums));
+	return was_read;
 }

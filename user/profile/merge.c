@@ -11,6 +11,7 @@ enum window_use {
 	WINDOWS_APART,
 	WINDOWS_JOINED,
 	WINDOWS_ONLY_LISTED,
+	WINDOWS_INTO_LAST,
 };
 
 struct merger {
@@ -237,7 +238,8 @@ static void merge_windows(struct merger *merger)
 		g_array_append_vals(sum->windows, part->windows->data, part->windows->len);
 		return;
 	}
-	if (profile_is_near_limit(sum, merger->limit_bytes)) {
+	if (merger->window_use == WINDOWS_INTO_LAST ||
+	    profile_is_near_limit(sum, merger->limit_bytes)) {
 		extend_last_window(merger);
 		return;
 	}
@@ -452,6 +454,12 @@ bool profile_merge_untimed(struct profile *sum, const struct profile *part,
 			   const struct profile_filter *filter, GError **error)
 {
 	return merge(sum, part, filter, WINDOWS_ONLY_LISTED, SIZE_MAX, error);
+}
+
+bool profile_merge_into_last(struct profile *sum, const struct profile *part,
+			     const struct profile_filter *filter, GError **error)
+{
+	return merge(sum, part, filter, WINDOWS_INTO_LAST, SIZE_MAX, error);
 }
 
 bool profile_merge_within(struct profile *sum, const struct profile *part, size_t limit_bytes,

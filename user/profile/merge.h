@@ -17,6 +17,9 @@ bool profile_merge_joined(struct profile *sum, const struct profile *part,
 /* As small, and it still lists the times that it covers, but no longer which sample is of which. */
 bool profile_merge_untimed(struct profile *sum, const struct profile *part,
 			   const struct profile_filter *filter, GError **error);
+/* For a part that follows `sum` in time: it joins the last window, which there must be. */
+bool profile_merge_into_last(struct profile *sum, const struct profile *part,
+			     const struct profile_filter *filter, GError **error);
 /*
  * As profile_merge, for a part that follows `sum` in time, with a limit on profile_writing_bytes:
  * from three quarters on the part joins the last window, and at the limit samples keep only event

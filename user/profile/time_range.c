@@ -13,9 +13,12 @@ static bool parse_date(const char *text, int64_t *time_ns)
 	static const char *const completions[] = { "", ":00", "T00:00:00" };
 	g_autoptr(GTimeZone) local = g_time_zone_new_local();
 	g_autofree char *upper = g_strstrip(g_ascii_strup(text, -1));
+	const char *colon = strchr(upper, ':');
+	size_t zone_at = colon ? colon - upper + strcspn(colon, "Z+-") : strlen(upper);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(completions); i++) {
-		g_autofree char *whole = g_strconcat(upper, completions[i], NULL);
+		g_autofree char *whole = g_strdup_printf("%.*s%s%s", (int)zone_at, upper,
+							 completions[i], upper + zone_at);
 		g_autoptr(GDateTime) date = g_date_time_new_from_iso8601(whole, local);
 
 		if (date && g_date_time_to_unix(date) > 0 &&
@@ -46,7 +49,7 @@ static bool parse_time_of_day(const char *text, int64_t *time_ns)
 	return strchr(text, ':') && parse_date(date, time_ns);
 }
 
-bool time_parse(const char *what, const char *text, int64_t *time_ns, GError **error)
+static bool time_parse(const char *what, const char *text, int64_t *time_ns, GError **error)
 {
 	int64_t ago_ns = 0;
 
@@ -57,11 +60,41 @@ bool time_parse(const char *what, const char *text, int64_t *time_ns, GError **e
 	}
 	return parse_date(text, time_ns) || parse_time_of_day(text, time_ns) ||
 	       parse_unix_seconds(text, time_ns) ||
-	       error_usage(
-		       error,
-		       "%s: '%s' is not a time; write how long ago, as 10m or 2h, or a date, as "
-		       "2026-12-25T14:00",
-		       what, text);
+	       error_usage(error,
+			   "%s: '%s' is not a time; write how long ago, as 10m or 2h; a date, as "
+			   "2026-12-25T14:00; or seconds from the profile's start, as +12.5",
+			   what, text);
+}
+
+static bool parse_bound(const char *what, const char *text, int64_t *time_ns, bool *is_offset,
+			GError **error)
+{
+	*is_offset = *text == '+';
+	if (!*is_offset)
+		return time_parse(what, text, time_ns, error);
+	*time_ns = 0;
+	return g_regex_match_simple("^\\+0+(\\.0*)?s?$", text, G_REGEX_RAW, 0) ||
+	       quantity_parse_duration(what, text + 1, time_ns, error);
+}
+
+bool time_parse_since(const char *what, const char *text, struct time_range *range, GError **error)
+{
+	return parse_bound(what, text, &range->since_ns, &range->since_is_offset, error);
+}
+
+bool time_parse_until(const char *what, const char *text, struct time_range *range, GError **error)
+{
+	return parse_bound(what, text, &range->until_ns, &range->until_is_offset, error);
+}
+
+struct time_range time_range_from(struct time_range range, int64_t start_ns)
+{
+	/* A saved start may be anything, and the sum must not overflow. */
+	start_ns = MIN(start_ns, INT64_MAX / 10 * 9);
+	return (struct time_range){
+		range.since_ns + (range.since_is_offset ? start_ns : 0),
+		range.until_is_offset ? MAX(range.until_ns + start_ns, 1) : range.until_ns,
+	};
 }
 
 char *time_describe(int64_t time_ns)
@@ -73,9 +106,19 @@ char *time_describe(int64_t time_ns)
 
 bool time_range_check(struct time_range range, GError **error)
 {
-	return !range.until_ns || range.until_ns > range.since_ns ||
+	bool is_open = !range.until_ns && !range.until_is_offset;
+
+	return is_open || range.since_is_offset != range.until_is_offset ||
+	       range.until_ns > range.since_ns ||
 	       error_usage(error, "the time ends before it starts; 10 to 5 minutes ago is "
 				  "since 10m and until 5m");
+}
+
+void time_range_widen(struct time_range *range, struct window window)
+{
+	range->since_ns = MIN(range->since_ns ?: INT64_MAX, window.start_ns);
+	range->until_ns = MAX(range->until_ns, window.start_ns + MIN(window.duration_ns,
+								     INT64_MAX - window.start_ns));
 }
 
 bool time_range_holds(struct time_range range, struct window window)

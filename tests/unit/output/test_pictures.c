@@ -8,7 +8,7 @@
 #include "support/comparisons.h"
 
 #define SEEDS 100
-#define DATA_START "<script type=\"application/json\" id=\"profile\">"
+#define DATA_START "<script type=\"application/json\" class=\"profile\">"
 
 /* The frames that enclose the one being read, as percentages. */
 struct nesting {
@@ -146,7 +146,7 @@ static void the_page_has_every_sample(void **state)
 		assert_int_equal(sum, profile->accounting.shown);
 		assert_true(length_of(data, "series") > 0);
 		assert_indexes(data, "series", "series", 0);
-		assert_indexes(data, "process", "processes", 0);
+		assert_indexes(data, "task", "tasks", 0);
 		assert_indexes(data, "object", "objects", 0);
 		assert_indexes(data, "level", "levels", 0);
 		assert_indexes(data, "field", "fields", -1);

@@ -19,8 +19,9 @@ struct input_options {
 	struct later_names *names; /* for frames that a file leaves unnamed */
 	bool has_debug_files;	   /* so a binary that is not found may yet be named */
 	struct time_range times;
-	bool keep_windows;  /* however many there are; else those of a long range are joined */
-	bool ignores_times; /* no output shows when a sample was taken, so equal ones are summed */
+	bool keep_windows;   /* however many there are; else those of a long range are joined */
+	bool shows_timeline; /* those are joined only into as many as a page can show */
+	bool ignores_times;  /* no output shows when a sample was taken, so equal ones are summed */
 };
 
 /*

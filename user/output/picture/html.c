@@ -50,15 +50,36 @@ void html_write_head(const char *title, const char *policy, const char *css, FIL
 		policy, title, css);
 }
 
-bool html_write(const struct profile *profile, const struct view *view, FILE *stream,
-		GError **error)
+void html_begin(FILE *stream)
 {
 	g_autofree char *policy = html_security_policy();
 
 	html_write_head("hotmap", policy, style, stream);
-	fprintf(stream, "%s<script type=\"application/json\" id=\"profile\">", body);
+	fputs(body, stream);
+}
+
+void html_add_profile(const struct profile *profile, const struct view *view, FILE *stream)
+{
+	fputs("<script type=\"application/json\" class=\"profile\">", stream);
 	html_data_write(profile, view, stream);
-	fprintf(stream, "</script>\n<script type=\"module\">%s</script>\n</body>\n</html>\n",
-		script);
+	fputs("</script>\n", stream);
+}
+
+void html_end(json_object *agent, FILE *stream)
+{
+	if (agent) {
+		fputs("<script type=\"application/json\" id=\"agent\">{", stream);
+		html_write_members(agent, stream);
+		fputs("</script>\n", stream);
+	}
+	fprintf(stream, "<script type=\"module\">%s</script>\n</body>\n</html>\n", script);
+}
+
+bool html_write(const struct profile *profile, const struct view *view, FILE *stream,
+		GError **error)
+{
+	html_begin(stream);
+	html_add_profile(profile, view, stream);
+	html_end(NULL, stream);
 	return true;
 }

@@ -5,6 +5,14 @@
 
 profile_writer html_write;
 
+/*
+ * The same in steps, for a page of both kinds of profile. It needs at least one. `agent` is NULL,
+ * or an Agent of web/profile.d.ts.
+ */
+void html_begin(FILE *stream);
+void html_add_profile(const struct profile *profile, const struct view *view, FILE *stream);
+void html_end(json_object *agent, FILE *stream);
+
 /* A new value for a Content-Security-Policy header. The page carries the same in a <meta>. */
 char *html_security_policy(void);
 

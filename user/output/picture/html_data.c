@@ -14,7 +14,7 @@
 enum column {
 	COLUMN_NODE,
 	COLUMN_CHARGED,
-	COLUMN_PROCESS,
+	COLUMN_TASK,
 	COLUMN_SERIES,
 	COLUMN_OP,
 	COLUMN_LEVEL,
@@ -32,7 +32,7 @@ enum column {
 };
 
 static const char *const column_names[COLUMNS] = {
-	"node",	 "charged",  "process", "series",  "op",     "level",	"object", "field",
+	"node",	 "charged",  "task",	"series",  "op",     "level",	"object", "field",
 	"place", "interval", "address", "samples", "weight", "latency", "timed",
 };
 
@@ -46,7 +46,7 @@ struct row_maker {
 	struct catalog addresses;
 	GHashTable *places; /* struct location to its index, plus one */
 	GHashTable *object_sizes;
-	int *intervals; /* by window; NULL unless there are several */
+	int *intervals; /* by window; NULL if their times are not known */
 	int series[PROFILE_MAX_EVENTS];
 };
 
@@ -96,7 +96,8 @@ int catalog_index(struct catalog *catalog, enum by_key by, const struct sample_k
 	g_autoptr(GString) text = g_string_new(NULL);
 
 	if (!row_key_append(by, key, text))
-		g_string_assign(text, key->op == OP_NONE ? "[no access]" : "[unknown]");
+		g_string_assign(text,
+				by == BY_DATA && key->op == OP_NONE ? "[no access]" : "[unknown]");
 
 	int index = catalog_find(catalog, text->str);
 
@@ -112,6 +113,23 @@ int catalog_index(struct catalog *catalog, enum by_key by, const struct sample_k
 	return index;
 }
 
+int task_index(struct page_data *data, const struct sample_key *key)
+{
+	int number = GPOINTER_TO_INT(g_hash_table_lookup(data->tasks, key->task));
+
+	if (number)
+		return number - 1;
+
+	json_object *task = push_object(json_object_object_get(data->root, "tasks"));
+
+	put_number(task, "process", catalog_index(&data->processes, BY_PROCESS, key));
+	put_number(task, "thread", catalog_index(&data->threads, BY_THREAD, key));
+	put_number(task, "cgroup", catalog_index(&data->cgroups, BY_CGROUP, key));
+	number = g_hash_table_size(data->tasks) + 1;
+	g_hash_table_insert(data->tasks, (void *)key->task, GINT_TO_POINTER(number));
+	return number - 1;
+}
+
 static int compare_windows(const void *one, const void *other)
 {
 	int64_t first = (*(const struct window *const *)one)->start_ns;
@@ -120,8 +138,15 @@ static int compare_windows(const void *one, const void *other)
 	return (first > second) - (first < second);
 }
 
-/* Merged profiles bring their windows in any order, and a window of zeros if a time is not known.
- */
+static void put_milliseconds(json_object *object, const char *name, int64_t time_ns)
+{
+	g_autofree char *text = g_strdup_printf("%" PRId64 ".%03" PRId64, time_ns / NS_PER_MS,
+						time_ns % NS_PER_MS / 1000);
+
+	json_object_object_add(object, name, json_object_new_double_s(0, text));
+}
+
+/* Merged profiles bring their windows in any order, and with no start if a time is not known. */
 static int *add_intervals(const struct profile *profile, json_object *root)
 {
 	const struct window *windows = (const struct window *)profile->windows->data;
@@ -129,25 +154,22 @@ static int *add_intervals(const struct profile *profile, json_object *root)
 	g_autoptr(GPtrArray) sorted = g_ptr_array_new();
 
 	for (guint i = 0; i < profile->windows->len; i++) {
-		if (!windows[i].start_ns && !windows[i].duration_ns)
+		if (windows[i].start_ns <= 0)
 			return NULL;
 		g_ptr_array_add(sorted, (void *)&windows[i]);
 	}
-	if (sorted->len < 2)
+	if (!sorted->len)
 		return NULL;
 	g_ptr_array_sort(sorted, compare_windows);
 
-	const struct window *first = g_ptr_array_index(sorted, 0);
 	int *indexes = g_new(int, sorted->len);
 
 	for (guint i = 0; i < sorted->len; i++) {
 		const struct window *window = g_ptr_array_index(sorted, i);
 		json_object *interval = push_object(intervals);
-		double start = ((double)window->start_ns - (double)first->start_ns) / NS_PER_SECOND;
-		double end = start + (double)window->duration_ns / NS_PER_SECOND;
 
-		json_object_object_add(interval, "start", json_object_new_double(start));
-		json_object_object_add(interval, "end", json_object_new_double(end));
+		put_milliseconds(interval, "start", window->start_ns);
+		put_milliseconds(interval, "end", window->start_ns + window->duration_ns);
 		indexes[window - windows] = i;
 	}
 	return indexes;
@@ -184,7 +206,7 @@ static void fill_keys(struct row_maker *maker, const struct sample_key *key, int
 	bool is_timed = maker->intervals && key->window < data->profile->windows->len;
 	enum by_key grain = key->grain >= GRAIN_LINE ? BY_CACHELINE : BY_PAGE;
 
-	keys[COLUMN_PROCESS] = catalog_index(&data->processes, BY_PROCESS, key);
+	keys[COLUMN_TASK] = task_index(data, key);
 	keys[COLUMN_SERIES] = maker->series[event_series(data->profile, key->event)];
 	keys[COLUMN_OP] = key->op;
 	keys[COLUMN_LEVEL] = palette_stripe_of(key);
@@ -193,8 +215,9 @@ static void fill_keys(struct row_maker *maker, const struct sample_key *key, int
 	keys[COLUMN_PLACE] = place_index(maker, sample_charged_stack(key));
 	keys[COLUMN_INTERVAL] = is_timed ? maker->intervals[key->window] : NO_INDEX;
 	/* Only the heat map needs addresses, and it needs times. */
-	keys[COLUMN_ADDRESS] =
-		is_timed && key->grain ? catalog_index(&maker->addresses, grain, key) : NO_INDEX;
+	keys[COLUMN_ADDRESS] = is_timed && data->profile->windows->len > 1 && key->grain
+				       ? catalog_index(&maker->addresses, grain, key)
+				       : NO_INDEX;
 }
 
 static int compare_rows(const void *one, const void *other)
@@ -242,7 +265,8 @@ static void add_objects(const struct row_maker *maker)
 static GArray *make_rows(struct page_data *data, const struct call_tree *tree)
 {
 	const struct profile *profile = data->profile;
-	GArray *rows = g_array_new(false, false, sizeof(struct page_row));
+	GArray *rows =
+		g_array_sized_new(false, false, sizeof(struct page_row), profile->samples->len);
 	g_autoptr(GArray) series = html_series(profile);
 	g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) object_sizes = g_hash_table_new(NULL, NULL);
@@ -275,6 +299,7 @@ static void add_frames(json_object *root, const struct call_tree *tree)
 {
 	json_object *frames = json_object_new_object();
 	json_object *names = put_array(frames, "name");
+	json_object *suffixes = put_array(frames, "suffix");
 	json_object *kinds = put_array(frames, "kind");
 	json_object *colors = put_array(frames, "color");
 
@@ -284,6 +309,8 @@ static void add_frames(json_object *root, const struct call_tree *tree)
 
 		json_object_array_add(names,
 				      json_object_new_string_len(frame->text, frame->name_length));
+		json_object_array_add(suffixes,
+				      json_object_new_string(frame->text + frame->name_length));
 		json_object_array_add(kinds, json_object_new_int(frame->kind));
 		json_object_array_add(
 			colors, json_object_new_string(COLOR_TEXT(palette_frame_color(frame))));
@@ -321,10 +348,10 @@ static void write_rows(const GArray *rows, FILE *stream)
 	fputs("},\n", stream);
 }
 
-/* The object's members and its closing brace. In JSON, a '<' can only be inside a string. */
-static void write_rest(json_object *root, FILE *stream)
+/* In JSON, a '<' can only be inside a string. */
+void html_write_members(json_object *object, FILE *stream)
 {
-	const char *text = json_object_to_json_string_ext(root, JSON_C_TO_STRING_NOSLASHESCAPE);
+	const char *text = json_object_to_json_string_ext(object, JSON_C_TO_STRING_NOSLASHESCAPE);
 
 	for (text++; *text; text++) {
 		if (*text == '<')
@@ -342,16 +369,23 @@ void html_data_write(const struct profile *profile, const struct view *view, FIL
 
 	g_autoptr(call_tree) tree = call_tree_build(profile, NULL, &options);
 	g_autoptr(GPtrArray) places = g_ptr_array_new();
+	g_autoptr(GHashTable) tasks = g_hash_table_new(NULL, NULL);
 	json_object *root = json_object_new_object();
 	struct page_data data = {
 		.profile = profile,
 		.root = root,
 		.processes = catalog_in(put_array(root, "processes")),
+		.threads = catalog_in(put_array(root, "threads")),
+		.cgroups = catalog_in(put_array(root, "cgroups")),
+		.tasks = tasks,
 		.objects = catalog_in(json_object_new_array()),
 		.fields = catalog_in(put_array(root, "fields")),
 		.places = places,
 		.inlines = options.by.inlines,
 	};
+
+	put_array(root, "tasks");
+
 	g_autoptr(GArray) rows = make_rows(&data, tree);
 
 	add_frames(root, tree);
@@ -360,8 +394,10 @@ void html_data_write(const struct profile *profile, const struct view *view, FIL
 	fputc('{', stream);
 	write_nodes(tree, stream);
 	write_rows(rows, stream);
-	write_rest(root, stream);
+	html_write_members(root, stream);
 	g_hash_table_unref(data.processes.indexes);
+	g_hash_table_unref(data.threads.indexes);
+	g_hash_table_unref(data.cgroups.indexes);
 	g_hash_table_unref(data.objects.indexes);
 	g_hash_table_unref(data.fields.indexes);
 	json_object_put(data.objects.texts);

@@ -11,6 +11,9 @@ void html_data_write(const struct profile *profile, const struct view *view, FIL
 
 #define NO_INDEX (-1)
 
+/* The object's members and its closing brace, again with no '<'. */
+void html_write_members(json_object *object, FILE *stream);
+
 /* Numbers distinct texts in the order in which they are met. */
 struct catalog {
 	GHashTable *indexes;
@@ -21,6 +24,9 @@ struct page_data {
 	const struct profile *profile;
 	json_object *root;
 	struct catalog processes;
+	struct catalog threads;
+	struct catalog cgroups;
+	GHashTable *tasks; /* struct task to its index, plus one */
 	struct catalog objects;
 	struct catalog fields;
 	GPtrArray *places; /* struct location */
@@ -29,6 +35,8 @@ struct page_data {
 
 /* Of the sample's text under a key, or of words for having none. A new one is added. */
 int catalog_index(struct catalog *catalog, enum by_key by, const struct sample_key *key);
+/* Of the sample's task among those of the page. A new one is added. */
+int task_index(struct page_data *data, const struct sample_key *key);
 /* NO_INDEX if the text is not in it. */
 int catalog_find(const struct catalog *catalog, const char *text);
 

@@ -49,6 +49,14 @@ static void add_instruction(json_object *instructions, const struct listing_inst
 	put_text(instruction, "file", line.file);
 	put_number(instruction, "line", line.line);
 	put_text(instruction, "source", line.source);
+	if (from->outer.file) {
+		json_object *outer = json_object_new_object();
+
+		put_text(outer, "file", from->outer.file);
+		put_number(outer, "line", from->outer.line);
+		put_text(outer, "source", from->outer.source);
+		json_object_object_add(instruction, "outer", outer);
+	}
 	if (from->likely_access)
 		put_address(instruction, "likelyAccess", from->likely_access);
 	else
@@ -95,6 +103,24 @@ static const struct listed *find_listed(const struct profile *profile, GHashTabl
 	return NULL;
 }
 
+/* From the function that its samples are charged to, out to the one that it was inlined into. */
+static void add_place_lines(json_object *place, const struct location *location,
+			    enum inlines inlines)
+{
+	json_object *lines = put_array(place, "lines");
+
+	for (uint32_t i = 0; i < location->line_count; i++) {
+		if (!inlines_show(inlines, location, i, false))
+			continue;
+
+		json_object *line = push_object(lines);
+
+		put_text(line, "function", location->lines[i].function);
+		put_text(line, "file", location->lines[i].file);
+		put_number(line, "line", location->lines[i].line);
+	}
+}
+
 static void add_places(const struct page_data *data)
 {
 	g_autoptr(GHashTable) all_listed = add_listings(data);
@@ -104,13 +130,10 @@ static void add_places(const struct page_data *data)
 		const struct location *location = g_ptr_array_index(data->places, i);
 		const struct module *module = location->module;
 		const struct listed *listed = find_listed(data->profile, all_listed, location);
-		uint32_t line =
-			inlines_charge(data->inlines, &(struct stack){ NULL, location }).line;
 		json_object *place = push_object(places);
 
 		put_text(place, "module", module && module->path ? module_short_name(module) : "");
-		put_text(place, "file", location->line_count ? location->lines[line].file : NULL);
-		put_number(place, "line", location->line_count ? location->lines[line].line : 0);
+		add_place_lines(place, location, data->inlines);
 		put_number(place, "listing", listed ? listed->listing : NO_INDEX);
 		put_number(place, "instruction", listed ? listed->instruction : NO_INDEX);
 	}
@@ -160,7 +183,7 @@ static void add_access(struct page_data *data, json_object *accesses,
 		g_string_append_printf(code, " at %s", line->str);
 	}
 	put_number(access, "offset", from->offset);
-	put_number(access, "process", catalog_index(&data->processes, BY_PROCESS, &key));
+	put_number(access, "task", task_index(data, &key));
 	put_number(access, "object", catalog_index(&data->objects, BY_DATA, &key));
 	put_text(access, "thread", thread->str);
 	put_text(access, "code", code->str);

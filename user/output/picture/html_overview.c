@@ -2,6 +2,7 @@
 #include "analysis/level_totals.h"
 #include "analysis/measure.h"
 #include "analysis/summary.h"
+#include "output/picture/captions.h"
 #include "output/picture/html_data.h"
 #include "output/picture/palette.h"
 #include "profile/waits.h"
@@ -47,6 +48,10 @@ static void add_series(const struct profile *profile, json_object *root)
 		json_object *series = push_object(list);
 
 		put_text(series, "name", name);
+		put_text(series, "title",
+			 profile->kind == PROFILE_MEMORY ? "Memory profile"
+			 : event->waits			 ? "Where threads wait"
+							 : "Stack profile");
 		put_text(series, "weighs", weight_name(event));
 		put_flag(series, "waits", event->waits);
 		put_flag(series, "estimate", source_is_estimate(event->source));
@@ -150,23 +155,20 @@ void html_overview_add(struct page_data *data, const struct view *view)
 	const struct profile *profile = data->profile;
 	json_object *root = data->root;
 	json_object *notes = put_array(root, "notes");
+	g_autoptr(GPtrArray) captions = picture_captions(profile);
 	g_autofree char *headline = summary_headline(profile);
 	g_autofree char *accounting = accounting_summary(&profile->accounting);
 	bool shows_weight = weights_compare(profile) &&
 			    (profile->kind == PROFILE_MEMORY || periods_differ(profile));
 
-	put_text(root, "title",
-		 profile->kind == PROFILE_MEMORY ? "Memory profile"
-		 : profile_is_of_waits(profile)	 ? "Where threads wait"
-						 : "Stack profile");
 	put_text(root, "summary", headline);
 	put_text(root, "accounting", accounting);
 	put_flag(root, "memory", profile->kind == PROFILE_MEMORY);
 	put_text(root, "measure", shows_weight ? "weight" : "samples");
 	put_flag(root, "reportsHitm", profile->reports_hitm);
-	for (guint i = 0; i < profile->notes->len; i++)
-		json_object_array_add(notes,
-				      json_object_new_string(g_ptr_array_index(profile->notes, i)));
+	put_flag(root, "filtered", tally_get(profile->accounting.lost, LOST_FILTERED));
+	for (guint i = 0; i < captions->len; i++)
+		json_object_array_add(notes, json_object_new_string(captions->pdata[i]));
 	add_series(profile, root);
 	add_legends(root, !view->levels && !profile->only_levels);
 	add_histograms(profile, root);

@@ -4,6 +4,7 @@
 #include "analysis/rows.h"
 #include "analysis/summary.h"
 #include "base/text.h"
+#include "output/picture/captions.h"
 #include "output/picture/svg_graph.h"
 #include "profile/waits.h"
 
@@ -178,8 +179,7 @@ bool svg_write(const struct profile *profile, const struct view *view, FILE *str
 	g_ptr_array_add(captions, summary_headline(profile));
 	if (graph.by_weight && periods_need_note(profile))
 		g_ptr_array_add(captions, g_strdup(SHARES_ARE_OF_PERIODS));
-	for (guint i = 0; i < profile->notes->len; i++)
-		g_ptr_array_add(captions, g_strdup(g_ptr_array_index(profile->notes, i)));
+	g_ptr_array_extend_and_steal(captions, picture_captions(profile));
 	if (profile->kind == PROFILE_MEMORY || painter.waits)
 		color_by_stripe(profile, &painter, &graph, legend_texts);
 	else

@@ -220,6 +220,7 @@ static int write_caption(const char *caption, int y, FILE *stream)
 	g_auto(GStrv) words = g_strsplit(caption, " ", -1);
 	g_autoptr(GString) line = g_string_new(NULL);
 
+	fputs("<g class=\"caption\">\n", stream);
 	for (char **word = words; *word; word++) {
 		g_string_append(line, *word);
 		if (word[1] && text_width(line->str) + text_width(word[1]) < CAPTION_COLUMNS) {
@@ -230,6 +231,7 @@ static int write_caption(const char *caption, int y, FILE *stream)
 		write_note(line->str, MARGIN, y, stream);
 		g_string_truncate(line, 0);
 	}
+	fputs("</g>\n", stream);
 	return y;
 }
 

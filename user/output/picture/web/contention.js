@@ -1,6 +1,6 @@
 // The cache lines that threads fight over, and who touches what in the chosen one.
 
-import { keepingFocus, make, part, toggle } from './dom.js';
+import { make, part, toggle } from './dom.js';
 import { countText } from './format.js';
 import { ANY } from './model.js';
 import { SortedTable, countColumn, textColumn } from './table.js';
@@ -12,25 +12,25 @@ import { SortedTable, countColumn, textColumn } from './table.js';
 const HITM_HELP = "Samples served from a line that another core's cache had modified";
 
 export class ContentionTable {
-  /** @type {SortedTable<ContendedLine>} */
-  lines = new SortedTable(part('contended-lines'), 'HITM');
-  /** @type {SortedTable<LineAccess>} */
-  accesses = new SortedTable(part('line-accesses'), '');
   /** @type {ContendedLine | undefined} */
   chosen;
 
   /** @param {Model} model */
   constructor(model) {
     this.model = model;
+    /** @type {SortedTable<ContendedLine>} */
+    this.lines = new SortedTable(part('contended-lines'), model.choices, ['HITM']);
+    /** @type {SortedTable<LineAccess>} */
+    this.accesses = new SortedTable(part('line-accesses'), model.choices, []);
   }
 
-  /** Lines follow the process and the object. Their verdicts rest on all levels and the whole run. */
+  /** Lines follow the task and the object. Their verdicts rest on all levels and the whole run. */
   update() {
-    const { profile, filters } = this.model;
-    const passes = (/** @type {LineAccess} */ { process, object }) =>
-      [ANY, process].includes(filters.process) && [ANY, object].includes(filters.object);
+    const { profile, filters, passesTask, choices } = this.model;
+    const passes = (/** @type {LineAccess} */ { task, object }) =>
+      passesTask[task] && [ANY, object].includes(filters.object);
     const lines = profile.contendedLines.filter(({ accesses }) => accesses.some(passes));
-    if (!this.chosen || !lines.includes(this.chosen)) this.chosen = lines[0];
+    this.chosen = lines.find(({ address }) => address === choices.get('line')) ?? lines[0];
 
     part('contention-note').textContent = this.note();
     part('contended-lines').hidden = profile.contendedLines.length === 0;
@@ -40,23 +40,25 @@ export class ContentionTable {
   }
 
   note() {
-    const { reportsHitm, contendedLines, contendedLineCount } = this.model.profile;
+    const { reportsHitm, contendedLines, contendedLineCount, filtered } = this.model.profile;
+    if (filtered && reportsHitm && contendedLineCount === 0)
+      return 'Cannot tell: the options that made this page left samples out, and none of the rest is contended.';
     if (!reportsHitm)
       return 'Cannot tell: this source does not report when a load finds its line modified by another core.';
     if (contendedLineCount === 0)
       return 'None seen: no sampled load found its line modified by another core.';
     const cut = `The first ${countText(contendedLines.length)} of ${countText(contendedLineCount)}. `;
-    return `${contendedLineCount > contendedLines.length ? cut : ''}Counts are of all levels and the whole run.`;
+    const counts = filtered
+      ? 'Counts are of the whole run, but only of the samples that the options kept.'
+      : 'Counts are of all levels and the whole run.';
+    return (contendedLineCount > contendedLines.length ? cut : '') + counts;
   }
 
   /** @returns {Column<ContendedLine>[]} */
   lineColumns() {
     const { objects, contendedLines } = this.model.profile;
     const link = (/** @type {ContendedLine} */ line) => {
-      const choose = () => {
-        this.chosen = line;
-        keepingFocus(() => this.update());
-      };
+      const choose = () => this.model.choices.set({ line: line.address });
       return toggle(
         `line ${contendedLines.indexOf(line)}`,
         line === this.chosen,
@@ -69,7 +71,7 @@ export class ContentionTable {
     return [
       { title: 'Line', kind: 'code', show: link, order: ({ address }) => address.padStart(18) },
       textColumn('Data', 'wide code', data),
-      textColumn('Verdict', '', ({ verdict }) => verdict),
+      textColumn('Verdict', 'text', ({ verdict }) => verdict),
       countColumn('Threads', ({ threads }) => threads),
       countColumn('Samples', ({ samples }) => samples),
       ...this.hitmColumns(),
@@ -89,8 +91,8 @@ export class ContentionTable {
     /** @type {Column<LineAccess>[]} */
     const columns = [
       countColumn('Offset', ({ offset }) => offset),
-      textColumn('Data', 'muted code', ({ field, object }) => field ?? objects[object].name),
-      textColumn('Thread', '', ({ thread }) => thread),
+      textColumn('Data', 'wide code', ({ field, object }) => field ?? objects[object].name),
+      textColumn('Thread', 'text', ({ thread }) => thread),
       textColumn('Code', 'wide code', ({ code }) => code),
       countColumn('Reads', ({ reads }) => reads),
       countColumn('Writes', ({ writes }) => writes),

@@ -56,19 +56,46 @@ export function toggle(key, pressed, act, ...children) {
 }
 
 /**
+ * Unlike `disabled`, this leaves the button the focus.
+ * @param {HTMLElement} control
+ * @param {boolean} enabled
+ */
+export function setEnabled(control, enabled) {
+  control.ariaDisabled = String(!enabled);
+}
+
+/**
+ * @param {HTMLElement} element
+ * @param {(event: KeyboardEvent) => boolean} press says whether the key was its own
+ */
+export function onKeys(element, press) {
+  element.addEventListener('keydown', (event) => {
+    if (!event.altKey && !event.ctrlKey && !event.metaKey && press(event)) event.preventDefault();
+  });
+}
+
+/**
  * Rebuilds part of the page, and leaves the button that has the focus focused and where it is on
- * the screen, although what is above it may change its height.
+ * the screen, although what is above it may change its height. If the button is gone, the focus goes
+ * to the nearest thing around it that is left.
  * @param {() => void} rebuild
  */
 export function keepingFocus(rebuild) {
   const before = document.activeElement;
-  const key = before instanceof HTMLElement && before.dataset.key;
-  const top = before?.getBoundingClientRect().top ?? 0;
+  if (!(before instanceof HTMLElement) || before === document.body) return rebuild();
+  const { key } = before.dataset;
+  const { top } = before.getBoundingClientRect();
+  const around = [];
+  for (let at = before.parentElement; at; at = at.parentElement) around.push(at);
   rebuild();
-  const after = key && document.querySelector(`[data-key="${CSS.escape(key)}"]`);
-  if (!(after instanceof HTMLElement)) return;
+
+  const isShown = (/** @type {Element} */ element) => element.getClientRects().length > 0;
+  const same = key ? document.querySelector(`[data-key="${CSS.escape(key)}"]`) : before;
+  const after = same instanceof HTMLElement && isShown(same) ? same : around.find(isShown);
+  if (!after) return;
+  if (after !== same) after.tabIndex = -1;
   after.focus({ preventScroll: true });
-  scrollBy(0, after.getBoundingClientRect().top - top);
+  if (key && after === same) scrollBy(0, after.getBoundingClientRect().top - top);
 }
 
 /** @param {string} color */

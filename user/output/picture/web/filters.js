@@ -1,91 +1,191 @@
 // The bar of choices that all views follow.
 
-import { byId, part } from './dom.js';
+import { byId, part, setEnabled, toggle } from './dom.js';
 import { countText, countedText, timeText } from './format.js';
-import { ANY } from './model.js';
 
-/** @import { FilterName, Measure, Model } from './model.js' */
+/** @import { Model, Source, Sum } from './model.js' */
 
-const NO_FILTERS = { process: ANY, op: ANY, level: ANY, object: ANY, interval: ANY };
+const FILTERS = ['cgroup', 'process', 'thread', 'op', 'level', 'state', 'object'];
+const CLEARED = [...FILTERS, 'time', 'baseline'];
+
+/** @param {Source} source */
+function tabName({ kind, series }) {
+  if (kind !== 'stacks') return kind === 'waits' ? 'Waits' : 'Memory';
+  return /clock|cycles/.test(series.name) ? 'CPU' : 'Stacks';
+}
+
+/**
+ * The cgroups, and each one above them that holds more than any one below it.
+ * @param {string[]} cgroups
+ */
+function withAncestors(cgroups) {
+  /** @type {Map<string, Set<string>>} */
+  const children = new Map();
+  for (let path of cgroups) {
+    while (path.lastIndexOf('/') > 0) {
+      const parent = path.slice(0, path.lastIndexOf('/'));
+      children.set(parent, (children.get(parent) ?? new Set()).add(path));
+      path = parent;
+    }
+  }
+  const forks = Array.from(children).flatMap(([path, below]) => (below.size > 1 ? path : []));
+  return Array.from(new Set([...cgroups, ...forks])).sort();
+}
 
 export class FilterBar {
-  /** @type {Map<FilterName, HTMLSelectElement>} */
-  selects = new Map();
-  measure = byId('measure', HTMLSelectElement);
+  /** @type {Int32Array | null} the rows for which the lists were filled */
+  filledFor = null;
+  /** @type {Sum | null} of the event, whatever the filters */
+  whole = null;
 
   /** @param {Model} model */
   constructor(model) {
-    const { processes, series, ops, levels, objects, intervals } = model.profile;
+    const { choices } = model;
     this.model = model;
-    this.addFilter('process', (index) => processes[index], true);
-    this.addFilter('series', (index) => series[index].name, false);
-    this.addFilter('op', (index) => ops[index], true);
-    // The legend chooses among states.
-    this.addFilter('level', (index) => levels[index].name, false);
-    if (!model.profile.memory)
-      for (const label of byId('filter-level', HTMLSelectElement).labels) label.hidden = true;
-    this.addFilter('object', (index) => objects[index].name, true);
-    this.addFilter(
-      'interval',
-      (index) => `${intervals[index].start.toFixed(2)} to ${intervals[index].end.toFixed(2)} s`,
-      false,
+    for (const name of [...FILTERS, 'event', 'measure']) {
+      const select = byId(`filter-${name}`, HTMLSelectElement);
+      // A thread of one process would leave nothing of another.
+      const also = name === 'process' ? { thread: '' } : null;
+      select.addEventListener('change', () => choices.set({ ...also, [name]: select.value }));
+    }
+    part('clear-filters').addEventListener('click', () =>
+      choices.set(Object.fromEntries(CLEARED.map((name) => [name, '']))),
     );
-    this.measure.addEventListener('change', () =>
-      model.choose({}, /** @type {Measure} */ (this.measure.value)),
-    );
-    part('clear-filters').addEventListener('click', () => model.choose(NO_FILTERS));
+    // Whatever gets the focus must not be scrolled under the bar, which may take several lines.
+    new ResizeObserver(() =>
+      document.documentElement.style.setProperty(
+        '--bar-height',
+        `${part('filters').offsetHeight}px`,
+      ),
+    ).observe(part('filters'));
   }
 
   /**
-   * A filter with nothing to choose from is hidden.
-   * @param {FilterName} name
-   * @param {(value: number) => string} label
-   * @param {boolean} mostSamplesFirst
+   * A list with nothing to choose from is hidden.
+   * @param {string} name
+   * @param {string[] | null} values null if the filter does not apply to this profile
    */
-  addFilter(name, label, mostSamplesFirst) {
-    const { model } = this;
-    const column = model.profile.rows[name];
+  fill(name, values) {
     const select = byId(`filter-${name}`, HTMLSelectElement);
-    const choices = Array.from(model.sumBy(Array.from(column.keys()), (row) => column[row]));
-    choices.sort(([one, oneSum], [other, otherSum]) =>
-      mostSamplesFirst ? otherSum.samples - oneSum.samples : one - other,
+    const chosen = values ? this.model.choices.get(name) : '';
+    select.replaceChildren(new Option('all', ''));
+    if (chosen && !values?.includes(chosen)) select.add(new Option(`${chosen} (not here)`, chosen));
+    for (const value of values ?? []) select.add(new Option(value, value));
+    select.value = select.title = chosen;
+    select.classList.toggle('active', chosen !== '');
+    for (const label of select.labels) label.hidden = !chosen && (values?.length ?? 0) < 2;
+  }
+
+  /**
+   * @param {string} name
+   * @param {Option[]} options
+   * @param {string} chosen
+   * @typedef {HTMLOptionElement} Option
+   */
+  fillOneOf(name, options, chosen) {
+    const select = byId(`filter-${name}`, HTMLSelectElement);
+    select.replaceChildren(...options);
+    select.value = chosen;
+    for (const label of select.labels) label.hidden = options.length < 2;
+  }
+
+  /**
+   * The names that have samples, the one with the most first.
+   * @template Key
+   * @param {Iterable<[Key, Sum]>} sums
+   * @param {(key: Key) => string} nameOf
+   */
+  ranked(sums, nameOf) {
+    /** @type {Map<string, number>} */
+    const amounts = new Map();
+    for (const [key, { amount }] of sums)
+      amounts.set(nameOf(key), (amounts.get(nameOf(key)) ?? 0) + amount);
+    return Array.from(amounts)
+      .sort(([, one], [, other]) => other - one)
+      .map(([name]) => name);
+  }
+
+  fillLists() {
+    const { model } = this;
+    const { profile, seriesRows, series, sources, source } = model;
+    const { tasks, processes, threads, cgroups, rows, memory } = profile;
+    const present = (/** @type {number[]} */ column) =>
+      model.sumBy(seriesRows, (row) => column[row]);
+    const byTask = Array.from(
+      present(rows.task),
+      ([task, sum]) => /** @type {[typeof tasks[0], Sum]} */ ([tasks[task], sum]),
     );
-    if (name in NO_FILTERS) select.add(new Option('all', String(ANY)));
-    for (const [value] of choices) {
-      if (value !== ANY) select.add(new Option(label(value), String(value)));
-    }
-    select.addEventListener('change', () => model.choose({ [name]: Number(select.value) }));
-    for (const caption of select.labels) caption.hidden = choices.length < 2;
-    this.selects.set(name, select);
+    const ofProcess = byTask.filter(([{ process }]) =>
+      ['', processes[process]].includes(model.choices.get('process')),
+    );
+    const whole = model.sum(seriesRows);
+    const levels = whole.byLevel.flatMap((_, level) => profile.levels[level].name);
+
+    this.whole = whole;
+    this.fill('cgroup', withAncestors(this.ranked(byTask, ({ cgroup }) => cgroups[cgroup])));
+    this.fill(
+      'process',
+      this.ranked(byTask, ({ process }) => processes[process]),
+    );
+    this.fill(
+      'thread',
+      this.ranked(ofProcess, ({ thread }) => threads[thread]),
+    );
+    this.fill('op', memory ? this.ranked(present(rows.op), (op) => profile.ops[op]) : null);
+    this.fill('level', memory ? levels : null);
+    this.fill('state', series.waits ? levels : null);
+    this.fill(
+      'object',
+      memory ? this.ranked(present(rows.object), (at) => profile.objects[at].name) : null,
+    );
+    this.fillOneOf(
+      'event',
+      sources.flatMap((each) =>
+        each.kind === source.kind ? new Option(each.series.name, each.series.name) : [],
+      ),
+      series.name,
+    );
+    this.fillOneOf(
+      'measure',
+      model.measures.map((each) => new Option(each === 'weight' ? series.weighs : each, each)),
+      model.measure,
+    );
+  }
+
+  showTabs() {
+    const { sources, source, choices } = this.model;
+    const firsts = sources.filter(
+      (each) => each === sources.find(({ kind }) => kind === each.kind),
+    );
+    part('tabs').hidden = firsts.length < 2;
+    part('tabs').replaceChildren(
+      ...firsts.map((each) => {
+        const choose = () => choices.set({ profile: each.kind, event: '', measure: '' });
+        return toggle(`tab ${each.kind}`, each.kind === source.kind, choose, tabName(each));
+      }),
+    );
   }
 
   update() {
-    const { model, measure } = this;
-    const { samples, weight } = model.profile.rows;
-    for (const [name, select] of this.selects) {
-      select.value = String(model.filters[name]);
-      select.classList.toggle('active', name in NO_FILTERS && model.filters[name] !== ANY);
+    const { model } = this;
+    const { total } = model;
+    if (this.filledFor !== model.untimedRows) {
+      this.filledFor = model.untimedRows;
+      this.fillLists();
+      this.showTabs();
     }
-    measure.replaceChildren(...(model.series.waits ? [] : [new Option('samples', 'samples')]));
-    // With one period throughout, the weights of stacks would tell nothing new.
-    const period = weight[0] / samples[0];
-    if (
-      model.measure === 'weight' ||
-      weight.some((each, row) => each && (model.profile.memory || each / samples[row] !== period))
-    ) {
-      measure.add(new Option(model.series.weighs, 'weight'));
-    }
-    if (model.hasLatency) measure.add(new Option('latency', 'latency'));
-    measure.value = model.measure;
-    for (const caption of measure.labels) caption.hidden = measure.length < 2;
-
-    const all = samples.reduce((sum, each) => sum + each, 0);
-    const chosen = model.total.samples;
-    part('clear-filters').hidden = !part('filters').querySelector('.active');
-    part('filters').hidden = !part('filters').querySelector('label:not([hidden])');
+    const whole = this.whole ?? total;
+    const hasLists = part('filters').querySelector('label:not([hidden]), #tabs:not([hidden])');
+    part('filters').hidden = !hasLists && model.profile.intervals.length < 2 && !model.time;
+    setEnabled(
+      part('clear-filters'),
+      CLEARED.some((name) => model.choices.get(name)),
+    );
     const amount = model.series.waits
-      ? timeText(model.total.weight)
-      : `${countText(chosen)} of ${countedText(all, 'sample')}`;
-    part('chosen').textContent = chosen === all ? '' : amount;
+      ? `${timeText(total.weight)} of ${timeText(whole.weight)}`
+      : `${countText(total.samples)} of ${countedText(whole.samples, 'sample')}`;
+    // The page's head counts the samples of all events together.
+    const unfiltered = model.profile.series.length > 1 ? model.sizeText(whole) : '';
+    part('chosen').textContent = total.samples === whole.samples ? unfiltered : amount;
   }
 }

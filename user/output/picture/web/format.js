@@ -103,17 +103,32 @@ export function fitText(whole, columns) {
 }
 
 /**
- * What a search finds: names that hold the text, or that match it as a regular expression, in any
- * letter case. So `operator[]` and `^std::` both work.
+ * What a search finds, in any letter case: the names that hold the text or, if none does, those that
+ * match it as a regular expression. So `[libc.so.6]` and `^std::` both work. As in a shortened name,
+ * `…` stands for anything.
  * @param {string} text
+ * @param {string[]} names all that there are
  * @returns {(name: string) => boolean}
  */
-export function searchTest(text) {
-  const lowerCase = text.toLowerCase();
-  const holdsText = (/** @type {string} */ name) => name.toLowerCase().includes(lowerCase);
+export function searchTest(text, names) {
+  const pieces = text
+    .toLowerCase()
+    .replace(/ \(inlined\)$/, '')
+    .split('…');
+  const holdsText = (/** @type {string} */ name) => {
+    const lowerCase = name.toLowerCase();
+    let at = 0;
+    return pieces.every((piece) => {
+      const found = lowerCase.indexOf(piece, at);
+      at = found + piece.length;
+      return found >= 0;
+    });
+  };
+  if (names.some(holdsText)) return holdsText;
   try {
     const pattern = new RegExp(text, 'i');
-    return (name) => holdsText(name) || pattern.test(name);
+    // One that fits anything, as `foo|` does while it is being typed, singles out nothing.
+    return pattern.test('') ? holdsText : (name) => pattern.test(name);
   } catch {
     return holdsText;
   }

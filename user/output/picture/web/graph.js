@@ -9,6 +9,8 @@ import { fitText, percentText, searchTest } from './format.js';
 
 const COLUMN_PIXELS = 7.25;
 const THIN_PIXELS = 5;
+const MARGIN_PIXELS = 12;
+const LINE_PIXELS = 18;
 /** Half of the last digit that positions are written with. */
 const ROUNDING = 5e-8;
 
@@ -37,7 +39,53 @@ function encloses(outer, inner) {
   );
 }
 
+/**
+ * Breaks a caption into lines again, for another width.
+ * @param {Element} caption
+ * @param {number} columns
+ * @param {number} above the baseline before its first
+ * @returns {number} the baseline of its last line
+ */
+function wrapCaption(caption, columns, above) {
+  const old = Array.from(caption.children);
+  caption.setAttribute(
+    'aria-label',
+    caption.getAttribute('aria-label') ?? old.map((line) => line.textContent).join(' '),
+  );
+  const pattern = new RegExp(`\\S.{0,${columns - 1}}(?= |$)|\\S{${columns}}`, 'gu');
+  const lines = (caption.getAttribute('aria-label')?.match(pattern) ?? ['']).map((text, at) => {
+    const line = /** @type {Element} */ (old[0].cloneNode());
+    line.textContent = text;
+    line.setAttribute('y', String(above + (at + 1) * LINE_PIXELS));
+    return line;
+  });
+  caption.replaceChildren(...lines);
+  return above + lines.length * LINE_PIXELS;
+}
+
+/**
+ * @param {number} width
+ * @param {number} above where the frames end
+ * @returns {number} where the legend ends
+ */
+function wrapLegend(width, above) {
+  let [x, y] = [width, above];
+  for (const text of svgPart('legend').querySelectorAll('text')) {
+    const room = 17 + ((text.textContent ?? '').length + 2) * COLUMN_PIXELS;
+    if (x + room > width) [x, y] = [MARGIN_PIXELS, y + LINE_PIXELS + 2];
+    text.previousElementSibling?.setAttribute('x', String(x));
+    text.previousElementSibling?.setAttribute('y', String(y - 10));
+    text.setAttribute('x', String(x + 17));
+    text.setAttribute('y', String(y));
+    x += room;
+  }
+  return y + 2;
+}
+
 class Graph {
+  controls = svgPart('controls');
+  /** Where the controls lie when the picture's end is in sight. */
+  controlsY = 0;
   area = svgPart('frames');
   search = /** @type {HTMLInputElement} */ (svgPart('search'));
   /** @type {Frame[]} in depth-first order */
@@ -65,11 +113,15 @@ class Graph {
     }
     svgPart('reset-zoom').addEventListener('click', () => this.zoom(this.frames[0]));
     this.search.addEventListener('input', () => this.find());
-    addEventListener('resize', () => this.zoom(this.zoomed));
+    addEventListener('resize', () => this.fit());
+    addEventListener('scroll', () => this.placeControls());
     addEventListener('keydown', (event) => {
       if (event.altKey || event.ctrlKey || event.metaKey) return;
       if (event.target === this.search) {
-        if (event.key === 'Enter') this.search.blur();
+        // The first Escape is the browser's, and empties the box.
+        const leaves = event.key === 'Escape' && !this.search.value;
+        if (leaves || event.key === 'Enter') this.search.blur();
+        if (leaves) this.press(event.key);
       } else if (
         !(event.target instanceof HTMLButtonElement && event.key === 'Enter') &&
         this.press(event.key)
@@ -77,9 +129,49 @@ class Graph {
         event.preventDefault();
       }
     });
-    this.zoom(this.zoomed);
+    this.fit();
     // A tall graph is read from its root.
     scrollTo(0, root.getBoundingClientRect().height);
+  }
+
+  /** Lays the picture out for the window's width. */
+  fit() {
+    const root = document.documentElement;
+    const { width } = root.getBoundingClientRect();
+    const room = Math.max(width - 2 * MARGIN_PIXELS, 10 * COLUMN_PIXELS);
+    const heading = root.querySelector('.heading');
+    if (!(heading instanceof SVGTextElement)) return;
+    heading.setAttribute('font-size', '17');
+    heading.setAttribute(
+      'font-size',
+      String(17 * Math.min(1, room / heading.getComputedTextLength())),
+    );
+    let y = Number(heading.getAttribute('y')) + 4;
+    for (const caption of root.querySelectorAll('.caption'))
+      y = wrapCaption(caption, Math.floor(room / COLUMN_PIXELS), y);
+    this.area.setAttribute('y', String(y + MARGIN_PIXELS));
+    this.controlsY = wrapLegend(
+      width,
+      y + MARGIN_PIXELS + Number(this.area.getAttribute('height')),
+    );
+    this.zoom(this.zoomed);
+    this.placeControls();
+  }
+
+  /** They hold the figures of the frame in hand, so they stay in sight in a tall graph. */
+  placeControls() {
+    const root = document.documentElement;
+    const height = Math.ceil(this.controls.firstElementChild?.getBoundingClientRect().height ?? 0);
+    this.controls.setAttribute('height', String(height));
+    this.controls.setAttribute(
+      'y',
+      String(Math.min(this.controlsY, scrollY + innerHeight - height)),
+    );
+    root.setAttribute(
+      'height',
+      String(Math.max(this.controlsY + height, Number(root.getAttribute('height')))),
+    );
+    root.style.scrollPaddingBottom = `${height}px`;
   }
 
   /** @param {Frame} target */
@@ -104,7 +196,7 @@ class Graph {
       if (label)
         label.textContent = fitText(name, Math.floor((share * pixels - 6) / COLUMN_PIXELS));
     }
-    svgPart('reset-zoom').toggleAttribute('disabled', target === this.frames[0]);
+    svgPart('reset-zoom').ariaDisabled = String(target === this.frames[0]);
   }
 
   /** @param {Frame | undefined} frame */
@@ -112,7 +204,14 @@ class Graph {
     this.cursor.box.classList.remove('cursor');
     this.cursor = frame;
     frame.box.classList.add('cursor');
-    svgPart('details').textContent = details(frame).replace('\n', ': ').replaceAll('\n', ', ');
+    const [name, ...figures] = details(frame).split('\n');
+    const spans = [name, figures.length > 0 ? `: ${figures.join(', ')}` : ''].map((text) =>
+      Object.assign(document.createElementNS('http://www.w3.org/1999/xhtml', 'span'), {
+        textContent: text,
+      }),
+    );
+    svgPart('details').replaceChildren(...spans);
+    this.placeControls();
   }
 
   /**
@@ -143,7 +242,10 @@ class Graph {
 
   find() {
     const text = this.search.value;
-    const test = searchTest(text);
+    const test = searchTest(
+      text,
+      this.frames.map(({ name }) => name),
+    );
     /** @type {Frame | undefined} the last match that is not inside another */
     let outermost;
     let matched = 0;

@@ -1,9 +1,17 @@
 // The heat map of address against time. An address space is nearly all gaps, so each data object
 // gets a band of its own, which spans just the addresses that were sampled in it.
 
-import { byId, freshContext, make, part, redrawWhenStale, showTooltip, themeColor } from './dom.js';
+import {
+  byId,
+  freshContext,
+  make,
+  onKeys,
+  part,
+  redrawWhenStale,
+  showTooltip,
+  themeColor,
+} from './dom.js';
 import { bytesText, countText, countedText } from './format.js';
-import { ANY } from './model.js';
 
 /** @import { Model } from './model.js' */
 /** @typedef {{ name: string, object: number, rows: number[], samples: number }} Band */
@@ -27,23 +35,28 @@ export class HeatMap {
   slices = [];
   cursor = { slice: 0, column: 0 };
   caption = '';
+  /** @type {bigint[]} */
+  addresses = [];
+  intervalsPerColumn = 1;
+  columns = 1;
+  /** @type {Int32Array | null} the rows that the slices are of */
+  slicedRows = null;
 
   /** @param {Model} model */
   constructor(model) {
-    const { addresses, intervals } = model.profile;
     this.model = model;
-    this.addresses = addresses.map(BigInt);
-    this.intervalsPerColumn = Math.ceil(intervals.length / MOST_COLUMNS);
-    this.columns = Math.ceil(intervals.length / this.intervalsPerColumn);
-    const ticks = new Set(
-      [0, 1, 2, 3, 4].map((quarter) => Math.round((quarter * this.columns) / 4)),
-    );
-    for (const column of ticks) {
-      const tick = part('heat-axis').appendChild(make('span', '', `${this.secondsAt(column)} s`));
+    this.listen();
+  }
+
+  showAxis() {
+    const columns = new Set([0, 1, 2].map((half) => Math.round((half * this.columns) / 2)));
+    const ticks = Array.from(columns, (column) => {
+      const tick = make('span', '', this.model.clock.full(this.timeAt(column)).slice(11));
       const percent = (100 * column) / this.columns;
       Object.assign(tick.style, { left: `${percent}%`, translate: `${-percent}%` });
-    }
-    this.listen();
+      return tick;
+    });
+    part('heat-axis').replaceChildren(...ticks);
   }
 
   listen() {
@@ -54,21 +67,18 @@ export class HeatMap {
     });
     canvas.addEventListener('mouseleave', (event) => showTooltip(event, []));
     canvas.addEventListener('click', (event) => this.chooseAt(this.cellAt(event)));
-    canvas.addEventListener('keydown', (event) => {
-      if (!event.altKey && !event.ctrlKey && !event.metaKey && this.press(event.key))
-        event.preventDefault();
-    });
+    onKeys(canvas, ({ key }) => this.press(key));
     canvas.addEventListener('focus', () => this.draw());
     canvas.addEventListener('blur', () => this.draw());
     redrawWhenStale(canvas, () => this.draw());
   }
 
   /** @param {number} column up to one past the last */
-  secondsAt(column) {
+  timeAt(column) {
     const { intervals } = this.model.profile;
-    const seconds =
-      intervals[column * this.intervalsPerColumn]?.start ?? intervals[intervals.length - 1].end;
-    return Number(seconds.toFixed(2));
+    return (
+      intervals[column * this.intervalsPerColumn]?.start ?? intervals[intervals.length - 1].end
+    );
   }
 
   /** @param {MouseEvent} event */
@@ -84,7 +94,9 @@ export class HeatMap {
 
   /** @param {{ slice: number }} cell */
   chooseAt({ slice }) {
-    if (this.slices[slice]) this.model.toggle('object', this.slices[slice].band.object);
+    const { choices, profile } = this.model;
+    if (this.slices[slice])
+      choices.toggle('object', profile.objects[this.slices[slice].band.object].name);
   }
 
   /**
@@ -110,19 +122,22 @@ export class HeatMap {
   describe({ slice, column }) {
     if (!this.slices[slice]) return '';
     const { band, low, bytes, samples } = this.slices[slice];
-    const time = `${this.secondsAt(column)} to ${this.secondsAt(column + 1)} s`;
+    const time = this.model.clock.span({
+      start: this.timeAt(column),
+      end: this.timeAt(column + 1),
+    });
     const range = `${bytesText(Number(bytes))} at 0x${low.toString(16)}`;
     return `${band.name}, ${range}, ${time}: ${countedText(samples[column], 'sample')}`;
   }
 
-  /** @param {number[]} rows */
+  /** @param {Int32Array} rows */
   findBands(rows) {
-    const { objects, processes, rows: columns } = this.model.profile;
+    const { objects, processes, tasks, rows: columns } = this.model.profile;
     /** @type {Map<string, Band>} */
     const bands = new Map();
     for (const row of rows.filter((each) => columns.address[each] >= 0)) {
       const object = columns.object[row];
-      const process = columns.process[row];
+      const { process } = tasks[columns.task[row]];
       const key = `${process} ${object} ${this.addresses[columns.address[row]] >> REGION_SHIFT}`;
       const owner = processes.length > 1 ? ` in ${processes[process]}` : '';
       const band = bands.get(key) ?? {
@@ -170,7 +185,19 @@ export class HeatMap {
   }
 
   update() {
-    const rows = this.model.rowsIgnoring('interval');
+    if (this.slicedRows !== this.model.untimedRows) this.findSlices(this.model.untimedRows);
+    this.showAxis();
+    this.draw();
+  }
+
+  /** @param {Int32Array} rows */
+  findSlices(rows) {
+    const { addresses, intervals } = this.model.profile;
+    this.slicedRows = rows;
+    this.addresses = addresses.map(BigInt);
+    this.intervalsPerColumn = Math.ceil(intervals.length / MOST_COLUMNS);
+    this.columns = Math.ceil(intervals.length / this.intervalsPerColumn);
+
     const bands = this.findBands(rows).slice(0, MOST_BANDS);
     const room = Math.max(ALL_BANDS_PIXELS / bands.length, 2 * LEAST_BAND_PIXELS);
     let top = 0;
@@ -179,7 +206,9 @@ export class HeatMap {
       const slices = this.slice(band, top, room);
       const [{ low, bytes, height }] = slices;
       const range = `${bytesText(Number(bytes) * slices.length)} at 0x${low.toString(16)}`;
-      const label = make('div', '', make('div', 'code', band.name), make('div', 'hint', range));
+      // Paths differ at their ends.
+      const name = band.name.replace(/^\/\S*\//, '…/');
+      const label = make('div', '', make('div', 'code', name), make('div', 'hint', range));
       const pixels = slices.length * height + BAND_GAP_PIXELS;
       label.title = band.name;
       label.style.height = `${pixels}px`;
@@ -195,11 +224,11 @@ export class HeatMap {
       ? ` Not drawn: ${countedText(hidden, 'sample')} with no address or in colder objects.`
       : '';
     this.caption = `Addresses rise downwards. Click a band to choose its object.${rest}`;
-    this.draw();
   }
 
   draw() {
     const { canvas, slices, cursor } = this;
+    if (canvas.clientWidth === 0) return;
     const context = freshContext(
       canvas,
       part('heat-labels').lastElementChild
@@ -223,18 +252,21 @@ export class HeatMap {
         );
       });
     }
-    const outline = (
-      /** @type {number} */ column,
-      /** @type {number} */ y,
-      /** @type {number} */ height,
-    ) => context.strokeRect(edge(column), y, edge(column + 1) - edge(column), height);
-    const { interval } = this.model.filters;
+    /** @type {(first: number, last: number, y: number, height: number) => void} */
+    const frame = (first, last, y, height) =>
+      context.strokeRect(edge(first), y, edge(last + 1) - edge(first), height);
+    const { inTime } = this.model.selection;
     const hasCursor = canvas.matches(':focus-visible') && slices.length > 0;
     context.strokeStyle = themeColor('--accent');
     context.lineWidth = 2;
-    if (interval !== ANY)
-      outline(Math.floor(interval / this.intervalsPerColumn), 1, canvas.clientHeight - 2);
-    if (hasCursor) outline(cursor.column, slices[cursor.slice].y, slices[cursor.slice].height);
+    if (this.model.time && inTime?.includes(1)) {
+      const [first, last] = [inTime.indexOf(1), inTime.lastIndexOf(1)].map((interval) =>
+        Math.floor(interval / this.intervalsPerColumn),
+      );
+      frame(first, last, 1, canvas.clientHeight - 2);
+    }
+    if (hasCursor)
+      frame(cursor.column, cursor.column, slices[cursor.slice].y, slices[cursor.slice].height);
 
     const scale = make('span', 'ramp');
     scale.style.background = `linear-gradient(to right, ${ramp.join()})`;

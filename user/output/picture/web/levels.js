@@ -1,5 +1,7 @@
 // Where accesses were served: the legend, the level tables, and the columns that other tables share.
 
+import { CHANGE_COLORS } from './change.js';
+import { rowsWhere } from './dataset.js';
 import { make, part, swatch, toggle } from './dom.js';
 import { countText, countedText, percentText } from './format.js';
 import { ANY } from './model.js';
@@ -14,24 +16,31 @@ const BARS_PER_DOUBLING = 4;
 /**
  * @param {Model} model
  * @param {number} level
- * @param {string} place where on the page it is
+ * @param {number} op in a table of one kind of access, it chooses that too; or ANY
+ * @param {string} key for keepingFocus
  * @param {string} [suffix]
  */
-function levelButton(model, level, place, suffix = '') {
-  const { name, color } = model.profile.levels[level];
-  const choose = () => model.toggle('level', level);
-  return toggle(
-    `${place} ${name}`,
-    model.filters.level === level,
-    choose,
-    swatch(color),
-    name + suffix,
-  );
+function levelButton(model, level, op, key, suffix = '') {
+  const { profile, filters, choices } = model;
+  const { name, color } = profile.levels[level];
+  const isOn = filters.level === level && (op === ANY || filters.op === op);
+  const also = op === ANY ? null : { op: isOn ? '' : profile.ops[op] };
+  const choose = () => choices.set({ ...also, [model.levelChoice]: isOn ? '' : name });
+  return toggle(`${key} ${name}`, isOn, choose, swatch(color), name + suffix);
 }
 
 /** @param {Model} model */
 export function showLegend(model) {
   const { kinds, frames } = model.profile;
+  if (model.baseline) {
+    const { grew, shrank, same } = CHANGE_COLORS;
+    const colors = Object.entries({ grew: grew[2], shrank: shrank[2], 'no clear change': same });
+    part('legend').replaceChildren(
+      make('span', 'hint', 'Per second, against the baseline:'),
+      ...colors.map(([name, color]) => make('span', '', swatch(color), name)),
+    );
+    return;
+  }
   if (!model.isStriped) {
     const used = new Set(frames.kind);
     const shown = kinds.filter((_, kind) => used.has(kind));
@@ -45,7 +54,7 @@ export function showLegend(model) {
   part('legend').replaceChildren(
     make('span', 'hint', model.series.waits ? 'State:' : title),
     ...byLevel.flatMap((own, level) =>
-      levelButton(model, level, 'legend', ` ${percentText(own, amount)}`),
+      levelButton(model, level, ANY, 'legend', ` ${percentText(own, amount)}`),
     ),
   );
 }
@@ -73,7 +82,7 @@ export function memoryColumns(model, whole) {
     return sum.amount ? bar : '';
   };
   const mixColumn = { title: model.series.waits ? 'States' : 'Levels', kind: '', show: mix };
-  return model.hasLatency ? [mixColumn, ...latencyColumns(whole)] : [mixColumn];
+  return model.data.hasLatency ? [mixColumn, ...latencyColumns(whole)] : [mixColumn];
 }
 
 /**
@@ -170,7 +179,7 @@ function missedColumn({ levels }, sums) {
 /**
  * @param {Model} model
  * @param {number} op or ANY
- * @param {number[]} rows all of that op
+ * @param {Int32Array} rows all of that op
  */
 function levelTable(model, op, rows) {
   const { profile, filters } = model;
@@ -183,7 +192,7 @@ function levelTable(model, op, rows) {
   };
   /** @type {Column<{ level: number, sum: Sum }>[]} */
   const columns = [
-    { title: 'Level', kind: '', show: ({ level }) => levelButton(model, level, `op ${op}`) },
+    { title: 'Level', kind: '', show: ({ level }) => levelButton(model, level, op, `op ${op}`) },
     countColumn('Samples', ({ sum }) => sum.samples),
     shareColumn(`Share of ${model.series.weighs}`, ({ sum }) => sum.weight, whole.weight),
   ];
@@ -203,13 +212,15 @@ function levelTable(model, op, rows) {
   const sorted = Array.from(sums, ([level, sum]) => ({ level, sum })).sort(
     (one, other) => one.level - other.level,
   );
-  return plainTable(columns, sorted, ({ level }) => (level === filters.level ? 'chosen' : ''));
+  return plainTable(columns, sorted, ({ level }) =>
+    level === filters.level && (op === ANY || [ANY, op].includes(filters.op)) ? 'chosen' : '',
+  );
 }
 
 /**
  * Loads and stores are sampled apart, so each has a table. Shares of time add up across them.
  * @param {Model} model
- * @param {number[]} rows
+ * @param {Int32Array} rows
  */
 function levelTables(model, rows) {
   const { profile } = model;
@@ -223,7 +234,11 @@ function levelTables(model, rows) {
   };
   return Object.entries(titles).flatMap(([name, title]) => {
     const op = profile.ops.indexOf(name);
-    const own = rows.filter((row) => profile.rows.op[row] === op);
+    const own = rowsWhere(
+      rows,
+      profile.rows.op,
+      profile.ops.map((each) => +(each === name)),
+    );
     return own.length > 0 ? [make('h3', '', title), levelTable(model, op, own)] : [];
   });
 }
@@ -231,11 +246,13 @@ function levelTables(model, rows) {
 /** @param {Model} model */
 export function showLevels(model) {
   const { profile, filters } = model;
-  part('levels').replaceChildren(...levelTables(model, model.rowsIgnoring('level')));
+  // The one table of estimates has both kinds of access, so it follows that filter.
+  const rows = model.series.estimate
+    ? model.rowsIgnoring('level')
+    : model.rowsIgnoring('level', 'op');
+  part('levels').replaceChildren(...levelTables(model, rows));
 
-  const narrowed = [filters.process, filters.object, filters.interval].some(
-    (value) => value !== ANY,
-  );
+  const narrowed = filters.object !== ANY || model.selection.inTime || model.passesTask.includes(0);
   const notes = ['Choose one to filter the other views.'];
   if (model.series.estimate) notes.unshift('Estimated from timer samples.');
   if (narrowed && profile.histograms.length > 0)

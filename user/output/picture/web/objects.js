@@ -78,12 +78,11 @@ function fieldTables(model) {
 }
 
 export class ObjectTable {
-  /** @type {SortedTable<ObjectRow>} */
-  table = new SortedTable(part('objects'), 'Share');
-
   /** @param {Model} model */
   constructor(model) {
     this.model = model;
+    /** @type {SortedTable<ObjectRow>} */
+    this.table = new SortedTable(part('objects'), model.choices, ['Share']);
   }
 
   update() {
@@ -95,7 +94,7 @@ export class ObjectTable {
       toggle(
         `object ${object}`,
         object === filters.object,
-        () => model.toggle('object', object),
+        () => model.choices.toggle('object', name),
         name,
       );
     /** @type {Column<ObjectRow>[]} */

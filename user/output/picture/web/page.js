@@ -1,7 +1,11 @@
-// Starts the page: reads the profile, and ties the views to the user's choices.
+// Starts the page: reads the profiles, and ties the views to the user's choices.
 
+import { AgentTimes } from './agent.js';
+import { CallsView } from './calls.js';
+import { Choices } from './choices.js';
 import { ContentionTable } from './contention.js';
-import { keepingFocus, make, part } from './dom.js';
+import { Dataset } from './dataset.js';
+import { keepingFocus, part } from './dom.js';
 import { FilterBar } from './filters.js';
 import { FlameGraph } from './flame.js';
 import { FunctionTable } from './functions.js';
@@ -9,81 +13,82 @@ import { HeatMap } from './heat.js';
 import { showLegend, showLevels } from './levels.js';
 import { Model } from './model.js';
 import { ObjectTable } from './objects.js';
+import { showOverview } from './overview.js';
 import { SourceView, hasSource } from './source.js';
+import { Timeline } from './timeline.js';
 
-/** @import { Profile } from './profile.js' */
+/** @import { Agent, Profile } from './profile.js' */
+/** @typedef {[name: string, hasData: (profile: Profile) => boolean, view: { update(): void }]} Section */
 
 /**
- * Shows the sections that the profile has data for, and returns those of their views that need
- * nothing but the model.
+ * In the order in which they are brought up to date.
  * @param {Model} model
- * @returns {{ update(): void }[]}
+ * @returns {Section[]}
  */
-function openSections(model) {
-  const { memory, objects, addresses, places } = model.profile;
-  const open = (/** @type {string} */ name, /** @type {boolean} */ hasData) => {
-    part(`${name}-section`).hidden = !hasData;
-    return hasData;
-  };
-  const views = [new FilterBar(model), { update: () => showLegend(model) }];
-  if (open('levels', memory)) views.push({ update: () => showLevels(model) });
-  if (
-    open(
-      'objects',
-      memory && objects.some(({ name }) => !['[unknown]', '[no access]'].includes(name)),
-    )
-  )
-    views.push(new ObjectTable(model));
-  if (open('contention', memory)) views.push(new ContentionTable(model));
-  if (open('heat', addresses.length > 0)) views.push(new HeatMap(model));
-  part('functions-note').hidden = !open('source', places.some(hasSource));
-  return views;
+function makeSections(model) {
+  const functions = new FunctionTable(model);
+  const calls = new CallsView(model);
+  const source = new SourceView(model);
+  const shownFrame = () => (model.choices.get('function') ? model.frame : functions.hottest);
+  const isNamed = (/** @type {{ name: string }} */ { name }) =>
+    !['[unknown]', '[no access]'].includes(name);
+  const hasRows = (/** @type {Profile} */ { rows }) => rows.node.length > 0;
+  return [
+    ['timeline', ({ intervals }) => intervals.length > 1, new Timeline(model)],
+    ['flame', () => true, new FlameGraph(model)],
+    ['levels', (each) => each.memory && hasRows(each), { update: () => showLevels(model) }],
+    ['functions', hasRows, functions],
+    ['function', hasRows, { update: () => calls.show(shownFrame()) }],
+    ['source', ({ places }) => places.some(hasSource), { update: () => source.show(shownFrame()) }],
+    ['objects', ({ memory, objects }) => memory && objects.some(isNamed), new ObjectTable(model)],
+    ['contention', (each) => each.memory && hasRows(each), new ContentionTable(model)],
+    ['heat', ({ addresses }) => addresses.length > 0, new HeatMap(model)],
+  ];
 }
 
-/** @param {Profile} profile */
-function start(profile) {
-  document.title = `hotmap: ${profile.summary}`;
-  part('title').textContent = profile.title;
-  part('summary').textContent = profile.summary;
-  part('notes').append(...profile.notes.map((note) => make('li', '', note)));
-  part('accounting').textContent = profile.accounting;
-
-  const model = new Model(profile);
-  const views = openSections(model);
-  const source = new SourceView(model);
-  const flame = new FlameGraph(model, chooseFunction);
-  const functions = new FunctionTable(model, part('source-section').hidden ? null : goToSource);
-  const showFunctions = () => functions.show(source.frame, flame.matches);
-
-  /** @param {number} frame */
-  function chooseFunction(frame) {
-    source.frame = frame;
-    source.update();
-    keepingFocus(showFunctions);
-  }
-
-  /** @param {number} frame */
-  function goToSource(frame) {
-    chooseFunction(frame);
-    part('source-heading').focus({ preventScroll: true });
-    part('source-section').scrollIntoView({ block: 'nearest' });
-  }
+/**
+ * @param {Profile[]} profiles
+ * @param {Agent | undefined} agent
+ */
+function start(profiles, agent) {
+  const choices = new Choices();
+  const firstKind = (agent && new URLSearchParams(location.search).get('profile')) || '';
+  const datasets = profiles.map((profile) => new Dataset(profile));
+  const model = new Model(datasets, choices, firstKind.toLowerCase());
+  const controls = [new FilterBar(model), ...(agent ? [new AgentTimes(model, agent)] : [])];
+  const sections = makeSections(model);
 
   function update() {
-    for (const view of [...views, flame, functions]) view.update();
-    if (!functions.rows.some(({ frame }) => frame === source.frame)) source.chooseHottest();
-    source.update();
-    showFunctions();
+    model.refresh();
+    showOverview(model);
+    showLegend(model);
+    part('views').classList.toggle('paired', !model.isStriped && !model.baseline);
+    for (const [name, hasData] of sections)
+      part(`${name}-section`).hidden = !hasData(model.profile);
+    for (const each of controls) each.update();
+    for (const [name, , view] of sections) if (!part(`${name}-section`).hidden) view.update();
   }
 
-  model.onChange = () => keepingFocus(update);
-  flame.search.addEventListener('input', showFunctions);
+  choices.onChange = () => keepingFocus(update);
+  part('use-utc').addEventListener('click', () => choices.toggle('zone', 'utc'));
   addEventListener('keydown', (event) => {
-    if (event.key !== '/' || event.target === flame.search) return;
+    const { key, target } = event;
+    if (key !== '/' || target instanceof HTMLInputElement || target instanceof HTMLSelectElement)
+      return;
     event.preventDefault();
-    flame.search.focus();
+    part('search').focus();
   });
   update();
+  // A refusal has nothing to show but the way to another time.
+  for (const id of ['views', 'summary', 'notes', 'filters', 'accounting'])
+    part(id).hidden ||= Boolean(agent?.refused);
 }
 
-start(JSON.parse(part('profile').textContent ?? ''));
+/** @param {string} selector */
+function readData(selector) {
+  return Array.from(document.querySelectorAll(selector), (each) =>
+    JSON.parse(each.textContent ?? ''),
+  );
+}
+
+start(readData('script.profile'), readData('script#agent')[0]);

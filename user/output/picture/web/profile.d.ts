@@ -6,7 +6,7 @@ export interface Rows {
   node: number[];
   /** How many frames of its stack lead to the one that it is charged to: all, but for a wait. */
   charged: number[];
-  process: number[];
+  task: number[];
   series: number[];
   op: number[];
   level: number[];
@@ -34,6 +34,7 @@ export interface Level {
 /** Events whose weights may be added. */
 export interface Series {
   name: string;
+  title: string;
   /** What the weight measures: "time", "accesses" or "events". */
   weighs: string;
   estimate: boolean;
@@ -41,11 +42,29 @@ export interface Series {
   waits: boolean;
 }
 
+/** Indices into `processes`, `threads` and `cgroups`. */
+export interface Task {
+  process: number;
+  thread: number;
+  cgroup: number;
+}
+
+/** In milliseconds since 1970. */
+export interface Span {
+  start: number;
+  end: number;
+}
+
+export interface Line {
+  file: string | null;
+  line: number;
+}
+
 /** A sampled instruction. */
 export interface Place {
   module: string;
-  file: string | null;
-  line: number;
+  /** From the innermost function that is shown, out to the one that it was inlined into. */
+  lines: (Line & { function: string | null })[];
   /** Indices into `listings`, and into that listing's instructions. */
   listing: number;
   instruction: number;
@@ -57,6 +76,8 @@ export interface Instruction {
   file: string | null;
   line: number;
   source: string | null;
+  /** For inlined code: the line of the function that it was inlined into. */
+  outer?: Line & { source: string | null };
   /** The access that its samples likely waited for. */
   likelyAccess: string | null;
 }
@@ -84,7 +105,7 @@ export interface Layout {
 
 export interface LineAccess {
   offset: number;
-  process: number;
+  task: number;
   object: number;
   thread: string;
   code: string;
@@ -114,8 +135,19 @@ export interface Histogram {
   p99: number;
 }
 
+/** What the agent adds to its page. */
+export interface Agent {
+  /** Each is a start and an end, in milliseconds since 1970; zeros if nothing is kept. */
+  shown: [number, number];
+  kept: [number, number];
+  /** A shorter time would have more detail. */
+  coarse: boolean;
+  /** The request was wrong, as `remark` says, and there are no samples. */
+  refused: boolean;
+  remark: string | null;
+}
+
 export interface Profile {
-  title: string;
   summary: string;
   accounting: string;
   notes: string[];
@@ -123,20 +155,26 @@ export interface Profile {
   /** What shares are of at first. */
   measure: 'samples' | 'weight';
   reportsHitm: boolean;
+  /** Options of the command left some samples out. */
+  filtered: boolean;
   levels: Level[];
   ops: string[];
   series: Series[];
+  tasks: Task[];
   processes: string[];
+  threads: string[];
+  cgroups: string[];
   objects: { name: string; size: number }[];
   fields: string[];
-  /** Seconds since the profile began. */
-  intervals: { start: number; end: number }[];
+  /** By their starts; none if the times are not known. */
+  intervals: Span[];
   /** Of cache lines or pages, in hex: they do not fit a number. */
   addresses: string[];
   places: Place[];
   /** The kinds of frames; `code` is false for a thread's name and the like. */
   kinds: { name: string; color: string; code: boolean; inlined: boolean }[];
-  frames: { name: string[]; kind: number[]; color: string[] };
+  /** A `suffix` is that of folded text, such as "_[k]". */
+  frames: { name: string[]; suffix: string[]; kind: number[]; color: string[] };
   /** The call tree in depth-first order. Node 0 is the root, at depth 0. */
   nodes: { depth: number[]; frame: number[] };
   rows: Rows;

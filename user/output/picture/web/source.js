@@ -1,12 +1,13 @@
 // The chosen function's source lines or instructions, with their samples.
 
+import { rowsWhere } from './dataset.js';
 import { make, part } from './dom.js';
 import { Sum } from './model.js';
 import { sumColumns } from './objects.js';
 import { plainTable, textColumn } from './table.js';
 
 /** @import { Model } from './model.js' */
-/** @import { Instruction, Listing, Place } from './profile.js' */
+/** @import { Instruction, Line, Listing, Place } from './profile.js' */
 /** @import { Column } from './table.js' */
 /** @typedef {{ where: string, text: string, sum: Sum, style: string }} CodeRow */
 
@@ -14,16 +15,16 @@ import { plainTable, textColumn } from './table.js';
 const CONTEXT_ROWS = 6;
 
 /** @param {Place} place */
-export function hasSource({ line, listing }) {
-  return line > 0 || listing >= 0;
+export function hasSource({ lines, listing }) {
+  return lines.some(({ line }) => line > 0) || listing >= 0;
 }
 
-/** @param {Instruction | Place} code */
+/** @param {Line} code */
 function lineName({ file, line }) {
   return file && line ? `${file.slice(file.lastIndexOf('/') + 1)}:${line}` : '';
 }
 
-/** @param {Instruction | Place} code */
+/** @param {Line} code */
 function lineKey({ file, line }) {
   return `${file}:${line}`;
 }
@@ -43,32 +44,38 @@ function withoutColdRuns(rows) {
 }
 
 export class SourceView {
-  /** The chosen function. */
+  /** The function that is shown. */
   frame = -1;
-  wantsInstructions = false;
 
   /** @param {Model} model */
   constructor(model) {
     this.model = model;
-    part('show-instructions').addEventListener('click', () => {
-      this.wantsInstructions = !this.wantsInstructions;
-      this.update();
-    });
+    part('show-instructions').addEventListener('click', () =>
+      model.choices.toggle('instructions', '1'),
+    );
   }
 
-  update() {
+  get wantsInstructions() {
+    return this.model.choices.get('instructions') !== '';
+  }
+
+  /** @param {number} frame or -1 */
+  show(frame) {
     const { model } = this;
-    const { frames, listings } = model.profile;
-    const rows = model.rows.filter((row) => this.placeOf(row) && this.isOwn(row));
+    const { frames, listings, places, rows: columns } = model.profile;
+    this.frame = frame;
+    const placed = rowsWhere(model.rows, columns.place, new Uint8Array(places.length).fill(1));
+    const rows = placed.filter((row) => this.isOwn(row));
     const sums = model.sumBy(rows, (row) => this.placeOf(row).listing);
     const hottestFirst = Array.from(sums).sort(([, one], [, other]) => other.amount - one.amount);
-    const tables = hottestFirst.flatMap(([index]) =>
-      index >= 0 ? this.listingTable(index, listings[index]) : this.lineTable(rows),
-    );
+    const tables = hottestFirst.flatMap(([index]) => {
+      const own = rows.filter((row) => this.placeOf(row).listing === index);
+      return index >= 0 ? this.listingTable(listings[index], own) : this.lineTable(own);
+    });
     const why =
       rows.length > 0
         ? 'The profile has no source for this function.'
-        : this.frame < 0
+        : frame < 0
           ? 'Nothing matches.'
           : 'It has no samples of its own.';
     part('source').replaceChildren(...(tables.length > 0 ? tables : [make('p', 'hint', why)]));
@@ -77,19 +84,28 @@ export class SourceView {
       if (hottest instanceof HTMLElement)
         scroller.scrollTop = hottest.offsetTop - scroller.clientHeight / 2;
     }
-    part('source-function').textContent = frames.name[this.frame] ?? '';
+    part('source-function').textContent = frames.name[frame] ?? '';
     part('show-instructions').hidden = !hottestFirst.some(([index]) =>
       listings[index]?.instructions.some(({ source }) => source),
     );
     part('show-instructions').ariaPressed = String(this.wantsInstructions);
   }
 
-  /** Chooses the hottest function that has something to show, if there is one. */
-  chooseHottest() {
-    const { model } = this;
-    const rows = model.rows.filter((row) => this.placeOf(row) && hasSource(this.placeOf(row)));
-    const sums = Array.from(model.sumBy(rows, (row) => model.leafOf(row)));
-    this.frame = sums.sort(([, one], [, other]) => other.amount - one.amount)[0]?.[0] ?? -1;
+  /**
+   * The function's own line: where it was sampled, or where it calls the inlined code that was.
+   * @param {number} row
+   * @returns {Line}
+   */
+  lineOf(row) {
+    const { lines } = this.placeOf(row);
+    const { frames, chargedEnds } = this.model.stacks;
+    const end = chargedEnds[row] - 1;
+    let inner = 0;
+    while (frames[end - inner] !== this.frame) inner++;
+    const name = this.model.profile.frames.name[this.frame];
+    const own =
+      lines[inner]?.function === name ? lines[inner] : lines.find((each) => each.function === name);
+    return own ?? lines[inner] ?? { file: null, line: 0 };
   }
 
   /** @param {number} row */
@@ -135,62 +151,60 @@ export class SourceView {
 
   /**
    * For code without a listing: just its sampled lines.
-   * @param {number[]} ownRows
+   * @param {Int32Array} rows
    */
-  lineTable(ownRows) {
-    const rows = ownRows.filter(
-      (row) => this.placeOf(row).listing < 0 && lineName(this.placeOf(row)),
+  lineTable(rows) {
+    const lines = this.sourceRows(
+      [],
+      rows.filter((row) => lineName(this.lineOf(row))),
     );
-    const sums = this.model.sumBy(rows, (row) => lineKey(this.placeOf(row)));
-    const places = new Map(rows.map((row) => [lineKey(this.placeOf(row)), this.placeOf(row)]));
-    const lines = Array.from(places.values())
-      .sort(
-        (one, other) => String(one.file).localeCompare(String(other.file)) || one.line - other.line,
-      )
-      .map((place) => ({
-        where: lineName(place),
-        text: place.file ?? '',
-        sum: sums.get(lineKey(place)) ?? new Sum(),
-        style: '',
-      }));
     return lines.length > 0 ? [this.table('File', lines)] : [];
   }
 
   /**
-   * @param {number} index
    * @param {Listing} listing
+   * @param {Int32Array} rows
    */
-  listingTable(index, listing) {
+  listingTable(listing, rows) {
     const { instructions } = listing;
-    const rows = this.model.rows.filter((row) => this.placeOf(row)?.listing === index);
     const asInstructions = this.wantsInstructions || !instructions.some(({ source }) => source);
     const code = asInstructions
       ? this.instructionRows(instructions, rows)
       : this.sourceRows(instructions, rows);
+    const into = this.model.kindOf(this.frame).inlined ? 'inlined into ' : '';
     return [
-      make('h3', 'hint', `${listing.function} in ${listing.module}`),
+      make('h3', 'hint', `${into}${listing.function} in ${listing.module}`),
       this.table('Code', code),
     ];
   }
 
   /**
+   * The sampled lines, among the function's others. Of an inlined function, a listing does not say
+   * which those are, so they are the ones between its samples.
    * @param {Instruction[]} instructions
-   * @param {number[]} rows
+   * @param {Int32Array} rows
    * @returns {CodeRow[]}
    */
   sourceRows(instructions, rows) {
-    const sums = this.model.sumBy(rows, (row) =>
-      lineKey(instructions[this.placeOf(row).instruction]),
-    );
-    const files = Array.from(new Set(instructions.map(({ file }) => file)));
-    return Array.from(new Map(instructions.map((each) => [lineKey(each), each])).values())
+    const sums = this.model.sumBy(rows, (row) => lineKey(this.lineOf(row)));
+    const sampled = Array.from(new Set(Array.from(rows, (row) => this.lineOf(row))));
+    const listed = instructions.flatMap((each) => (each.outer ? [each, each.outer] : each));
+    const texts = new Map(listed.map((each) => [lineKey(each), each.source]));
+    const isBetween = (/** @type {Line} */ { file, line }) =>
+      sampled.some((each) => each.file === file && each.line <= line) &&
+      sampled.some((each) => each.file === file && each.line >= line);
+    const others = this.model.kindOf(this.frame).inlined
+      ? listed.filter(isBetween)
+      : instructions.map((each) => each.outer ?? each);
+    return Array.from(
+      new Map([...others, ...sampled].map((each) => [lineKey(each), each])).values(),
+    )
       .sort(
-        (one, other) =>
-          files.indexOf(one.file) - files.indexOf(other.file) || one.line - other.line,
+        (one, other) => String(one.file).localeCompare(String(other.file)) || one.line - other.line,
       )
       .map((line) => ({
         where: lineName(line) || '?',
-        text: line.source ?? '',
+        text: (instructions.length > 0 ? texts.get(lineKey(line)) : line.file) ?? '',
         sum: sums.get(lineKey(line)) ?? new Sum(),
         style: '',
       }));
@@ -199,7 +213,7 @@ export class SourceView {
   /**
    * Each run of instructions comes under its source line.
    * @param {Instruction[]} instructions
-   * @param {number[]} rows
+   * @param {Int32Array} rows
    * @returns {CodeRow[]}
    */
   instructionRows(instructions, rows) {

@@ -1,11 +1,14 @@
 // Tables that sort by a click on a heading, and show their first rows until asked for more.
 
-import { button, keepingFocus, make } from './dom.js';
+import { button, make } from './dom.js';
 import { countText, percentText, timeText } from './format.js';
 
+/** @import { Choices } from './choices.js' */
 /** @import { Model, Sum } from './model.js' */
 
 const FIRST_ROWS = 12;
+/** A table with more columns than this folds each row in a narrow window. */
+const FEW_COLUMNS = 5;
 
 /**
  * @template Row
@@ -36,12 +39,16 @@ export function countColumn(title, count, help) {
  * @template {{ sum: Sum }} Row
  * @param {Model} model
  * @param {string} [help]
+ * @param {string} [title]
+ * @param {(row: Row) => Sum} [sumOf]
  * @returns {Column<Row>}
  */
-export function amountColumn(model, help) {
-  if (!model.series.waits) return countColumn('Samples', ({ sum }) => sum.samples || NaN, help);
-  const show = (/** @type {Row} */ { sum }) => (sum.weight ? timeText(sum.weight) : '');
-  return { title: 'Time', help, kind: 'number', show, order: ({ sum }) => sum.weight };
+export function amountColumn(model, help, title, sumOf = ({ sum }) => sum) {
+  if (!model.series.waits)
+    return countColumn(title ?? 'Samples', (row) => sumOf(row).samples || NaN, help);
+  const order = (/** @type {Row} */ row) => sumOf(row).weight;
+  const show = (/** @type {Row} */ row) => (order(row) ? timeText(order(row)) : '');
+  return { title: title ?? 'Time', help, kind: 'number', show, order };
 }
 
 /**
@@ -78,8 +85,6 @@ function tableCell(column, row) {
   const content = column.show(row);
   const cell = content ? make('td', column.kind, content) : make('td', column.kind);
   if (column.bar) cell.style.setProperty('--share', `${100 * column.bar(row)}%`);
-  // These kinds cut long text.
-  if (/wide|muted/.test(column.kind)) cell.title = cell.textContent ?? '';
   return cell;
 }
 
@@ -92,7 +97,7 @@ function tableCell(column, row) {
  */
 export function plainTable(columns, rows, classOf = () => '') {
   const headings = columns.map(({ title, help, axis, kind }) => {
-    const heading = make('th', kind.replace(/wide|muted|code/g, ''), title, axis ?? '');
+    const heading = make('th', kind.replace(/muted|code/g, ''), title, axis ?? '');
     heading.scope = 'col';
     if (help) heading.title = help;
     return heading;
@@ -102,56 +107,78 @@ export function plainTable(columns, rows, classOf = () => '') {
     body.append(make('tr', classOf(row), ...columns.map((column) => tableCell(column, row))));
   }
   const head = make('thead', '', make('tr', '', ...headings));
-  return make('div', 'scroller', make('table', '', head, body));
+  return make(
+    'div',
+    'scroller',
+    make('table', columns.length > FEW_COLUMNS ? 'many' : '', head, body),
+  );
 }
 
 /** @template Row */
 export class SortedTable {
   /**
    * @param {HTMLElement} container
-   * @param {string} sortTitle of the column to sort by at first
+   * @param {Choices} choices
+   * @param {string[]} usualSorts titles; at first it sorts by the first of them that it has
+   * @param {number} [limit] of the rows that it shows at first
    */
-  constructor(container, sortTitle) {
+  constructor(container, choices, usualSorts, limit = FIRST_ROWS) {
     this.container = container;
-    this.sortTitle = sortTitle;
-    this.descending = true;
-    this.limit = FIRST_ROWS;
+    this.choices = choices;
+    this.usualSorts = usualSorts;
+    this.limit = limit;
+    /** Its value is a title, after a minus if the largest comes first. */
+    this.choice = `sort-${container.id}`;
   }
 
   /**
    * @param {Column<Row>[]} columns
    * @param {Row[]} rows
-   * @param {(row: Row) => boolean} isChosen
+   * @param {(row: Row) => boolean} isChosen such a row is shown even if it is not among the first
+   * @param {string} [ifEmpty]
    */
-  show(columns, rows, isChosen) {
+  show(columns, rows, isChosen, ifEmpty = 'Nothing matches.') {
+    const { container, limit } = this;
     if (rows.length === 0) {
-      this.container.replaceChildren(make('p', 'hint', 'Nothing matches.'));
+      container.replaceChildren(make('p', 'hint', ifEmpty));
       return;
     }
-    const again = () => keepingFocus(() => this.show(columns, rows, isChosen));
-    const first = this.sorted(columns, rows).slice(0, this.limit);
+    const sort = [
+      this.choices.get(this.choice),
+      ...this.usualSorts.map((title) => `-${title}`),
+    ].find((each) => columns.some(({ title, order }) => order && title === each.replace(/^-/, '')));
+    const first = this.sorted(columns, rows, sort ?? '').filter(
+      (row, at) => at < limit || isChosen(row),
+    );
     const table = plainTable(columns, first, (row) => (isChosen(row) ? 'chosen' : ''));
     table.querySelectorAll('th').forEach((heading, index) => {
-      if (columns[index].order) this.makeSortable(heading, columns[index], again);
+      if (columns[index].order) this.makeSortable(heading, columns[index], sort ?? '');
     });
-    this.container.replaceChildren(table);
-    if (rows.length <= this.limit) return;
+    const scrolled = container.firstElementChild?.scrollLeft;
+    container.replaceChildren(table);
+    if (scrolled) table.scrollLeft = scrolled;
+    if (rows.length <= limit) return;
 
     const showMore = () => {
       this.limit *= 4;
-      again();
+      this.show(columns, rows, isChosen);
+      const added = container.querySelectorAll('tbody tr')[limit];
+      if (!(added instanceof HTMLElement)) return;
+      added.tabIndex = -1;
+      (added.querySelector('button') ?? added).focus();
     };
-    const label = `Show more (${countText(this.limit)} of ${countText(rows.length)})`;
-    this.container.append(make('p', 'more', button(`${this.container.id} more`, showMore, label)));
+    const label = `Show more (${countText(limit)} of ${countText(rows.length)})`;
+    container.append(make('p', 'more', button(`${container.id} more`, showMore, label)));
   }
 
   /**
    * @param {Column<Row>[]} columns
    * @param {Row[]} rows
+   * @param {string} sort
    */
-  sorted(columns, rows) {
-    const order = columns.find((column) => column.title === this.sortTitle)?.order;
-    const sign = this.descending ? -1 : 1;
+  sorted(columns, rows, sort) {
+    const order = columns.find(({ title }) => title === sort.replace(/^-/, ''))?.order;
+    const sign = sort.startsWith('-') ? -1 : 1;
     if (!order) return rows;
     return rows
       .map((row) => ({ row, key: order(row) }))
@@ -162,15 +189,15 @@ export class SortedTable {
   /**
    * @param {HTMLElement} heading
    * @param {Column<Row>} column
-   * @param {() => void} again
+   * @param {string} sort the present one
    */
-  makeSortable(heading, { title, kind }, again) {
-    const sort = () => {
-      this.descending = title === this.sortTitle ? !this.descending : /number|share/.test(kind);
-      this.sortTitle = title;
-      again();
-    };
-    heading.replaceChildren(button(`${this.container.id} by ${title}`, sort, title));
-    if (title === this.sortTitle) heading.ariaSort = this.descending ? 'descending' : 'ascending';
+  makeSortable(heading, { title, kind }, sort) {
+    const [usual, reverse] = /number|share/.test(kind)
+      ? [`-${title}`, title]
+      : [title, `-${title}`];
+    const choose = () => this.choices.set({ [this.choice]: sort === usual ? reverse : usual });
+    heading.replaceChildren(button(`${this.container.id} by ${title}`, choose, title));
+    if (sort === usual || sort === reverse)
+      heading.ariaSort = sort === title ? 'ascending' : 'descending';
   }
 }
