@@ -24,7 +24,7 @@ struct placing {
 	const struct level_evidence *evidence;
 	GHashTable *pools; /* by pool_key */
 	/* The fractions of a sample that rounding owes, so that nothing is biased. */
-	double dram_carry, walk_carry;
+	double dram_carry, scatter_carry, walk_carry;
 };
 
 static uint32_t instruction_of(const struct sample_key *key)
@@ -93,15 +93,15 @@ static bool find_pooled_share(const struct placing *placing, const struct sample
 	return true;
 }
 
-static bool find_walk_share(const struct level_evidence *evidence, const struct sample_key *key,
-			    double *share)
+static bool find_miss_shares(const struct level_evidence *evidence, const struct sample_key *key,
+			     struct miss_shares *shares)
 {
 	struct probe access = { key->address, key->task->pid, instruction_of(key),
 				.on_huge_page = key->flags & ACCESS_HUGE_PAGE };
 
-	return walk_times_share(verdicts_walk_times(evidence->latest), &access, share) ||
+	return walk_times_share(verdicts_walk_times(evidence->latest), &access, shares) ||
 	       (evidence->earlier &&
-		walk_times_share(verdicts_walk_times(evidence->earlier), &access, share));
+		walk_times_share(verdicts_walk_times(evidence->earlier), &access, shares));
 }
 
 /* Why the sample has no level, or NULL if it needs none. */
@@ -166,14 +166,19 @@ static void keep(struct placing *placing, struct sample sample, enum level level
 
 static void keep_in_dram(struct placing *placing, struct sample sample, const char *reason)
 {
-	double share;
+	struct miss_shares shares;
 
-	if (find_walk_share(placing->evidence, &sample.key, &share)) {
+	if (find_miss_shares(placing->evidence, &sample.key, &shares)) {
 		sample.key.flags |= ACCESS_TRANSLATION_KNOWN;
 
-		struct sample walking = split_off(&sample, share, &placing->walk_carry);
+		struct sample scattered =
+			split_off(&sample, shares.scattered, &placing->scatter_carry);
+		struct sample walking = split_off(&scattered, shares.walking, &placing->walk_carry);
 
-		walking.key.flags |= ACCESS_TLB_MISS;
+		sample.key.flags |= ACCESS_IN_ORDER;
+		scattered.key.flags |= ACCESS_SCATTERED;
+		walking.key.flags |= ACCESS_SCATTERED | ACCESS_TLB_MISS;
+		keep(placing, scattered, LEVEL_DRAM, reason);
 		keep(placing, walking, LEVEL_DRAM, reason);
 	}
 	keep(placing, sample, LEVEL_DRAM, reason);
@@ -216,9 +221,9 @@ uint64_t levels_estimate(struct profile *profile, const struct level_evidence *e
 {
 	g_autoptr(GArray) taken = g_array_new(false, false, sizeof(struct sample));
 	g_autoptr(GHashTable) pools = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	struct placing placing = { profile, evidence, pools, 0.5, 0.5 };
+	struct placing placing = { profile, evidence, pools, 0.5, 0.5, 0.5 };
 
-	/* A sample may split in three, so all are taken out, and put back one by one. */
+	/* A sample may split in four, so all are taken out, and put back one by one. */
 	for (guint i = 0; i < profile->samples->len; i++) {
 		struct sample *sample = g_ptr_array_index(profile->samples, i);
 

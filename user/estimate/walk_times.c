@@ -69,7 +69,8 @@ void walk_times_add(struct walk_times *walks, const struct probe *probe,
 	}
 }
 
-bool walk_times_share(const struct walk_times *walks, const struct probe *access, double *share)
+bool walk_times_share(const struct walk_times *walks, const struct probe *access,
+		      struct miss_shares *shares)
 {
 	for (enum pooling pooling = 0; pooling < POOLINGS; pooling++) {
 		const struct pool *pool =
@@ -80,9 +81,8 @@ bool walk_times_share(const struct walk_times *walks, const struct probe *access
 
 		double walk_ns = (double)MAX(pool->walk_ns, 0);
 
-		/* A scan pays for one walk, and then reads the whole page. */
-		*share = (double)pool->alone / pool->probes * walk_ns /
-			 (walk_ns + (double)pool->data_ns);
+		shares->scattered = (double)pool->alone / pool->probes;
+		shares->walking = walk_ns / (walk_ns + (double)pool->data_ns);
 		return true;
 	}
 	return false;

@@ -270,8 +270,14 @@ static struct translation judge_translation(size_t count, int16_t walk_ns, int16
 	ADD(MODULE_FILE, 1000, .op = OP_LOAD, .address = LARGE,
 	    .flags = is_huge ? ACCESS_HUGE_PAGE : ACCESS_SMALL_PAGE);
 	levels_estimate(profile, &(struct level_evidence){ all });
-	for (guint i = 0; i < profile->samples->len; i++)
-		translation_add(&translation, profile, profile_sample(profile, i));
+	for (guint i = 0; i < profile->samples->len; i++) {
+		const struct sample *sample = profile_sample(profile, i);
+		uint16_t order = neighbour_ns == MISS ? ACCESS_SCATTERED : ACCESS_IN_ORDER;
+
+		translation_add(&translation, profile, sample);
+		assert_int_equal(sample->key.flags & (ACCESS_SCATTERED | ACCESS_IN_ORDER),
+				 translation.judged ? order : 0);
+	}
 	return translation;
 }
 
