@@ -16,6 +16,8 @@
 
 #define UNFELT_HZ 250
 #define FOLLOW_ATTEMPTS 3
+/* Far longer than a sample takes. */
+#define MOST_STAGGER_NS 200000
 
 enum placement {
 	ON_CPUS,
@@ -263,12 +265,44 @@ void open_events_destroy(struct open_events *opened)
 	g_free(opened);
 }
 
+/*
+ * Clocks that start together stay in step. The timer's samples would then never see another CPU
+ * write to their line, as that CPU would be in a sample too. So the starts are spread over a
+ * period.
+ */
+static uint64_t stagger_ns(const struct open_events *opened)
+{
+	for (guint i = 0; i < opened->events->len && opened->open->len > 1; i++) {
+		const struct event *event = opened->events->pdata[i];
+
+		if (event->source != SOURCE_TIMER)
+			continue;
+
+		uint64_t period_ns = event->attr.freq ? NS_PER_SECOND / event->attr.sample_freq
+						      : event->attr.sample_period;
+
+		return MIN(period_ns / opened->open->len, MOST_STAGGER_NS);
+	}
+	return 0;
+}
+
+/* A sleep would be far too coarse. */
+static void spin_for(uint64_t ns)
+{
+	for (int64_t end = g_get_monotonic_time() + ns / 1000; g_get_monotonic_time() < end;)
+		;
+}
+
 static void switch_all(struct open_events *opened, bool on)
 {
+	uint64_t gap_ns = on ? stagger_ns(opened) : 0;
+
 	opened->enabled = on;
-	for (guint i = 0; i < opened->open->len; i++)
+	for (guint i = 0; i < opened->open->len; i++) {
+		spin_for(i ? gap_ns : 0);
 		switch_event_fd(&g_array_index(opened->open, struct event_fd, i),
 				on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE);
+	}
 }
 
 void open_events_enable(struct open_events *opened)
