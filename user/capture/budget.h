@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "sys/bpf_loader.h"
 
 struct budget {
 	uint64_t total_bytes;
@@ -19,6 +20,7 @@ struct budget {
 	uint64_t unwind_table_bytes;
 	uint64_t queue_bytes;
 	uint64_t symbol_bytes;
+	uint64_t runtime_bytes;
 	uint64_t estimate_bytes; /* 0 unless the timer estimates accesses */
 };
 
@@ -37,9 +39,3 @@ struct profile_room {
  */
 struct profile_room budget_profile_room(const struct budget *budget, uint64_t count_bytes,
 					uint64_t unwind_bytes, bool one_window);
-
-/* What one entry of a preallocated BPF hash takes, with the kernel's element and bucket. */
-static inline uint64_t hash_entry_bytes(uint64_t key_bytes, uint64_t value_bytes)
-{
-	return key_bytes + value_bytes + 48 + 16;
-}

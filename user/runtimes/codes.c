@@ -14,8 +14,15 @@ struct codes {
 	GHashTable *by_id;
 	uint32_t count, most_count; /* these four: of those that are not withdrawn */
 	size_t bytes, most_bytes;
+	size_t held_bytes; /* of all */
 	uint64_t drains;
 };
+
+/* With the allocator's header, and a place in the table. */
+static size_t held_bytes_of(const struct code *code)
+{
+	return code ? sizeof(*code) + code->bytes + 48 : 0;
+}
 
 struct codes *codes_create(uint32_t most_codes, size_t most_bytes)
 {
@@ -45,10 +52,12 @@ void codes_add(struct codes *codes, const struct code_message *message, size_t b
 
 	if (shrunk)
 		message = g_bytes_get_data(shrunk, &bytes);
+	codes->held_bytes -= held_bytes_of(code);
 	code = g_malloc0(sizeof(*code) + bytes);
 	code->bytes = bytes;
 	memcpy(code->message, message, bytes);
 	g_hash_table_insert(codes->by_id, GSIZE_TO_POINTER(message->id), code);
+	codes->held_bytes += held_bytes_of(code);
 	codes->count++;
 	codes->bytes += bytes;
 }
@@ -88,6 +97,11 @@ const struct runtime *codes_name(struct codes *codes, uint64_t frame, GArray *li
 	return NULL;
 }
 
+size_t codes_bytes(const struct codes *codes)
+{
+	return codes->held_bytes;
+}
+
 bool codes_are_full(const struct codes *codes)
 {
 	return codes->count >= codes->most_count || codes->bytes >= codes->most_bytes;
@@ -111,6 +125,7 @@ void codes_drained(struct codes *codes,
 			code->is_withdrawn = true;
 			code->needed_at_drain = codes->drains;
 		} else if (codes->drains >= code->needed_at_drain + GENERATIONS) {
+			codes->held_bytes -= held_bytes_of(code);
 			g_hash_table_iter_remove(&each);
 		}
 	}

@@ -15,6 +15,7 @@ void codes_add(struct codes *codes, const struct code_message *message, size_t b
 /* Fills `lines`, and returns the frame's runtime; or NULL if it has no name. */
 const struct runtime *codes_name(struct codes *codes, uint64_t frame, GArray *lines);
 
+size_t codes_bytes(const struct codes *codes);
 bool codes_are_full(const struct codes *codes);
 /* Call after each drain has been decoded. */
 void codes_drained(struct codes *codes,

@@ -21,6 +21,7 @@ struct runtimes {
 	bool cannot_load[RUNTIME_KINDS];
 	uint64_t seed;
 	uint32_t most_codes;
+	size_t map_bytes, most_map_bytes;
 	GArray *interpreters; /* struct interpreter, from number 1 */
 	struct codes *codes;
 	GHashTable *sent_stacks; /* the last of each sender */
@@ -30,13 +31,16 @@ struct runtimes *runtimes_create(struct bpf_object *sampler, uint32_t *loaded_ru
 				 size_t memory_bytes)
 {
 	struct runtimes *runtimes = g_new0(struct runtimes, 1);
+	/* As much again waits to be forgotten. */
+	size_t code_bytes = memory_bytes;
 
 	runtimes->sampler = sampler;
 	runtimes->loaded = loaded_runtimes;
 	runtimes->seed = (uint64_t)g_random_int() << 32 | g_random_int();
-	runtimes->most_codes = CLAMP(memory_bytes / LEAST_CODE_BYTES, 256, 32768);
+	runtimes->most_map_bytes = 6 * code_bytes;
+	runtimes->most_codes = CLAMP(code_bytes / LEAST_CODE_BYTES, 256, 32768);
 	runtimes->interpreters = g_array_new(false, false, sizeof(struct interpreter));
-	runtimes->codes = codes_create(runtimes->most_codes, memory_bytes);
+	runtimes->codes = codes_create(runtimes->most_codes, code_bytes);
 	runtimes->sent_stacks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	return runtimes;
 }
@@ -58,14 +62,29 @@ static bool have_walkers(struct runtimes *runtimes, enum runtime_kind kind)
 	if (runtimes->walkers[kind] || runtimes->cannot_load[kind])
 		return runtimes->walkers[kind];
 	/* BPF goes on describing code until the drain that a full store asks for. */
-	runtimes->walkers[kind] = walkers_load(runtimes->sampler, kind, runtimes->seed,
-					       2 * runtimes->most_codes, &error);
+	runtimes->walkers[kind] =
+		walkers_load(runtimes->sampler, kind, runtimes->seed, 2 * runtimes->most_codes,
+			     runtimes->most_map_bytes - runtimes->map_bytes, &error);
 	runtimes->cannot_load[kind] = !runtimes->walkers[kind];
-	if (error)
+	if (error) {
 		notice("the stacks of a runtime stay native: %s", error->message);
-	else
-		*runtimes->loaded |= 1U << kind;
-	return runtimes->walkers[kind];
+		return false;
+	}
+	runtimes->map_bytes += walkers_bytes(runtimes->walkers[kind]);
+	*runtimes->loaded |= 1U << kind;
+	return true;
+}
+
+void runtimes_expect(struct runtimes *runtimes, uint32_t kinds)
+{
+	for (uint32_t kind = 0; kind < RUNTIME_KINDS; kind++)
+		if (kinds & 1U << kind && runtime_table[kind].recognize)
+			have_walkers(runtimes, kind);
+}
+
+size_t runtimes_bytes(const struct runtimes *runtimes)
+{
+	return runtimes ? runtimes->map_bytes + codes_bytes(runtimes->codes) : 0;
 }
 
 static const struct interpreter *interpreter_of(const struct runtimes *runtimes, uint32_t number)

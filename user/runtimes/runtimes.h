@@ -12,6 +12,11 @@ struct runtimes;
 struct runtimes *runtimes_create(struct bpf_object *sampler, uint32_t *loaded_runtimes,
 				 size_t memory_bytes);
 void runtimes_destroy(struct runtimes *runtimes);
+/* What its BPF maps and its descriptions of code take now. It may be NULL. */
+size_t runtimes_bytes(const struct runtimes *runtimes);
+
+/* Loads the walks of these, a mask of 1 << enum runtime_kind, ahead of their first samples. */
+void runtimes_expect(struct runtimes *runtimes, uint32_t kinds);
 
 /* The number of the interpreter that the file holds, for its file_status; or 0. */
 uint32_t runtimes_recognize(struct runtimes *runtimes, struct binary *binary, const char *path);

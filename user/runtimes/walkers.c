@@ -59,6 +59,11 @@ static struct bpf_program *walker_for(const struct call *call, struct bpf_object
 		       : NULL;
 }
 
+static bool is_shared(const struct walkers *walkers, const struct bpf_map *map)
+{
+	return map == map_named(walkers, "unwinders") || map == map_named(walkers, "messages");
+}
+
 /* The sampler's headers define more of its maps than the two that the walkers use. */
 static bool share_maps(struct bpf_object *sampler, struct walkers *walkers, GError **error)
 {
@@ -69,7 +74,7 @@ static bool share_maps(struct bpf_object *sampler, struct walkers *walkers, GErr
 
 		if (!theirs || bpf_map__is_internal(map))
 			continue;
-		if (map != map_named(walkers, "unwinders") && map != map_named(walkers, "messages"))
+		if (!is_shared(walkers, map))
 			bpf_map__set_autocreate(map, false);
 		else if (bpf_map__reuse_fd(map, bpf_map__fd(theirs)) != 0)
 			return error_errno(error, "cannot share the sampler's tables");
@@ -79,8 +84,27 @@ static bool share_maps(struct bpf_object *sampler, struct walkers *walkers, GErr
 	return true;
 }
 
+size_t walkers_bytes(const struct walkers *walkers)
+{
+	struct bpf_map *map;
+	size_t bytes = 0;
+
+	bpf_object__for_each_map(map, walkers->object) {
+		size_t entry = bpf_map__value_size(map);
+
+		if (!bpf_map__autocreate(map) || is_shared(walkers, map))
+			continue;
+		if (bpf_map__type(map) == BPF_MAP_TYPE_PERCPU_ARRAY)
+			entry *= libbpf_num_possible_cpus();
+		else if (bpf_map__type(map) != BPF_MAP_TYPE_ARRAY)
+			entry = hash_entry_bytes(bpf_map__key_size(map), entry);
+		bytes += entry * bpf_map__max_entries(map);
+	}
+	return bytes;
+}
+
 static bool load(struct bpf_object *sampler, enum runtime_kind kind, struct walkers *walkers,
-		 GError **error)
+		 size_t most_bytes, GError **error)
 {
 	struct bpf_program *program;
 
@@ -89,7 +113,13 @@ static bool load(struct bpf_object *sampler, enum runtime_kind kind, struct walk
 	for (size_t i = 0; i < G_N_ELEMENTS(calls); i++)
 		if (walker_for(&calls[i], sampler, walkers))
 			bpf_program__set_autoload(walker_for(&calls[i], sampler, walkers), true);
-	if (!share_maps(sampler, walkers, error) || !bpf_loader_load(walkers->skeleton, error))
+	if (!share_maps(sampler, walkers, error))
+		return false;
+	if (walkers_bytes(walkers) > most_bytes)
+		return error_failed(
+			error, "its tables take %zu KiB, and %zu are left for them; raise --memory",
+			walkers_bytes(walkers) >> 10, most_bytes >> 10);
+	if (!bpf_loader_load(walkers->skeleton, error))
 		return false;
 	for (size_t i = 0; i < G_N_ELEMENTS(calls); i++) {
 		struct bpf_program *walker = walker_for(&calls[i], sampler, walkers);
@@ -104,7 +134,7 @@ static bool load(struct bpf_object *sampler, enum runtime_kind kind, struct walk
 }
 
 struct walkers *walkers_load(struct bpf_object *sampler, enum runtime_kind kind, uint64_t seed,
-			     uint32_t most_codes, GError **error)
+			     uint32_t most_codes, size_t most_bytes, GError **error)
 {
 	struct walkers opened = openers[kind]();
 
@@ -118,7 +148,7 @@ struct walkers *walkers_load(struct bpf_object *sampler, enum runtime_kind kind,
 	walkers->filter->pid_namespace = scope_pid_namespace();
 	walkers->variables->seed = seed;
 	bpf_map__set_max_entries(map_named(walkers, "described"), most_codes);
-	if (load(sampler, kind, walkers, error))
+	if (load(sampler, kind, walkers, most_bytes, error))
 		return walkers;
 	walkers_destroy(walkers);
 	return NULL;

@@ -10,8 +10,10 @@ struct walkers;
 
 /* Each of the sampler's programs gets its walker; they call it once loaded_runtimes says so. */
 struct walkers *walkers_load(struct bpf_object *sampler, enum runtime_kind kind, uint64_t seed,
-			     uint32_t most_codes, GError **error);
+			     uint32_t most_codes, size_t most_bytes, GError **error);
 void walkers_destroy(struct walkers *walkers);
+/* Of the maps that are its own. */
+size_t walkers_bytes(const struct walkers *walkers);
 
 void walkers_add_interpreter(struct walkers *walkers, uint32_t number,
 			     const struct interpreter *interpreter);

@@ -16,3 +16,9 @@ bool bpf_loader_load(struct bpf_object_skeleton *skeleton, GError **error);
 void *bpf_loader_map_array(int map_fd, size_t size);
 /* An empty array of struct bpf_link, which detaches each that leaves it. */
 GPtrArray *bpf_loader_new_links(void);
+
+/* What one entry of a preallocated BPF hash takes, with the kernel's element and bucket. */
+static inline uint64_t hash_entry_bytes(uint64_t key_bytes, uint64_t value_bytes)
+{
+	return key_bytes + value_bytes + 48 + 16;
+}

@@ -1,5 +1,6 @@
 #include "capture/files/find_runtime.h"
 
+#include "capture/files/expected_runtimes.h"
 #include "capture/files/find_file.h"
 #include "capture/files/timed_call.h"
 
@@ -34,6 +35,7 @@ void find_runtime(struct runtimes *runtimes, const struct process_hint *process)
 
 void find_target_runtimes(struct runtimes *runtimes, const struct target *target)
 {
+	runtimes_expect(runtimes, expected_runtimes(target));
 	for (guint i = 0; i < target->pids->len; i++) {
 		uint32_t pid = g_array_index(target->pids, int, i);
 

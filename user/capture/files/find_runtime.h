@@ -6,5 +6,5 @@
 #include "target/target.h"
 
 void find_runtime(struct runtimes *runtimes, const struct process_hint *process);
-/* For the processes that are named, so that even their first samples are walked. */
+/* For the command or the processes that are named, so that even their first samples are walked. */
 void find_target_runtimes(struct runtimes *runtimes, const struct target *target);
