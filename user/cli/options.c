@@ -144,6 +144,7 @@ static error_t parse_sampling(int key, char *value, struct argp_state *state)
 		quantity_parse_count("-c", value, 1, 1UL << 47, &sampling->period, &error);
 		break;
 	case 'g':
+		options->detail.callers = true;
 		break;
 	case 'U':
 		options->user_stacks_only = true;
@@ -195,7 +196,8 @@ const struct argp sampling_argp = {
 			{ "freq", 'F', "HZ", 0, "Take this many samples a second on each CPU" },
 			{ "count", 'c', "PERIOD", 0, "Take a sample every PERIOD events" },
 			{ "callers", 'g', NULL, 0,
-			  "Ignored; unlike perf, hotmap takes stacks without it" },
+			  "Take stacks even for a table of memory; unlike perf, all else has them "
+			  "without it" },
 			{ "user-stacks", 'U', NULL, 0, "Show only user stacks" },
 			{ "kernel-stacks", 'K', NULL, 0, "Show only kernel stacks" },
 			{ "native", OPTION_NATIVE, NULL, 0,

@@ -68,7 +68,11 @@ static bool prepare(struct session *session, GError **error)
 	session->outputs = outputs_open(&session->request, options->sampling.kind, error);
 	if (!session->outputs || !stats_open(session->stats_path, &session->stats, error))
 		return false;
+
+	bool callers_were_asked_for = options->detail.callers;
+
 	options->detail = outputs_detail(session->outputs);
+	options->detail.callers |= callers_were_asked_for;
 	if (!filter_options_prepare(&session->filter, options, error))
 		return false;
 	options->one_window = !session->request.intervals;

@@ -5,11 +5,13 @@
 
 #include "base/notice.h"
 #include "base/quantity.h"
+#include "capture/files/expected_runtimes.h"
 #include "capture/files/find_file.h"
 #include "estimate/levels.h"
 #include "live/capture.h"
 #include "live/wait_frames.h"
 #include "mem/naming.h"
+#include "profile/python/interpreter.h"
 #include "symbol/skid.h"
 #include "symbol/symbolizer.h"
 #include "sys/bpf_loader.h"
@@ -78,6 +80,9 @@ static bool create_capture(struct recorder *recorder, GError **error)
 		.one_window = options->one_window,
 	};
 
+	/* Only a walk of the stack tells which of a runtime's functions made an access. */
+	if (!wanted.detail.callers && !wanted.native && wanted.user_stacks)
+		wanted.detail.callers = expected_runtimes(options->target);
 	recorder->capture = capture_create(&wanted, error);
 	return recorder->capture;
 }
@@ -235,6 +240,11 @@ static void name(struct recorder *recorder, struct profile *profile)
 	wait_frames_tidy(profile);
 	tracepoint_frames_tidy(profile, recorder->plans[profile->kind]->events);
 	data_name(profile, &recorder->options.detail, recorder->symbolizer);
+	interpreter_hide_loop(profile);
+	if (!recorder->options.detail.callers && !recorder->options.native_stacks &&
+	    interpreter_share_without_callers(profile) > 0.2)
+		notice_once("Python's functions are found through stacks, which a table of memory "
+			    "does not take; give -g");
 }
 
 static void tell_of_shortage(const struct profile *profile)

@@ -2,6 +2,7 @@
 
 #include "arch/arch.h"
 #include "elf/symbols.h"
+#include "profile/python/interpreter.h"
 #include "unwind/bounds.h"
 
 /* How many calls, and how much code after a return, a skid is taken to cover at most. */
@@ -60,9 +61,12 @@ static const struct stack *join(struct profile *profile, const struct stack *sta
 	const struct location *leaf = stack->location;
 	const struct stack *interrupt = stack->caller, *frame = interrupt;
 
-	for (int calls = 0; frame && calls <= MAX_SKID_CALLS; calls++, frame = frame->caller)
+	for (int calls = 0; frame && calls <= MAX_SKID_CALLS; calls++, frame = frame->caller) {
 		if (in_same_function(leaf, frame->location))
 			return profile_stack(profile, frame->caller, leaf);
+		if (interpreter_loop_runs(leaf, frame->location))
+			return profile_stack(profile, frame, leaf);
+	}
 	return interrupt && follows_call_to(interrupt->location, leaf) ? stack : NULL;
 }
 
