@@ -22,6 +22,7 @@ struct cgroup_series {
 	uint64_t runnable_ns, throttled_ns;
 	bool has_waits;
 	int64_t sampled_at_us;
+	char *pod_namespace, *pod, *container; /* NULL until they are known */
 };
 
 struct latency_series {
@@ -40,12 +41,22 @@ struct metrics {
 	GTree *windows, *pushes;
 };
 
+static void destroy_series(void *item)
+{
+	struct cgroup_series *series = item;
+
+	g_free(series->pod_namespace);
+	g_free(series->pod);
+	g_free(series->container);
+	g_free(series);
+}
+
 struct metrics *metrics_create(GHashTable *labels, struct store *const stores[PROFILE_KINDS])
 {
 	struct metrics *metrics = g_new0(struct metrics, 1);
 
 	metrics->labels = labels;
-	metrics->cgroups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	metrics->cgroups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, destroy_series);
 	metrics->windows = tally_create();
 	metrics->pushes = tally_create();
 	for (int kind = 0; kind < PROFILE_KINDS; kind++) {
@@ -65,15 +76,24 @@ void metrics_destroy(struct metrics *metrics)
 	g_free(metrics);
 }
 
-static struct cgroup_series *series_of(struct metrics *metrics, const char *cgroup)
+static struct cgroup_series *series_of(struct metrics *metrics, const struct task *task)
 {
-	if (!cgroup || (!g_hash_table_contains(metrics->cgroups, cgroup) &&
-			g_hash_table_size(metrics->cgroups) >= MAX_CGROUPS))
-		cgroup = OTHER_CGROUPS;
+	bool has_own = task->cgroup && (g_hash_table_contains(metrics->cgroups, task->cgroup) ||
+					g_hash_table_size(metrics->cgroups) < MAX_CGROUPS);
+	const char *cgroup = has_own ? task->cgroup : OTHER_CGROUPS;
+
 	if (!g_hash_table_contains(metrics->cgroups, cgroup))
 		g_hash_table_insert(metrics->cgroups, g_strdup(cgroup),
 				    g_new0(struct cgroup_series, 1));
-	return g_hash_table_lookup(metrics->cgroups, cgroup);
+
+	struct cgroup_series *series = g_hash_table_lookup(metrics->cgroups, cgroup);
+
+	if (has_own) {
+		series->pod_namespace = series->pod_namespace ?: g_strdup(task->pod_namespace);
+		series->pod = series->pod ?: g_strdup(task->pod);
+		series->container = series->container ?: g_strdup(task->container);
+	}
+	return series;
 }
 
 static gboolean is_idle(void *cgroup, void *series, void *now_us)
@@ -92,7 +112,7 @@ void metrics_add_samples(struct metrics *metrics, const struct profile *profile)
 	for (guint i = 0; i < profile->samples->len; i++) {
 		const struct sample *sample = profile_sample(profile, i);
 		const struct sample_key *key = &sample->key;
-		struct cgroup_series *series = series_of(metrics, key->task->cgroup);
+		struct cgroup_series *series = series_of(metrics, key->task);
 
 		series->samples[profile->kind] += key->state ? 0 : sample->values.samples;
 		series->runnable_ns += key->state == STATE_RUNNABLE ? sample->values.weight : 0;
@@ -139,7 +159,7 @@ static void begin(struct page *page, const char *name, const char *type, const c
 			       name, type);
 }
 
-/* Labels are names and values, up to a NULL. Values are printable; an empty one is left out. */
+/* Labels are names and values, up to a NULL name. Values are printable, or NULL or "" for none. */
 static void put_line(struct page *page, const char *suffix, double value, const char *const *labels)
 {
 	char separator = '{';
@@ -161,6 +181,17 @@ static void put_line(struct page *page, const char *suffix, double value, const 
 
 #define PUT(page, value, ...) put_line(page, "", value, (const char *[]){ __VA_ARGS__, NULL })
 
+/* `profile` may be empty. */
+static void put_cgroup(struct page *page, double value, const char *profile, const char *cgroup,
+		       const struct cgroup_series *series)
+{
+	struct cgroup_labels labels = cgroup_labels_of(cgroup);
+
+	PUT(page, value, "profile", profile, "cgroup", cgroup, "unit", labels.unit, "container_id",
+	    labels.container_id, "pod_uid", labels.pod_uid, "namespace", series->pod_namespace,
+	    "pod", series->pod, "container", series->container);
+}
+
 static void put_cgroups(struct page *page, const struct metrics *metrics)
 {
 	GHashTableIter iterator;
@@ -169,15 +200,11 @@ static void put_cgroups(struct page *page, const struct metrics *metrics)
 
 	begin(page, "samples_total", "counter", "Samples shown, by cgroup. Waits are not in it.");
 	g_hash_table_iter_init(&iterator, metrics->cgroups);
-	while (g_hash_table_iter_next(&iterator, (void **)&cgroup, (void **)&series)) {
-		struct cgroup_labels labels = cgroup_labels_of(cgroup);
-
+	while (g_hash_table_iter_next(&iterator, (void **)&cgroup, (void **)&series))
 		for (int kind = 0; kind < PROFILE_KINDS; kind++)
 			if (series->samples[kind])
-				PUT(page, series->samples[kind], "profile",
-				    profile_kind_names[kind], "cgroup", cgroup, "unit", labels.unit,
-				    "container_id", labels.container_id, "pod_uid", labels.pod_uid);
-	}
+				put_cgroup(page, series->samples[kind], profile_kind_names[kind],
+					   cgroup, series);
 }
 
 static void put_cgroup_seconds(struct page *page, const struct metrics *metrics, size_t offset)
@@ -187,14 +214,10 @@ static void put_cgroup_seconds(struct page *page, const struct metrics *metrics,
 	const char *cgroup;
 
 	g_hash_table_iter_init(&iterator, metrics->cgroups);
-	while (g_hash_table_iter_next(&iterator, (void **)&cgroup, (void **)&series)) {
-		struct cgroup_labels labels = cgroup_labels_of(cgroup);
-
+	while (g_hash_table_iter_next(&iterator, (void **)&cgroup, (void **)&series))
 		if (series->has_waits)
-			PUT(page, G_STRUCT_MEMBER(uint64_t, series, offset) / 1e9, "cgroup", cgroup,
-			    "unit", labels.unit, "container_id", labels.container_id, "pod_uid",
-			    labels.pod_uid);
-	}
+			put_cgroup(page, G_STRUCT_MEMBER(uint64_t, series, offset) / 1e9, "",
+				   cgroup, series);
 }
 
 static void put_waits(struct page *page, const struct metrics *metrics)

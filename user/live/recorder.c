@@ -9,6 +9,7 @@
 #include "capture/files/find_file.h"
 #include "estimate/levels.h"
 #include "live/capture.h"
+#include "live/pods.h"
 #include "live/wait_frames.h"
 #include "mem/naming.h"
 #include "profile/python/interpreter.h"
@@ -25,6 +26,7 @@ struct recorder {
 	struct scope *scope;
 	struct capture *capture;
 	struct symbolizer *symbolizer;
+	struct pods *pods;
 	int epoll_fd;
 	int tick_fd;
 	bool target_ended;
@@ -121,6 +123,7 @@ struct recorder *recorder_create(const struct recorder_options *options, GError 
 		.kallsyms_path = "/proc/kallsyms",
 		.memory_bytes = capture_budget(recorder->capture)->symbol_bytes,
 	});
+	recorder->pods = pods_create(PODS_LOG_FOLDER);
 	return g_steal_pointer(&recorder);
 }
 
@@ -142,6 +145,7 @@ void recorder_destroy(struct recorder *recorder)
 {
 	if (!recorder)
 		return;
+	g_clear_pointer(&recorder->pods, pods_destroy);
 	g_clear_pointer(&recorder->symbolizer, symbolizer_destroy);
 	g_clear_pointer(&recorder->capture, capture_destroy);
 	for (int kind = 0; kind < PROFILE_KINDS; kind++)
@@ -235,6 +239,7 @@ static void name(struct recorder *recorder, struct profile *profile)
 {
 	if (recorder->options.detail.cpus)
 		profile_rekey(profile, set_node, (uint16_t[CPUS_MAX + 1]){});
+	pods_name(recorder->pods, profile);
 	symbolizer_name(recorder->symbolizer, profile);
 	skid_resolve(profile);
 	wait_frames_tidy(profile);

@@ -9,11 +9,14 @@
 #define POD_UID_LENGTH 36
 #define STATIC_POD_UID_LENGTH 32
 
-/* "ID" with the cgroupfs driver, and "RUNTIME-ID.scope" with systemd's. */
+/*
+ * "ID" or "RUNTIME-ID" with the cgroupfs driver, and "RUNTIME-ID.scope" with systemd's. Where only
+ * the kubelet has the latter, containerd makes one folder, "SLICE:RUNTIME:ID".
+ */
 static bool read_container(const char *name, struct cgroup_labels *labels)
 {
-	const char *dash = strrchr(name, '-');
-	const char *id = dash ? dash + 1 : name;
+	const char *separator = strrchr(name, ':') ?: strrchr(name, '-');
+	const char *id = separator ? separator + 1 : name;
 	const char *rest = id + strspn(id, HEX);
 
 	if (rest - id != CONTAINER_ID_LENGTH || (*rest && strcmp(rest, ".scope") != 0))
@@ -41,9 +44,9 @@ struct cgroup_labels cgroup_labels_of(const char *path)
 	struct cgroup_labels labels = {};
 
 	for (char **name = names; *name; name++) {
+		read_pod(*name, &labels);
 		if (read_container(*name, &labels))
 			continue;
-		read_pod(*name, &labels);
 		/* No unit has a longer name, and a cut could fall inside a character. */
 		if (strlen(*name) < sizeof(labels.unit) &&
 		    (g_str_has_suffix(*name, ".service") || g_str_has_suffix(*name, ".scope")))

@@ -35,6 +35,9 @@ void sample_labels_fill(struct sample_labels *labels, const struct profile *prof
 	label_text(labels, LABEL_PROCESS, key->task->process);
 	label_text(labels, LABEL_THREAD, key->task->comm);
 	label_cgroup(labels, key->task->cgroup);
+	label_text(labels, LABEL_NAMESPACE, key->task->pod_namespace);
+	label_text(labels, LABEL_POD, key->task->pod);
+	label_text(labels, LABEL_CONTAINER, key->task->container);
 	label_text(labels, LABEL_EVENT,
 		   profile->events->len > 1 ? profile_event(profile, key->event)->name : NULL);
 	label_text(labels, LABEL_OP, is_memory || key->op ? op_names[key->op] : NULL);
@@ -57,10 +60,16 @@ void sample_labels_fill(struct sample_labels *labels, const struct profile *prof
 static void read_text_label(enum pprof_label name, const char *text, struct labelled *sample)
 {
 	const char **texts[LABEL_COUNT] = {
-		[LABEL_PROCESS] = &sample->task.process, [LABEL_THREAD] = &sample->task.comm,
-		[LABEL_CGROUP] = &sample->task.cgroup,	 [LABEL_EVENT] = &sample->event,
-		[LABEL_STATE] = &sample->state,		 [LABEL_DATA] = &sample->data,
+		[LABEL_PROCESS] = &sample->task.process,
+		[LABEL_THREAD] = &sample->task.comm,
+		[LABEL_CGROUP] = &sample->task.cgroup,
+		[LABEL_EVENT] = &sample->event,
+		[LABEL_STATE] = &sample->state,
+		[LABEL_DATA] = &sample->data,
 		[LABEL_FIELD] = &sample->key.field,
+		[LABEL_NAMESPACE] = &sample->task.pod_namespace,
+		[LABEL_POD] = &sample->task.pod,
+		[LABEL_CONTAINER] = &sample->task.container,
 	};
 
 	if (texts[name])

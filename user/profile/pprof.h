@@ -18,6 +18,9 @@ enum pprof_label {
 	LABEL_UNIT, /* this and the next two follow from the cgroup, and are not read back */
 	LABEL_CONTAINER_ID,
 	LABEL_POD_UID,
+	LABEL_NAMESPACE,
+	LABEL_POD,
+	LABEL_CONTAINER,
 	LABEL_EVENT,
 	LABEL_OP,
 	LABEL_LEVEL,

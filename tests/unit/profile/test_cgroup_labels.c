@@ -20,6 +20,9 @@ static void paths_of_each_runtime_give_their_labels(void **state)
 		{ "/kubepods.slice/kubepods-pod5d1c7b0e_3f2a_4c6d_9e8f_0a1b2c3d4e5f.slice/crio-" ID
 		  ".scope",
 		  "", ID, POD },
+		{ "/system.slice/containerd.service/kubepods-besteffort-pod" POD
+		  ".slice:cri-containerd:" ID,
+		  "containerd.service", ID, POD },
 		{ "/podcasts/" ID "0", "", "", "" },
 	};
 
