@@ -3,6 +3,7 @@
 # What the tests of the agent share. It runs on a cgroup of our own.
 
 CONSUMERS=$ROOT/build/consumers
+SCHEMA_PYTHON=$ROOT/build/schemas/python
 
 agent_setup() {
 	require_root
@@ -28,6 +29,17 @@ start_agent() {
 stop_agent() {
 	kill "-${1:-TERM}" "$AGENT"
 	wait "$AGENT" || [[ ${1:-} == KILL ]]
+}
+
+require_schemas() {
+	[[ -x $SCHEMA_PYTHON ]] || skip "needs micromamba, to install the schemas of OTLP and Kubernetes"
+}
+
+start_otlp_receiver() {
+	mkdir -p receiver
+	background "$SCHEMA_PYTHON" -B "$ROOT/tests/consumers/otlp_mock.py" receiver 2>receiver/log
+	wait_until test -s receiver/url
+	RECEIVER=$(cat receiver/url)
 }
 
 fault() {

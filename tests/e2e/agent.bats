@@ -240,7 +240,7 @@ events_added() {
 	}
 	printf 'one\ntwo\n' >two-lines
 	echo user:password >credentials
-	refused 2 "give --dir, --listen or --push"
+	refused 2 "give --dir, --listen, --push or --otlp"
 	refused 2 "give --token-file" --listen 0.0.0.0:0
 	refused 2 "address and port" --listen 127.0.0.1
 	refused 1 "only line" --listen 127.0.0.1:0 --token-file two-lines

@@ -2,7 +2,6 @@
 
 #include <malloc.h>
 
-#include "agent/pyroscope.h"
 #include "agent/server.h"
 #include "base/notice.h"
 #include "input/folder.h"
@@ -101,8 +100,8 @@ struct agent *agent_create(const struct agent_options *options, GError **error)
 					  options->stacks.memory_bytes);
 	routes->metrics = metrics_create(options->labels, routes->stores);
 	if (options->push.url) {
-		agent->pusher = pusher_create(&options->push, &pyroscope_protocol, routes->stores,
-					      routes->metrics, error);
+		agent->pusher =
+			pusher_create(&options->push, routes->stores, routes->metrics, error);
 		if (!agent->pusher)
 			return NULL;
 	}

@@ -6,7 +6,8 @@
 #include "agent/secret.h"
 
 #define REQUEST_SECONDS 30L
-#define ANSWER_BYTES 400
+#define BODY_BYTES 65536
+#define TEXT_BYTES 400
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CURLU, curl_url_cleanup)
 
@@ -17,14 +18,14 @@ struct push_client {
 	bool (*cancelled)(void *context);
 	void *context;
 	char failure[CURL_ERROR_SIZE];
-	char answer[ANSWER_BYTES + 1];
+	GString *body, *text; /* of the last answer */
 };
 
 static size_t keep_answer(const char *data, size_t size, size_t count, void *context)
 {
 	struct push_client *client = context;
 
-	strncat(client->answer, data, MIN(size * count, ANSWER_BYTES - strlen(client->answer)));
+	g_string_append_len(client->body, data, MIN(size * count, BODY_BYTES - client->body->len));
 	return size * count;
 }
 
@@ -44,8 +45,9 @@ static char *url_part(CURLU *url, CURLUPart part)
 }
 
 static bool set_endpoint(struct push_client *client, const struct push_options *options,
-			 const char *path, GError **error)
+			 GError **error)
 {
+	const char *path = options->protocol->path;
 	g_autoptr(CURLU) url = curl_url();
 	bool valid =
 		curl_url_set(url, CURLUPART_URL, options->url, CURLU_DISALLOW_USER) == CURLUE_OK;
@@ -54,9 +56,10 @@ static bool set_endpoint(struct push_client *client, const struct push_options *
 	bool plain = g_strcmp0(scheme, "http") == 0;
 
 	if (!valid || strpbrk(options->url, "?#") || (!plain && g_strcmp0(scheme, "https") != 0))
-		return error_usage(
-			error, "--push needs a URL such as https://pyroscope.example:4040, with "
-			       "no query; a password goes in --push-credentials");
+		return error_usage(error,
+				   "%s needs a URL such as %s, with no query; a password goes in "
+				   "--push-credentials",
+				   options->protocol->option, options->protocol->example_url);
 	if (plain && options->credentials_path && !host_is_loopback(host))
 		return error_usage(error,
 				   "--push-credentials would cross the network in the clear; "
@@ -110,7 +113,6 @@ static bool set_identity(struct push_client *client, const struct push_options *
 }
 
 struct push_client *push_client_create(const struct push_options *options,
-				       const struct push_protocol *protocol,
 				       bool (*cancelled)(void *context), void *context,
 				       GError **error)
 {
@@ -119,10 +121,13 @@ struct push_client *push_client_create(const struct push_options *options,
 
 	client->cancelled = cancelled;
 	client->context = context;
-	add_header(client, "Content-Type: ", protocol->content_type);
+	client->body = g_string_new(NULL);
+	client->text = g_string_new(NULL);
+	add_header(client, "Content-Type: ", options->protocol->content_type);
+	if (options->protocol->content_encoding)
+		add_header(client, "Content-Encoding: ", options->protocol->content_encoding);
 	add_header(client, "Expect:", "");
-	if (!set_endpoint(client, options, protocol->path, error) ||
-	    !set_identity(client, options, error))
+	if (!set_endpoint(client, options, error) || !set_identity(client, options, error))
 		return NULL;
 	curl_easy_setopt(curl, CURLOPT_HTTPHEADER, client->headers);
 	curl_easy_setopt(curl, CURLOPT_USERAGENT, "hotmap/" HOTMAP_VERSION);
@@ -141,6 +146,8 @@ void push_client_destroy(struct push_client *client)
 {
 	curl_easy_cleanup(client->curl);
 	curl_slist_free_all(client->headers);
+	g_string_free(client->body, true);
+	g_string_free(client->text, true);
 	g_free(client->endpoint);
 	g_free(client);
 }
@@ -156,13 +163,20 @@ struct push_answer push_client_post(struct push_client *client, const char *quer
 	curl_off_t retry_after = 0;
 	long status = 0;
 
-	client->answer[0] = client->failure[0] = '\0';
+	client->failure[0] = '\0';
+	g_string_truncate(client->body, 0);
 	curl_easy_setopt(client->curl, CURLOPT_URL, url);
 	curl_easy_setopt(client->curl, CURLOPT_POSTFIELDSIZE, (long)g_bytes_get_size(body));
 	curl_easy_setopt(client->curl, CURLOPT_POSTFIELDS, g_bytes_get_data(body, NULL));
 	if (curl_easy_perform(client->curl) != CURLE_OK)
-		return (struct push_answer){ .text = client->failure };
+		return (struct push_answer){ 0, client->body,
+					     g_string_assign(client->text, client->failure) };
 	curl_easy_getinfo(client->curl, CURLINFO_RESPONSE_CODE, &status);
 	curl_easy_getinfo(client->curl, CURLINFO_RETRY_AFTER, &retry_after);
-	return (struct push_answer){ status, g_strstrip(client->answer), retry_after };
+
+	g_autofree char *start = g_strndup(client->body->str, TEXT_BYTES);
+
+	return (struct push_answer){ status, client->body,
+				     g_string_assign(client->text, g_strstrip(start)),
+				     retry_after };
 }

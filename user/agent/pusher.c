@@ -31,6 +31,7 @@ struct pusher {
 	char *name;
 	struct upload *upload;
 	guint parts_sent;
+	bool partly_rejected;
 	int failures;
 	int64_t delay_us; /* 0 while all is well */
 
@@ -48,7 +49,6 @@ static bool time_is_up(void *context)
 }
 
 struct pusher *pusher_create(const struct push_options *options,
-			     const struct push_protocol *protocol,
 			     struct store *const stores[PROFILE_KINDS], struct metrics *metrics,
 			     GError **error)
 {
@@ -56,8 +56,8 @@ struct pusher *pusher_create(const struct push_options *options,
 
 	memcpy(pusher->stores, stores, sizeof(pusher->stores));
 	pusher->metrics = metrics;
-	pusher->protocol = protocol;
-	pusher->client = push_client_create(options, protocol, time_is_up, pusher, error);
+	pusher->protocol = options->protocol;
+	pusher->client = push_client_create(options, time_is_up, pusher, error);
 	if (!pusher->client)
 		g_clear_pointer(&pusher, g_free);
 	return pusher;
@@ -102,8 +102,11 @@ static bool take_oldest(struct pusher *pusher)
 	if (!pusher->name)
 		return false;
 	pusher->parts_sent = pusher->failures = 0;
-	pusher->upload =
-		pusher->protocol->prepare(pusher->stores[pusher->kind], pusher->name, &error);
+	pusher->partly_rejected = false;
+
+	g_autoptr(profile) window = store_read(pusher->stores[pusher->kind], pusher->name, &error);
+
+	pusher->upload = window ? pusher->protocol->prepare(window, &error) : NULL;
 	if (error && error->domain == G_FILE_ERROR) {
 		notice_once("cannot read a window to push it: %s; it waits, and is tried again",
 			    error->message);
@@ -135,10 +138,10 @@ static void back_off(struct pusher *pusher, const struct push_answer *answer)
 
 	if (!pusher->delay_us && answer->status)
 		notice("%s answered %ld %s; windows wait, and are sent again", endpoint,
-		       answer->status, answer->text);
+		       answer->status, answer->text->str);
 	else if (!pusher->delay_us)
 		notice("cannot push to %s: %s; windows wait, and are sent again", endpoint,
-		       answer->text);
+		       answer->text->str);
 	metrics_count_push(pusher->metrics, "retried");
 	pusher->delay_us = longer(pusher->delay_us);
 
@@ -182,12 +185,17 @@ static void send_next_part(struct pusher *pusher)
 	struct push_answer answer =
 		push_client_post(pusher->client, pusher->upload->query,
 				 pusher->upload->bodies->pdata[pusher->parts_sent]);
-	enum push_result result = answer.status
-					  ? pusher->protocol->classify(answer.status, answer.text)
-					  : PUSH_UNAVAILABLE;
+	enum push_result result =
+		answer.status ? pusher->protocol->classify(&answer) : PUSH_UNAVAILABLE;
 
+	if (result == PUSH_PARTLY_REJECTED) {
+		notice_once("%s refused part of a window: %s", endpoint, answer.text->str);
+		pusher->partly_rejected = true;
+		result = PUSH_ACCEPTED;
+	}
 	if (result == PUSH_REJECTED) {
-		notice_once("%s refused a window: %ld %s", endpoint, answer.status, answer.text);
+		notice_once("%s refused a window: %ld %s", endpoint, answer.status,
+			    answer.text->str);
 		finish_window(pusher, "rejected");
 	} else if (result == PUSH_FAILED && !pusher->parts_sent && has_used_its_tries(pusher)) {
 		/* Not after a part has gone, which would then be counted twice. */
@@ -199,7 +207,7 @@ static void send_next_part(struct pusher *pusher)
 			notice("pushing to %s works again", endpoint);
 		pusher->delay_us = 0;
 		if (++pusher->parts_sent == pusher->upload->bodies->len)
-			finish_window(pusher, "sent");
+			finish_window(pusher, pusher->partly_rejected ? "rejected" : "sent");
 	}
 }
 

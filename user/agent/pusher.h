@@ -8,7 +8,6 @@ struct pusher;
 
 /* Checks the options. It borrows the rest, and opens no socket yet. */
 struct pusher *pusher_create(const struct push_options *options,
-			     const struct push_protocol *protocol,
 			     struct store *const stores[PROFILE_KINDS], struct metrics *metrics,
 			     GError **error);
 void pusher_start(struct pusher *pusher);

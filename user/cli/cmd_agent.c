@@ -1,5 +1,6 @@
 #include "agent/agent.h"
-#include "agent/pyroscope.h"
+#include "agent/protocols/otlp.h"
+#include "agent/protocols/pyroscope.h"
 #include "base/quantity.h"
 #include "base/text.h"
 #include "cli/pacer.h"
@@ -19,6 +20,7 @@ enum {
 	OPTION_LISTEN,
 	OPTION_TOKEN_FILE,
 	OPTION_PUSH,
+	OPTION_OTLP,
 	OPTION_PUSH_CREDENTIALS,
 	OPTION_PUSH_TENANT,
 	OPTION_PUSH_CA,
@@ -49,15 +51,27 @@ static void check_together(const struct agent_options *options, GError **error)
 	const struct sampling_request *memory = &options->memory.sampling;
 
 	if (!options->folder && !options->listen && !push->url)
-		error_usage(error, "the profiles would go nowhere; give --dir, --listen or --push");
+		error_usage(
+			error,
+			"the profiles would go nowhere; give --dir, --listen, --push or --otlp");
 	else if (options->token_path && !options->listen)
 		error_usage(error, "--token-file guards --listen; give that too");
 	else if (!push->url && (push->credentials_path || push->tenant || push->authority_path))
-		error_usage(error, "the --push-* options need --push URL");
+		error_usage(error, "the --push-* options need --push URL or --otlp URL");
 	else if (!options->with_memory && (memory->source || memory->op || memory->least_latency ||
 					   options->memory.track_heap))
 		error_usage(error,
 			    "--source, --op, --ldlat and --heap are about memory; give --mem too");
+}
+
+static void choose_server(struct push_options *push, const struct push_protocol *protocol,
+			  const char *url, GError **error)
+{
+	if (push->protocol && push->protocol != protocol)
+		error_usage(error, "an agent sends to one server, so give --push or --otlp; an "
+				   "OpenTelemetry Collector can pass profiles on to several");
+	push->protocol = protocol;
+	push->url = url;
 }
 
 static const char **text_option(struct agent_options *options, int key)
@@ -69,8 +83,6 @@ static const char **text_option(struct agent_options *options, int key)
 		return &options->listen;
 	case OPTION_TOKEN_FILE:
 		return &options->token_path;
-	case OPTION_PUSH:
-		return &options->push.url;
 	case OPTION_PUSH_CREDENTIALS:
 		return &options->push.credentials_path;
 	case OPTION_PUSH_TENANT:
@@ -94,6 +106,10 @@ static error_t parse_agent(int key, char *value, struct argp_state *state)
 		memcpy(state->child_inputs, inputs, sizeof(inputs));
 	else if (text_option(options, key))
 		*text_option(options, key) = value;
+	else if (key == OPTION_PUSH)
+		choose_server(&options->push, &pyroscope_protocol, value, &error);
+	else if (key == OPTION_OTLP)
+		choose_server(&options->push, &otlp_protocol, value, &error);
 	else if (key == OPTION_MEM)
 		options->with_memory = true;
 	else if (key == OPTION_LABEL)
@@ -123,6 +139,7 @@ static const struct argp_option agent_options[] = {
 	  "Ask for this bearer token; needed beyond loopback" },
 	{ NULL, 0, NULL, 0, "Pushing:", 8 },
 	{ "push", OPTION_PUSH, "URL", 0, "Send each window to this Pyroscope" },
+	{ "otlp", OPTION_OTLP, "URL", 0, "Or to this receiver of OTLP profiles, over HTTP" },
 	{ "push-credentials", OPTION_PUSH_CREDENTIALS, "FILE", 0,
 	  "Holds USER:PASSWORD, or a bearer token" },
 	{ "push-tenant", OPTION_PUSH_TENANT, "NAME", 0, "Sent as X-Scope-OrgID" },

@@ -361,7 +361,7 @@ const struct argp output_argp = {
 		(const struct argp_option[]){
 			{ "output", 'o', "FILE", 0, output_help },
 			{ "format", 'f', "FORMAT", 0,
-			  "folded, table, tree, annotate, csv, json, pprof, svg, html or "
+			  "folded, table, tree, annotate, csv, json, pprof, otlp, svg, html or "
 			  "callgrind" },
 			{ "by", OPTION_BY, "KEY,...", 0, by_help },
 			{ "level", OPTION_LEVEL, "NAME,...", 0, level_help },

@@ -7,6 +7,7 @@
 #include "base/standard_streams.h"
 #include "base/text.h"
 #include "input/folder.h"
+#include "input/formats/otlp.h"
 #include "input/formats/perf_script.h"
 #include "input/intervals.h"
 #include "input/later_names.h"
@@ -19,9 +20,8 @@ static const struct {
 	bool (*recognises)(const uint8_t *head, size_t size);
 	profile_reader *read;
 } readers[] = {
-	{ perfdata_recognises, perfdata_read },
-	{ pprof_recognises, pprof_read },
-	{ perf_script_recognises, perf_script_read },
+	{ perfdata_recognises, perfdata_read }, { otlp_recognises, otlp_read },
+	{ pprof_recognises, pprof_read },	{ perf_script_recognises, perf_script_read },
 	{ folded_recognises, folded_read },
 };
 
@@ -30,7 +30,7 @@ static const struct {
 /* What a timeline of more may take, unless their distinct stacks alone take more. */
 #define TIMELINE_BYTES (128 * MIB)
 
-#define KNOWN_FORMATS "a saved profile (pprof), folded stacks, perf script text or perf.data"
+#define KNOWN_FORMATS "a saved profile (pprof), OTLP, folded stacks, perf script text or perf.data"
 #define OLD_PPROF "in an old format of pprof's; convert it with 'pprof -proto PROGRAM FILE'"
 
 /* What users may hand us by mistake. */

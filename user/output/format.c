@@ -44,6 +44,7 @@ static const struct format formats[] = {
 	  .is_binary = true,
 	  .has_stacks = true,
 	  .has_all = true },
+	{ "otlp", { ".otlp" }, otlp_write, .is_binary = true, .has_stacks = true, .has_all = true },
 	{ "svg",
 	  { ".svg" },
 	  svg_write,

@@ -1,8 +1,8 @@
 /* These windows have no samples, so pushing one makes no request. */
 #include <sys/resource.h>
 
+#include "agent/protocols/pyroscope.h"
 #include "agent/pusher.h"
-#include "agent/pyroscope.h"
 #include "base/notice.h"
 #include "base/quantity.h"
 #include "support/test.h"
@@ -30,8 +30,8 @@ static int set_up(void **state)
 		&(struct store_options){ f->folder, 3600 * NS_PER_SECOND, MIB, true }, NULL);
 	f->labels = g_hash_table_new(g_str_hash, g_str_equal);
 	f->metrics = metrics_create(f->labels, f->stores);
-	f->pusher = pusher_create(&(struct push_options){ .url = "http://127.0.0.1" },
-				  &pyroscope_protocol, f->stores, f->metrics, NULL);
+	f->pusher = pusher_create(&(struct push_options){ &pyroscope_protocol, "http://127.0.0.1" },
+				  f->stores, f->metrics, NULL);
 	f->notices = g_async_queue_new_full(g_free);
 	notice_redirect(queue_notice, f->notices);
 	return !f->pusher;

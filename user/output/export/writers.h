@@ -7,4 +7,5 @@ profile_writer folded_write;
 profile_writer csv_write;
 profile_writer json_write;
 profile_writer pprof_write;
+profile_writer otlp_write;
 profile_writer callgrind_write;

@@ -1,16 +1,11 @@
-#include "agent/pyroscope.h"
+#include "agent/protocols/pyroscope.h"
 
-#include "base/cursor.h"
 #include "base/quantity.h"
 #include "base/text.h"
 #include "output/export/writers.h"
 #include "profile/merge.h"
 #include "profile/waits.h"
 
-#define MAX_SAMPLES 16000
-/* A profile may have 4 MiB, but one above the rate limit's burst of 2 MiB is refused for ever. */
-#define MAX_UNCOMPRESSED_BYTES (3 * MIB / 2)
-#define MAX_PARTS 256
 #define MAX_VALUE_BYTES 1024
 #define QUERY_SYNTAX "{},="
 
@@ -40,11 +35,12 @@ bool pyroscope_check_label(const char *name, const char *value, GError **error)
 /* Each text label of a sample starts a series there, so only those with few values stay. */
 static bool keep_coarse_labels(struct sample_key *key, void *profile)
 {
-	const struct task *task = key->task;
+	struct task task = *key->task;
 
+	task.pid = task.tid = 0;
+	task.comm = task.process;
 	*key = (struct sample_key){
-		.task = profile_task(
-			profile, &(struct task){ .comm = task->process, .cgroup = task->cgroup }),
+		.task = profile_task(profile, &task),
 		.stack = key->stack,
 		.event = key->event,
 		.op = key->op,
@@ -77,17 +73,12 @@ static void rename_events(struct profile *profile)
 	}
 }
 
-static struct profile *read_coarse(struct store *store, const char *name, GError **error)
+static void make_coarse(struct profile *profile)
 {
-	struct profile *profile = store_read(store, name, error);
-
-	if (!profile)
-		return NULL;
 	g_ptr_array_set_size(profile->listings, 0);
 	g_ptr_array_set_size(profile->layouts, 0);
 	profile_rekey(profile, keep_coarse_labels, profile);
 	rename_events(profile);
-	return profile;
 }
 
 static char *query_of(const struct profile *profile)
@@ -114,41 +105,6 @@ static char *query_of(const struct profile *profile)
 			       (window.start_ns + window.duration_ns) / NS_PER_SECOND);
 }
 
-/* gzip ends with it. */
-static uint32_t uncompressed_size(GBytes *body)
-{
-	struct cursor cursor = cursor_over(g_bytes_get_data(body, NULL), g_bytes_get_size(body));
-
-	cursor_take(&cursor, cursor.left - sizeof(uint32_t));
-	return cursor_u32(&cursor);
-}
-
-/* Adds the samples from `first` on, in halves if they do not fit one request. */
-static bool add_bodies(struct upload *upload, const struct profile *profile, guint first,
-		       guint count, GError **error)
-{
-	struct profile part = *profile;
-	g_autoptr(GPtrArray) samples = part.samples = g_ptr_array_new();
-	g_autoptr(GBytes) body = NULL;
-
-	if (count <= MAX_SAMPLES) {
-		for (guint i = 0; i < count; i++)
-			g_ptr_array_add(samples, profile->samples->pdata[first + i]);
-		body = profile_write_bytes(pprof_write, &part, NULL);
-		if (!body) {
-			g_set_error_literal(error, G_FILE_ERROR, G_FILE_ERROR_NOMEM,
-					    g_strerror(ENOMEM));
-			return false;
-		}
-	}
-	if (!body || (uncompressed_size(body) > MAX_UNCOMPRESSED_BYTES && count > 1))
-		return add_bodies(upload, profile, first, count / 2, error) &&
-		       add_bodies(upload, profile, first + count / 2, count - count / 2, error);
-	g_ptr_array_add(upload->bodies, g_steal_pointer(&body));
-	return upload->bodies->len <= MAX_PARTS ||
-	       error_failed(error, "it needs over %d requests; shorten -i", MAX_PARTS);
-}
-
 /* All values of one request make one kind of profile there, so waits go apart from samples. */
 static bool add_events_of(struct upload *upload, const struct profile *profile, bool waits,
 			  GError **error)
@@ -163,20 +119,15 @@ static bool add_events_of(struct upload *upload, const struct profile *profile, 
 		profile_keep_events_of(part, waits);
 		profile = part;
 	}
-	return add_bodies(upload, profile, 0, profile->samples->len, error);
+	return upload_add(upload, pprof_write, profile, error);
 }
 
-static struct upload *prepare(struct store *store, const char *name, GError **error)
+static struct upload *prepare(struct profile *profile, GError **error)
 {
-	g_autoptr(profile) profile = read_coarse(store, name, error);
+	g_autoptr(upload) upload = upload_create();
 
-	if (!profile)
-		return NULL;
-
-	g_autoptr(upload) upload = g_new(struct upload, 1);
-
+	make_coarse(profile);
 	upload->query = query_of(profile);
-	upload->bodies = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
 	if (!add_events_of(upload, profile, false, error) ||
 	    !add_events_of(upload, profile, true, error))
 		return NULL;
@@ -188,10 +139,12 @@ static struct upload *prepare(struct store *store, const char *name, GError **er
  * word of the message: {"code":"unknown","message":"pushing IngestInput-pprof failed unavailable:
  * ..."}.
  */
-static enum push_result classify(long status, const char *text)
+static enum push_result classify(const struct push_answer *answer)
 {
 	static const char *const passing[] = { "unavailable:", "resource_exhausted:",
 					       "deadline_exceeded:" };
+	const char *text = answer->text->str;
+	long status = answer->status;
 
 	if (status / 100 == 2)
 		return PUSH_ACCEPTED;
@@ -203,5 +156,11 @@ static enum push_result classify(long status, const char *text)
 	return status == 422 || status == 500 ? PUSH_FAILED : PUSH_UNAVAILABLE;
 }
 
-const struct push_protocol pyroscope_protocol = { "/ingest", "application/octet-stream", prepare,
-						  classify };
+const struct push_protocol pyroscope_protocol = {
+	.option = "--push",
+	.example_url = "https://pyroscope.example:4040",
+	.path = "/ingest",
+	.content_type = "application/octet-stream",
+	.prepare = prepare,
+	.classify = classify,
+};
