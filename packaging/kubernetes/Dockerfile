@@ -1,4 +1,4 @@
-# An example; no test builds it. After `make deb` on Debian 12, from the top of the source:
+# The image of daemonset.yaml; no test builds it. After `make deb` on Debian 12, from the top of the source:
 #   docker build -t hotmap:local -f packaging/kubernetes/Dockerfile build
 FROM debian:bookworm-slim
 COPY hotmap_*_amd64.deb /tmp/

@@ -1,10 +1,18 @@
-# An example that has NOT been run on a cluster. It needs Kubernetes 1.30 or later, a namespace that
-# admits privileged pods, the image of the Dockerfile beside it, and a token:
-#   kubectl create secret generic hotmap --from-literal=token="$(openssl rand -hex 32)"
+# hotmap's agent on every node. docs/kubernetes.md says how to start it, and what has been tested:
+# it has NOT run on a cluster. It needs Kubernetes 1.30 or later.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: hotmap
+  labels:
+    # No other level admits hostPID, host paths or these capabilities.
+    pod-security.kubernetes.io/enforce: privileged
+---
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
   name: hotmap
+  namespace: hotmap
 spec:
   selector:
     matchLabels:
@@ -32,6 +40,7 @@ spec:
             - --listen=0.0.0.0:9470
             - --token-file=/etc/hotmap/token
             - --label=host=$(NODE_NAME)
+            # - --otlp=http://collector.observability:4318
           env:
             - name: NODE_NAME
               valueFrom:
@@ -67,6 +76,8 @@ spec:
           volumeMounts:
             - { name: profiles, mountPath: /var/lib/hotmap }
             - { name: cgroups, mountPath: /sys/fs/cgroup, readOnly: true }
+            - { name: pod-logs, mountPath: /var/log/pods, readOnly: true }
+            - { name: container-logs, mountPath: /var/log/containers, readOnly: true }
             - { name: token, mountPath: /etc/hotmap, readOnly: true }
       volumes:
         - name: profiles
@@ -74,5 +85,10 @@ spec:
         # The node's whole tree, to name the cgroups of other pods.
         - name: cgroups
           hostPath: { path: /sys/fs/cgroup, type: Directory }
+        # The names of the entries in these two give those of pods and containers. No log is read.
+        - name: pod-logs
+          hostPath: { path: /var/log/pods, type: Directory }
+        - name: container-logs
+          hostPath: { path: /var/log/containers, type: Directory }
         - name: token
           secret: { secretName: hotmap, defaultMode: 0400 }
