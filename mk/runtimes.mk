@@ -1,6 +1,7 @@
 # The Pythons that the tests profile, beside Debian's. They are kept in the user's cache.
 
 CONDA_PYTHONS := 3.10 3.12 3.13 3.14
+TEST_PACKAGES += python3-pycodestyle
 
 ifneq ($(shell command -v micromamba),)
 TEST_INPUTS += build/python/installed
@@ -10,7 +11,8 @@ build/python/installed: mk/runtimes.mk
 	$(call quiet,CONDA) for version in $(CONDA_PYTHONS); do \
 		prefix=$$(scripts/conda-prefix python=$$version) || exit; \
 		ln -sf $$prefix/bin/python$$version $(@D)/$$version; \
-	done && touch $@
+	done && prefix=$$(scripts/conda-prefix py-spy=0.4.2) && \
+		ln -sf $$prefix/bin/py-spy $(@D)/py-spy && touch $@
 
 .PHONY: soak-python
 soak: soak-python

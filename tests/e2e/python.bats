@@ -16,7 +16,9 @@ setup() {
 }
 
 teardown() {
+	[[ ! -S socket ]] || tmux -S socket kill-server || true
 	stop_background
+	remove_own_cgroup
 }
 
 # each_python COMMAND...: with $PYTHON and $VERSION set.
@@ -40,7 +42,7 @@ record() {
 	assert_balanced stats
 }
 
-# Only a thread of hotmap can tell BPF that a file is a Python, so a run's first moments are native.
+# assert_split PERCENT: at least so many of all the samples have the route.
 assert_split() {
 	local class='Cart\.'
 
@@ -48,12 +50,14 @@ assert_split() {
 	assert_share stacks.folded "$ROUTE$C${class}total$J${C}spin$J" ";spin$J" 72 78
 	assert_share stacks.folded "$ROUTE$C${class}größe$J${C}spin$J" ";spin$J" 22 28
 	assert_share stacks.folded "^[^;]*;_start;.*$ROUTE" ";route$J" 99 100
-	assert_share stacks.folded "$ROUTE" . 80 100
+	assert_share stacks.folded "$ROUTE" . "$1" 100
 }
 
 started() {
 	record -F 1999 -o saved.pb.gz -- "$PYTHON" "$SHAPES" split 1.5
-	assert_split
+	# The rest is Python's own start, which has no route yet.
+	assert_split 80
+	assert_share stacks.folded ";_PyEval_EvalFrameDefault" . 0 10
 	"$HOTMAP" report -f folded -o again.folded saved.pb.gz
 	diff <(sort stacks.folded) <(sort again.folded)
 }
@@ -62,17 +66,24 @@ started() {
 	each_python started
 }
 
+# attached SECONDS PERCENT. The samples are native until hotmap has opened the file, which a stalled
+# machine can put off for 60 ms.
 attached() {
 	rm -f ready
 	background "$PYTHON" "$SHAPES" split 600 >ready
 	wait_until test -s ready
-	record -F 1999 -p "$PID" -- "$WORKLOADS/await_cpu" "$PID" 1.5
+	record -F 1999 -p "$PID" -- "$WORKLOADS/await_cpu" "$PID" "$1"
 	kill "$PID"
-	assert_split
+	assert_split "$2"
 }
 
 @test "the same when hotmap attaches" {
-	some_pythons attached
+	if [[ ${SOAK:-} ]]; then
+		each_python attached 10 99
+	else
+		VERSIONS=3.11 each_python attached 10 99
+		VERSIONS=3.13 each_python attached 1.5 90
+	fi
 }
 
 shapes() {
@@ -124,6 +135,12 @@ churn() {
 	run ! grep -E 'call_even.*;odd_|call_odd.*;evn_' stacks.folded
 }
 
+@test "tables that do not fit --memory are not made, and a notice says so" {
+	record --memory 1M -- /usr/bin/python3.11 "$SHAPES" split 0.3 2>notices
+	grep 'stay native: its tables take .* raise --memory' notices
+	run ! grep -F '_[j]' stacks.folded
+}
+
 own_waits() {
 	local share
 
@@ -163,29 +180,86 @@ nap()'
 	echo 'int Py_BytesMain(int, char **); int main(int c, char **v) { return Py_BytesMain(c, v); }' |
 		gcc -xc - -o embedder -l:libpython3.11.so.1.0
 	record -F 1999 -- unshare -mpf ./embedder "$SHAPES" split 1.5
-	VERSION=3.11 assert_split
+	VERSION=3.11 assert_split 80
 }
 
-@test "mem shows Python's functions as the callers of an access" {
+@test "mem shows Python's functions as the callers of an access in C" {
 	"$HOTMAP" mem --source faults -c 1 -o stacks.folded -- /usr/bin/python3.11 -c 'import time
 def fill(): return b"x" * (40 << 20)
 while time.process_time() < 0.7: fill()'
 	assert_share stacks.folded ";<module>$J;fill$J;" . 50 100
 }
 
-@test "difflib's dearest functions are those that cProfile finds" {
-	local script=$ROOT/tests/workloads/python/second_opinion.py
+FILL='import time
+def fill():
+    for i in range(3000000): pass
+while time.process_time() < 0.5: fill()'
 
-	record -F 999 -- /usr/bin/python3.11 "$script"
-	/usr/bin/python3.11 "$script" --cprofile >theirs
-	sed -nE 's/.*[;.]([^;.]+)_\[j\].* ([0-9]+)$/\1 \2/p' stacks.folded |
-		awk '{ own[$1] += $2 } END { for (name in own) print own[name], name }' |
-		sort -rn | cut -d' ' -f2 >ours
-	head ours theirs
-	# The first two are about equally dear.
-	diff <(head -n 2 ours | sort) <(head -n 2 theirs | sort)
-	(($(head -n 3 theirs | grep -cxFf <(head -n 5 ours)) == 3))
-	assert_share stacks.folded "^[^;]*;_start;.*;<module>$J;compare$J" ";compare$J" 98 100
+@test "an access of the interpreter's loop is the Python function's, also with no output of stacks" {
+	"$HOTMAP" mem --source timer -F 1999 -o stacks.folded -- /usr/bin/python3.11 -c "$FILL"
+	assert_share stacks.folded ";<module>$J;fill$J;\[[^;]*\]$" . 5 100
+	assert_share stacks.folded "$J;_PyEval_EvalFrameDefault" . 0 0
+	"$HOTMAP" mem --source timer -F 1999 --by function -o run.csv -- /usr/bin/python3.11 -c "$FILL"
+	(($(awk -F, '$1 == "fill" { sum += $4 } END { print sum + 0 }' run.csv) > 50)) || fail "$(<run.csv)"
+}
+
+@test "a table of memory that cannot foresee Python says that -g names its functions" {
+	echo "/usr/bin/python3.11 -c '$FILL'" >script
+	run -0 "$HOTMAP" mem --source timer --by function -- sh script
+	assert_contains "$output" "give -g"
+	run -0 "$HOTMAP" mem -g --source timer -F 1999 --by function -- sh script
+	grep '^fill ' <<<"$output"
+}
+
+# Of lines "NAME COUNT": "SHARE NAME ALL", the dearest first.
+shares() {
+	awk '{ own[$1] += $2; all += $2 } END { for (name in own) print own[name] / all, name, all }' | sort -gr
+}
+
+# top_ten_agree ONE OTHER: each of ONE's has the same share in OTHER, to a point plus five sigma.
+top_ten_agree() {
+	awk 'NR == FNR { share[$2] = $1; all = $3; next }
+		{ mean = ($1 + share[$2]) / 2; allowed = 0.01 + 5 * sqrt(mean * (1 - mean) * (1 / all + 1 / $3)) }
+		($1 - share[$2]) ^ 2 < allowed ^ 2 { count++ } END { exit count != 10 }' "$2" <(head -n 10 "$1")
+}
+
+@test "pycodestyle's top ten functions are those that py-spy finds" {
+	[[ -x $ROOT/build/python/py-spy ]] || skip "needs micromamba, to install py-spy"
+	background /usr/bin/python3.11 -c 'import pycodestyle
+print("ready", flush=True)
+while True: pycodestyle.StyleGuide(quiet=2).check_files(["/usr/lib/python3.11/logging"])' >ready
+	wait_until test -s ready
+	record -F 1999 -p "$PID" -- "$ROOT/build/python/py-spy" record -p "$PID" -d 5 -r 999 -f speedscope -o spied
+	sed -nE 's/.*[;.]([^;.]+)_\[j\].* ([0-9]+)$/\1 \2/p' stacks.folded | shares >ours
+	# py-spy samples by the clock, so it sees one stack again and again while Python waits for a CPU.
+	jq -r '.shared.frames as $frames | .profiles[0].samples[] | select(length > 0) |
+		"\($frames[last].name) 1 \(.)"' spied | uniq | shares >theirs
+	paste ours theirs | head -n 15
+	top_ten_agree ours theirs
+	top_ten_agree theirs ours
+	assert_share stacks.folded "^[^;]*;_start;.*;<module>$J;StyleGuide.check_files$J;.*;Checker.check_all$J" ";Checker.check_all$J" 98 100
+	assert_share stacks.folded "\[unknown\]$J|\[truncated\]" . 0 2
+}
+
+has_top_row() {
+	tmux -S socket capture-pane -p | grep -E "$1"
+}
+
+@test "top lists Python's functions" {
+	background /usr/bin/python3.11 "$SHAPES" split 600 >ready
+	tmux -u -f /dev/null -S socket new-session -d -x 120 -y 20 "$HOTMAP" top -p "$PID" 3>&-
+	wait_until has_top_row ' [1-9][0-9]\.[0-9]% .*\[python\] +spin\b'
+}
+
+@test "the agent keeps Python's functions, for a process that starts while it runs" {
+	own_cgroup
+	background "$HOTMAP" agent -G "$CGROUP" -F 1999 -i 0.3 --dir kept
+	wait_until compgen -G 'kept/*.pb.gz'
+	in_cgroup "$CGROUP" /usr/bin/python3.11 "$SHAPES" split 1.5
+	kill "$PID"
+	wait "$PID"
+	"$HOTMAP" report kept -o stacks.folded
+	VERSION=3.11 assert_split 30
 }
 
 @test "--native shows the native stack alone" {
