@@ -1,7 +1,7 @@
 /*
  * Programs with one planted memory fault each, the same after its remedy, and innocent twins.
  * Usage: faults NAME SECONDS. It works for that much CPU time in each thread, and prints the
- * nanoseconds that one unit of work took. Each name's work is in the function of that name.
+ * nanoseconds that one unit of work took.
  */
 #include <pthread.h>
 #include <sched.h>
@@ -17,7 +17,7 @@
 #define ITEMS (1L << 21)
 #define TURNS (1L << 16)
 #define SIDE 4000
-#define BLOCK 40
+#define BLOCK 32
 #define TABLE_WORDS (1L << 25)
 #define HUGE_PAGE_BYTES (2L << 20)
 
@@ -72,8 +72,10 @@ static struct {
 	volatile long hits;
 } settings;
 
+/* Unrolled, so that a sample comes after an access wherever the CPU takes its interrupts. */
 WORK long count(void *counter)
 {
+#pragma GCC unroll 16
 	for (long i = 0; i < TURNS; i++)
 		atomic_fetch_add_explicit((atomic_long *)counter, 1, memory_order_relaxed);
 	return TURNS;
@@ -368,7 +370,7 @@ static double sorted_keys(void)
 	return look_up_keys(1, TABLE_WORDS / 4, MADV_HUGEPAGE);
 }
 
-/* Innocent */
+/* Arithmetic */
 
 WORK long mix(void *state)
 {
@@ -387,12 +389,13 @@ static double compute(void)
 
 struct product {
 	double (*a)[SIDE], (*b)[SIDE], (*c)[SIDE];
-	long done; /* blocks */
+	long done; /* blocks or rows */
 };
 
-/* One block of the product, with the inner loop down a column of b or along a row. */
-static inline __attribute__((always_inline)) long multiply(struct product *product, int down)
+/* These two do one block of the product, with the inner loop along a row of b or down a column. */
+WORK long multiply_along(void *data)
 {
+	struct product *product = data;
 	long blocks = SIDE / BLOCK, done = product->done++;
 	long top = done / blocks % blocks * BLOCK, left = done % blocks * BLOCK;
 	double(*restrict a)[SIDE] = product->a, (*restrict b)[SIDE] = product->b;
@@ -400,33 +403,57 @@ static inline __attribute__((always_inline)) long multiply(struct product *produ
 
 	for (long first = 0; first < SIDE; first += BLOCK)
 		for (long i = top; i < top + BLOCK; i++)
-			for (long outer = 0; outer < BLOCK; outer++)
-				for (long inner = 0; inner < BLOCK; inner++) {
-					long j = left + (down ? outer : inner);
-					long k = first + (down ? inner : outer);
-
+			for (long k = first; k < first + BLOCK; k++)
+				for (long j = left; j < left + BLOCK; j++)
 					c[i][j] += a[i][k] * b[k][j];
-				}
 	return (long)SIDE * BLOCK * BLOCK;
 }
 
-WORK long multiply_along(void *product)
+static inline void add_row_by_column(struct product *product, long i, long j, long first, long end)
 {
-	return multiply(product, 0);
+	double(*a)[SIDE] = product->a, (*b)[SIDE] = product->b, sum = 0;
+
+	for (long k = first; k < end; k++)
+		sum += a[i][k] * b[k][j];
+	product->c[i][j] += sum;
 }
 
-WORK long multiply_down(void *product)
+WORK long multiply_down(void *data)
 {
-	return multiply(product, 1);
+	struct product *product = data;
+	long blocks = SIDE / BLOCK, done = product->done++;
+	long top = done / blocks % blocks * BLOCK, left = done % blocks * BLOCK;
+
+	for (long first = 0; first < SIDE; first += BLOCK)
+		for (long i = top; i < top + BLOCK; i++)
+			for (long j = left; j < left + BLOCK; j++)
+				add_row_by_column(product, i, j, first, first + BLOCK);
+	return (long)SIDE * BLOCK * BLOCK;
+}
+
+/* One row of the product, with no blocks. */
+WORK long multiply_row(void *data)
+{
+	struct product *product = data;
+	long i = product->done++ % SIDE;
+
+	for (long j = 0; j < SIDE; j++)
+		add_row_by_column(product, i, j, 0, SIDE);
+	return (long)SIDE * SIDE;
 }
 
 static double multiply_by(long (*round)(void *product))
 {
 	size_t bytes = sizeof(double) * SIDE * SIDE;
-	struct product product = { allocate(bytes, MADV_HUGEPAGE), allocate(bytes, MADV_HUGEPAGE),
-				   allocate(bytes, MADV_HUGEPAGE) };
+	struct product product = { allocate(bytes, MADV_NORMAL), allocate(bytes, MADV_NORMAL),
+				   allocate(bytes, MADV_NORMAL) };
 
 	return repeat(round, &product, seconds);
+}
+
+static double unblocked(void)
+{
+	return multiply_by(multiply_row);
 }
 
 static double blocked(void)
@@ -456,6 +483,7 @@ int main(int argc, char **argv)
 		CASE(plain_array), CASE(fat_struct),	 CASE(by_columns),
 		CASE(by_rows),	   CASE(random_keys),	 CASE(sorted_keys),
 		CASE(compute),	   CASE(blocked),	 CASE(blocked_down),
+		CASE(unblocked),
 	};
 
 	for (size_t i = 0; argc == 3 && i < sizeof(cases) / sizeof(*cases); i++) {

@@ -5,6 +5,7 @@
 #include "analysis/level_totals.h"
 #include "analysis/summary.h"
 #include "base/quantity.h"
+#include "findings/findings.h"
 #include "output/common/records.h"
 #include "output/export/writers.h"
 
@@ -82,6 +83,31 @@ static void write_levels(struct records records, const struct profile *profile)
 	fputc(']', records.stream);
 }
 
+static void write_findings(const struct profile *profile, const struct view *view, FILE *stream)
+{
+	g_autoptr(findings) findings = findings_create(profile);
+
+	if (!findings)
+		return;
+
+	struct records records = begin_array("findings", view, stream);
+
+	for (guint i = 0; i < findings->list->len; i++) {
+		const struct finding *finding = &g_array_index(findings->list, struct finding, i);
+
+		records_text(&records, "kind", finding_kind_names[finding->kind]);
+		records_text(&records, "title", finding->title);
+		records_ratio(&records, "share", finding->share, 1);
+		records_text(&records, "share_of", findings->measure);
+		records_count(&records, "samples", finding->samples);
+		records_text(&records, "evidence", finding->evidence);
+		records_text(&records, "remedy", finding->remedy);
+		records_end(&records);
+	}
+	fputc(']', stream);
+	print_member("no_findings", json_text(findings->summary), stream);
+}
+
 static void write_stacks(struct records records, const struct profile *profile,
 			 const struct view *view)
 {
@@ -139,6 +165,8 @@ bool json_write(const struct profile *profile, const struct view *view, FILE *st
 {
 	write_facts(profile, stream);
 	write_events(begin_array("events", view, stream), profile);
+	if (!view->by.count)
+		write_findings(profile, view, stream);
 	if (profile->kind == PROFILE_MEMORY)
 		write_levels(begin_array("levels", view, stream), profile);
 	else

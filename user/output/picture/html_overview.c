@@ -2,6 +2,7 @@
 #include "analysis/level_totals.h"
 #include "analysis/measure.h"
 #include "analysis/summary.h"
+#include "findings/findings.h"
 #include "output/picture/captions.h"
 #include "output/picture/html_data.h"
 #include "output/picture/palette.h"
@@ -150,6 +151,22 @@ static void add_histograms(const struct profile *profile, json_object *root)
 			add_histogram(profile, op, level, samples[op][level], histograms);
 }
 
+static void add_findings(const struct profile *profile, json_object *notes)
+{
+	g_autoptr(findings) findings = findings_create(profile);
+
+	for (guint i = 0; findings && i < findings->list->len; i++) {
+		const struct finding *finding = &g_array_index(findings->list, struct finding, i);
+		g_autofree char *note = g_strdup_printf(
+			"Finding %u%s: %s (%.0f%% of the whole run's %s). %s Remedy: %s", i + 1,
+			findings->is_estimate ? ", estimated" : "", finding->title,
+			100 * finding->share, findings->measure, finding->evidence,
+			finding->remedy);
+
+		json_object_array_add(notes, json_object_new_string(note));
+	}
+}
+
 void html_overview_add(struct page_data *data, const struct view *view)
 {
 	const struct profile *profile = data->profile;
@@ -167,6 +184,7 @@ void html_overview_add(struct page_data *data, const struct view *view)
 	put_text(root, "measure", shows_weight ? "weight" : "samples");
 	put_flag(root, "reportsHitm", profile->reports_hitm);
 	put_flag(root, "filtered", tally_get(profile->accounting.lost, LOST_FILTERED));
+	add_findings(profile, notes);
 	for (guint i = 0; i < captions->len; i++)
 		json_object_array_add(notes, json_object_new_string(captions->pdata[i]));
 	add_series(profile, root);

@@ -7,6 +7,8 @@
 
 struct view;
 
+/* With no --by: what is wrong with the program, or why nothing is said to be. */
+void findings_write(const struct profile *profile, const struct view *view, FILE *stream);
 /* --by cacheline: the contended lines, and who uses which offset of each. */
 void contention_write(const struct profile *profile, const struct view *view, FILE *stream);
 /* --by line or instruction: the hottest functions' source, and for the latter their code. */

@@ -201,6 +201,8 @@ bool table_write(const struct profile *profile, const struct view *view, FILE *s
 {
 	table_write_heading(profile, view, stream);
 	explain_empty_keys(profile, &view->by, stream);
+	if (!view->by.count)
+		findings_write(profile, view, stream);
 	if (by_keys_has(&view->by, BY_CACHELINE))
 		contention_write(profile, view, stream);
 	if (by_keys_has(&view->by, BY_LINE) || by_keys_has(&view->by, BY_INSTRUCTION))
