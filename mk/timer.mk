@@ -1,6 +1,6 @@
 # Memory answers from the timer: the workloads whose truth is known, by both compilers.
 
-TEST_PACKAGES += valgrind
+TEST_PACKAGES += valgrind sqlite3 postgresql
 
 # cachegrind 3.19 cannot read clang's DWARF 5.
 build/workloads/memory-clang: tests/workloads/memory.c
@@ -10,11 +10,17 @@ build/workloads/memory-clang: tests/workloads/memory.c
 build/workloads/memory-static: tests/workloads/memory.c
 	$(call quiet,CC) $(CC) $(WARNINGS) $(WORKLOAD_FLAGS) -static $< -o $@
 
+# Exported functions are not inlined, and -Bsymbolic makes the calls between them direct.
+build/fields/btf.so: tests/data/fields/btf.c
+	$(call quiet,CC) gcc -O2 -gbtf -fno-ipa-icf -shared -fPIC -Wl,-Bsymbolic $< -o $@
+
+build/tests/unit/mem/test_btf_pointers: | build/fields/btf.so
+
 # Compiled code, for the fuzzer to start from.
 build/fuzz/fuzz_x86.seeds/workloads: build/workloads/memory-clang
 	$(call quiet,SEED) objcopy -O binary -j .text $< $@ && split -b 256 $@ $@- && : >$@
 
 build/fuzz/fuzz_x86: | build/fuzz/fuzz_x86.seeds/workloads
 
-TEST_INPUTS += build/workloads/memory-clang build/workloads/memory-static
+TEST_INPUTS += build/workloads/memory-clang build/workloads/memory-static build/fields/btf.so
 BENCH_INPUTS += build/workloads/memory-clang

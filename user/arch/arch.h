@@ -36,7 +36,8 @@ struct arch_decoder {
 
 	/* By DWARF's numbers. */
 	uint8_t register_count, stack_pointer, frame_pointer;
-	uint32_t kept_by_calls; /* a REGISTER_MASK of each */
+	uint8_t arguments[8], argument_count, result; /* of a C function, if they are integers */
+	uint32_t kept_by_calls;			      /* a REGISTER_MASK of each */
 };
 
 /* For the machine that we run on. */

@@ -2,6 +2,7 @@
 
 #include "elf/symbols.h"
 #include "mem/fields.h"
+#include "mem/kernel_fields.h"
 #include "mem/listings.h"
 #include "mem/places.h"
 #include "mem/site.h"
@@ -184,5 +185,7 @@ void data_name(struct profile *profile, const struct detail *detail, struct symb
 		return;
 	if (detail->fields)
 		fields_name(profile, detail->listings || detail->findings);
+	if (detail->fields && naming.kallsyms)
+		kernel_fields_name(profile, naming.kallsyms);
 	profile_rekey(profile, name_sample, &naming);
 }

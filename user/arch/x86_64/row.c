@@ -19,6 +19,9 @@ static const struct arch_decoder decoder = {
 	.register_count = UNWIND_R15 + 1,
 	.stack_pointer = UNWIND_RSP,
 	.frame_pointer = UNWIND_RBP,
+	.arguments = { UNWIND_RDI, UNWIND_RSI, UNWIND_RDX, UNWIND_RCX, UNWIND_R8, UNWIND_R9 },
+	.argument_count = 6,
+	.result = UNWIND_RAX,
 	.kept_by_calls = REGISTER_MASK(UNWIND_RBX) | REGISTER_MASK(UNWIND_RBP) |
 			 REGISTER_MASK(UNWIND_RSP) | 0xf << UNWIND_R12,
 };
