@@ -3,11 +3,13 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "analysis/rows.h"
 #include "base/quantity.h"
 #include "profile/merge.h"
 #include "profile/waits.h"
 
 #define SEPARATOR " · "
+#define LEAST_LEFT_OUT 0.005
 
 struct window summary_span(const struct profile *profile)
 {
@@ -86,6 +88,36 @@ static void append_amount(GString *line, const struct profile *profile)
 	g_string_append_printf(line, "%s of threads' time", TIME_TEXT(total_ns));
 }
 
+/* The timer counts all of the target's CPU time, also where it takes no samples. */
+static void append_time_left_out(GString *line, const struct profile *profile)
+{
+	double all_ns = 0, shown_ns = 0;
+	bool has_kernel = false, has_user = false;
+
+	for (guint i = 0; i < profile->events->len; i++)
+		if (profile_event(profile, i)->source == SOURCE_TIMER)
+			all_ns += (double)profile_event(profile, i)->count;
+	for (guint i = 0; all_ns && i < profile->samples->len; i++) {
+		const struct sample *sample = profile_sample(profile, i);
+		const struct stack *stack = sample->key.stack;
+		const struct module *module = stack ? stack->location->module : NULL;
+
+		if (event_or_default(profile, sample->key.event)->source != SOURCE_TIMER)
+			continue;
+		shown_ns += (double)sample->values.weight;
+		*(module && module->kind == MODULE_KERNEL ? &has_kernel : &has_user) = true;
+	}
+	if (all_ns - shown_ns <= LEAST_LEFT_OUT * all_ns)
+		return;
+	g_string_append_printf(line, SEPARATOR "leaves out %.0f%% of the CPU time",
+			       100 * (1 - shown_ns / all_ns));
+	if (has_kernel != has_user)
+		g_string_append_printf(line, ", %s %s",
+				       tally_sum(profile->accounting.lost) ? "with all that is"
+									   : "which is",
+				       has_user ? "in the kernel" : "in user code");
+}
+
 char *summary_headline(const struct profile *profile)
 {
 	const struct accounting *accounting = &profile->accounting;
@@ -104,6 +136,7 @@ char *summary_headline(const struct profile *profile)
 			       profile_is_of_waits(profile) ? " samples" : "");
 	if (filtered)
 		g_string_append_printf(line, ", %s filtered out", COUNT_TEXT(filtered));
+	append_time_left_out(line, profile);
 	return g_string_free(line, false);
 }
 

@@ -1,4 +1,6 @@
 /* The per-level tables: one for each section of a memory profile, and then its rows. */
+#include <math.h>
+
 #include "analysis/summary.h"
 #include "output/text/table.h"
 
@@ -76,6 +78,36 @@ static void print_title(const struct section *section, FILE *stream)
 	fputs(source_is_estimate(section->source) ? ", estimated" : "", stream);
 }
 
+/* Wilson's interval at 95%. Pooled samples repeat the probes of others, so they do not narrow it.
+ */
+static void print_uncertainty(const struct section *section, FILE *stream)
+{
+	const struct profile *profile = section->profile;
+	const double z = 1.96;
+	uint64_t pooled = 0;
+
+	for (guint i = 0; i < profile->samples->len; i++) {
+		const struct sample *sample = profile_sample(profile, i);
+
+		if (section_holds(&sample->key, section) && sample->key.flags & ACCESS_POOLED)
+			pooled += sample->values.samples;
+	}
+
+	double count =
+		(double)(section->totals.all.values.samples + section->idle.samples - pooled);
+	double share = (double)section->totals.levels[LEVEL_DRAM].values.weight /
+		       MAX(section_weight(section), 1);
+	double middle = (share * count + z * z / 2) / (count + z * z);
+	double margin = z * sqrt(share * (1 - share) * count + z * z / 4) / (count + z * z);
+
+	fprintf(stream, "By the number of samples, DRAM's share is %.0f%% to %.0f%%.",
+		floor(100 * MAX(middle - margin, 0)), ceil(100 * MIN(middle + margin, 1)));
+	if (pooled)
+		fprintf(stream, " %s had no probe, and took the levels of the same data.",
+			COUNT_TEXT(pooled));
+	fputc('\n', stream);
+}
+
 static void print_totals(const struct section *section, FILE *stream)
 {
 	print_title(section, stream);
@@ -94,6 +126,9 @@ static void print_totals(const struct section *section, FILE *stream)
 			COUNT_TEXT(section->idle.samples),
 			100.0 * section->idle.weight / MAX(section_weight(section), 1),
 			source_is_estimate(section->source) ? " of the time" : "");
+	if (section->source == SOURCE_TIMER && section_has_levels(section) &&
+	    !section->profile->only_levels)
+		print_uncertainty(section, stream);
 }
 
 static void add_sections(GArray *sections, struct section section, const struct row *all)
@@ -238,4 +273,10 @@ void memory_table_write(const struct profile *profile, const struct view *view, 
 	} else if (view->by.count > 1 || view->by.keys[0] != BY_LEVEL) {
 		print_rows(sections, &view->by, false, stream);
 	}
+	if (view->by.count && !by_keys_has(&view->by, BY_DATA) && !by_keys_has(&view->by, BY_PAGE))
+		return;
+	for (guint i = 0; i < sections->len; i++)
+		if (g_array_index(sections, struct section, i).source == SOURCE_TIMER)
+			translation_table_write(&g_array_index(sections, struct section, i),
+						stream);
 }

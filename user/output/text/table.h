@@ -37,6 +37,8 @@ bool section_holds(const struct sample_key *key, const void *section);
 /* The section's heaviest rows. `is_default` says that the user did not ask for these keys. */
 void row_table_write(const struct section *section, const struct by_keys *by, bool is_default,
 		     FILE *stream);
+/* For a section of the timer. It prints nothing unless some object waits for DRAM. */
+void translation_table_write(const struct section *section, FILE *stream);
 
 static inline double section_weight(const struct section *section)
 {
