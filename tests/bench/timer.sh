@@ -1,55 +1,35 @@
 #!/bin/bash
-# How much `hotmap mem --source timer` slows its target at the default rate, beside cachegrind.
-# Prints the table of docs/estimates.md, and fails above 3%.
-# shellcheck disable=SC2317 # the runners are called by name
+# How much `hotmap mem --source timer` slows its target at the default rate. Prints the table of
+# docs/estimates.md, and fails above 2%. tests/workloads/memory_rates.c tells how it is measured.
 set -euo pipefail
+# shellcheck source=common.bash
+. "$(dirname "$0")/common.bash"
 
-root=$(cd "$(dirname "$0")/../.." && pwd)
-folder=$(mktemp -d)
-trap 'rm -r "$folder"' EXIT
-pairs=${PAIRS:-11}
-status=0
+TARGET_SECONDS=${TARGET_SECONDS:-10}
+DEFAULT_HZ=499
 
-round_ns() {
-	"$@" 2>"$folder/log" | awk '$1 == "round_ns" { print $2 }' | grep . ||
-		{ cat "$folder/log" >&2 && false; }
+# slowdown NAME PROFILER...: prints a cell, and adds its median to the file NAME.
+slowdown() {
+	"${@:2}" "${ENTER[@]}" taskset -c "$TARGET_CPU" "$WORKLOADS/memory_rates" turns "$kind" "$kib" \
+		"$TARGET_SECONDS" >run.out 2>log
+	grep -q '^events [1-9]' run.out
+	awk '$1 == "ratio" { print $2 }' run.out | slowdown_of_turns | tee -a "$1" |
+		awk '{ printf " %.1f%% ± %.1f |", $1, $2 }'
 }
 
-# The table and the flame graph make it unwind stacks and name data too.
-profiled() {
-	"$root/build/hotmap" mem --source timer -o "$folder/table.txt" -o "$folder/graph.svg" -- "$@"
+worst() {
+	sort -g "$1" | awk 'END { print $1 }'
 }
 
-simulated() {
-	valgrind --tool=cachegrind --cache-sim=yes --cachegrind-out-file="$folder/out" "$@"
-}
-
-# ratios COUNT RUNNER COMMAND...: the lower quartile, median and upper quartile of the time under
-# RUNNER over the time alone, from pairs of runs.
-ratios() {
-	local alone watched
-
-	for _ in $(seq "$1"); do
-		alone=$(round_ns "${@:3}")
-		watched=$(round_ns "${@:2}")
-		echo "$watched $alone"
-	done | awk '{ print $1 / $2 }' | sort -g | awk '{ ratio[NR] = $1 }
-		END { print ratio[int((NR + 3) / 4)], ratio[int((NR + 1) / 2)], ratio[NR + 1 - int((NR + 3) / 4)] }'
-}
-
-echo "| Workload | Slowed by the timer source | Quartiles of $pairs pairs | Under cachegrind |"
-echo "|---|---|---|---|"
-for workload in "compute 16" "chase 16" "dijkstra 65536" "gups 262144"; do
+echo "| Workload | The bare timer | The default table | With stacks too |"
+echo "|---|--:|--:|--:|"
+for workload in "compute 2048" "stream 262144" "chase 262144" "gups 262144"; do
 	read -r kind kib <<<"$workload"
-	command=("$root/build/workloads/memory" "$kind" "$kib" 1)
-	read -r low median high < <(ratios "$pairs" profiled "${command[@]}")
-	read -r _ simulator _ < <(ratios 1 simulated "${command[@]}")
-	awk -v name="$kind, $(numfmt --to=iec-i --suffix=B $((kib * 1024)))" -v low="$low" \
-		-v median="$median" -v high="$high" -v simulator="$simulator" 'BEGIN {
-		printf "| %s | %+.1f%% | %+.1f%% to %+.1f%% | %.0f times as slow |\n", name,
-			100 * median - 100, 100 * low - 100, 100 * high - 100, simulator
-		exit median > 1.03
-	}' || status=1
+	printf '| %s |' "$kind"
+	slowdown floor "$FLOOR" $DEFAULT_HZ "$CGROUP"
+	slowdown table "$HOTMAP" mem --source timer -o table.txt --
+	slowdown stacks "$HOTMAP" mem --source timer -o table.txt -o graph.svg --
+	echo
 done
-((status == 0)) || echo "MISSED: the target was slowed by more than 3%"
-exit $status
+target "the worst slowdown by the default table, in percent," "$(worst table)" 2
+target "the same with stacks" "$(worst stacks)" 2

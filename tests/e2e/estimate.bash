@@ -51,6 +51,12 @@ percent() {
 		END { if (whole) printf "%.1f\n", 100 * part / whole }'
 }
 
+# translation_row TABLE REGEX: the last three cells of that object's row, between tabs.
+translation_row() {
+	sed -n '/^Address translation/,$p' "$1" | grep -m 1 "$2" |
+		awk -F '  +' -v OFS='\t' '{ print $(NF - 2), $(NF - 1), $NF }'
+}
+
 # Reads "COUNT PLACE" lines, and prints the places with the highest sums.
 top() {
 	awk '$2 != "" { sum[$2] += $1 } END { for (place in sum) print sum[place], place }' |
