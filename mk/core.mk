@@ -2,7 +2,7 @@
 
 TEST_PACKAGES += libdevel-nytprof-perl
 
-build/bench/%: tests/bench/tools/%.c
+build/bench/%: tests/bench/tools/%.c tests/workloads/borrowed_events.h
 	$(call quiet,CC) $(CC) -D_GNU_SOURCE $(WARNINGS) $(CFLAGS) $< -o $@
 
 BENCH_INPUTS += build/bench/floor build/bench/measure build/bench/sample_cost

@@ -2,6 +2,7 @@
 
 CONDA_PYTHONS := 3.10 3.12 3.13 3.14
 TEST_PACKAGES += python3-pycodestyle
+BENCH_INPUTS += build/bench/turns $(filter build/node/%,$(TEST_INPUTS))
 
 ifneq ($(shell command -v micromamba),)
 TEST_INPUTS += build/python/installed

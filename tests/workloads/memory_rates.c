@@ -12,11 +12,7 @@
  * not. It prints "events COUNT", and for each pair of turns "ratio R", the time on over the time
  * off.
  */
-#include <err.h>
-#include <linux/perf_event.h>
-#include <sys/ioctl.h>
-#include <sys/pidfd.h>
-#include <unistd.h>
+#include "borrowed_events.h"
 
 #define main memory_main
 #include "memory.c" /* NOLINT(bugprone-suspicious-include) */
@@ -25,10 +21,9 @@
 #define TURN_SECONDS 0.01
 #define PAGE 4096
 #define SLICE_BYTES (1 << 20)
-#define MOST_DESCRIPTORS 4096
 
 static double first_seconds, second_seconds;
-static int events[MOST_DESCRIPTORS], event_count;
+static struct borrowed_events events;
 
 static double cpu_seconds(void)
 {
@@ -112,38 +107,12 @@ static void stream_slice_round(void)
 	row = (row + slice) % (bytes / 2 / sizeof(double));
 }
 
-static void borrow_events(void)
-{
-	int parent = pidfd_open(getppid(), 0);
-	uint64_t id;
-
-	for (int number = 0; number < MOST_DESCRIPTORS; number++) {
-		char path[64], target[64] = "";
-
-		snprintf(path, sizeof(path), "/proc/%d/fd/%d", getppid(), number);
-		if (readlink(path, target, sizeof(target) - 1) < 0 ||
-		    strcmp(target, "anon_inode:[perf_event]") != 0)
-			continue;
-		events[event_count] = pidfd_getfd(parent, number, 0);
-		if (ioctl(events[event_count++], PERF_EVENT_IOC_ID, &id) < 0)
-			err(1, "cannot borrow %s", path);
-	}
-	printf("events %d\n", event_count);
-}
-
-static void switch_events(bool on)
-{
-	for (int i = 0; i < event_count; i++)
-		if (ioctl(events[i], on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0) < 0)
-			err(1, "cannot switch an event");
-}
-
 /* The CPU seconds that a round takes. */
 static double turn(const struct kind *kind, bool on)
 {
 	long rounds = 0;
 
-	switch_events(on);
+	events_switch(&events, on);
 
 	double start = cpu_seconds(), end = seconds_of(CLOCK_MONOTONIC) + TURN_SECONDS;
 
@@ -156,7 +125,8 @@ static void take_turns(const struct kind *kind, double seconds)
 {
 	/* The profiler loads its tables, and the timer source waits for its first probes. */
 	run(kind, 0.3);
-	borrow_events();
+	events_borrow(&events, getppid());
+	printf("events %d\n", events.count);
 
 	double end = cpu_seconds() + seconds;
 
@@ -165,7 +135,7 @@ static void take_turns(const struct kind *kind, double seconds)
 
 		printf("ratio %f\n", on_first ? one / other : other / one);
 	}
-	switch_events(true);
+	events_switch(&events, true);
 }
 
 static const struct kind *find_kind(const char *name)

@@ -15,15 +15,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
-#include <sys/pidfd.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "../../workloads/borrowed_events.h"
+
 #define MOST_PROFILERS 8
-#define MOST_EVENTS 64
-#define MOST_DESCRIPTORS 1024
 #define MOST_GAPS 1000000
 #define TURN_NS 10000000
 #define LEAST_GAP_NS 500
@@ -31,7 +29,7 @@
 
 struct profiler {
 	char name[32];
-	int events[MOST_EVENTS], event_count;
+	struct borrowed_events events;
 	uint32_t gaps[MOST_GAPS];
 	size_t gap_count;
 };
@@ -107,11 +105,11 @@ static int add_timer(const char *name, long hz)
 					.disabled = 1 };
 	struct profiler *profiler = add_profiler(name);
 
-	profiler->events[profiler->event_count++] =
+	profiler->events.fds[profiler->events.count++] =
 		(int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0);
-	if (profiler->events[0] < 0)
+	if (profiler->events.fds[0] < 0)
 		err(1, "cannot open a timer");
-	return profiler->events[0];
+	return profiler->events.fds[0];
 }
 
 #define MOVE(to, from)                                                                             \
@@ -149,30 +147,6 @@ static int load_stackid_program(void)
 	return (int)syscall(SYS_bpf, BPF_PROG_LOAD, &program, sizeof(program));
 }
 
-static void borrow_events(struct profiler *profiler, int pid)
-{
-	int process = pidfd_open(pid, 0);
-
-	for (int number = 0; number < MOST_DESCRIPTORS; number++) {
-		char path[64], target[64] = "";
-
-		snprintf(path, sizeof(path), "/proc/%d/fd/%d", pid, number);
-		if (readlink(path, target, sizeof(target) - 1) > 0 &&
-		    strcmp(target, "anon_inode:[perf_event]") == 0 &&
-		    profiler->event_count < MOST_EVENTS)
-			profiler->events[profiler->event_count++] = pidfd_getfd(process, number, 0);
-	}
-	if (!profiler->event_count)
-		errx(1, "%s has no events", profiler->name);
-}
-
-static void switch_events(const struct profiler *profiler, unsigned long request)
-{
-	for (int i = 0; i < profiler->event_count; i++)
-		if (ioctl(profiler->events[i], request, 0) != 0)
-			err(1, "cannot switch the events of %s", profiler->name);
-}
-
 static int next_random(void)
 {
 	static uint64_t state = 1;
@@ -184,11 +158,11 @@ static int next_random(void)
 static void take_turn(struct profiler *profiler)
 {
 	current = profiler;
-	switch_events(profiler, PERF_EVENT_IOC_ENABLE);
+	events_switch(&profiler->events, true);
 	for (uint64_t end = now_ns() + TURN_NS; now_ns() < end;)
 		(profiler == &profilers[1] ? descend_with_frame_pointers
 					   : descend)(14 + next_random() % 21);
-	switch_events(profiler, PERF_EVENT_IOC_DISABLE);
+	events_switch(&profiler->events, false);
 }
 
 static int compare_gaps(const void *left, const void *right)
@@ -214,8 +188,10 @@ int main(int argc, char **argv)
 	for (char *rest; (rest = fgets(line, sizeof(line), stdin));) {
 		struct profiler *profiler = add_profiler(strsep(&rest, " "));
 
-		borrow_events(profiler, rest ? (int)strtol(rest, NULL, 10) : 0);
-		switch_events(profiler, PERF_EVENT_IOC_DISABLE);
+		events_borrow(&profiler->events, rest ? (int)strtol(rest, NULL, 10) : 0);
+		if (!profiler->events.count)
+			errx(1, "%s has no events", profiler->name);
+		events_switch(&profiler->events, false);
 	}
 	usleep(20000);
 	cycles_per_ns =
