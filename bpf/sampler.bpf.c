@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 /* Runs at every sample: read, filter, classify, unwind, sum. It may be in an NMI. */
+#include "core/branches.h"
 #include "core/stacks.h"
 #include "core/throttling.h"
 #include "core/tracepoint.h"
@@ -9,6 +10,13 @@
 #include "waits/hooks.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
+
+/* What a program can take beside stacks. */
+enum extra {
+	STACKS_ONLY,
+	WITH_MEMORY,
+	WITH_BRANCHES,
+};
 
 /* Whether the sample is in the target, and in the mode that its event asks for. */
 SHARED_INLINE bool accept(struct bpf_perf_event_data *context, uint32_t event,
@@ -112,7 +120,7 @@ VERIFIED_ONCE int read_memory_sample(struct bpf_perf_event_data *context, struct
 }
 
 SHARED_INLINE void take_sample(struct bpf_perf_event_data *context, uint32_t event,
-			       struct unwinder *unwinder, struct sample *sample, bool with_memory)
+			       struct unwinder *unwinder, struct sample *sample, enum extra extra)
 {
 	struct sample_totals *cpu = accept(context, event, sample) ? totals_of(sample) : NULL;
 
@@ -124,7 +132,7 @@ SHARED_INLINE void take_sample(struct bpf_perf_event_data *context, uint32_t eve
 		return;
 	}
 
-	bool memory = with_memory && is_memory_sample(sample);
+	bool memory = extra == WITH_MEMORY && is_memory_sample(sample);
 
 	if (memory)
 		read_memory_sample(context, sample);
@@ -141,11 +149,13 @@ SHARED_INLINE void take_sample(struct bpf_perf_event_data *context, uint32_t eve
 		}
 		describe_access(unwinder, sample);
 	}
+	if (extra == WITH_BRANCHES && !take_branches(context, sample))
+		cpu->short_of_branches++;
 	if (!config.callers || take_callers(context, &sample_walker, unwinder, sample))
 		count_sample(CONTEXT_SAMPLE);
 }
 
-SHARED_INLINE int take_samples(struct bpf_perf_event_data *context, bool with_memory)
+SHARED_INLINE int take_samples(struct bpf_perf_event_data *context, enum extra extra)
 {
 	struct sample *sample = sample_of(CONTEXT_SAMPLE);
 	struct unwinder *unwinder = unwinder_of(CONTEXT_SAMPLE);
@@ -154,12 +164,12 @@ SHARED_INLINE int take_samples(struct bpf_perf_event_data *context, bool with_me
 	if (!sample || !unwinder)
 		return 0;
 	unwinder->has_walked = false;
-	take_sample(context, event, unwinder, sample, with_memory);
-	if (!with_memory || !config.shares_samples)
+	take_sample(context, event, unwinder, sample, extra);
+	if (extra != WITH_MEMORY || !config.shares_samples)
 		return 0;
 	event = config.events[event].second_event % MAX_EVENTS;
 	if (event)
-		take_sample(context, event, unwinder, sample, with_memory);
+		take_sample(context, event, unwinder, sample, extra);
 	return 0;
 }
 
@@ -167,13 +177,20 @@ SHARED_INLINE int take_samples(struct bpf_perf_event_data *context, bool with_me
 SEC("?perf_event")
 int on_sample(struct bpf_perf_event_data *context)
 {
-	return take_samples(context, false);
+	return take_samples(context, STACKS_ONLY);
 }
 
 SEC("?perf_event")
 int on_any_sample(struct bpf_perf_event_data *context)
 {
-	return take_samples(context, true);
+	return take_samples(context, WITH_MEMORY);
+}
+
+/* With -b it is loaded too, for the events that have branch records. */
+SEC("?perf_event")
+int on_branch_sample(struct bpf_perf_event_data *context)
+{
+	return take_samples(context, WITH_BRANCHES);
 }
 
 /* It returns 1, so that other tracers still get the event. */

@@ -79,8 +79,9 @@ struct path_link {
 struct sample_totals {
 	uint64_t taken;
 	uint64_t filtered;
-	uint64_t copied;   /* sent to user space to be unwound */
-	uint64_t in_guest; /* of a KVM guest */
+	uint64_t copied;	    /* sent to user space to be unwound */
+	uint64_t in_guest;	    /* of a KVM guest */
+	uint64_t short_of_branches; /* some of their branch records found no room */
 };
 
 /* One for each CPU and generation, so that no two CPUs write to one cache line. */

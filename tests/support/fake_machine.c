@@ -79,7 +79,8 @@ static void write_intel_pmus(void)
 	if (kind == FAKE_SAPPHIRE_RAPIDS)
 		write_intel_core(DEVICES "cpu", "caps/pmu_name sapphire_rapids " GOLDEN_COVE);
 	if (kind == FAKE_SKYLAKE) {
-		write_intel_core(DEVICES "cpu", "caps/pmu_name skylake " LOADS STORES);
+		write_intel_core(DEVICES "cpu",
+				 "caps/pmu_name skylake caps/branches 32 " LOADS STORES);
 		write_files(DEVICES "uncore_imc_0", "type 1010" CONTROLLER);
 		write_files(DEVICES "uncore_imc_1", "type 1011" CONTROLLER);
 		write_files(DEVICES "intel_pt", "type 1012");
@@ -100,6 +101,10 @@ static void write_amd_pmus(void)
 				   "format/umask config:8-15 events/cpu-cycles event=0x76");
 	if (kind != FAKE_IBS_OFF)
 		write_files(DEVICES "ibs_op", "type 1009 format/cnt_ctl config:19");
+	if (kind == FAKE_ZEN3)
+		write_files(DEVICES "cpu", "caps/branches 16 events/branch-brs event=0xc4");
+	if (kind == FAKE_ZEN4)
+		write_files(DEVICES "cpu", "caps/branches 16");
 	if (kind == FAKE_ZEN4)
 		write_files(DEVICES "ibs_op",
 			    "caps/zen4_ibs_extensions 1 format/l3missonly config:16");
@@ -117,6 +122,10 @@ static int refusal_of_core(const struct perf_event_attr *attr, int group_fd)
 		return ENOENT;
 	if ((int)attr->precise_ip > pmu_capability(faked->core_pmus->pdata[0], "max_precise"))
 		return EOPNOTSUPP;
+	if (kind == FAKE_ZEN3 && attr->sample_type & PERF_SAMPLE_BRANCH_STACK &&
+	    (attr->type != PERF_TYPE_RAW || config != 0xc4 || attr->freq ||
+	     attr->sample_period <= 16))
+		return EINVAL;
 	if (needs_aux && attr->sample_type & PERF_SAMPLE_DATA_SRC && group_fd < 0)
 		return ENODATA;
 	return (needs_aux && attr->precise_ip == 3) || (attr->precise_ip && !attr->sample_period)

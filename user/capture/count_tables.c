@@ -291,6 +291,7 @@ static struct cpu_totals take_totals(struct count_tables *tables, uint32_t gener
 			sum.of[i].filtered += totals->of[i].filtered;
 			sum.of[i].copied += totals->of[i].copied;
 			sum.of[i].in_guest += totals->of[i].in_guest;
+			sum.of[i].short_of_branches += totals->of[i].short_of_branches;
 			tables->drained_samples += totals->of[i].taken;
 		}
 		sum.reused_stack_ns += totals->reused_stack_ns;

@@ -1,6 +1,8 @@
 #include "capture/decoder.h"
 
+#include "base/notice.h"
 #include "base/word_hash.h"
+#include "branch_records.h"
 #include "degrade.h"
 #include "profile/state_frames.h"
 #include "symbol/perf_map.h"
@@ -351,14 +353,19 @@ static bool is_cut(const struct decoder *decoder, const struct count_key *key)
 	return decoder->sources->callers && key->stack_end != STACK_WHOLE;
 }
 
+static bool profile_has_room(const struct decoder *decoder, const struct count_key *key)
+{
+	return key_has_room(key, profile_bytes(decoder->profile), decoder->room.bytes) &&
+	       key_has_room(key, profile_writing_bytes(decoder->profile),
+			    decoder->room.writing_bytes);
+}
+
 /* False if the key is new, and the profile has no room for one with this much detail. */
 static bool decode_key(struct decoder *decoder, const struct count_key *key,
 		       const struct count_value *value, const GArray *user_frames,
 		       struct sample_key *decoded)
 {
-	bool has_room = key_has_room(key, profile_bytes(decoder->profile), decoder->room.bytes) &&
-			key_has_room(key, profile_writing_bytes(decoder->profile),
-				     decoder->room.writing_bytes);
+	bool has_room = profile_has_room(decoder, key);
 	struct stack_builder builder = { .pid = key->pid, .may_grow = has_room };
 
 	*decoded = (struct sample_key){
@@ -403,6 +410,40 @@ static bool decode_key(struct decoder *decoder, const struct count_key *key,
 	return has_room || profile_has(decoder->profile, decoded);
 }
 
+static const struct location *branch_end(struct decoder *decoder, uint32_t pid, uint64_t frame)
+{
+	struct stack_builder builder = { .pid = pid, .may_grow = true };
+
+	push_frame(decoder, &builder, frame);
+	return builder.stack->location;
+}
+
+/* Branches give way to samples: the profile takes none once it is mostly full. */
+static void add_branch(struct decoder *decoder, const struct count_key *key,
+		       const struct count_value *value)
+{
+	if (!branches_have_room(profile_bytes(decoder->profile), decoder->room.bytes) ||
+	    !branches_have_room(profile_writing_bytes(decoder->profile),
+				decoder->room.writing_bytes)) {
+		profile_add_note(decoder->profile, NOTE_BRANCHES_LEFT_OUT);
+		notice_once("memory was short, so some branch records are left out; raise "
+			    "--memory, or use -i");
+		return;
+	}
+
+	struct branch branch = {
+		.key.task = decoder_task(decoder, key, value),
+		.key.start = key->user_path ? branch_end(decoder, key->pid, key->user_path) : NULL,
+		.key.from = branch_end(decoder, key->pid, key->leaf),
+		.key.to = branch_end(decoder, key->pid, key->kernel_path),
+		.key.event = decoder->sources->event_index[key->event],
+		.count = value->sums.samples,
+		.mispredicted = value->sums.weight,
+	};
+
+	profile_add_branch(decoder->profile, &branch);
+}
+
 void decoder_add(struct decoder *decoder, const struct count_key *key,
 		 const struct count_value *value, const GArray *user_frames)
 {
@@ -410,6 +451,10 @@ void decoder_add(struct decoder *decoder, const struct count_key *key,
 	struct count_key own = *key;
 	struct sample_key decoded;
 
+	if (key->stack_end == KEY_OF_BRANCH) {
+		add_branch(decoder, key, value);
+		return;
+	}
 	if (own.state > STATE_RUNNING)
 		own.stack_end = resolve_kept_walk(decoder, &own.user_path, own.stack_end);
 	while (!decode_key(decoder, &own, value, user_frames, &decoded))

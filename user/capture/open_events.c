@@ -36,7 +36,7 @@ struct event_fd {
 struct open_events {
 	GPtrArray *events;
 	const struct scope *scope;
-	int program_fd;
+	int program_fd, branch_program_fd;
 	bool enabled;
 	GArray *open;		      /* struct event_fd */
 	enum placement *placements;   /* for each event */
@@ -89,10 +89,11 @@ static bool open_one(struct open_events *opened, uint32_t index, pid_t pid, int 
 	}
 
 	autoclose int fd = event_open(event, pid, cpu, leader_fd, flags, error);
+	int program_fd = event_has_branches(event) ? opened->branch_program_fd : opened->program_fd;
 
 	if (fd < 0)
 		return false;
-	if (!event->counted_only && ioctl(fd, PERF_EVENT_IOC_SET_BPF, opened->program_fd) < 0)
+	if (!event->counted_only && ioctl(fd, PERF_EVENT_IOC_SET_BPF, program_fd) < 0)
 		return error_errno(error, "cannot attach BPF to event %s%s", event->name,
 				   errno == ENOENT ? " (the kernel needs CONFIG_EVENT_TRACING)"
 						   : "");
@@ -225,7 +226,7 @@ static GArray *wanted_cpus(const struct target *target)
 }
 
 struct open_events *open_events_create(GPtrArray *events, const struct scope *scope, int program_fd,
-				       GError **error)
+				       int branch_program_fd, GError **error)
 {
 	struct open_events *opened = g_new(struct open_events, 1);
 	g_autoptr(GArray) cpus = wanted_cpus(scope->target);
@@ -234,6 +235,7 @@ struct open_events *open_events_create(GPtrArray *events, const struct scope *sc
 		.events = events,
 		.scope = scope,
 		.program_fd = program_fd,
+		.branch_program_fd = branch_program_fd,
 		.open = g_array_new(false, false, sizeof(struct event_fd)),
 		.placements = g_new0(enum placement, events->len),
 		.closed = g_new0(struct event_reading, events->len),

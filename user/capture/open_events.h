@@ -7,11 +7,11 @@
 struct open_events;
 
 /*
- * Opens each event, disabled, and attaches the program to those that sample. BPF knows an event by
- * its index in the array, which is borrowed.
+ * Opens each event, disabled, and attaches a program to those that sample: the second one if they
+ * have branch records. BPF knows an event by its index in the array, which is borrowed.
  */
 struct open_events *open_events_create(GPtrArray *events, const struct scope *scope, int program_fd,
-				       GError **error);
+				       int branch_program_fd, GError **error);
 void open_events_destroy(struct open_events *opened);
 
 void open_events_enable(struct open_events *opened);

@@ -172,6 +172,7 @@ void profile_builder_add(struct profile_builder *builder, struct count_tables *t
 	profile->accounting.taken += totals->taken;
 	tally_add(profile->accounting.lost, LOST_FILTERED, totals->filtered);
 	tally_add(profile->accounting.lost, "kvm-guest", totals->in_guest);
+	tally_add(profile->accounting.degraded, "no-branches", totals->short_of_branches);
 }
 
 static void share_running_time(struct profile_builder *builder)

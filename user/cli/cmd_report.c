@@ -138,6 +138,8 @@ static bool report(struct report_options *options, GError **error)
 	    !output_request_check(&options->output, options->stats_path, error))
 		return false;
 
+	options->output.symfs = reading->symfs;
+
 	g_autoptr(outputs) outputs = outputs_open(&options->output, PROFILE_MEMORY, error);
 	g_autoptr(whole_file) stats = NULL;
 

@@ -27,6 +27,7 @@ enum {
 	OPTION_WEIGHT,
 	OPTION_SORT,
 	OPTION_TOTALS,
+	OPTION_BINARY,
 	OPTION_STATS,
 };
 
@@ -146,6 +147,9 @@ static error_t parse_sampling(int key, char *value, struct argp_state *state)
 	case 'g':
 		options->detail.callers = true;
 		break;
+	case 'b':
+		sampling->branches = true;
+		break;
 	case 'U':
 		options->user_stacks_only = true;
 		break;
@@ -198,6 +202,8 @@ const struct argp sampling_argp = {
 			{ "callers", 'g', NULL, 0,
 			  "Take stacks even for a table of memory; unlike perf, all else has them "
 			  "without it" },
+			{ "branch-any", 'b', NULL, 0,
+			  "Also sum the CPU's branch records: LBR, or AMD's" },
 			{ "user-stacks", 'U', NULL, 0, "Show only user stacks" },
 			{ "kernel-stacks", 'K', NULL, 0, "Show only kernel stacks" },
 			{ "native", OPTION_NATIVE, NULL, 0,
@@ -338,6 +344,10 @@ static error_t parse_output(int key, char *value, struct argp_state *state)
 	case OPTION_TOTALS:
 		request->options |= 1U << VIEW_TOTALS;
 		break;
+	case OPTION_BINARY:
+		request->options |= 1U << VIEW_BINARY;
+		request->binary = value;
+		break;
 	case ARGP_KEY_SUCCESS:
 		warn_of_endings(request);
 		break;
@@ -361,8 +371,8 @@ const struct argp output_argp = {
 		(const struct argp_option[]){
 			{ "output", 'o', "FILE", 0, output_help },
 			{ "format", 'f', "FORMAT", 0,
-			  "folded, table, tree, annotate, csv, json, pprof, otlp, svg, html or "
-			  "callgrind" },
+			  "folded, table, tree, annotate, csv, json, pprof, otlp, svg, html, "
+			  "callgrind, llvm-profile or bolt" },
 			{ "by", OPTION_BY, "KEY,...", 0, by_help },
 			{ "level", OPTION_LEVEL, "NAME,...", 0, level_help },
 			{ "offsets", OPTION_OFFSETS, NULL, 0, offsets_help },
@@ -373,6 +383,8 @@ const struct argp output_argp = {
 			  "One row for each value of --by, not split by function" },
 			{ "weight", OPTION_WEIGHT, NULL, 0,
 			  "Count summed periods in folded text, instead of samples" },
+			{ "binary", OPTION_BINARY, "FILE", 0,
+			  "The program or library that -f llvm-profile or -f bolt is for" },
 			{},
 		},
 };

@@ -84,6 +84,8 @@ static bool prepare(struct session *session, GError **error)
 	mallopt(M_ARENA_MAX, 1);
 	pacer_init(&session->pacer);
 	session->recorder = recorder_create(options, error);
+	if (session->recorder && options->sampling.branches && !options->detail.branches)
+		notice("no output shows the branch records of -b; add -f table, or -o NAME.pb.gz");
 	return session->recorder;
 }
 

@@ -293,17 +293,34 @@ static void check_precise_level(struct examination *exam)
 		       "0: samples land some instructions late");
 }
 
+static void check_branch_records(struct examination *exam)
+{
+	struct obstacle obstacle = obstacle_to_branches(exam->machine);
+
+	if (obstacle.cause) {
+		report(exam, HEALTH_NEUTRAL, NULL, "%s; only -b needs them", obstacle.cause);
+		return;
+	}
+
+	const struct pmu *pmu = exam->machine->core_pmus->pdata[0];
+
+	report(exam, HEALTH_GOOD, NULL, "%d with each sample%s", pmu_capability(pmu, "branches"),
+	       pmu_has_event(pmu, BRS_EVENT) ? " of " BRS_EVENT ", and no mispredictions" : "");
+}
+
 static void check_intel_pt(struct examination *exam)
 {
 	const struct machine *machine = exam->machine;
-	const char *state = machine_pmu(machine, "intel_pt")  ? "present"
-			    : machine->vendor != VENDOR_INTEL ? "only Intel CPUs have it"
+	const char *state = machine->vendor != VENDOR_INTEL ? "only Intel CPUs have it"
 			    : machine_has_flag(machine, "intel_pt")
 				    ? "the kernel has no driver for it"
 			    : machine_has_flag(machine, "hypervisor") ? "the hypervisor hides it"
 								      : "this CPU lacks it";
 
-	report(exam, HEALTH_NEUTRAL, NULL, "%s; hotmap does not need it", state);
+	report(exam, HEALTH_NEUTRAL, NULL,
+	       "%s; 'hotmap report' reads what '" PT_COMMAND "' writes%s",
+	       machine_pmu(machine, "intel_pt") ? "present" : state,
+	       machine_pmu(machine, "intel_pt") ? "" : " elsewhere");
 }
 
 static void check_clock_source(struct examination *exam)
@@ -380,6 +397,7 @@ static const struct {
 	{ "PEBS", check_pebs },
 	{ "IBS", check_ibs },
 	{ "precise level", check_precise_level },
+	{ "branch records", check_branch_records },
 	{ "Intel PT", check_intel_pt },
 	{ "clock source", check_clock_source },
 	{ "sample rate", check_sample_rate },

@@ -58,6 +58,11 @@ static inline enum profile_kind event_profile_kind(const struct event *event)
 	return event->source == SOURCE_NONE ? PROFILE_STACKS : PROFILE_MEMORY;
 }
 
+static inline bool event_has_branches(const struct event *event)
+{
+	return event->attr.sample_type & PERF_SAMPLE_BRANCH_STACK;
+}
+
 bool event_runs_on(const struct event *event, int cpu);
 
 /*

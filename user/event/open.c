@@ -52,6 +52,11 @@ static char *explain_refusal(const struct event *event, int code, int group_fd)
 		return explain_breakpoint(code);
 	if (event_is_core(event) && counters.cause)
 		return phrase(counters);
+	if (event_has_branches(event) && obstacle_to_branches(machine).cause)
+		return phrase(obstacle_to_branches(machine));
+	if (event_has_branches(event) && event->pmu && pmu_has_event(event->pmu, BRS_EVENT))
+		return g_strdup("this CPU has branch records only for " BRS_EVENT
+				", at a period over 16; leave out -e and -F");
 	if (attr->precise_ip && machine->vendor == VENDOR_AMD && !precision.cause)
 		return g_strdup("on AMD only cycles, r076 and r0c1 are precise, through IBS; use "
 				"one of them, or leave out the p modifier");

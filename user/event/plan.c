@@ -3,6 +3,7 @@
 #include "event/planner.h"
 #include "event/terms.h"
 #include "profile/names.h"
+#include "sys/support.h"
 
 #define STACKS_HZ 99
 #define MEMORY_TIMER_HZ 499
@@ -12,6 +13,8 @@
 #define LAST_LEVEL_MISS_PERIOD 10007
 #define L1_MISS_PERIOD 100003
 #define IBS_PERIOD 1000016
+/* Some hundred a second, as each brings 16 branches. */
+#define BRS_PERIOD 2000003
 
 #define IBS_LEAST_PERIOD 144
 #define IBS_PERIOD_STEP 16
@@ -71,6 +74,8 @@ static uint64_t default_period(const struct event *event)
 	case SOURCE_FAULTS:
 		return 1;
 	default:
+		if (event_is_alias(event, BRS_EVENT))
+			return BRS_PERIOD;
 		/* A rate makes no sense for events that come in bursts, or hardly at all. */
 		return event->attr.type == PERF_TYPE_BREAKPOINT || event_is_tracepoint(event) ||
 		       (event->attr.type == PERF_TYPE_SOFTWARE && !event_is_clock(event));
@@ -200,6 +205,11 @@ static bool prepare(struct planner *planner, struct event *event, GError **error
 	/* PERF_SAMPLE_PERIOD would make every fault a sample, whatever the period. */
 	if (event->source == SOURCE_FAULTS)
 		attr->sample_type |= PERF_SAMPLE_ADDR;
+	/* The kernel gives the branches the event's own modes. */
+	if (planner->request->branches && event_is_core(event) && !event_is_ibs(event)) {
+		attr->sample_type |= PERF_SAMPLE_BRANCH_STACK;
+		attr->branch_sample_type = PERF_SAMPLE_BRANCH_ANY;
+	}
 	return true;
 }
 
@@ -352,6 +362,12 @@ static bool plan_event(struct planner *planner, const char *name, GError **error
 
 static bool plan_default(struct planner *planner, GError **error)
 {
+	if (planner->request->branches)
+		return plan_event(planner,
+				  pmu_has_event(planner->machine->core_pmus->pdata[0], BRS_EVENT)
+					  ? BRS_EVENT
+					  : "cycles",
+				  error);
 	return (planner->machine->core_pmus->len && plan_event(planner, "cycles", NULL)) ||
 	       plan_event(planner, "cpu-clock", error);
 }
@@ -370,6 +386,38 @@ static bool plan_events(struct planner *planner, GError **error)
 	return plan_default(planner, error);
 }
 
+/* Refuses what no event could give. */
+static bool check_request(const struct planner *planner, GError **error)
+{
+	const struct sampling_request *request = planner->request;
+	struct obstacle obstacle = obstacle_to_branches(planner->machine);
+
+	for (guint i = 0; request->event_texts && i < request->event_texts->len; i++)
+		if (g_str_has_prefix(request->event_texts->pdata[i], "intel_pt"))
+			return error_usage(error,
+					   request->kind == PROFILE_MEMORY
+						   ? "Intel PT carries no data addresses, so it "
+						     "says nothing about memory; leave out -e"
+						   : "Intel PT is a trace, and has no samples; "
+						     "record it with '" PT_COMMAND
+						     "', and give perf.data to 'hotmap report'");
+	if (request->branches && request->kind == PROFILE_MEMORY)
+		return error_usage(error,
+				   "-b is for profiles of stacks; give it to 'hotmap record'");
+	return !request->branches || !obstacle.cause ||
+	       error_failed(error, "-b: %s; %s", obstacle.cause, obstacle.cure);
+}
+
+static bool check_branches(const struct planner *planner, GError **error)
+{
+	for (guint i = 0; i < planner->plan->events->len; i++)
+		if (event_has_branches(planner->plan->events->pdata[i]))
+			return true;
+	return !planner->request->branches ||
+	       error_usage(error, "-b: only the CPU's own counters have branch records; leave out "
+				  "-e, or name one such as cycles");
+}
+
 struct sampling_plan *sampling_plan_create(const struct sampling_request *request, GError **error)
 {
 	const struct machine *machine = request->machine ?: machine_host();
@@ -379,7 +427,8 @@ struct sampling_plan *sampling_plan_create(const struct sampling_request *reques
 
 	plan->events = events_create();
 	plan->notes = g_ptr_array_new_with_free_func(g_free);
-	if (!catalog || !plan_events(&planner, error))
+	if (!catalog || !check_request(&planner, error) || !plan_events(&planner, error) ||
+	    !check_branches(&planner, error))
 		return NULL;
 	if (request->kind == PROFILE_MEMORY)
 		memory_plan_conclude(&planner);

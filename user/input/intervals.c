@@ -28,6 +28,18 @@ static bool renumber(struct sample_key *key, void *numbers)
 	return key->window != DROPPED;
 }
 
+static bool renumber_branch(struct branch_key *key, void *numbers)
+{
+	key->window = ((const uint32_t *)numbers)[key->window];
+	return key->window != DROPPED;
+}
+
+static void renumber_windows(struct profile *profile, uint32_t *numbers)
+{
+	profile_rekey(profile, renumber, numbers);
+	profile_rekey_branches(profile, renumber_branch, numbers);
+}
+
 /* What was known only of the whole run does not describe a part of it. */
 static void forget_run_totals(struct profile *profile)
 {
@@ -61,7 +73,7 @@ bool profile_keep_times(struct profile *profile, struct time_range range)
 	}
 	if (kept && kept < windows->len) {
 		g_array_set_size(windows, kept);
-		profile_rekey(profile, renumber, numbers);
+		renumber_windows(profile, numbers);
 		forget_run_totals(profile);
 	}
 	return kept;
@@ -97,7 +109,7 @@ static void join_intervals(struct timed_sum *sum)
 		numbers[i] = last;
 	}
 	g_array_set_size(windows, last + 1);
-	profile_rekey(sum->profile, renumber, numbers);
+	renumber_windows(sum->profile, numbers);
 }
 
 struct line_dropper {
@@ -242,6 +254,11 @@ static bool give_up_detail(struct timed_sum *sum)
 		return true;
 	if (sum->keeps_stacks)
 		return false;
+	if (profile->branches->len) {
+		profile_drop_branches(profile);
+		profile_add_note(profile, NOTE_BRANCHES_LEFT_OUT);
+		return true;
+	}
 	if (!sum->without_lines) {
 		drop_lines(profile);
 		return sum->without_lines = true;

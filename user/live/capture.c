@@ -108,7 +108,8 @@ static bool set_up(struct capture *capture, GError **error)
 	}
 	capture->objects = objects_create(bpf, options, &capture->sources);
 	capture->opened = open_events_create(capture->events, options->scope,
-					     bpf_program__fd(settings_sampler(bpf)), error);
+					     bpf_program__fd(settings_sampler(bpf)),
+					     bpf_program__fd(bpf->progs.on_branch_sample), error);
 	return capture->opened;
 }
 

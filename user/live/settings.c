@@ -119,12 +119,13 @@ struct bpf_program *settings_sampler(struct sampler_bpf *bpf)
 	return bpf->rodata->config.memory ? bpf->progs.on_any_sample : bpf->progs.on_sample;
 }
 
-static bool has_perf_events(const GPtrArray *events)
+static bool has_perf_events(const GPtrArray *events, bool with_branches)
 {
 	for (guint i = 0; i < events->len; i++) {
 		const struct event *event = events->pdata[i];
 
-		if (!event->waits && !event_is_tracepoint(event))
+		if (!event->waits && !event_is_tracepoint(event) &&
+		    event_has_branches(event) == with_branches)
 			return true;
 	}
 	return false;
@@ -167,7 +168,9 @@ bool settings_apply(struct sampler_bpf *bpf, const struct capture_options *optio
 	config.stack_copy_limit = budget->stack_copy_bytes;
 	*(struct sampler_config *)&bpf->rodata->config = config;
 
-	bpf_program__set_autoload(settings_sampler(bpf), has_perf_events(events));
+	bpf_program__set_autoload(settings_sampler(bpf), has_perf_events(events, false));
+	bpf_program__set_autoload(bpf->progs.on_branch_sample, has_perf_events(events, true));
+	bpf_map__set_autocreate(bpf->maps.branch_walks, has_perf_events(events, true));
 	bpf_map__set_max_entries(bpf->maps.messages, budget->ring_bytes);
 	bpf_map__set_max_entries(bpf->maps.row_cache, budget->row_cache_entries);
 	bpf_map__set_max_entries(bpf->maps.files, budget->file_entries);
@@ -178,7 +181,8 @@ bool settings_apply(struct sampler_bpf *bpf, const struct capture_options *optio
 	return true;
 }
 
-/* Events that are counted out by a period can come far faster than a timer does. */
+/* Events that are counted out by a period can come far faster than a timer does, and a sample
+ * with branch records takes many keys. */
 uint32_t settings_first_entries(const GPtrArray *events)
 {
 	uint32_t entries = MAX(4096, 256 * libbpf_num_possible_cpus());
@@ -187,6 +191,7 @@ uint32_t settings_first_entries(const GPtrArray *events)
 	for (guint i = 0; i < events->len; i++) {
 		const struct event *event = events->pdata[i];
 
+		bursts |= event_has_branches(event);
 		bursts |= !event->attr.freq && !event_is_clock(event) && !event->counted_only &&
 			  !event->waits;
 	}

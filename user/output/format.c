@@ -1,6 +1,7 @@
 #include "output/format.h"
 
 #include "output/export/writers.h"
+#include "output/optimizer/writers.h"
 #include "output/picture/html.h"
 #include "output/picture/svg.h"
 #include "output/text/table.h"
@@ -20,6 +21,7 @@ static const struct format formats[] = {
 	{ "table",
 	  {},
 	  table_write,
+	  .has_branches = true,
 	  .appends = true,
 	  .has_rows = true,
 	  .inlines = INLINES_OWN,
@@ -34,6 +36,7 @@ static const struct format formats[] = {
 	{ "json",
 	  { ".json", ".jsonl" },
 	  json_write,
+	  .has_branches = true,
 	  .appends = true,
 	  .has_rows = true,
 	  .unnamed_by_file = true,
@@ -41,6 +44,7 @@ static const struct format formats[] = {
 	{ "pprof",
 	  { ".pb.gz", ".pprof" },
 	  pprof_write,
+	  .has_branches = true,
 	  .is_binary = true,
 	  .has_stacks = true,
 	  .has_all = true },
@@ -73,6 +77,12 @@ static const struct format formats[] = {
 	  .sums_events = true,
 	  .inlines = INLINES_OWN,
 	  .follows = FOLLOWS(INLINES) },
+	{ "llvm-profile",
+	  {},
+	  llvm_profile_write,
+	  .has_branches = true,
+	  .follows = FOLLOWS(BINARY) },
+	{ "bolt", { ".fdata" }, bolt_write, .has_branches = true, .follows = FOLLOWS(BINARY) },
 };
 
 const struct format *format_by_name(const char *name, GError **error)
@@ -132,6 +142,7 @@ void format_add_detail(const struct format *format, enum profile_kind kind,
 							   : GRAIN_NONE;
 
 	detail->callers |= format->has_stacks || !is_memory;
+	detail->branches |= format->has_branches;
 	detail->times |= format->has_all;
 	detail->cpus |= all || by_keys_has(by, BY_CPU) || by_keys_has(by, BY_NODE);
 	detail->objects |= fields || by_keys_has(by, BY_DATA);

@@ -4,6 +4,7 @@
 #include "base/notice.h"
 #include "base/whole_file.h"
 #include "output/format.h"
+#include "output/optimizer/writers.h"
 #include "profile/merge.h"
 #include "profile/waits.h"
 
@@ -178,6 +179,8 @@ static struct outputs *outputs_create(const struct output_request *request, GErr
 	outputs->view.callers = request->options & 1U << VIEW_CALLERS;
 	outputs->view.totals = request->options & 1U << VIEW_TOTALS;
 	outputs->view.sort_by_total = request->sort_by_total;
+	outputs->view.binary = request->binary;
+	outputs->view.symfs = request->symfs;
 	outputs->offsets = request->offsets;
 	outputs->options = request->options;
 	outputs->kind_unknown = request->kind_unknown;
@@ -203,6 +206,20 @@ static bool open_files(struct outputs *outputs, GError **error)
 	return true;
 }
 
+static bool check_binary(const struct outputs *outputs, GError **error)
+{
+	const char *binary = outputs->view.binary;
+
+	for (guint i = 0; binary && i < outputs->destinations->len; i++)
+		if (whole_file_same(destination_at(outputs, i)->path, binary))
+			return error_usage(
+				error,
+				"-o would replace %s, the file of --binary; write to another file",
+				binary);
+	return !binary ||
+	       optimizer_check_binary(binary, outputs_have_format(outputs, "llvm-profile"), error);
+}
+
 struct outputs *outputs_open(const struct output_request *request, enum profile_kind kind,
 			     GError **error)
 {
@@ -211,8 +228,10 @@ struct outputs *outputs_open(const struct output_request *request, enum profile_
 	if (!outputs)
 		return NULL;
 	outputs->kind = kind;
-	return check_view(outputs, error) && open_files(outputs, error) ? g_steal_pointer(&outputs)
-									: NULL;
+	return check_view(outputs, error) && check_binary(outputs, error) &&
+			       open_files(outputs, error)
+		       ? g_steal_pointer(&outputs)
+		       : NULL;
 }
 
 struct outputs *outputs_open_records(const struct output_request *request,
@@ -343,6 +362,22 @@ static void warn_of_mixed_events(const struct profile *profile, const char *form
 			    profile_event(profile, other)->name);
 }
 
+static bool is_no_traced_call(struct sample_key *key, void *profile)
+{
+	return g_strcmp0(event_or_default(profile, key->event)->name, TRACED_CALLS_EVENT) != 0;
+}
+
+/* Whether a trace's calls stand beside its instructions. */
+static bool has_calls_beside(const struct profile *profile)
+{
+	uint8_t one, other;
+
+	for (guint i = 0; i < profile->events->len; i++)
+		if (g_strcmp0(profile_event(profile, i)->name, TRACED_CALLS_EVENT) == 0)
+			return series_find_two(profile, &one, &other);
+	return false;
+}
+
 static bool write_profile(const char *format, const struct view *view, FILE *stream,
 			  const void *context, GError **error)
 {
@@ -360,6 +395,13 @@ static bool write_profile(const char *format, const struct view *view, FILE *str
 		notice_once("-f %s leaves out the waits beside other events; 'hotmap report FILE "
 			    "-e off-cpu' shows those of a saved run",
 			    format);
+	}
+	if (format_by_name(format, NULL)->sums_events && has_calls_beside(profile)) {
+		if (!sampled &&
+		    !profile_merge(sampled = profile_create(profile->kind), profile, NULL, error))
+			return false;
+		profile_rekey(sampled, is_no_traced_call, sampled);
+		profile = sampled;
 	}
 	warn_of_mixed_events(profile, format);
 	own.levels = profile->only_levels;

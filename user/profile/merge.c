@@ -144,6 +144,34 @@ static void merge_samples(struct merger *merger, const struct profile_filter *fi
 	accounting_deinit(&kept);
 }
 
+/* A branch has no callers, so a filter of frames judges it by its own place. */
+static void merge_branches(struct merger *merger, const struct profile_filter *filter)
+{
+	const struct profile *part = merger->part;
+	g_autoptr(sample_sieve) sieve = sample_sieve_create(filter, part);
+
+	for (guint i = 0; i < part->branches->len; i++) {
+		struct branch branch = *profile_branch(part, i);
+		struct branch_key *key = &branch.key;
+		struct stack place = { NULL, key->from };
+
+		if (!sample_sieve_passes(
+			    sieve, &(struct sample_key){ key->task, &place, .event = key->event }))
+			continue;
+		if (profile_writing_bytes(merger->sum) >= merger->limit_bytes / 4 * 3) {
+			profile_add_note(merger->sum, NOTE_BRANCHES_LEFT_OUT);
+			return;
+		}
+		key->task = copy_task(merger, key->task);
+		key->start = key->start ? copy_location(merger, key->start) : NULL;
+		key->from = copy_location(merger, key->from);
+		key->to = copy_location(merger, key->to);
+		key->event = merger->events[key->event];
+		key->window = merger->windows[key->window < part->windows->len ? key->window : 0];
+		profile_add_branch(merger->sum, &branch);
+	}
+}
+
 /* The sum of windows at 99 Hz and at 999 Hz has "99 Hz / 999 Hz", and claims neither alone. */
 static const char *merge_details(struct profile *sum, const char *known, const char *added)
 {
@@ -429,6 +457,7 @@ static bool merge(struct profile *sum, const struct profile *part,
 		return false;
 	merge_windows(&merger);
 	merge_samples(&merger, filter);
+	merge_branches(&merger, filter);
 	merge_histograms(&merger, filter);
 	if (profile_writing_bytes(sum) < limit_bytes) {
 		merge_listings(sum, part);
@@ -489,6 +518,22 @@ static bool move_to_first_window(struct sample_key *key, void *unused)
 	return true;
 }
 
+static bool move_branch_to_first_window(struct branch_key *key, void *unused)
+{
+	key->window = 0;
+	return true;
+}
+
+static bool drop_branch(struct branch_key *key, void *unused)
+{
+	return false;
+}
+
+void profile_drop_branches(struct profile *profile)
+{
+	profile_rekey_branches(profile, drop_branch, NULL);
+}
+
 void profile_join_windows(struct profile *profile)
 {
 	struct window span = windows_span(profile->windows);
@@ -498,15 +543,18 @@ void profile_join_windows(struct profile *profile)
 	g_array_set_size(profile->windows, 0);
 	profile_add_window(profile, span);
 	profile_rekey(profile, move_to_first_window, NULL);
+	profile_rekey_branches(profile, move_branch_to_first_window, NULL);
 }
 
-static struct profile *copy_window(const struct profile *whole, guint index, GPtrArray *samples)
+static struct profile *copy_window(const struct profile *whole, guint index, GPtrArray *samples,
+				   GPtrArray *branches)
 {
 	struct profile *copy = profile_create(whole->kind);
 	g_autoptr(GArray) windows = g_array_new(false, false, sizeof(struct window));
 	struct profile part = *whole;
 
 	part.samples = samples;
+	part.branches = branches;
 	part.windows =
 		g_array_append_val(windows, g_array_index(whole->windows, struct window, index));
 	memset(part.histograms, 0, sizeof(part.histograms));
@@ -519,23 +567,35 @@ static struct profile *copy_window(const struct profile *whole, guint index, GPt
 	return copy;
 }
 
+static GPtrArray *list_for_each_window(const struct profile *profile)
+{
+	GPtrArray *lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+
+	for (guint i = 0; i < profile->windows->len; i++)
+		g_ptr_array_add(lists, g_ptr_array_new());
+	return lists;
+}
+
 bool profile_for_each_window(const struct profile *profile,
 			     bool (*take)(const struct profile *window, void *context,
 					  GError **error),
 			     void *context, GError **error)
 {
-	g_autoptr(GPtrArray) lists =
-		g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
-
 	if (profile->windows->len < 2)
 		return take(profile, context, error);
-	for (guint i = 0; i < profile->windows->len; i++)
-		g_ptr_array_add(lists, g_ptr_array_new());
+
+	g_autoptr(GPtrArray) lists = list_for_each_window(profile);
+	g_autoptr(GPtrArray) branches = list_for_each_window(profile);
+
+	for (guint i = 0; i < profile->branches->len; i++)
+		g_ptr_array_add(branches->pdata[profile_branch(profile, i)->key.window],
+				profile->branches->pdata[i]);
 	for (guint i = 0; i < profile->samples->len; i++)
 		g_ptr_array_add(lists->pdata[profile_sample(profile, i)->key.window],
 				profile->samples->pdata[i]);
 	for (guint i = 0; i < lists->len; i++) {
-		struct profile *window = copy_window(profile, i, lists->pdata[i]);
+		struct profile *window =
+			copy_window(profile, i, lists->pdata[i], branches->pdata[i]);
 		bool taken = take(window, context, error);
 
 		profile_destroy(window);

@@ -35,6 +35,7 @@ bool profile_is_blank(const struct profile *profile);
 
 /* Replaces its windows by one that spans them, so that equal samples of different times merge. */
 void profile_join_windows(struct profile *profile);
+void profile_drop_branches(struct profile *profile);
 /* From the first known start to the last end of the struct windows; zeros if there is none. */
 struct window windows_span(const GArray *windows);
 

@@ -40,6 +40,7 @@ static const struct call {
 } calls[] = {
 	{ "on_sample", "sample_walker", "walk_at_sample" },
 	{ "on_any_sample", "sample_walker", "walk_at_sample" },
+	{ "on_branch_sample", "sample_walker", "walk_at_sample" },
 	{ "on_tracepoint", "hit_walker", "walk_at_hit" },
 	{ "on_switch", "switch_walker", "walk_at_switch" },
 	{ "on_waking", "waking_walker", "walk_at_waking" },

@@ -73,6 +73,18 @@ struct obstacle obstacle_to_memory_sampling(const struct machine *machine)
 	return machine->vendor == VENDOR_AMD ? obstacle_to_ibs(machine) : obstacle_to_pebs(machine);
 }
 
+struct obstacle obstacle_to_branches(const struct machine *machine)
+{
+	static const char cure[] =
+		"leave out -b: -f llvm-profile and -f bolt work from plain samples too";
+
+	if (machine->core_pmus->len && pmu_capability(machine->core_pmus->pdata[0], "branches"))
+		return (struct obstacle){};
+	if (is_virtual(machine))
+		return (struct obstacle){ "this virtual machine has no branch records", cure };
+	return (struct obstacle){ "the kernel found no branch records in this CPU", cure };
+}
+
 struct obstacle obstacle_to_events(const struct machine *machine, bool whole_cpu, bool kernel_mode)
 {
 	int64_t paranoid = machine_sysctl(machine, "perf_event_paranoid", 2);

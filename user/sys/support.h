@@ -12,6 +12,12 @@ struct obstacle {
 struct obstacle obstacle_to_counters(const struct machine *machine);
 /* PEBS on Intel and IBS on AMD, as far as memory sampling needs them. */
 struct obstacle obstacle_to_memory_sampling(const struct machine *machine);
+/* Intel's LBR, and AMD's LBRv2 or BRS. */
+struct obstacle obstacle_to_branches(const struct machine *machine);
+/* The only event that has branch records on Zen 3. */
+#define BRS_EVENT "branch-brs"
+/* What records a trace that `report` can decode. */
+#define PT_COMMAND "perf record -e intel_pt//u -- COMMAND"
 /* For events that follow a task of ours or, if whole_cpu, everything on a CPU. */
 struct obstacle obstacle_to_events(const struct machine *machine, bool whole_cpu, bool kernel_mode);
 

@@ -34,6 +34,10 @@ static void each_lack_of_hardware_has_its_cause(void **state)
 	assert_finding(fake_machine(FAKE_NO_PEBS), "PEBS", HEALTH_LIMITED, "pass PEBS through");
 	assert_finding(fake_machine(FAKE_NO_PEBS), "Intel PT", HEALTH_NEUTRAL, "hypervisor hides");
 	assert_finding(fake_machine(FAKE_SKYLAKE), "Intel PT", HEALTH_NEUTRAL, "present");
+	assert_finding(fake_machine(FAKE_SKYLAKE), "branch records", HEALTH_GOOD, "32 with each");
+	assert_finding(fake_machine(FAKE_ZEN3), "branch records", HEALTH_GOOD, "of branch-brs");
+	assert_finding(fake_machine(FAKE_NO_PEBS), "branch records", HEALTH_NEUTRAL,
+		       "has no branch");
 	assert_finding(fake_machine(FAKE_NEHALEM), "PEBS", HEALTH_LIMITED, "loads only");
 	assert_finding(fake_machine(FAKE_IBS_OFF), "IBS", HEALTH_LIMITED, "off in the firmware");
 	assert_finding(fake_machine(FAKE_ZEN4), "IBS", HEALTH_GOOD, "loads and stores");

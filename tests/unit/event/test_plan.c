@@ -62,6 +62,31 @@ static void assert_pebs(const struct event *event, uint64_t config, int precise)
 	assert_true(event->source == SOURCE_PEBS && event->patched_ip);
 }
 
+static void branch_records_come_with_an_event_that_has_them(void **state)
+{
+	faked = fake_machine(FAKE_SKYLAKE);
+	RECORD("cycles,cpu-clock", .branches = true);
+	assert_true(event_has_branches(nth(0)) && !event_has_branches(nth(1)));
+	assert_int_equal(nth(0)->attr.branch_sample_type, PERF_SAMPLE_BRANCH_ANY);
+	RECORD("cpu-clock", .branches = true);
+	assert_refused("only the CPU's own counters");
+	faked = fake_machine(FAKE_ZEN4);
+	RECORD(NULL, .branches = true);
+	assert_true(event_has_branches(nth(0)) && nth(0)->attr.freq);
+	RECORD("cycles:p", .branches = true);
+	assert_refused("only the CPU's own counters");
+	faked = fake_machine(FAKE_ZEN3);
+	RECORD(NULL, .branches = true);
+	assert_true(event_has_branches(nth(0)) && nth(0)->attr.config == 0xc4);
+	RECORD("cycles", .branches = true);
+	assert_refused("only for branch-brs");
+	RECORD(NULL, .branches = true, .frequency_hz = 99);
+	assert_refused("leave out -e and -F");
+	faked = fake_machine(FAKE_NO_PMU);
+	RECORD(NULL, .branches = true);
+	assert_refused("this virtual machine has no branch records; leave out -b");
+}
+
 static void record_takes_cycles_else_the_timer(void **state)
 {
 	faked = fake_machine(FAKE_SKYLAKE);
@@ -266,6 +291,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(record_takes_cycles_else_the_timer),
+		cmocka_unit_test(branch_records_come_with_an_event_that_has_them),
 		cmocka_unit_test(the_kernels_rate_limit_is_respected),
 		cmocka_unit_test(pebs_samples_loads_and_stores),
 		cmocka_unit_test(the_aux_event_leads_the_loads_of_big_cores),

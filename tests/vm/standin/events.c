@@ -63,6 +63,7 @@ static const struct counter {
 
 static const struct event_kind *const cycles = &generic_counters[0].kind;
 static const struct event_kind other_raw = { "raw", 1 };
+static const struct event_kind taken_branches = { "branch-brs", 300 };
 static const struct event_kind loads_aux = { "mem-loads-aux", 0 };
 static const struct event_kind loads = { "mem-loads", 0, LOAD_ROWS };
 static const struct event_kind stores = { "mem-stores", 0, STORE_ROWS };
@@ -113,6 +114,8 @@ static const struct event_kind *find_raw(u64 config, const struct model *model)
 		return &stores;
 	if (code == LOADS_PAST_L3_CODE && model->family == INTEL)
 		return &loads_past_l3;
+	if (code == AMD_TAKEN_BRANCHES_CODE && model->has_brs)
+		return &taken_branches;
 	if (code == LOADS_AUX_CODE)
 		return &loads_aux;
 	for (i = 0; i < ARRAY_SIZE(generic_counters); i++)
@@ -217,7 +220,7 @@ static int event_init(struct perf_event *event)
 
 	error = is_ibs ? init_ibs_event(event) : init_core_event(event);
 	if (!error && has_branch_stack(event))
-		error = -EOPNOTSUPP;
+		error = branches_check(event);
 	if (!error && count_in_group(event, NULL) > pmu->counters)
 		error = -EINVAL;
 	if (error) {

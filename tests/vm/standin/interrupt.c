@@ -163,6 +163,8 @@ static void emit(struct perf_event *event, struct pt_regs *interrupt, const stru
 		if (kind_of(event)->rows != NO_ROWS)
 			fill_memory_fields(&data, event, row);
 	}
+	if (has_branch_stack(event))
+		branches_fill(&data, event, row->ip);
 	if (row->in_guest)
 		current->flags |= PF_VCPU;
 	/* perf throttles the event. Its counter then stands still until perf's next tick. */

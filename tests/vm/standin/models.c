@@ -22,6 +22,7 @@ static const struct model skylake = {
 	INTEL_CORE("cpu", "skylake", 3),
 	.loads_code = 0x01cd,
 	.stores_code = 0x82d0,
+	.branch_depth = 32,
 };
 
 static const struct model skylake_without_pebs = { INTEL_CORE("cpu", "skylake", 0) };
@@ -59,6 +60,14 @@ static const struct model zen = {
 	.caps = TEXTS({ "max_precise", "0" }),
 };
 
+static const struct model zen3 = {
+	.name = "cpu",
+	.family = AMD,
+	.caps = TEXTS({ "max_precise", "0" }),
+	.branch_depth = 16,
+	.has_brs = true,
+};
+
 static const struct model zen3_ibs = { .name = "ibs_op", .family = IBS };
 
 static const struct model zen4_ibs = {
@@ -77,7 +86,7 @@ static const struct machine {
 	{ "loads-only", { &nehalem } },
 	{ "counters", { &skylake_without_pebs } },
 	{ "ibs", { &zen, &zen4_ibs } },
-	{ "ibs-zen3", { &zen, &zen3_ibs } },
+	{ "ibs-zen3", { &zen3, &zen3_ibs } },
 	{ "amd-counters", { &zen } },
 };
 
@@ -148,6 +157,10 @@ static void describe_in_sysfs(struct standin_pmu *pmu)
 	add_memory_alias(pmu, "mem-stores", model->stores_code, false);
 	if (model->needs_aux)
 		add_file(&pmu->events, "mem-loads-aux", "event=0x03,umask=0x82");
+	if (model->has_brs)
+		add_file(&pmu->events, "branch-brs", "event=0xc4");
+	if (model->branch_depth)
+		add_file(&pmu->caps, "branches", model->branch_depth == 16 ? "16" : "32");
 
 	*group++ = fill_folder(&pmu->top, NULL, NULL);
 	*group++ = fill_folder(&pmu->format, "format", formats[model->family]);
@@ -213,6 +226,7 @@ static int add_machine(const struct machine *machine)
 		return error;
 	proc_folder = proc_mkdir("standin", NULL);
 	rows_init(proc_folder);
+	branches_init(proc_folder);
 	ledger_init(proc_folder);
 
 	for (i = 0; !error && i < MAX_PMUS && machine->models[i]; i++)

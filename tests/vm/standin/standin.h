@@ -6,6 +6,7 @@
  *   events.c     opening, scheduling and counting events, with the real drivers' refusals
  *   interrupt.c  the timer that plays the interrupt, and the samples that it hands to perf
  *   rows.c       the memory accesses to report, as programs feed them in
+ *   branches.c   the branch records to report, likewise
  *   ledger.c     the record of what was opened and emitted, against which tests hold a profiler
  */
 #ifndef STANDIN_H
@@ -25,6 +26,7 @@
 #define LOADS_AUX_CODE 0x8203
 #define LOADS_PAST_L3_CODE 0x20d1
 #define ATOM_STORES_CODE 0x06d0
+#define AMD_TAKEN_BRANCHES_CODE 0xc4
 #define IBS_COUNT_OPS BIT_ULL(19)
 
 struct sysfs_text {
@@ -47,6 +49,8 @@ struct model {
 	u64 loads_code; /* 0: no such event */
 	u64 stores_code;
 	bool needs_aux;
+	int branch_depth; /* 16 or 32; 0 without branch records */
+	bool has_brs;
 };
 
 #define MAX_FILES 16
@@ -110,6 +114,10 @@ void rows_init(struct proc_dir_entry *folder);
 void rows_exit(void);
 bool rows_take_fed(enum standin_mode mode, struct standin_row *row);
 bool rows_take_background(struct standin_row *row);
+
+void branches_init(struct proc_dir_entry *folder);
+int branches_check(const struct perf_event *event);
+void branches_fill(struct perf_sample_data *data, struct perf_event *event, unsigned long ip);
 
 void ledger_init(struct proc_dir_entry *folder);
 void ledger_note_open(const struct perf_event *event, int error);

@@ -77,6 +77,7 @@ static void make_coarse(struct profile *profile)
 {
 	g_ptr_array_set_size(profile->listings, 0);
 	g_ptr_array_set_size(profile->layouts, 0);
+	profile_drop_branches(profile);
 	profile_rekey(profile, keep_coarse_labels, profile);
 	rename_events(profile);
 }

@@ -103,24 +103,29 @@ static bool inflate_record(struct container *container, struct record record, GE
 }
 
 /* Two kinds of record are followed by data that their size leaves out. */
-static uint64_t skip_payload(struct container *container, struct record record)
+static uint64_t payload_size(struct record record)
 {
-	uint64_t size = 0;
-
 	if (record.header.type == RECORD_TRACING_DATA)
-		size = cursor_u32(&record.body);
-	if (record.header.type == RECORD_AUXTRACE) {
-		size = cursor_u64(&record.body);
-		container->reader->skipped_trace = true;
+		return cursor_u32(&record.body);
+	return record.header.type == RECORD_AUXTRACE ? cursor_u64(&record.body) : 0;
+}
+
+static bool read_payload(struct container *container, uint64_t size, bool is_trace, GError **error)
+{
+	struct container_reader *reader = container->reader;
+	FILE *stream = container->stream;
+
+	while (size && !reader->damage) {
+		struct trace_bytes part = { container->body, 0, fileno(stream), ftello(stream) };
+
+		part.size = fread(container->body, 1, MIN(size, MAX_RECORD_BYTES), stream);
+		size -= part.size;
+		if (!part.size)
+			reader->damage = CUT_OFF;
+		else if (is_trace && !reader->take_trace(&part, reader->context, error))
+			return false;
 	}
-	for (uint64_t left = size, part; left; left -= part) {
-		part = fread(container->body, 1, MIN(left, MAX_RECORD_BYTES), container->stream);
-		if (!part) {
-			container->reader->damage = CUT_OFF;
-			break;
-		}
-	}
-	return size;
+	return true;
 }
 
 /* A size of 0 means: to the end of the stream. */
@@ -154,7 +159,12 @@ static bool read_records(struct container *container, uint64_t size, GError **er
 		if (compressed ? !inflate_record(container, record, error)
 			       : !reader->take(&record, reader->context, error))
 			return false;
-		done += record.header.size + skip_payload(container, record);
+
+		uint64_t payload = payload_size(record);
+
+		if (!read_payload(container, payload, record.header.type == RECORD_AUXTRACE, error))
+			return false;
+		done += record.header.size + payload;
 	}
 	return true;
 }

@@ -147,7 +147,7 @@ void deferred_chains_add_frames(struct deferred_chains *chains, const struct rec
 	uint64_t cookie = cursor_u64(&body), count = cursor_u64(&body);
 	struct cursor frames = cursor_split(&body, MIN(count, UINT32_MAX) * sizeof(uint64_t));
 	struct request *request =
-		find_request(chains, cookie, record_tid(chains->recording, record));
+		find_request(chains, cookie, record_origin(chains->recording, record).tid);
 
 	/* Each event that asked gets a copy. */
 	if (request->frames || !frames.left)

@@ -9,10 +9,10 @@
 #include "input/perfdata/events.h"
 #include "input/perfdata/order.h"
 #include "input/perfdata/places.h"
+#include "input/perfdata/traces.h"
 #include "mem/naming.h"
 #include "symbol/skid.h"
 #include "symbol/symbolizer.h"
-#include "sys/cpus.h"
 
 #define SYMBOL_BYTES (1024UL << 20)
 #define LOST_BY_BPF_FILTER (1 << 15)
@@ -24,6 +24,7 @@ struct import {
 	struct record_order order;
 	struct places places;
 	struct deferred_chains *deferred;
+	struct traces *traces;
 	GHashTable *event_indexes; /* from a recorded event to its index in the profile, plus one */
 	GHashTable *group_counts;  /* by id: a member's count at the last sample */
 	GHashTable *access_rules;  /* from a recorded event to its struct access_rule */
@@ -35,24 +36,6 @@ struct import {
 	uint64_t lost_records; /* as the kernel reported them along the way */
 	uint64_t lost_in_all;  /* the same losses, as perf read them at the end */
 };
-
-static const struct task *task_of(struct import *import, const struct recorded_sample *sample)
-{
-	const struct processes *processes = import->places.processes;
-	const char *comm = processes_comm(processes, sample->tid);
-	char number[16];
-
-	if (!(sample->event->attr.sample_type & PERF_SAMPLE_TID))
-		return NULL;
-	if (!comm) {
-		g_snprintf(number, sizeof(number), ":%d", (int)sample->tid);
-		comm = number;
-	}
-	return profile_task(import->places.profile,
-			    &(struct task){ sample->pid, sample->tid, comm,
-					    processes_comm(processes, sample->pid),
-					    processes_cgroup(processes, sample->cgroup) });
-}
 
 static struct access_rule access_rule_of(struct import *import, const struct recorded_event *event)
 {
@@ -101,17 +84,25 @@ static void classify(struct import *import, const struct recorded_sample *sample
 		places_find_object(&import->places, sample, key);
 }
 
+/* -1 if the profile has too many. */
+static int index_of_event(struct import *import, const struct recorded_event *event)
+{
+	int index = GPOINTER_TO_INT(g_hash_table_lookup(import->event_indexes, event)) - 1;
+
+	if (index < 0) {
+		index = recorded_event_add(&import->recording, event, import->places.profile);
+		g_hash_table_insert(import->event_indexes, (void *)event,
+				    GINT_TO_POINTER(index + 1));
+	}
+	return index;
+}
+
 static void add_for_event(struct import *import, const struct recorded_event *event,
 			  struct sample_key key, struct sample_values values)
 {
 	struct profile *profile = import->places.profile;
-	int index = GPOINTER_TO_INT(g_hash_table_lookup(import->event_indexes, event)) - 1;
+	int index = index_of_event(import, event);
 
-	if (index < 0) {
-		index = recorded_event_add(&import->recording, event, profile);
-		g_hash_table_insert(import->event_indexes, (void *)event,
-				    GINT_TO_POINTER(index + 1));
-	}
 	if (index < 0) {
 		tally_add(profile->accounting.lost, "too-many-events", 1);
 		return;
@@ -150,17 +141,15 @@ static void add_sample(const struct recorded_sample *sample, void *context)
 	struct accounting *accounting = &import->places.profile->accounting;
 	uint64_t shown_before = accounting->shown;
 	const struct perf_event_attr *attr = &sample->event->attr;
-	struct sample_key key = { .task = task_of(import, sample) };
+	struct sample_key key = {};
 	struct sample_values values = { .samples = 1, .weight = sample->period };
 
 	if (!values.weight && !attr->freq)
 		values.weight = attr->sample_period;
-	if (import->places.detail->cpus && attr->sample_type & PERF_SAMPLE_CPU &&
-	    sample->cpu < CPUS_MAX) {
-		key.cpu_plus_one = sample->cpu + 1;
-		key.node_plus_one = GPOINTER_TO_UINT(g_hash_table_lookup(
-			import->recording.cpu_nodes, GUINT_TO_POINTER(sample->cpu)));
-	}
+	if (attr->sample_type & PERF_SAMPLE_TID)
+		key.task = places_task(&import->places, sample->pid, sample->tid, sample->cgroup);
+	if (attr->sample_type & PERF_SAMPLE_CPU)
+		places_set_cpu(&import->places, &import->recording, sample->cpu, &key);
 
 	const char *cut = places_find_stack(&import->places, sample, &key);
 
@@ -169,6 +158,9 @@ static void add_sample(const struct recorded_sample *sample, void *context)
 		add_for_group(import, sample, key, values);
 	else
 		add_for_event(import, sample->event, key, values);
+	if (sample->branches.left && index_of_event(import, sample->event) >= 0)
+		places_add_branches(&import->places, sample, key.task,
+				    index_of_event(import, sample->event));
 	if (cut)
 		tally_add(accounting->incomplete, cut, accounting->shown - shown_before);
 	if (!import->first_time || sample->time < import->first_time)
@@ -219,6 +211,7 @@ static void apply_record(const struct record *record, void *context)
 	uint32_t type = record->header.type;
 	struct recorded_sample sample;
 
+	traces_add_sideband(import->traces, record);
 	if (type == PERF_RECORD_LOST || type == PERF_RECORD_LOST_SAMPLES)
 		add_loss(import, record);
 	else if (type == PERF_RECORD_THROTTLE)
@@ -266,11 +259,17 @@ static bool take_record(const struct record *record, void *context, GError **err
 	if (record->header.type == RECORD_FINISHED_ROUND)
 		record_order_end_round(&import->order);
 	if (record->header.type >= RECORD_ATTR)
-		return recording_add_record(&import->recording, record, error);
+		return recording_add_record(&import->recording, record, error) &&
+		       traces_describe(import->traces, record, error);
 	if (record->header.type == PERF_RECORD_SAMPLE && !import->has_kind)
 		choose_kind(import);
 	record_order_add(&import->order, record, record_time(&import->recording, record));
 	return check_regions(import, error);
+}
+
+static bool take_trace(const struct trace_bytes *bytes, void *context, GError **error)
+{
+	return traces_add_bytes(((struct import *)context)->traces, bytes, error);
 }
 
 static void name_all(struct import *import)
@@ -281,7 +280,7 @@ static void name_all(struct import *import)
 
 	symbolizer_name(symbolizer, profile);
 	skid_resolve(profile);
-	if (profile->kind == PROFILE_MEMORY)
+	if (profile->kind == PROFILE_MEMORY || import->places.detail->listings)
 		data_name(profile, import->places.detail, symbolizer);
 	binaries_account(import->places.binaries);
 }
@@ -317,11 +316,6 @@ static void describe(struct import *import, const char *path, const struct conta
 		       reader->damage);
 		profile_add_note(profile, "The recording is incomplete: %s.", reader->damage);
 	}
-	if (reader->skipped_trace)
-		notice("%s has a hardware trace, which only perf can decode; 'perf inject "
-		       "--itrace' "
-		       "turns it into samples",
-		       path);
 }
 
 static void tell_what_was_not_understood(const struct import *import, const char *path)
@@ -345,7 +339,7 @@ static void tell_what_was_not_understood(const struct import *import, const char
 
 static bool read_all(struct import *import, FILE *stream, const char *path, GError **error)
 {
-	struct container_reader reader = { take_record, import };
+	struct container_reader reader = { take_record, take_trace, import };
 	struct profile *profile = import->places.profile;
 	struct accounting *accounting = &profile->accounting;
 
@@ -357,7 +351,8 @@ static bool read_all(struct import *import, FILE *stream, const char *path, GErr
 	choose_kind(import);
 	record_order_flush(&import->order);
 	deferred_chains_flush(import->deferred);
-	if (!check_regions(import, error))
+	if (!check_regions(import, error) ||
+	    !traces_decode(import->traces, path, &import->first_time, &import->last_time, error))
 		return false;
 	input_account_for_all(profile);
 	tally_add(accounting->lost, "perf-buffer-full",
@@ -389,12 +384,14 @@ struct profile *perfdata_read(FILE *stream, const char *path, const struct input
 	import.access_rules = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	import.group_counts = g_hash_table_new(word_hash, NULL);
 	import.deferred = deferred_chains_create(&import.recording, add_sample, &import);
+	import.traces = traces_create(&import.recording, &import.places);
 	recording_init(&import.recording);
 	record_order_init(&import.order, apply_record, &import);
 
 	bool read = read_all(&import, stream, path, error);
 
 	record_order_deinit(&import.order);
+	traces_destroy(import.traces);
 	deferred_chains_destroy(import.deferred);
 	recording_deinit(&import.recording);
 	g_hash_table_unref(import.group_counts);

@@ -2,8 +2,36 @@
 
 #include "elf/symbols.h"
 #include "mem/places.h"
+#include "sys/cpus.h"
 
 #define WORD sizeof(uint64_t)
+#define BRANCH_MISPREDICTED 1
+
+const struct task *places_task(const struct places *places, uint32_t pid, uint32_t tid,
+			       uint64_t cgroup)
+{
+	const struct processes *processes = places->processes;
+	const char *comm = processes_comm(processes, tid);
+	char number[16];
+
+	if (!comm) {
+		g_snprintf(number, sizeof(number), ":%d", (int)tid);
+		comm = number;
+	}
+	return profile_task(places->profile,
+			    &(struct task){ pid, tid, comm, processes_comm(processes, pid),
+					    processes_cgroup(processes, cgroup) });
+}
+
+void places_set_cpu(const struct places *places, const struct recording *recording, uint32_t cpu,
+		    struct sample_key *key)
+{
+	if (!places->detail->cpus || cpu >= CPUS_MAX)
+		return;
+	key->cpu_plus_one = cpu + 1;
+	key->node_plus_one =
+		GPOINTER_TO_UINT(g_hash_table_lookup(recording->cpu_nodes, GUINT_TO_POINTER(cpu)));
+}
 
 static bool is_kernel(uint64_t address)
 {
@@ -94,6 +122,23 @@ static const struct location *locate_walked(const struct places *places, uint32_
 				FRAME_FILE_OFFSET(frame));
 }
 
+static void walk_from(const struct places *places, const struct recorded_sample *sample,
+		      struct user_registers registers, struct walk *walk)
+{
+	struct saved_stack stack = {
+		.arch = sample->arch->unwinding,
+		.registers = registers,
+		.start = registers.general[sample->arch->unwinding->stack_pointer],
+		.bytes = sample->stack.at,
+		.size = sample->stack.left,
+		.find_mapping = find_code,
+		.find_file = find_table,
+		.context = &(struct walked){ places, sample->pid },
+	};
+
+	saved_stack_unwind(&stack, walk);
+}
+
 static void unwind_copied_stack(const struct places *places, const struct recorded_sample *sample,
 				struct sample_key *key)
 {
@@ -101,19 +146,9 @@ static void unwind_copied_stack(const struct places *places, const struct record
 	if (!sample->arch)
 		return;
 
-	struct saved_stack stack = {
-		.arch = sample->arch->unwinding,
-		.registers = recorded_registers(sample, sample->arch->unwinding),
-		.bytes = sample->stack.at,
-		.size = sample->stack.left,
-		.find_mapping = find_code,
-		.find_file = find_table,
-		.context = &(struct walked){ places, sample->pid },
-	};
 	struct walk walk;
 
-	stack.start = stack.registers.general[stack.arch->stack_pointer];
-	saved_stack_unwind(&stack, &walk);
+	walk_from(places, sample, recorded_registers(sample, sample->arch->unwinding), &walk);
 	key->truncated = walk.end != STACK_WHOLE;
 	for (uint32_t i = walk.depth; i-- > 0;)
 		key->stack = profile_stack(places->profile, key->stack,
@@ -216,6 +251,47 @@ static void add_chain(struct places *places, uint32_t pid, struct cursor chain, 
 	}
 }
 
+/* Whether the unwind data says that the code at this address has no caller. */
+static bool is_root(const struct places *places, const struct recorded_sample *sample,
+		    uint64_t address)
+{
+	struct walk walk;
+
+	if (!sample->arch)
+		return false;
+	walk_from(places, sample, (struct user_registers){ .pc = address }, &walk);
+	return walk.end == STACK_WHOLE && walk.depth == 1;
+}
+
+/* Where the thread was in user code; 0 if the sample does not say. */
+static uint64_t user_address(const struct recorded_sample *sample)
+{
+	for (size_t i = 0; i + 1 < sample->chain.left / WORD; i++)
+		if (chain_entry(sample->chain, i) == PERF_CONTEXT_USER)
+			return chain_entry(sample->chain, i + 1);
+	return is_kernel(sample->ip) ? 0 : sample->ip;
+}
+
+/* The CPU keeps only the latest calls, and none from before the recording. False if it lacks any.
+ */
+static bool add_recorded_calls(struct places *places, const struct recorded_sample *sample,
+			       struct sample_key *key)
+{
+	uint64_t outermost = 0;
+
+	for (size_t i = sample_branch_count(sample) + 1; i-- > 0;) {
+		uint64_t address = i ? sample_branch(sample, i - 1).from : user_address(sample);
+
+		outermost = outermost ?: address;
+		if (address)
+			key->stack =
+				profile_stack(places->profile, key->stack,
+					      locate_recent(places, sample->pid,
+							    PERF_RECORD_MISC_USER, address, false));
+	}
+	return !outermost || is_root(places, sample, outermost);
+}
+
 static const char *add_callers(struct places *places, const struct recorded_sample *sample,
 			       struct sample_key *key)
 {
@@ -223,6 +299,11 @@ static const char *add_callers(struct places *places, const struct recorded_samp
 	bool copied = sample->registers.left && sample->stack.left;
 	bool whole = cut_at_unknown_marker(&chain);
 
+	if (whole && !copied && sample_has_call_stack(sample)) {
+		whole = add_recorded_calls(places, sample, key);
+		add_chain(places, sample->pid, chain, PERF_RECORD_MISC_CPUMODE_UNKNOWN, true, key);
+		return whole ? NULL : CUT_BY_LBR;
+	}
 	if (whole && copied) {
 		unwind_copied_stack(places, sample, key);
 	} else if (whole) {
@@ -252,6 +333,36 @@ const char *places_find_stack(struct places *places, const struct recorded_sampl
 		key->flags |= ACCESS_SKIDDED;
 	}
 	return cut;
+}
+
+void places_add_branches(struct places *places, const struct recorded_sample *sample,
+			 const struct task *task, uint32_t event)
+{
+	/* With a filter, as of `perf record -j any_call`, other branches lie between those
+	 * recorded. */
+	bool has_all = sample->event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_ANY;
+	const struct location *start = NULL;
+
+	if (!places->detail->branches || sample_has_call_stack(sample))
+		return;
+	for (size_t i = sample_branch_count(sample); i-- > 0;) {
+		struct recorded_branch recorded = sample_branch(sample, i);
+		struct branch branch = { { task, start, .event = event },
+					 1,
+					 recorded.flags & BRANCH_MISPREDICTED };
+
+		start = NULL;
+		/* The CPU has had too few branches to fill it. */
+		if (!recorded.from && !recorded.to)
+			continue;
+		branch.key.from =
+			locate_recent(places, sample->pid, PERF_RECORD_MISC_CPUMODE_UNKNOWN,
+				      recorded.from, false);
+		branch.key.to = locate_recent(places, sample->pid, PERF_RECORD_MISC_CPUMODE_UNKNOWN,
+					      recorded.to, false);
+		profile_add_branch(places->profile, &branch);
+		start = has_all ? branch.key.to : NULL;
+	}
 }
 
 /* False if the offset is in no segment. Offsets that will not be shown are merged here. */

@@ -1,4 +1,4 @@
-/* Where a recorded sample was: its stack, and its data object. */
+/* Where a recorded sample was: its task, its stack, its branches and its data object. */
 #pragma once
 
 #include "input/perfdata/processes.h"
@@ -26,6 +26,13 @@ struct places {
 
 #define CUT_AT_UNKNOWN_MARKER "unknown-context-marker"
 #define CUT_WITHOUT_USER_CHAIN "deferred-chain-missing"
+#define CUT_BY_LBR "lbr-calls-missing"
+
+const struct task *places_task(const struct places *places, uint32_t pid, uint32_t tid,
+			       uint64_t cgroup);
+/* Sets the key's CPU and node, if they will be shown. */
+void places_set_cpu(const struct places *places, const struct recording *recording, uint32_t cpu,
+		    struct sample_key *key);
 
 /*
  * Sets the key's stack, and whether it is cut. A copied stack is unwound as a live one would be.
@@ -33,6 +40,9 @@ struct places {
  */
 const char *places_find_stack(struct places *places, const struct recorded_sample *sample,
 			      struct sample_key *key);
+/* Adds its branch records to the profile, unless they are a call stack or will not be shown. */
+void places_add_branches(struct places *places, const struct recorded_sample *sample,
+			 const struct task *task, uint32_t event);
 /* Sets the key's object, nameless as mem/naming.h describes, and the offset in it. */
 void places_find_object(const struct places *places, const struct recorded_sample *sample,
 			struct sample_key *key);

@@ -1,7 +1,6 @@
 #include "input/perfdata/sample.h"
 
 #define WORD sizeof(uint64_t)
-#define BRANCH_WORDS 3
 #define BRANCH_HAS_COUNTERS (1UL << 19)
 
 static size_t words_of(uint64_t sample_type, uint64_t fields)
@@ -64,14 +63,28 @@ uint64_t record_time(const struct recording *recording, const struct record *rec
 						    PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER));
 }
 
-uint32_t record_tid(const struct recording *recording, const struct record *record)
+struct record_origin record_origin(const struct recording *recording, const struct record *record)
 {
 	const struct recorded_event *event = event_of(recording, record);
 	uint64_t type = event && event->attr.sample_id_all ? event->attr.sample_type : 0;
-	size_t after = words_of(type, PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
-					      PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER);
+	size_t after_cpu = words_of(type, PERF_SAMPLE_IDENTIFIER);
+	size_t after_ids =
+		after_cpu + words_of(type, PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
+						   PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU);
+	uint64_t ids = type & PERF_SAMPLE_TID ? word_from_end(record->body, after_ids) : 0;
 
-	return type & PERF_SAMPLE_TID ? word_from_end(record->body, after) >> 32 : 0;
+	return (struct record_origin){ ids, ids >> 32,
+				       type & PERF_SAMPLE_CPU
+					       ? word_from_end(record->body, after_cpu)
+					       : UINT32_MAX };
+}
+
+struct recorded_branch sample_branch(const struct recorded_sample *sample, size_t index)
+{
+	struct recorded_branch branch;
+
+	memcpy(&branch, sample->branches.at + index * sizeof(branch), sizeof(branch));
+	return branch;
 }
 
 /* A count that could overflow the product fails, like any other that is too large. */
@@ -100,12 +113,16 @@ static struct cursor take_counts(struct cursor *body, uint64_t format)
 	return format & PERF_FORMAT_ID ? group : (struct cursor){};
 }
 
-static void skip_branches(struct cursor *body, uint64_t branch_type)
+static struct cursor take_branches(struct cursor *body, uint64_t branch_type)
 {
 	uint64_t count = cursor_u64(body);
 
 	take_words(body, words_of(branch_type, PERF_SAMPLE_BRANCH_HW_INDEX), 1);
-	take_words(body, count, BRANCH_WORDS + words_of(branch_type, BRANCH_HAS_COUNTERS));
+
+	struct cursor branches = take_words(body, count, sizeof(struct recorded_branch) / WORD);
+
+	take_words(body, count, words_of(branch_type, BRANCH_HAS_COUNTERS));
+	return branches;
 }
 
 static struct cursor take_registers(struct cursor *body, uint64_t mask, uint64_t *abi)
@@ -164,9 +181,11 @@ bool sample_parse(const struct recording *recording, const struct record *record
 	if (type & PERF_SAMPLE_RAW)
 		cursor_take(&body, cursor_u32(&body));
 	if (type & PERF_SAMPLE_BRANCH_STACK)
-		skip_branches(&body, attr->branch_sample_type);
+		sample->branches = take_branches(&body, attr->branch_sample_type);
 	if (type & PERF_SAMPLE_REGS_USER)
 		sample->registers = take_registers(&body, attr->sample_regs_user, &abi);
+	if (sample_has_call_stack(sample))
+		sample->arch = recording->arch;
 	if (abi && recording->arch)
 		sample->arch =
 			arch_of_process(recording->arch, abi == PERF_SAMPLE_REGS_ABI_32 ? 4 : 8);

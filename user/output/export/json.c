@@ -6,6 +6,7 @@
 #include "analysis/summary.h"
 #include "base/quantity.h"
 #include "findings/findings.h"
+#include "output/common/branch_list.h"
 #include "output/common/records.h"
 #include "output/export/writers.h"
 
@@ -137,6 +138,45 @@ static void write_stacks(struct records records, const struct profile *profile,
 	fputc(']', records.stream);
 }
 
+/* As "from_module", "from_address" and so on. */
+static void write_branch_end(struct records *records, const char *const *names,
+			     const struct location *location)
+{
+	static const struct source_line unnamed;
+	const struct source_line *line = location->line_count ? location->lines : &unnamed;
+	g_autofree char *address = g_strdup_printf("0x%" PRIx64, location->address);
+
+	records_text(records, names[0], location->module ? location->module->path : NULL);
+	records_text(records, names[1], address);
+	records_text(records, names[2], line->function);
+	records_text(records, names[3], line->file);
+	if (line->line)
+		records_count(records, names[4], line->line);
+	else
+		records_number(records, names[4], NULL);
+}
+
+#define END_NAMES(end)                                                                             \
+	((const char *[]){ end "_module", end "_address", end "_function", end "_file",            \
+			   end "_line" })
+
+static void write_branches(struct records records, const struct profile *profile)
+{
+	g_autoptr(GArray) rows = branch_rows_by_instruction(profile);
+
+	for (guint i = 0; i < rows->len; i++) {
+		const struct branch_row *row = &g_array_index(rows, struct branch_row, i);
+
+		records_text(&records, "event", event_or_default(profile, row->event)->name);
+		write_branch_end(&records, END_NAMES("from"), row->from);
+		write_branch_end(&records, END_NAMES("to"), row->to);
+		records_count(&records, "taken", row->count);
+		records_count(&records, "mispredicted", row->mispredicted);
+		records_end(&records);
+	}
+	fputc(']', records.stream);
+}
+
 static void write_facts(const struct profile *profile, FILE *stream)
 {
 	g_autoptr(GList) names =
@@ -171,6 +211,8 @@ bool json_write(const struct profile *profile, const struct view *view, FILE *st
 		write_levels(begin_array("levels", view, stream), profile);
 	else
 		write_stacks(begin_array("stacks", view, stream), profile, view);
+	if (profile->branches->len)
+		write_branches(begin_array("branches", view, stream), profile);
 
 	struct records rows = begin_array("rows", view, stream);
 

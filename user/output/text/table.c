@@ -5,6 +5,7 @@
 #include "analysis/measure.h"
 #include "analysis/summary.h"
 #include "analysis/wait_list.h"
+#include "output/text/branch_table.h"
 #include "output/text/data_views.h"
 #include "profile/waits.h"
 
@@ -213,5 +214,6 @@ bool table_write(const struct profile *profile, const struct view *view, FILE *s
 		memory_table_write(profile, view, stream);
 	else
 		stack_table_write(profile, view, stream);
+	branch_table_write(profile, view, stream);
 	return true;
 }
