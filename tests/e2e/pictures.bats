@@ -66,6 +66,16 @@ setup_file() {
 	[[ $(grep -oi '</script' "$PICTURES/names.html" | wc -l) == 2 ]]
 }
 
+@test "pictures say why names are missing, and what to do" {
+	require_root
+	cd "$BATS_TEST_TMPDIR"
+	strip -o stripped "$ROOT/build/views/book"
+	"$HOTMAP" record -F 999 -o run.svg -o run.html -- ./stripped 0.2
+	grep -q 'no function name: [^"]*/stripped had no symbols; install its debug package' run.html
+	grep -q '% of the samples have no function name' run.svg
+	run -1 grep -q 'no function name' "$PICTURES"/shop.{svg,html}
+}
+
 @test "--since and --until cut inside files, and offsets count from the earliest" {
 	cd "$PICTURES"
 	count() {

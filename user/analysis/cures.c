@@ -209,8 +209,9 @@ static char *file_cure(const struct gaps *gaps, const struct accounting *account
 	if (failure)
 		return g_strdup_printf("%s %s", path, failure);
 	if (!gaps->is_live)
-		return g_strdup_printf("%s had no symbols; give its debug file or unstripped build "
-				       "with --debug-file, or set DEBUGINFOD_URLS",
+		return g_strdup_printf("%s had no symbols; install its debug package and sample "
+				       "again, give 'hotmap report' its debug file or unstripped "
+				       "build with --debug-file, or set DEBUGINFOD_URLS",
 				       path);
 
 	g_autofree char *package = debug_package_of(path);
@@ -224,7 +225,8 @@ static char *file_cure(const struct gaps *gaps, const struct accounting *account
 			       path);
 }
 
-static void tell_of_names(const struct gaps *gaps, const struct accounting *accounting)
+static void add_cure_of_names(const struct gaps *gaps, const struct accounting *accounting,
+			      GPtrArray *cures)
 {
 	uint64_t unnamed;
 	enum module_kind kind = find_largest(gaps->unnamed, G_N_ELEMENTS(gaps->unnamed), &unnamed);
@@ -247,11 +249,12 @@ static void tell_of_names(const struct gaps *gaps, const struct accounting *acco
 	else
 		cure = g_strdup("no file is known at their addresses; sample again with 'hotmap "
 				"record -o NAME.pb.gz', which keeps the files");
-	notice("%.0f%% of the samples have no function name: %s", 100.0 * unnamed / gaps->samples,
-	       cure);
+	g_ptr_array_add(cures, g_strdup_printf("%.0f%% of the samples have no function name: %s",
+					       100.0 * unnamed / gaps->samples, cure));
 }
 
-static void tell_of_levels(const struct gaps *gaps, const struct accounting *accounting)
+static void add_cure_of_levels(const struct gaps *gaps, const struct accounting *accounting,
+			       GPtrArray *cures)
 {
 	uint64_t unknown;
 	enum source source = find_largest(gaps->no_level, SOURCE_COUNT, &unknown);
@@ -263,18 +266,31 @@ static void tell_of_levels(const struct gaps *gaps, const struct accounting *acc
 			       ?: "the timer's probes could not tell; sample for longer, and see "
 				  "'hotmap doctor'";
 	if (is_poor(unknown, gaps->accesses))
-		notice("%.0f%% of the accesses have no level: %s", 100.0 * unknown / gaps->accesses,
-		       cure);
+		g_ptr_array_add(cures, g_strdup_printf("%.0f%% of the accesses have no level: %s",
+						       100.0 * unknown / gaps->accesses, cure));
+}
+
+GPtrArray *gaps_cures(const struct gaps *gaps, const struct accounting *accounting)
+{
+	GPtrArray *cures = g_ptr_array_new_with_free_func(g_free);
+
+	add_cure_of_names(gaps, accounting, cures);
+	if (is_poor(gaps->rootless, gaps->samples))
+		g_ptr_array_add(cures,
+				g_strdup_printf("%.0f%% of the stacks lack their root: %s",
+						100.0 * gaps->rootless / gaps->samples,
+						main_cure(root_cures, accounting->incomplete)
+							?: "they were cut when they were taken; "
+							   "sample again with 'hotmap "
+							   "record', which says why"));
+	add_cure_of_levels(gaps, accounting, cures);
+	return cures;
 }
 
 void gaps_tell_cures(const struct gaps *gaps, const struct accounting *accounting)
 {
-	tell_of_names(gaps, accounting);
-	if (is_poor(gaps->rootless, gaps->samples))
-		notice("%.0f%% of the stacks lack their root: %s",
-		       100.0 * gaps->rootless / gaps->samples,
-		       main_cure(root_cures, accounting->incomplete)
-			       ?: "they were cut when they were taken; sample again with 'hotmap "
-				  "record', which says why");
-	tell_of_levels(gaps, accounting);
+	g_autoptr(GPtrArray) cures = gaps_cures(gaps, accounting);
+
+	for (guint i = 0; i < cures->len; i++)
+		notice("%s", (const char *)cures->pdata[i]);
 }

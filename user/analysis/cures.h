@@ -16,5 +16,7 @@ void gaps_destroy(struct gaps *gaps);
 DEFINE_AUTOPTR(gaps, gaps_destroy)
 
 void gaps_add(struct gaps *gaps, const struct profile *profile);
-/* Gives a notice for each large gap. The accounting is that of all the profiles that were added. */
+/* A new text for each large gap. The accounting is that of all the profiles that were added. */
+GPtrArray *gaps_cures(const struct gaps *gaps, const struct accounting *accounting);
+/* Gives each of those as a notice. */
 void gaps_tell_cures(const struct gaps *gaps, const struct accounting *accounting);

@@ -1,6 +1,7 @@
 #include "output/picture/captions.h"
 
 #include "analysis/cures.h"
+#include "base/text.h"
 #include "profile/names.h"
 
 static char *describe_levels(uint32_t levels)
@@ -14,6 +15,22 @@ static char *describe_levels(uint32_t levels)
 	return g_string_free(g_string_append_c(text, '.'), false);
 }
 
+/* A picture is read on any machine, so no package of this one is named. */
+static void add_cures(const struct profile *profile, GPtrArray *captions)
+{
+	g_autoptr(gaps) gaps = gaps_create(false);
+
+	gaps_add(gaps, profile);
+
+	g_autoptr(GPtrArray) cures = gaps_cures(gaps, &profile->accounting);
+
+	for (guint i = 0; i < cures->len; i++) {
+		g_autofree char *cure = text_printable(cures->pdata[i]);
+
+		g_ptr_array_add(captions, g_strconcat(cure, ".", NULL));
+	}
+}
+
 GPtrArray *picture_captions(const struct profile *profile)
 {
 	GPtrArray *captions = g_ptr_array_new_with_free_func(g_free);
@@ -22,6 +39,7 @@ GPtrArray *picture_captions(const struct profile *profile)
 		g_ptr_array_add(captions, describe_levels(profile->only_levels));
 	for (guint i = 0; i < profile->notes->len; i++)
 		g_ptr_array_add(captions, g_strdup(profile->notes->pdata[i]));
+	add_cures(profile, captions);
 	if (tally_get(profile->accounting.lost, LOST_FILTERED) && !profile->samples->len)
 		g_ptr_array_add(captions, g_strdup("No sample passed the filters; drop one, or "
 						   "choose another time."));

@@ -3,5 +3,5 @@
 
 #include "profile/profile.h"
 
-/* A new array of sentences: the levels that were kept, the notes, and why it is empty. */
+/* A new array of sentences: the levels that were kept, the notes, and each gap with its cure. */
 GPtrArray *picture_captions(const struct profile *profile);

@@ -74,7 +74,7 @@ export class SourceView {
     });
     const why =
       rows.length > 0
-        ? 'The profile has no source for this function.'
+        ? 'The profile has no source for this function, which takes debug information.'
         : frame < 0
           ? 'Nothing matches.'
           : 'It has no samples of its own.';
