@@ -273,6 +273,33 @@ describe('an incident', () => {
     },
   );
 
+  test(
+    'follows a drag in the window, and below it once that ends',
+    'incident.html',
+    async (page) => {
+      const { x = 0, y = 0, width = 0 } = (await page.locator('#timeline').boundingBox()) ?? {};
+      await page.mouse.move(x + (width * 100) / INTERVALS, y + 40);
+      await page.mouse.down();
+      await page.mouse.move(x + (width * 104) / INTERVALS, y + 40);
+      await page.locator('#chosen', { hasText: /^236 of / }).waitFor();
+      assert.match(String(await page.textContent('#chosen-time')), /: 236 samples$/);
+      await page.mouse.up();
+      await assertFunctions(page, [...CPU, ...SPIKE]);
+    },
+    { viewport: { width: 1280, height: 400 } },
+  );
+
+  const visit = 'cgroup=/apps/shop&time=1700000035..1700000035.1&baseline=rest';
+  test(
+    'names a brief process, and takes one sample for no change',
+    `incident.html#${visit}`,
+    async (page) => {
+      assert.equal(await page.textContent('#timeline-legend'), 'shop-100gzip-400');
+      assert.deepEqual(await namesOf(page, '#functions', ':has(.swatch)'), ['deflate', 'main']);
+      assert.ok((await namesOf(page, '#functions')).includes('flush'));
+    },
+  );
+
   test('keeps names as text in the URL', 'names.html', async (page) => {
     await page.selectOption('#filter-process', { index: 1 });
     await page.click('#objects button:has-text("items")');

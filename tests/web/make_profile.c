@@ -225,6 +225,8 @@ static const struct work works[] = {
 	{ SHOP(101, "indexer"), "worker;rebuild;sort", 100, 104, 35 },
 	{ BACKUP, "main;compress", 0, 600, 4 },
 	{ { 300, 300, "cron", "cron", "/system" }, "main;tick", 90, 110, 1 },
+	{ { 400, 400, "gzip", "gzip", "/apps/shop" }, "main;deflate", 700, 702, 20 },
+	{ { 400, 400, "gzip", "gzip", "/apps/shop" }, "main;flush", 700, 701, 1 },
 	{ SHOP(100, "shop"), "main;serve;accept", 0, SPIKE_INTERVALS, 5, STATE_SLEEPING },
 	{ SHOP(100, "shop"), "main;serve;lock", 100, 104, 30, STATE_SLEEPING },
 	{ BACKUP, "main;compress", 100, 104, 20, STATE_RUNNABLE },

@@ -13,6 +13,17 @@ function drawn(page) {
   return page.evaluate(() => new Promise((done) => requestAnimationFrame(() => setTimeout(done))));
 }
 
+/** Runs in the page. The time is from the pointer's event to the end of the frame that follows it. */
+function watchNextMove() {
+  /** @type {Promise<number>} */
+  const ms = new Promise((done) => {
+    const watch = (/** @type {PointerEvent} */ { timeStamp }) =>
+      requestAnimationFrame(() => setTimeout(() => done(performance.now() - timeStamp)));
+    addEventListener('pointermove', watch, { once: true });
+  });
+  return { ms };
+}
+
 /**
  * Drags from near the start to near the end, and returns the milliseconds of its slowest step.
  * @param {Page} page
@@ -24,10 +35,10 @@ async function drag(page) {
   await page.mouse.move(box.x + 0.05 * box.width, box.y + 9);
   await page.mouse.down();
   for (let step = 1; step <= DRAG_STEPS; step++) {
-    const [before, start] = [await page.textContent('#chosen'), performance.now()];
+    const before = await page.textContent('#chosen');
+    const watch = await page.evaluateHandle(watchNextMove);
     await page.mouse.move(box.x + (0.05 + (0.9 * step) / DRAG_STEPS) * box.width, box.y + 9);
-    await drawn(page);
-    slowest = Math.max(slowest, performance.now() - start);
+    slowest = Math.max(slowest, await watch.evaluate(({ ms }) => ms));
     assert.notEqual(await page.textContent('#chosen'), before);
   }
   await page.mouse.up();
@@ -54,6 +65,12 @@ async function main() {
       console.log('drag', await drag(page));
   }
   assert.match((await page.textContent('#matched')) ?? '', /^[1-9].* matched$/);
+  if (await page.isVisible('#timeline')) {
+    // Only the views in the window follow a drag, and this one holds them all.
+    await page.setViewportSize({ width: 1280, height: 2000 });
+    await load(process.argv[2]);
+    console.log('tall-drag', await drag(page));
+  }
   assert.deepEqual(faults, []);
   await browser.close();
 }

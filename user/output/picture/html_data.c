@@ -328,12 +328,28 @@ static void write_nodes(const struct call_tree *tree, FILE *stream)
 	fputs("]},\n", stream);
 }
 
+static bool has_one_value(const GArray *rows, int column)
+{
+	const struct page_row *all = (const struct page_row *)rows->data;
+	int sum = column - KEY_COLUMNS;
+
+	for (guint i = 1; i < rows->len; i++)
+		if (sum < 0 ? all[i].keys[column] != all[0].keys[column]
+			    : all[i].sums[sum] != all[0].sums[sum])
+			return false;
+	return true;
+}
+
+/* But for nodes and samples, a column of one value has it once. */
 static void write_rows(const GArray *rows, FILE *stream)
 {
 	fputs("\"rows\":{", stream);
 	for (int column = 0; column < COLUMNS; column++) {
+		bool is_whole = column == COLUMN_NODE || column == COLUMN_SAMPLES ||
+				!has_one_value(rows, column);
+
 		fprintf(stream, "%s\"%s\":[", column ? ",\n" : "", column_names[column]);
-		for (guint i = 0; i < rows->len; i++) {
+		for (guint i = 0; i < rows->len && (is_whole || !i); i++) {
 			const struct page_row *row = &g_array_index(rows, struct page_row, i);
 
 			if (i)

@@ -17,6 +17,23 @@ export const CHANGE_COLORS = {
   same: '#d9dbe0',
 };
 
+/**
+ * How far two counts of samples are from one rate, by the likelihood ratio, which holds for small
+ * counts too. One sample is moved to the other side first: among thousands of frames, some have one
+ * in any short time by chance.
+ * @param {number[]} counts
+ * @param {number[]} lengths of their times
+ */
+function deviations(counts, lengths) {
+  const rate = (counts[0] + counts[1]) / (lengths[0] + lengths[1]);
+  const terms = counts.map((count, at) => {
+    const expected = rate * lengths[at];
+    const seen = count - Math.max(-1, Math.min(1, count - expected));
+    return seen > 0 ? seen * Math.log(seen / expected) : 0;
+  });
+  return Math.sqrt(2 * Math.max(0, terms[0] + terms[1]));
+}
+
 export class Change {
   /**
    * @param {Model} model
@@ -35,10 +52,10 @@ export class Change {
     const perSample =
       (baseline.total.amount + selection.total.amount) /
       (baseline.total.samples + selection.total.samples);
-    const variance = (1e6 * perSample * (before + after)) / (baseline.ms * selection.ms);
+    const counts = [before / perSample, after / perSample];
     this.isClear =
       this.part >= LEAST_PART &&
-      (model.series.waits || this.rate ** 2 > LEAST_DEVIATIONS ** 2 * variance);
+      (model.series.waits || deviations(counts, [baseline.ms, selection.ms]) > LEAST_DEVIATIONS);
   }
 
   get color() {

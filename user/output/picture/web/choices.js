@@ -10,6 +10,8 @@
 export class Choices {
   #values = new URLSearchParams(location.hash.slice(1));
   onChange = () => {};
+  /** Whether the last change was a preview, which a final one will follow. */
+  isPreview = false;
   /** The query of a URL that has choices. The agent's page puts fixed times there. */
   query = location.search;
 
@@ -34,7 +36,8 @@ export class Choices {
       if (value) this.#values.set(name, value);
       else this.#values.delete(name);
     }
-    if (step !== 'preview') this.#record(step);
+    this.isPreview = step === 'preview';
+    if (!this.isPreview) this.#record(step);
     this.onChange();
   }
 

@@ -48,6 +48,9 @@ export class Dataset {
   /** @param {Profile} profile */
   constructor(profile) {
     const { rows, frames, places } = profile;
+    for (const [name, column] of Object.entries(rows))
+      if (column.length < rows.node.length)
+        Object.assign(rows, { [name]: new Array(rows.node.length).fill(column[0]) });
     this.profile = profile;
     this.stacks = flattenStacks(profile);
     this.allRows = new Int32Array(rows.node.length);

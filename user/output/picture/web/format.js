@@ -1,8 +1,10 @@
 // Numbers and names as the page and the SVG show them.
 
+const COUNT_FORMAT = new Intl.NumberFormat('en-US');
+
 /** @param {number} count */
 export function countText(count) {
-  return Math.round(count).toLocaleString('en-US');
+  return COUNT_FORMAT.format(Math.round(count));
 }
 
 /**

@@ -10,8 +10,10 @@
 /** Okabe and Ito's, which stay apart under colour blindness. */
 const LAYER_COLORS = ['#e69f00', '#56b4e9', '#009e73', '#cc79a7', '#0072b2', '#d55e00'];
 const OTHERS_COLOR = '#aab1bd';
-/** Where one process has this much, its functions say more than the processes do. */
+/** Where one process has this much, its functions say more than the processes do, */
 const SOLE_PROCESS_SHARE = 0.9;
+/** unless another at some time reaches this part of its peak. */
+const RIVAL_PEAK_PART = 0.25;
 
 /**
  * @param {Model} model
@@ -47,7 +49,8 @@ function tallestKeys({ profile, amounts, untimedRows }, keyOf) {
   return Array.from(peaks.keys())
     .filter((key) => peaks[key] > 0)
     .sort((one, other) => peaks[other] - peaks[one])
-    .slice(0, LAYER_COLORS.length);
+    .slice(0, LAYER_COLORS.length)
+    .map((key) => ({ key, peak: peaks[key] }));
 }
 
 /**
@@ -86,11 +89,13 @@ function namedLayers(model) {
     });
   }
   const processOf = (/** @type {number} */ row) => profile.tasks[profile.rows.task[row]].process;
+  const processes = tallestKeys(model, processOf);
   const owns = Array.from(model.sumBy(untimedRows, processOf).values(), ({ amount }) => amount);
   const whole = owns.reduce((sum, own) => sum + own, 0);
-  const byProcess = owns.every((own) => own < SOLE_PROCESS_SHARE * whole);
+  const hasRival = processes.length > 1 && processes[1].peak >= RIVAL_PEAK_PART * processes[0].peak;
+  const byProcess = hasRival || owns.every((own) => own < SOLE_PROCESS_SHARE * whole);
   const keyOf = byProcess ? processOf : (/** @type {number} */ row) => data.leaves[row];
-  const keys = tallestKeys(model, keyOf);
+  const keys = (byProcess ? processes : tallestKeys(model, keyOf)).map(({ key }) => key);
   return amountsOfKeys(model, keyOf, keys).map((amounts, at) => {
     const name = (byProcess ? profile.processes : profile.frames.name)[keys[at]];
     /** @type {Record<string, string>} */

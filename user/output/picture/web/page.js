@@ -59,6 +59,11 @@ function start(profiles, agent) {
   const sections = makeSections(model);
 
   function update() {
+    // What is below the window can wait for the end of a drag.
+    const due = sections.filter(
+      ([name]) =>
+        !choices.isPreview || part(`${name}-section`).getBoundingClientRect().top < innerHeight,
+    );
     model.refresh();
     showOverview(model);
     showLegend(model);
@@ -66,7 +71,7 @@ function start(profiles, agent) {
     for (const [name, hasData] of sections)
       part(`${name}-section`).hidden = !hasData(model.profile);
     for (const each of controls) each.update();
-    for (const [name, , view] of sections) if (!part(`${name}-section`).hidden) view.update();
+    for (const [name, , view] of due) if (!part(`${name}-section`).hidden) view.update();
   }
 
   choices.onChange = () => keepingFocus(update);

@@ -1,6 +1,9 @@
 // The data that html_*.c puts into the page. An index of -1 means "none".
 
-/** A table by columns: samples that the page cannot tell apart are one row. */
+/**
+ * A table by columns: samples that the page cannot tell apart are one row. A column that has one
+ * value throughout may come as that one, and Dataset fills it in.
+ */
 export interface Rows {
   /** Where the row's stack ends, in `nodes`. */
   node: number[];

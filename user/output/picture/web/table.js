@@ -116,6 +116,9 @@ export function plainTable(columns, rows, classOf = () => '') {
 
 /** @template Row */
 export class SortedTable {
+  /** To the right. Asking the element would make the browser lay out the page for each table. */
+  scrolled = 0;
+
   /**
    * @param {HTMLElement} container
    * @param {Choices} choices
@@ -154,9 +157,9 @@ export class SortedTable {
     table.querySelectorAll('th').forEach((heading, index) => {
       if (columns[index].order) this.makeSortable(heading, columns[index], sort ?? '');
     });
-    const scrolled = container.firstElementChild?.scrollLeft;
+    table.addEventListener('scroll', () => (this.scrolled = table.scrollLeft));
     container.replaceChildren(table);
-    if (scrolled) table.scrollLeft = scrolled;
+    if (this.scrolled) table.scrollLeft = this.scrolled;
     if (rows.length <= limit) return;
 
     const showMore = () => {
@@ -182,7 +185,7 @@ export class SortedTable {
     if (!order) return rows;
     return rows
       .map((row) => ({ row, key: order(row) }))
-      .sort((one, other) => sign * (Number(one.key > other.key) - Number(one.key < other.key)))
+      .sort((one, other) => (one.key === other.key ? 0 : one.key > other.key ? sign : -sign))
       .map(({ row }) => row);
   }
 

@@ -36,6 +36,8 @@ export class Timeline {
   totals = new Float64Array();
   /** @type {unknown[]} what the layers were made from */
   layerInputs = [];
+  /** @type {{ layers: Layer[], look: string, image: ImageData, most: number } | null} as last drawn */
+  plot = null;
   /** The interval that the keys move. */
   cursor = 0;
   /** Where a range of Shift and the arrows began, or -1. */
@@ -288,7 +290,7 @@ export class Timeline {
     const context = freshContext(canvas, PLOT_PIXELS + AXIS_PIXELS);
     context.font = getComputedStyle(canvas).font;
     context.textBaseline = 'top';
-    const most = this.drawLayers(context);
+    const most = this.drawPlot(context);
     this.drawChoice(context);
     this.drawAxis(context);
     part('timeline-scale').textContent = `up to ${model.rateText(most)}`;
@@ -307,6 +309,24 @@ export class Timeline {
     part('timeline-status').textContent = hasCursor
       ? `${this.describeInterval(this.cursor)}. Arrows move, with Shift they choose; P finds the peak.`
       : 'Drag to choose a time, and with Shift a baseline to compare it with.';
+  }
+
+  /**
+   * A drag changes only what lies over the layers, so their picture is kept.
+   * @param {CanvasRenderingContext2D} context
+   * @returns {number} the rate at the top
+   */
+  drawPlot(context) {
+    const { width, height } = this.canvas;
+    const look = JSON.stringify([this.shown, width, height, themeColor('--hover')]);
+    if (this.plot?.layers === this.layers && this.plot.look === look) {
+      context.putImageData(this.plot.image, 0, 0);
+    } else {
+      const most = this.drawLayers(context);
+      const image = context.getImageData(0, 0, width, height);
+      this.plot = { layers: this.layers, look, image, most };
+    }
+    return this.plot.most;
   }
 
   /**
