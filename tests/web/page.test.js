@@ -102,7 +102,9 @@ describe('the page of a stack profile', () => {
   test('scrolls a stack of 2,000 frames', 'deep.html', async (page) => {
     await page.hover('#flame');
     await page.mouse.wheel(0, 2100 * ROW_PIXELS);
-    await page.waitForFunction('document.getElementById("flame-scroller").scrollTop > 37000');
+    await page.waitForFunction(
+      () => Number(document.getElementById('flame-scroller')?.scrollTop) > 37000,
+    );
     const height = (await page.locator('#flame').boundingBox())?.height ?? 0;
     await page.click('#flame', await pointOn(page, '#flame', 0.5, height - 9));
     assert.equal(await page.textContent('#flame-status'), 'f2000: 7 samples, 100.0% of samples');
