@@ -189,6 +189,8 @@ static void append_cell(const struct by_keys *by, unsigned int index, const stru
 
 	struct charged_line charged = rows_charge(by, stack);
 
+	if (key->state > STATE_RUNNING && by->inlines != INLINES_NONE)
+		charged.line = MAX(charged.line, wait_own_line(charged.location));
 	if (column == BY_LINE)
 		append_line(text, charged.location, charged.line);
 	else if (by->unnamed_by_file)

@@ -14,7 +14,7 @@
 static const char *const system_libraries[] = {
 	"libc.so", "libc-2.",	"libpthread", "librt.so", "ld-linux", "ld-musl",
 	"libc++",  "libstdc++", "libgcc_s",   "libgomp",  "libjvm",   "libjava",
-	"libnio",  "[vdso]",	"[libc.so",   NULL,
+	"libnio",  "libnet.so", "[vdso]",     "[libc.so", NULL,
 };
 
 /* Of Go and Java, which have no library of their own to be known by. */
@@ -59,11 +59,35 @@ static bool is_kernel(const struct location *location)
 	return location->module && location->module->kind == MODULE_KERNEL;
 }
 
+static bool is_runtime_line(const struct location *location, uint32_t line)
+{
+	return starts_with_any(function_at(location, line), runtime_prefixes);
+}
+
+uint32_t wait_own_line(const struct location *location)
+{
+	for (uint32_t line = 0; line < location->line_count; line++)
+		if (!is_runtime_line(location, line))
+			return line;
+	return 0;
+}
+
+static bool is_java(const struct location *location)
+{
+	return location->module && g_strcmp0(location->module->path, "[java]") == 0;
+}
+
+/* What a JVM generates for itself has no class in its name. */
+static bool is_java_stub(const struct location *location)
+{
+	return is_java(location) && !strchr(outer_function(location) ?: "", '.');
+}
+
 static bool is_own(const struct location *location)
 {
-	return !is_kernel(location) && !location_is_state(location) &&
+	return !is_kernel(location) && !location_is_state(location) && !is_java_stub(location) &&
 	       !starts_with_any(module_short_name(location->module), system_libraries) &&
-	       !starts_with_any(outer_function(location), runtime_prefixes) &&
+	       !is_runtime_line(location, wait_own_line(location)) &&
 	       location_origin(location) != ORIGIN_TOOLCHAIN;
 }
 
@@ -88,6 +112,10 @@ static const struct stack *innermost_own(const struct stack *leaf, const struct 
 		at = at->caller;
 	if (at != end)
 		return past_interpreter(at, end);
+	/* An idle thread of a pool runs only the JDK's methods. */
+	for (at = leaf; at != end; at = at->caller)
+		if (is_java(at->location) && !is_java_stub(at->location))
+			return at;
 	for (at = leaf; at != end && at->caller != end;) {
 		if (!is_kernel(at->location) ||
 		    !holds_any(outer_function(at->location), scheduler_words))
@@ -152,6 +180,10 @@ static void append_calls(const struct stack *leaf, const struct stack *end, unsi
 
 			if (!name || !inlines_show(INLINES_OWN, location, line, false))
 				continue;
+			if (is_runtime_line(location, line) && is_own(location)) {
+				path.has_gap = true;
+				continue;
+			}
 			prepend(&path, name);
 			has_name = true;
 			if (path.names >= most_names ||
@@ -181,8 +213,10 @@ void wait_append_call(const struct sample_key *key, GString *text)
 
 	for (const struct stack *at = wait_stack_of(key).waiter; at != own; at = at->caller)
 		callee = at;
-	if (callee && !is_kernel(callee->location) && is_own(own->location) &&
-	    outer_function(callee->location))
+	if (own && wait_own_line(own->location))
+		g_string_append(text, function_at(own->location, wait_own_line(own->location) - 1));
+	else if (callee && !is_kernel(callee->location) && is_own(own->location) &&
+		 outer_function(callee->location))
 		g_string_append(text, outer_function(callee->location));
 }
 

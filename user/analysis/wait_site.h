@@ -11,6 +11,8 @@
  * or without one up to the last before the scheduler. NULL if it has no frame of code.
  */
 const struct stack *sample_charged_stack(const struct sample_key *key);
+/* The innermost of the location's lines that is not a runtime's function, inlined; or 0. */
+uint32_t wait_own_line(const struct location *location);
 
 /*
  * Appends the calls that tell a wait from others, outermost first, as "LockAcquire → ProcSleep →
