@@ -294,7 +294,7 @@ HOSTILE=(fifo device symlink climbing-symlink garbage)
 }
 
 @test "Java's methods are named, from a map written as it exits" {
-	record_jit java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit -XX:-UsePerfData \
+	NATIVE=1 record_jit java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit -XX:-UsePerfData \
 		-XX:+PreserveFramePointer -XX:-Inline -cp "$PROGRAMS" Hot 800
 	assert_share out.folded ';long Hot\.hotMethod\(long\)_\[j\]' '' 30 100
 }

@@ -1,7 +1,10 @@
 #include "runtimes/table.h"
 
+#include "runtimes/hotspot/hotspot.h"
 #include "runtimes/python/python.h"
 
 const struct runtime runtime_table[RUNTIME_KINDS] = {
 	[RUNTIME_PYTHON] = { "[python]", python_recognize, python_walk, python_name },
+	[RUNTIME_HOTSPOT] = { "[java]", hotspot_recognize, hotspot_walk, hotspot_name,
+			      .library = HOTSPOT_LIBRARY },
 };

@@ -8,6 +8,7 @@
 #include "sys/bpf_loader.h"
 #include "target/scope.h"
 
+#include <hotspot.skel.h>
 #include <python.skel.h>
 
 struct walkers {
@@ -29,9 +30,11 @@ struct walkers {
 	}
 
 DEFINE_OPEN(python)
+DEFINE_OPEN(hotspot)
 
 static struct walkers (*const openers[RUNTIME_KINDS])(void) = {
 	[RUNTIME_PYTHON] = open_python,
+	[RUNTIME_HOTSPOT] = open_hotspot,
 };
 
 /* A program of the sampler, the map through which it calls, and the program that belongs there. */

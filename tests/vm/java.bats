@@ -1,0 +1,14 @@
+#!/usr/bin/env bats
+# HotSpot's walk on the oldest kernel.
+
+load guest
+
+assert_walkers() {
+	grep ^walk_at limits | sed "s/^/# $GUEST /" >&3
+	assert_same "$(awk '/^walk_at/ && $2 <= 250000 && $3 <= 8 && $4 <= 512 { print $1 }' limits | sort | xargs)" \
+		'walk_at_sample walk_at_switch walk_at_waking'
+}
+
+@test "HotSpot's walk passes the verifier" {
+	in_case java assert_walkers
+}
