@@ -93,6 +93,10 @@ static const struct cure root_cures[] = {
 	  "without the 'defer' of --call-graph" },
 	{ "unknown-context-marker",
 	  "their call chains have a part that this release cannot read; upgrade hotmap" },
+	{ "lbr-calls-missing", "the CPU keeps only its last 32 calls, and none from before the "
+			       "recording; use perf record --call-graph dwarf" },
+	{ "callers-not-traced", "their callers were called before the trace began, or in a stretch "
+				"that it lacks; have perf start the program" },
 	{ "skid", "the interrupt came after a call or a return; for whole stacks, sample an event "
 		  "without :p" },
 	{},
