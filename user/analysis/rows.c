@@ -163,13 +163,15 @@ struct charged_line rows_charge(const struct by_keys *by, const struct stack *st
 /* Names in brackets are those of memory that has no variable and no site. */
 static bool append_typed_data(GString *text, const struct sample_key *key)
 {
+	static const char *const kinds[] = {
+		[DATA_KERNEL] = "kernel", [DATA_HEAP] = "heap", [DATA_ANONYMOUS] = "anonymous"
+	};
 	const struct data_object *object = key->object;
 
 	if (!key->field || !object || !object->name || object->name[0] != '[' ||
-	    (object->kind != DATA_HEAP && object->kind != DATA_ANONYMOUS))
+	    object->kind >= G_N_ELEMENTS(kinds) || !kinds[object->kind])
 		return false;
-	g_string_append_printf(text, "%s (%s)", key->field,
-			       object->kind == DATA_HEAP ? "heap" : "anonymous");
+	g_string_append_printf(text, "%s (%s)", key->field, kinds[object->kind]);
 	return true;
 }
 
