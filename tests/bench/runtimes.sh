@@ -60,7 +60,7 @@ measure_memory() {
 	"$MEASURE" cost "$HOTMAP" record -e cpu-clock -G "$CGROUP" -d "$TARGET_SECONDS" -o all.folded 2>log
 	empty_cgroup
 	for i in python javac node; do
-		echo "$i has $(share all.folded "^$i.*_\[j\]")% of the samples, counting those with its frames."
+		echo "$i has $(share all.folded "^$i.*[^]]_\\[j\\]")% of all samples, counting those with a named frame."
 	done
 }
 
