@@ -129,8 +129,9 @@ churn() {
 }
 
 @test "more code than the memory holds is still named" {
-	record -F 4999 --memory 8M -- /usr/bin/python3.11 "$SHAPES" churn 1.5
-	(($(grep -oE '(evn|odd)_[0-9]+' stacks.folded | sort -u | wc -l) > 1000))
+	record -F 4999 --memory 16M -- /usr/bin/python3.11 "$SHAPES" churn 2.5
+	# Twice the descriptions of code that it holds.
+	(($(grep -oE '(evn|odd)_[0-9]+' stacks.folded | sort -u | wc -l) > 2000))
 	assert_share stacks.folded "\[unknown\]$J" . 0 5
 	run ! grep -E 'call_even.*;odd_|call_odd.*;evn_' stacks.folded
 }

@@ -35,7 +35,6 @@ bool budget_divide(struct budget *budget, uint64_t total_bytes, uint32_t cpus,
 		.unwind_table_bytes = shared / 4,
 		.queue_bytes = shared / 8,
 		.symbol_bytes = shared / 4,
-		.runtime_bytes = shared / 4,
 	};
 	budget->fixed_bytes =
 		cpus * per_cpu_bytes + ring +

@@ -20,7 +20,6 @@ struct budget {
 	uint64_t unwind_table_bytes;
 	uint64_t queue_bytes;
 	uint64_t symbol_bytes;
-	uint64_t runtime_bytes;
 	uint64_t estimate_bytes; /* 0 unless the timer estimates accesses */
 };
 

@@ -259,9 +259,11 @@ static void read_messages(struct capture *capture)
 /* For each profile. */
 static struct profile_room profile_room(const struct capture *capture)
 {
-	struct profile_room room = budget_profile_room(
-		&capture->budget, count_tables_bytes(capture->tables),
-		mapped_files_table_bytes(capture->sources.files), capture->options.one_window);
+	struct profile_room room =
+		budget_profile_room(&capture->budget, count_tables_bytes(capture->tables),
+				    mapped_files_table_bytes(capture->sources.files) +
+					    runtimes_bytes(capture->sources.runtimes),
+				    capture->options.one_window);
 
 	return (struct profile_room){ room.bytes / capture->builder_count,
 				      room.writing_bytes / capture->builder_count };
