@@ -269,7 +269,8 @@ static void add_cure_of_levels(const struct gaps *gaps, const struct accounting 
 		cure = main_cure(estimate_cures, accounting->degraded)
 			       ?: "the timer's probes could not tell; sample for longer, and see "
 				  "'hotmap doctor'";
-	if (is_poor(unknown, gaps->accesses))
+	/* A compute loop may have a single sample at an access. */
+	if (is_poor(unknown, gaps->accesses) && unknown * 100 >= gaps->samples)
 		g_ptr_array_add(cures, g_strdup_printf("%.0f%% of the accesses have no level: %s",
 						       100.0 * unknown / gaps->accesses, cure));
 }
