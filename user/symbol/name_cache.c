@@ -94,8 +94,14 @@ static size_t describe(struct name_cache *cache, uint64_t address, struct source
 	}
 	if (count)
 		return count;
+
+	bool had_room = !binary_hit_limit(cache->binary);
+
 	if (binary_function_at(cache->binary, address, &symbol))
 		*symbol_name = name_of_symbol(&symbol);
+	/* If the symbols alone fill the limit, to make room would read them again for each address.
+	 */
+	cache->lacked_memory |= had_room && binary_hit_limit(cache->binary);
 	count = symbol.is_stub ? 0 : read_dwarf(cache, address, frames);
 	if (!count)
 		frames[count++] = (struct source_frame){ 0 };
