@@ -10,7 +10,7 @@ setup() {
 
 # record COMMAND...: into out.folded, and `lines` with "FUNCTION;FILE:LINE COUNT" of each leaf.
 record() {
-	"$HOTMAP" record -e cpu-clock -F 999 -o run.pb.gz -o out.folded -- "$@"
+	"$HOTMAP" record --native -e cpu-clock -F 999 -o run.pb.gz -o out.folded -- "$@"
 	"$HOTMAP" report run.pb.gz --by function,line -f csv |
 		awk -F, 'NR == 1 { for (i = 1; i <= NF; i++) column[$i] = i; next }
 			{ print $column["function"] ";" $column["line"], $column["samples"] }' >lines

@@ -288,7 +288,7 @@ HOSTILE=(fifo device symlink climbing-symlink garbage)
 }
 
 @test "Node's functions are named" {
-	record_jit node --perf-basic-prof --no-logfile-per-isolate --logfile=/dev/null \
+	NATIVE=1 record_jit node --perf-basic-prof --no-logfile-per-isolate --logfile=/dev/null \
 		"$SOURCES/hot.js" 600
 	assert_share out.folded '(hot|outer)Script [^;]*hot\.js[^;]*_\[j\]' '' 40 100
 }

@@ -190,7 +190,7 @@ while time.process_time() < 0.4: sorted(range(999), key=lambda x: str(x))'
 }
 
 @test "Node shows JavaScript above and below native frames" {
-	RATE=999 record node --perf-basic-prof --no-turbo-inlining --interpreted-frames-native-stack \
+	NATIVE=1 RATE=999 record node --perf-basic-prof --no-turbo-inlining --interpreted-frames-native-stack \
 		"$ROOT/tests/workloads/node_stacks.js"
 	rm -f "/tmp/perf-$(find . -name 'isolate-*-v8.log' | cut -d- -f3).map"
 	assert_share stacks \

@@ -91,10 +91,11 @@ static bool is_own(const struct location *location)
 	       location_origin(location) != ORIGIN_TOOLCHAIN;
 }
 
-/* The interpreter waits on behalf of the Python function that called it, if the stack has one. */
+/* The interpreter waits on behalf of the function that called it, if the stack has one. */
 static const struct stack *past_interpreter(const struct stack *own, const struct stack *end)
 {
-	static const char *const interpreters[] = { "python", "libpython", NULL };
+	static const char *const interpreters[] = { "python", "libpython", "node", "libnode",
+						    NULL };
 	const struct stack *at = own;
 
 	while (at != end && starts_with_any(module_short_name(at->location->module), interpreters))

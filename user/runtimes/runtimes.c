@@ -1,6 +1,7 @@
 #include "runtimes/runtimes.h"
 
 #include <elf.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 
 #include "base/notice.h"
@@ -22,7 +23,8 @@ struct runtimes {
 	uint64_t seed;
 	uint32_t most_codes;
 	size_t map_bytes, most_map_bytes;
-	GArray *interpreters; /* struct interpreter, from number 1 */
+	GArray *interpreters;	 /* struct interpreter, from number 1 */
+	GHashTable *known_files; /* the number of each file's interpreter, by file_key */
 	struct codes *codes;
 	GHashTable *sent_stacks; /* the last of each sender */
 };
@@ -40,6 +42,7 @@ struct runtimes *runtimes_create(struct bpf_object *sampler, uint32_t *loaded_ru
 	runtimes->most_map_bytes = 6 * code_bytes;
 	runtimes->most_codes = CLAMP(code_bytes / LEAST_CODE_BYTES, 256, 32768);
 	runtimes->interpreters = g_array_new(false, false, sizeof(struct interpreter));
+	runtimes->known_files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	runtimes->codes = codes_create(runtimes->most_codes, code_bytes);
 	runtimes->sent_stacks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	return runtimes;
@@ -50,6 +53,7 @@ void runtimes_destroy(struct runtimes *runtimes)
 	for (uint32_t kind = 0; kind < RUNTIME_KINDS; kind++)
 		g_clear_pointer(&runtimes->walkers[kind], walkers_destroy);
 	g_array_unref(runtimes->interpreters);
+	g_hash_table_unref(runtimes->known_files);
 	codes_destroy(runtimes->codes);
 	g_hash_table_unref(runtimes->sent_stacks);
 	g_free(runtimes);
@@ -130,7 +134,7 @@ static void measure_distances(const struct binary *binary, uint64_t state,
 	}
 }
 
-uint32_t runtimes_recognize(struct runtimes *runtimes, struct binary *binary, const char *path)
+static uint32_t recognize(struct runtimes *runtimes, struct binary *binary, const char *path)
 {
 	for (uint32_t kind = 0; kind < RUNTIME_KINDS; kind++) {
 		struct interpreter interpreter = { .kind = kind };
@@ -144,6 +148,30 @@ uint32_t runtimes_recognize(struct runtimes *runtimes, struct binary *binary, co
 		return have_walkers(runtimes, kind) ? number_of(runtimes, &interpreter) : 0;
 	}
 	return 0;
+}
+
+static char *file_key(const struct binary *binary)
+{
+	struct stat status;
+
+	if (fstat(binary_fd(binary), &status) != 0)
+		return NULL;
+	return g_strdup_printf("%lu %lu %ld.%ld", status.st_dev, status.st_ino,
+			       status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+}
+
+/* Reading a large file's symbols takes many samples' time, so it may be done ahead of them. */
+uint32_t runtimes_recognize(struct runtimes *runtimes, struct binary *binary, const char *path)
+{
+	g_autofree char *key = file_key(binary);
+	uint32_t number =
+		key ? GPOINTER_TO_UINT(g_hash_table_lookup(runtimes->known_files, key)) : 0;
+
+	number = number ?: recognize(runtimes, binary, path);
+	if (key && number && g_hash_table_size(runtimes->known_files) < MAX_INTERPRETERS)
+		g_hash_table_insert(runtimes->known_files, g_steal_pointer(&key),
+				    GUINT_TO_POINTER(number));
+	return number;
 }
 
 bool runtimes_is_library(const char *path)

@@ -10,6 +10,7 @@
 
 #include <hotspot.skel.h>
 #include <python.skel.h>
+#include <v8.skel.h>
 
 struct walkers {
 	void *owner; /* of the skeleton */
@@ -31,10 +32,12 @@ struct walkers {
 
 DEFINE_OPEN(python)
 DEFINE_OPEN(hotspot)
+DEFINE_OPEN(v8)
 
 static struct walkers (*const openers[RUNTIME_KINDS])(void) = {
 	[RUNTIME_PYTHON] = open_python,
 	[RUNTIME_HOTSPOT] = open_hotspot,
+	[RUNTIME_V8] = open_v8,
 };
 
 /* A program of the sampler, the map through which it calls, and the program that belongs there. */

@@ -102,4 +102,5 @@ void saved_stack_unwind(const struct saved_stack *stack, struct walk *walk)
 	memcpy(walk, &port.walk,
 	       offsetof(struct walk, frames) + port.walk.depth * sizeof(uint64_t));
 	memcpy(walk->stack_pointers, port.walk.stack_pointers, port.walk.depth * sizeof(uint32_t));
+	memcpy(walk->by_frame_pointer, port.walk.by_frame_pointer, sizeof(walk->by_frame_pointer));
 }

@@ -28,7 +28,7 @@ static bool is_named(const char *file, const char *name)
 	return !*file || *file == ' ' || g_str_has_prefix(file - 1, ".so");
 }
 
-static uint32_t runtimes_of_path(const char *path)
+uint32_t runtimes_of_path(const char *path)
 {
 	const char *slash = strrchr(path, '/');
 	uint32_t kinds = 0;

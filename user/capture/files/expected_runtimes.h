@@ -10,3 +10,5 @@
 
 /* A mask of 1 << enum runtime_kind. It may start a thread. */
 uint32_t expected_runtimes(const struct target *target);
+/* The same, by the name of one file. */
+uint32_t runtimes_of_path(const char *path);

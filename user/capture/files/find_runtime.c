@@ -33,12 +33,24 @@ void find_runtime(struct runtimes *runtimes, const struct process_hint *process)
 	}
 }
 
+static void recognize_ahead(struct runtimes *runtimes, const struct process_hint *process)
+{
+	g_autofree char *maps = maps_read_in_time(process->pid, process->tid);
+	struct maps_entry entry;
+
+	for (char *rest = maps; rest && maps_next(&rest, &entry);)
+		if (entry.executable && runtimes_of_path(entry.name) & 1U << RUNTIME_V8)
+			interpreter_in(runtimes, process, &entry);
+}
+
 void find_target_runtimes(struct runtimes *runtimes, const struct target *target)
 {
 	runtimes_expect(runtimes, expected_runtimes(target));
 	for (guint i = 0; i < target->pids->len; i++) {
 		uint32_t pid = g_array_index(target->pids, int, i);
+		struct process_hint process = { .tid = pid, .pid = pid };
 
-		find_runtime(runtimes, &(struct process_hint){ .tid = pid, .pid = pid });
+		find_runtime(runtimes, &process);
+		recognize_ahead(runtimes, &process);
 	}
 }
