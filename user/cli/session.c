@@ -165,8 +165,7 @@ static bool run(struct session *session, GError **error)
 	    !outputs_finish(session->outputs, error))
 		return false;
 	if (!session->accounting.taken)
-		notice("there are no samples: a target gives none while it waits, or if it ends "
-		       "within one period; sample it while it works, for longer, or more often");
+		notice("there are no samples: " CURE_FOR_NO_SAMPLES);
 	gaps_tell_cures(session->gaps, &session->accounting);
 	return stats_report(&session->accounting, session->stats, error);
 }

@@ -40,9 +40,9 @@ static void add_level(struct text_table *table, const struct section *section, e
 	text_table_share(table, part->values.weight, section_weight(section));
 	text_table_share(table, missed, has_missed);
 	add_latency(table, section, level);
-	text_table_add(table, all->tlb_misses ? COUNT_TEXT(part->tlb_misses) : "");
 	text_table_add(table,
 		       source_is_estimate(section->source) ? COUNT_TEXT(part->doubtful) : "");
+	text_table_add(table, all->tlb_misses ? COUNT_TEXT(part->tlb_misses) : "");
 	text_table_share(table, part->values.latency_cycles, all->values.latency_cycles);
 	if (all->values.latency_cycles)
 		text_table_bar(table, part->values.latency_cycles, all->values.latency_cycles);
@@ -54,7 +54,7 @@ static void print_levels(const struct section *section, FILE *stream)
 {
 	static const char *const titles[] = {
 		"Missed this level", "Latency p50 / p99", "Mean latency",
-		"TLB misses",	     "Doubtful",	  "Share of latency",
+		"Doubtful",	     "TLB misses",	  "Share of latency",
 	};
 	g_autoptr(text_table) table = text_table_create();
 
