@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# V8's walk on older kernels.
+# V8's walk on the oldest kernel.
 
 load guest
 

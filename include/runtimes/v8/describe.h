@@ -266,8 +266,7 @@ SHARED_INLINE void v8_add_unoptimised(struct v8_walk *walk, enum v8_form form)
 		v8_add_part(walk, 0, 0, 0, 1);
 		part = v8_last_part(walk);
 		part->bytes = sizeof(layout->opcode_sizes);
-		__builtin_memcpy(part + 1, __builtin_assume_aligned(layout->opcode_sizes, 2),
-				 sizeof(layout->opcode_sizes));
+		__builtin_memcpy(part + 1, layout->opcode_sizes, sizeof(layout->opcode_sizes));
 		walk->part_bytes += sizeof(layout->opcode_sizes);
 		v8_add_bytes(walk, walk->code.table, V8_MACHINE_LENGTHS_BYTES);
 		bytecode = walk->code.data;

@@ -43,7 +43,7 @@ struct v8_layout {
 	/* Indices in the deoptimisation data of optimised code. */
 	uint16_t inlined_count_index, literals_index, number_index, shared_index, inlinings_index;
 	/* By opcode: its length, plus 16 for each operand that a prefix widens. 0 if not known. */
-	uint8_t opcode_sizes[224];
+	_Alignas(8) uint8_t opcode_sizes[224];
 };
 
 _Static_assert(sizeof(struct v8_layout) <= RUNTIME_LAYOUT_BYTES, "it fits an interpreter");

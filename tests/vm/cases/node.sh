@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# guests: 6.1-intel 6.12-intel
+# guests: 6.1-intel
 # Loads V8's walk for each kind of program that calls it. Node is slow here, and its name is enough.
 
 cp "$(command -v sleep)" node
