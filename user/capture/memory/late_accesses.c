@@ -139,7 +139,8 @@ static void ask_about_address(struct late_accesses *late, struct decoded_sample 
 	struct late_queue *queue = &late->queues[message->tid % late->control->late_queue_count];
 	struct late_access *slot = &queue->slots[queue->written % LATE_QUEUE_SLOTS];
 
-	if (queue->written - __atomic_load_n(&queue->answered, __ATOMIC_ACQUIRE) >=
+	/* Two CPUs may pass the last slot at once, which puts `answered` ahead. */
+	if ((int32_t)(queue->written - __atomic_load_n(&queue->answered, __ATOMIC_ACQUIRE)) >=
 	    LATE_QUEUE_SLOTS)
 		return;
 	take_answer(find_sample(late, slot->token));
