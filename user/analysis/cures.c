@@ -10,6 +10,7 @@
 
 struct gaps {
 	bool is_live;
+	bool has_stacks; /* a table of memory may have only the leaves */
 	uint64_t samples;
 	uint64_t rootless;
 	uint64_t unnamed[MODULE_STATE + 1]; /* by the kind of the leaf's module */
@@ -54,9 +55,6 @@ static const struct cure jit_cures[] = {
 	{ "not-in-jitdump", "its jitdump file does not list it yet; end the program before the "
 			    "profile, or start Node with --perf-basic-prof" },
 	{ "jitdump-refused", "its jitdump file is damaged or too large; restart the runtime" },
-	{ "not-in-jitdump",
-	  "its jitdump file does not list it yet; end the program before the profile" },
-	{ "jitdump-refused", "its jitdump file is damaged or too large; restart the runtime" },
 	{ "no-perf-map", NULL },
 	{},
 };
@@ -65,6 +63,9 @@ static const struct cure jit_cures[] = {
 	"its runtime wrote no perf map; start Node with --perf-basic-prof or Python with -X "      \
 	"perf, "                                                                                   \
 	"or run 'jcmd PID Compiler.perfmap' for Java"
+#define NO_STACKS                                                                                  \
+	"Java's and Node's functions are found through stacks, which a table of memory does not "  \
+	"take; give -g, or have another runtime write a perf map"
 
 static const struct cure root_cures[] = {
 	{ "too-deep", "they are deeper than can be followed; their inner frames are right, so read "
@@ -155,6 +156,8 @@ void gaps_add(struct gaps *gaps, const struct profile *profile)
 		const struct stack *stack = sample_charged_stack(key);
 
 		gaps->samples += samples;
+		gaps->has_stacks |=
+			profile->kind != PROFILE_MEMORY || (key->stack && key->stack->caller);
 		gaps->rootless += key->truncated ? samples : 0;
 		if (stack && !stack->location->line_count)
 			add_unnamed(gaps, stack->location->module, samples);
@@ -229,6 +232,12 @@ static char *file_cure(const struct gaps *gaps, const struct accounting *account
 			       path);
 }
 
+static const char *jit_cure(const struct gaps *gaps, const struct accounting *accounting)
+{
+	return main_cure(jit_cures, accounting->unnamed)
+		       ?: (gaps->is_live && !gaps->has_stacks ? NO_STACKS : NO_PERF_MAP);
+}
+
 static void add_cure_of_names(const struct gaps *gaps, const struct accounting *accounting,
 			      GPtrArray *cures)
 {
@@ -244,8 +253,7 @@ static void add_cure_of_names(const struct gaps *gaps, const struct accounting *
 	if (kind == MODULE_FILE)
 		cure = file_cure(gaps, accounting);
 	else if (kind == MODULE_JIT)
-		cure = g_strconcat("they are in JIT code, and ",
-				   main_cure(jit_cures, accounting->unnamed) ?: NO_PERF_MAP, NULL);
+		cure = g_strconcat("they are in JIT code, and ", jit_cure(gaps, accounting), NULL);
 	else if (kind == MODULE_KERNEL)
 		cure = g_strdup(
 			"the kernel's symbols were not to be had; take and read profiles as "
