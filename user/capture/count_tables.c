@@ -3,6 +3,7 @@
 #include <bpf/bpf.h>
 #include <sys/mman.h>
 
+#include "base/random.h"
 #include "capture/budget.h"
 #include "capture/skeleton.h"
 #include "sys/bpf_loader.h"
@@ -60,7 +61,7 @@ static uint32_t key_bytes_of(const struct sampler_bpf *bpf)
 
 void count_tables_configure(struct sampler_bpf *bpf, uint32_t cpus, bool with_latency)
 {
-	bpf->rodata->path_seed = (uint64_t)g_random_int() << 32 | g_random_int();
+	bpf->rodata->path_seed = random_seed();
 	bpf_map__set_key_size(bpf_map__inner_map(bpf->maps.counts), key_bytes_of(bpf));
 	bpf_map__set_max_entries(bpf->maps.totals, cpus * GENERATIONS);
 	bpf_map__set_max_entries(bpf->maps.seen, cpus);

@@ -1,5 +1,7 @@
 #include "capture/kept_paths.h"
 
+#include "base/random.h"
+
 /* With the allocator's header, and its place in the hash table. */
 #define ENTRY_BYTES (sizeof(struct kept_link) + 48)
 
@@ -21,7 +23,7 @@ struct kept_paths *kept_paths_create(void)
 {
 	struct kept_paths *paths = g_new0(struct kept_paths, 1);
 
-	paths->seed = (uint64_t)g_random_int() << 32 | g_random_int();
+	paths->seed = random_seed();
 	paths->links = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	return paths;
 }

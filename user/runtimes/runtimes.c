@@ -5,6 +5,8 @@
 #include <sys/uio.h>
 
 #include "base/notice.h"
+#include "base/quantity.h"
+#include "base/random.h"
 #include "machine.h"
 #include "messages.h"
 #include "registers.h"
@@ -14,6 +16,8 @@
 #include "runtimes/walkers.h"
 
 #define LEAST_CODE_BYTES 512
+/* Of the descriptions from one waiting thread. A crafted stack could have hundreds of MiB. */
+#define MOST_READING_BYTES (4 * MIB)
 
 struct runtimes {
 	struct bpf_object *sampler;
@@ -38,7 +42,7 @@ struct runtimes *runtimes_create(struct bpf_object *sampler, uint32_t *loaded_ru
 
 	runtimes->sampler = sampler;
 	runtimes->loaded = loaded_runtimes;
-	runtimes->seed = (uint64_t)g_random_int() << 32 | g_random_int();
+	runtimes->seed = random_seed();
 	runtimes->most_map_bytes = 6 * code_bytes;
 	runtimes->most_codes = CLAMP(code_bytes / LEAST_CODE_BYTES, 256, 32768);
 	runtimes->interpreters = g_array_new(false, false, sizeof(struct interpreter));
@@ -283,7 +287,8 @@ void runtimes_drained(struct runtimes *runtimes)
 struct runtime_reading {
 	struct runtime_port port;
 	uint32_t tid;
-	GPtrArray *codes; /* of GBytes, each a description */
+	GHashTable *codes; /* descriptions, as GBytes, by id */
+	size_t code_bytes;
 	struct runtime_walk walk;
 	struct walk native;
 };
@@ -298,7 +303,13 @@ static bool read_thread(struct runtime_port *port, void *to, size_t bytes, uint6
 
 static void keep_code(struct runtime_port *port, const struct code_message *code, size_t bytes)
 {
-	g_ptr_array_add(((struct runtime_reading *)port)->codes, g_bytes_new(code, bytes));
+	struct runtime_reading *reading = (struct runtime_reading *)port;
+	void *id = GSIZE_TO_POINTER(code->id);
+
+	if (reading->code_bytes >= MOST_READING_BYTES || g_hash_table_contains(reading->codes, id))
+		return;
+	reading->code_bytes += bytes;
+	g_hash_table_insert(reading->codes, id, g_bytes_new(code, bytes));
 }
 
 struct runtime_reading *runtimes_plan_reading(const struct runtimes *runtimes, uint32_t interpreter,
@@ -313,12 +324,12 @@ struct runtime_reading *runtimes_plan_reading(const struct runtimes *runtimes, u
 	reading->native = *native;
 	reading->walk.registers = *registers;
 	reading->tid = tid;
-	reading->codes = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+	reading->codes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_bytes_unref);
 	reading->walk.interpreter = *interpreter_of(runtimes, interpreter);
 	reading->walk.state = interpreter_state(&reading->walk.interpreter, code);
 	reading->walk.thread_pointer = thread_pointer;
 	reading->walk.seed = runtimes->seed;
-	reading->walk.thread_key = (uint64_t)g_random_int() << 32 | g_random_int();
+	reading->walk.thread_key = random_seed();
 	return reading;
 }
 
@@ -331,16 +342,20 @@ void runtime_reading_run(void *item)
 
 void runtime_reading_destroy(void *reading)
 {
-	g_ptr_array_unref(((struct runtime_reading *)reading)->codes);
+	g_hash_table_unref(((struct runtime_reading *)reading)->codes);
 	g_free(reading);
 }
 
 void runtimes_finish_reading(struct runtimes *runtimes, const struct runtime_reading *reading,
 			     struct walk *walk)
 {
-	for (guint i = 0; i < reading->codes->len; i++) {
+	GHashTableIter each;
+	void *description;
+
+	g_hash_table_iter_init(&each, reading->codes);
+	while (g_hash_table_iter_next(&each, NULL, &description)) {
 		size_t bytes;
-		const void *code = g_bytes_get_data(reading->codes->pdata[i], &bytes);
+		const void *code = g_bytes_get_data(description, &bytes);
 
 		codes_add(runtimes->codes, code, bytes);
 	}
