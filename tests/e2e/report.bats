@@ -73,6 +73,11 @@ refused() {
 	grep -q '^1700000002.500,load,DRAM,100,21600,pebs,10000,' rows.csv
 }
 
+@test "--b still stands for --by" {
+	report "$MEMORY" --by thread -f csv >whole.csv
+	report "$MEMORY" --b thread -f csv | cmp - whole.csv
+}
+
 @test "a profile of version 2 keeps its waits, and pprof shows their time and state" {
 	local waits=$SAVED/version2-waits.pb.gz
 	report "$waits" -f csv | grep ',nanosleep,250139402,1,250139402,250139402,1,false,interrupt in '

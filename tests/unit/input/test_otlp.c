@@ -90,6 +90,19 @@ static void text_that_starts_as_a_request_does_is_still_text(void **state)
 	assert_renders(folded_write, profile, "", "app;f 1\n");
 }
 
+static void a_weight_that_would_wrap_is_refused(void **state)
+{
+	/* One profile with a period of 2^35, and one sample that counts 2^35. */
+	static const char request[] = "\x0a\x15\x12\x13\x12\x11"
+				      "\x12\x08\x22\x06\x80\x80\x80\x80\x80\x01"
+				      "\x30\x80\x80\x80\x80\x80\x01"
+				      "\x12\x02\x0a\x00";
+	g_autoptr(GError) error = NULL;
+
+	assert_null(test_read(request, sizeof(request) - 1, &error));
+	assert_has(error->message, "times its period");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -97,6 +110,7 @@ int main(void)
 		cmocka_unit_test(memory_rows_are_the_same),
 		cmocka_unit_test(windows_come_back_in_the_order_of_time),
 		cmocka_unit_test(text_that_starts_as_a_request_does_is_still_text),
+		cmocka_unit_test(a_weight_that_would_wrap_is_refused),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -257,8 +257,9 @@ static bool read_samples(struct reader *reader, const struct part *part, uint32_
 
 		if (!sum_values(message, (int64_t *)members[part->role], error))
 			return false;
-		if (part->role == ROLE_COUNT)
-			values.weight = values.samples * period;
+		if (part->role == ROLE_COUNT &&
+		    __builtin_mul_overflow(values.samples, period, (int64_t *)&values.weight))
+			return error_failed(error, "a count times its period is above 2^63");
 		if (counts_itself)
 			values.samples = message->n_timestamps ?: values.weight;
 		has_uncounted |= counts_itself && !message->n_timestamps;

@@ -6,6 +6,8 @@
 #define PENDING_BITS 14
 /* How far down the stack a return, or a jump out of a function, is looked for. */
 #define MOST_FRAMES_LEFT 256
+/* A fork's record is small and its parent's calls may be many, so only so many get a copy. */
+#define MOST_HEIRS 4096
 
 /* A call that has not returned, or the place at which a signal came. */
 struct open_call {
@@ -160,7 +162,9 @@ void flow_interrupt(struct flow *flow, uint64_t address)
 void flow_fork(struct flow *flow, uint32_t tid, uint32_t parent_tid, bool is_thread)
 {
 	const struct thread *parent =
-		g_hash_table_lookup(flow->threads, GUINT_TO_POINTER(parent_tid));
+		g_hash_table_size(flow->threads) < MOST_HEIRS
+			? g_hash_table_lookup(flow->threads, GUINT_TO_POINTER(parent_tid))
+			: NULL;
 	struct thread *child = thread_of(flow, tid);
 
 	restart(child, is_thread || (parent && parent->has_root));
