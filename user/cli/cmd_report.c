@@ -40,8 +40,8 @@ static error_t parse_report(int key, char *value, struct argp_state *state)
 static const struct argp report_argp = {
 	.parser = parse_report,
 	.args_doc = "FILE...",
-	.doc = "Show saved profiles, perf.data, the text of perf script or folded stacks, merged, "
-	       "in any format. "
+	.doc = "Show saved profiles, perf.data, the text of perf script, OTLP or folded stacks, "
+	       "merged, in any format. "
 	       "A FILE may be the agent's folder, or '-' for standard input."
 	       "\vExamples:\n"
 	       "  hotmap report run.pb.gz -o flame.svg\n"

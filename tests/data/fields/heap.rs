@@ -28,6 +28,7 @@ pub fn sum_boxes(orders: &[Box<Order>]) -> u64 {
 
 #[no_mangle]
 #[inline(never)]
+#[allow(clippy::ptr_arg)] // the test follows the pointer inside the Vec
 pub fn pick(orders: &Vec<Order>, index: usize) -> u64 {
     orders[index].price
 }

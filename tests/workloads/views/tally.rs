@@ -14,5 +14,5 @@ fn main() {
         seed = seed.wrapping_mul(6364136223846793005).wrapping_add(1);
         count(&mut counts, seed >> 46);
     }
-    std::process::exit((counts.len() == 0) as i32);
+    std::process::exit(counts.is_empty() as i32);
 }
