@@ -60,9 +60,8 @@ static const struct cure jit_cures[] = {
 };
 
 #define NO_PERF_MAP                                                                                \
-	"its runtime wrote no perf map; start Node with --perf-basic-prof or Python with -X "      \
-	"perf, "                                                                                   \
-	"or run 'jcmd PID Compiler.perfmap' for Java"
+	"its runtime wrote no perf map; start Node with --perf-basic-prof or Python with "         \
+	"-X perf, or run 'jcmd PID Compiler.perfmap' for Java"
 #define NO_STACKS                                                                                  \
 	"Java's and Node's functions are found through stacks, which a table of memory does not "  \
 	"take; give -g, or have another runtime write a perf map"
