@@ -6,7 +6,8 @@ JNI_FLAGS := -isystem $(DEBIAN_JAVA)/include -isystem $(DEBIAN_JAVA)/include/lin
 JAVA_INPUTS := build/java/classes/Shapes.class build/java/libthrough_c.so \
 	$(if $(shell command -v micromamba),build/java/installed)
 
-TEST_PACKAGES += openjdk-17-jdk-headless
+# The soak compiles the sources. They also bring an older JDK up to their own release.
+TEST_PACKAGES += openjdk-17-jdk-headless openjdk-17-source
 TEST_INPUTS += $(JAVA_INPUTS)
 BENCH_INPUTS += $(JAVA_INPUTS)
 
@@ -33,6 +34,6 @@ build/lint/tests/workloads/java/%.tidy: USER_FLAGS += $(JNI_FLAGS)
 .PHONY: soak-java
 soak: soak-java
 soak-java:
-	@scripts/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES) openjdk-17-source
+	@scripts/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
 	$(submake) build/hotmap build/workloads/await_cpu build/workloads/bpf_limits $(JAVA_INPUTS)
 	SOAK=1 bats --timing --print-output-on-failure tests/e2e/java.bats tests/soak/javac.bats

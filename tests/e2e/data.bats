@@ -185,7 +185,8 @@ assert_blocks() {
 }
 
 @test "the walkthrough's program shows its block and its hot fields from the timer alone" {
-	"$HOTMAP" mem --source timer --by data,field -o rows.csv -- "$WORKLOADS/walkthrough" 40
+	# What its page faults cost the kernel depends on the machine.
+	"$HOTMAP" mem --source timer -U --by data,field -o rows.csv -- "$WORKLOADS/walkthrough" 40
 	share=$(awk -F, 'NR > 1 && $3 != "none" { all += $5 }
 		/^load_orders orders.c:30 \(heap\),struct order.(is_open|price|quantity),/ { named += $5 }
 		END { print 100 * named / all }' rows.csv)

@@ -111,11 +111,14 @@ END
 }
 
 @test "a damaged or cut trace gives a notice, and the rest of its instructions" {
-	local whole size
+	local whole size psb
 	whole=$(wc -l <"$BATS_FILE_TMPDIR/thread.steps")
 	size=$(stat -c %s "$BATS_FILE_TMPDIR/thread.data")
 	cp "$BATS_FILE_TMPDIR/thread.data" damaged.data
-	printf '\2\377%.0s' {1..16} | dd of=damaged.data bs=1 seek=1000 conv=notrunc status=none
+	# Between packets, past the 27 bytes of the second PSB's group. Inside an address, the damage
+	# would only lead to code that is not there.
+	psb=$(grep -obUaP '(\x02\x82){8}' damaged.data | sed -n '2s/:.*//p')
+	printf '\2\377%.0s' {1..16} | dd of=damaged.data bs=1 seek=$((psb + 27)) conv=notrunc status=none
 	run --separate-stderr -0 "$HOTMAP" report damaged.data --stats stats.json
 	# shellcheck disable=SC2154 # run sets it
 	assert_contains "$stderr" "its trace is damaged"

@@ -197,8 +197,9 @@ virtual() {
 	on_java "${SOAK:+21} 25" virtual
 }
 
+# About 1% are cut. With 3,000 samples, as from a fast CPU, 2% is 5.5 sigma away.
 compile() {
-	record -F 1999 -- "${NOT_FIRST[@]}" "$JDK/bin/javac" -encoding UTF-8 -d . "$SOURCE"
+	record -F 4999 -- "${NOT_FIRST[@]}" "$JDK/bin/javac" -encoding UTF-8 -d . "$SOURCE"
 	assert_share stacks.folded "^javac;$CUT_OR_UNNAMED" '^javac;' 0 2
 	assert_share stacks.folded ";com\.sun\.tools\.javac\.Main\.main$J;" '^javac;' 60 100
 }

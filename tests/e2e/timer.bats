@@ -134,7 +134,7 @@ agrees_with_cachegrind() {
 }
 
 @test "--level keeps the estimated level, and counts the rest as filtered" {
-	"$HOTMAP" mem --source timer --level DRAM -o run.folded --stats run.stats -- \
+	"$HOTMAP" mem --source timer -U --level DRAM -o run.folded --stats run.stats -- \
 		"$WORKLOADS/memory" both $LARGE_KIB 1
 	assert_balanced run.stats
 	assert_share run.folded ';\[DRAM\]$' . 100 100

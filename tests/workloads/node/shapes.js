@@ -181,7 +181,7 @@ function longWait() {
 }
 
 function chase(next) {
-	let at = 0;
+	let at = sink;
 
 	for (let i = 0; i < 1000000; i++) at = next[at]; // the load
 	sink = at;
