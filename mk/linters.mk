@@ -11,7 +11,7 @@ lint-go:
 		GO111MODULE=off GOPATH=/usr/share/gocode GOCACHE=$(CURDIR)/build/go-cache go vet $$file || exit; done
 
 lint-java:
-	@javac -Xlint:all -Werror -d build/lint/java $$(find tests -name '*.java')
+	@javac -Xlint:all -Werror -encoding UTF-8 -d build/lint/java $$(find tests -name '*.java')
 
 lint-python:
 	@/usr/bin/flake8 --max-line-length 120 tests
