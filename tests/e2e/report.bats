@@ -73,9 +73,12 @@ refused() {
 	grep -q '^1700000002.500,load,DRAM,100,21600,pebs,10000,' rows.csv
 }
 
-@test "--b still stands for --by" {
-	report "$MEMORY" --by thread -f csv >whole.csv
-	report "$MEMORY" --b thread -f csv | cmp - whole.csv
+@test "an option may be cut as short as in the first release, though later ones start alike" {
+	report "$MEMORY" --by thread --intervals -f csv >whole.csv
+	report "$MEMORY" --b thread --in --stat stats.json -f csv | cmp - whole.csv
+	assert_balanced stats.json
+	"$HOTMAP" diff --fail 5 "$MEMORY" "$MEMORY" | diff - <("$HOTMAP" diff --fail-over 5 "$MEMORY" "$MEMORY")
+	run ! grep -E -- '--(b|sta?t?)=' <("$HOTMAP" report --help && "$HOTMAP" report --usage)
 }
 
 @test "a profile of version 2 keeps its waits, and pprof shows their time and state" {

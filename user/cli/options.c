@@ -365,12 +365,6 @@ static const char level_help[] = "Keep only these memory levels, such as DRAM,HI
 static const char offsets_help[] =
 	"In folded text, CSV and JSON too, tell functions with no symbol apart by their address";
 
-/* The first release took --b for --by, and later options start with it too. */
-#define BY_ABBREVIATION                                                                            \
-	{                                                                                          \
-		"b", OPTION_BY, "KEY,...", OPTION_HIDDEN                                           \
-	}
-
 const struct argp output_argp = {
 	.parser = parse_output,
 	.options =
@@ -380,7 +374,6 @@ const struct argp output_argp = {
 			  "folded, table, tree, annotate, csv, json, pprof, otlp, svg, html, "
 			  "callgrind, llvm-profile or bolt" },
 			{ "by", OPTION_BY, "KEY,...", 0, by_help },
-			BY_ABBREVIATION,
 			{ "level", OPTION_LEVEL, "NAME,...", 0, level_help },
 			{ "offsets", OPTION_OFFSETS, NULL, 0, offsets_help },
 			{ "inlines", OPTION_INLINES, "WHICH", 0, INLINES_HELP },
@@ -403,7 +396,6 @@ const struct argp diff_output_argp = {
 			{ "output", 'o', "FILE", 0, output_help },
 			{ "format", 'f', "FORMAT", 0, "table, csv, json, svg or html" },
 			{ "by", OPTION_BY, "KEY,...", 0, by_help },
-			BY_ABBREVIATION,
 			{ "level", OPTION_LEVEL, "NAME,...", 0, level_help },
 			{ "offsets", OPTION_OFFSETS, NULL, 0, offsets_help },
 			{ "inlines", OPTION_INLINES, "WHICH", 0, INLINES_HELP },

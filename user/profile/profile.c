@@ -9,6 +9,7 @@
 #define LIST_ENTRY_BYTES 12
 #define SAMPLE_BYTES (sizeof(struct sample) + SET_ENTRY_BYTES + LIST_ENTRY_BYTES)
 #define BLOCK_STACKS 4096
+#define LONG_STRING_BYTES 512
 #define RECENT_STACK_BITS 12
 /*
  * What is kept for a call tree. Up to a size, that is room for stacks that share no node. Past it,
@@ -28,6 +29,8 @@ struct profile_store {
 	struct stack *newest_stack;
 	size_t stack_entries; /* in `stacks` */
 	GHashTable *strings;
+	GHashTable
+		*long_strings; /* by address: each sample of a file may name the same one again */
 	GHashTable *modules;
 	GHashTable *tasks;
 	GHashTable *objects;
@@ -97,6 +100,7 @@ struct profile *profile_create(enum profile_kind kind)
 
 	store->blocks = g_ptr_array_new_with_free_func(g_free);
 	store->strings = g_hash_table_new(g_str_hash, g_str_equal);
+	store->long_strings = g_hash_table_new(NULL, NULL);
 	store->modules = g_hash_table_new(module_hash, module_equal);
 	store->tasks = g_hash_table_new(task_hash, task_equal);
 	store->objects = g_hash_table_new(object_hash, object_equal);
@@ -127,10 +131,10 @@ void profile_destroy(struct profile *profile)
 		return;
 
 	struct profile_store *store = profile->store;
-	GHashTable *sets[] = { store->strings,	 store->modules,	 store->tasks,
-			       store->objects,	 store->stacks,		 store->samples,
-			       store->locations, store->named_locations, store->branches,
-			       profile->labels };
+	GHashTable *sets[] = { store->strings,	    store->modules,	    store->tasks,
+			       store->objects,	    store->stacks,	    store->samples,
+			       store->locations,    store->named_locations, store->branches,
+			       store->long_strings, profile->labels };
 	GPtrArray *lists[] = { profile->notes,	  profile->samples, profile->locations,
 			       profile->listings, profile->layouts, profile->branches,
 			       store->blocks };
@@ -209,17 +213,24 @@ static void *intern(struct profile *profile, GHashTable *set, const void *item, 
 
 const char *profile_string(struct profile *profile, const char *text)
 {
-	if (!text)
-		return NULL;
+	struct profile_store *store = profile->store;
 
-	const char *known = g_hash_table_lookup(profile->store->strings, text);
+	if (!text || (strnlen(text, LONG_STRING_BYTES) == LONG_STRING_BYTES &&
+		      g_hash_table_contains(store->long_strings, text)))
+		return text;
+
+	const char *known = g_hash_table_lookup(store->strings, text);
 
 	if (known)
 		return known;
 
 	g_autofree char *printable = text_printable(text);
+	size_t length = strlen(printable);
+	char *copy = intern(profile, store->strings, printable, length + 1);
 
-	return intern(profile, profile->store->strings, printable, strlen(printable) + 1);
+	if (length >= LONG_STRING_BYTES)
+		g_hash_table_add(store->long_strings, copy);
+	return copy;
 }
 
 const struct module *profile_module(struct profile *profile, const struct module *module)
