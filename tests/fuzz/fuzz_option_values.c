@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "agent/address.h"
-#include "agent/pyroscope.h"
+#include "agent/protocols/pyroscope.h"
 #include "agent/secret.h"
 #include "base/quantity.h"
 #include "base/text.h"

@@ -1,4 +1,5 @@
 // A little of everything that scripts do: objects, calls, sorting, strings, JSON and patterns.
+/* eslint-disable no-var -- Duktape has no let */
 var state = seed;
 
 function random(limit) {

@@ -49,7 +49,10 @@ static struct profile *window(struct run *run, uint64_t periods, uint64_t sample
 {
 	struct profile *profile = profile_create(PROFILE_MEMORY);
 	struct event_reading reading = { periods * PERIOD, MS, MS, 1 };
-	struct event_seen seen = { samples * PERIOD, samples, samples, throttled };
+	struct event_seen seen = { .weight = samples * PERIOD,
+				   .samples = samples,
+				   .taken = samples,
+				   .throttled = throttled };
 
 	event_total_report(&run->reported, &run->event, reading, seen, profile,
 			   profile_add_event(profile, &(struct profile_event){ .name = "misses" }));
