@@ -186,8 +186,9 @@ has_window_with() {
 	wait_until has_window_with "$ROUTE;Shapes.Cart\.total$J$WORK"
 }
 
+# With -Xbatch the frame that is thawed is first interpreted, and then compiled.
 virtual() {
-	record -F 999 -- "${NOT_FIRST[@]}" "${JAVA[@]}" Shapes virtual 0.8
+	record -F 999 -- "${NOT_FIRST[@]}" "${JAVA[@]}" -Xbatch Shapes virtual 0.8
 	assert_share stacks.folded "clone3?;.*ForkJoinPool\.runWorker$J;.*;Shapes\.yielder$J$WORK" "$WORK" 95 100
 	assert_share stacks.folded "Continuation\.run$J;(\[frames in the heap\]|jdk\.internal\.vm\.Continuation\.enterSpecial)$J.*$WORK" "$WORK" 95 100
 	grep -qF '[frames in the heap]' stacks.folded

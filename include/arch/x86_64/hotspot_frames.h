@@ -18,6 +18,10 @@ struct hotspot_interpreted {
 #define HOTSPOT_MOST_FRAME_BYTES (1 << 20)
 /* Of what a stub may have pushed. */
 #define HOTSPOT_MOST_PUSHES 8
+/* ContinuationEntry, which the JVM's table leaves out: its size, and the place of `_argsize`. */
+#define HOTSPOT_ENTRY_BYTES 64
+#define HOTSPOT_ENTRY_ARGUMENT_WORDS 36
+#define HOTSPOT_MOST_ARGUMENT_PAIRS 8
 
 /* Instructions, or their first bytes, as little-endian numbers. */
 #define X86_PUSH_RBP 0x55
@@ -370,6 +374,25 @@ RUNTIME_FUNCTION int hotspot_return_from_unsized(struct hotspot_walk *walk)
 				    : hotspot_return_at(walk, sp + 16, false, true);
 }
 
+/*
+ * A compiled frame that was thawed has the rbp of its frozen caller. Above it lie its arguments,
+ * and then the virtual thread's entry, which counts them. Gives the entry's rbp, else the current.
+ */
+RUNTIME_FUNCTION uint64_t hotspot_entry_fp(struct hotspot_walk *walk)
+{
+	if (!walk)
+		return 0;
+	for (uint64_t pairs = 0; pairs <= HOTSPOT_MOST_ARGUMENT_PAIRS; pairs++) {
+		uint64_t entry = walk->at.sp + 16 * pairs, fp = entry + HOTSPOT_ENTRY_BYTES;
+
+		if ((hotspot_read(walk, entry + HOTSPOT_ENTRY_ARGUMENT_WORDS, 4) + 1) / 2 ==
+			    pairs &&
+		    hotspot_heap_of(walk, hotspot_word(walk, fp + 8)))
+			return fp;
+	}
+	return walk->at.fp;
+}
+
 RUNTIME_FUNCTION int hotspot_step_stub(struct hotspot_walk *walk)
 {
 	if (!walk)
@@ -381,6 +404,9 @@ RUNTIME_FUNCTION int hotspot_step_stub(struct hotspot_walk *walk)
 	}
 	/* Else a method returns to a stub that native code has called, or that thaws its caller. */
 	if (walk->callee_is_method) {
+		if (walk->layout.version >= HOTSPOT_VIRTUAL_THREADS)
+			walk->at.fp = hotspot_entry_fp(walk);
+
 		bool thaws = hotspot_heap_of(walk, hotspot_word(walk, walk->at.fp + 8));
 
 		if (thaws && walk->layout.version < HOTSPOT_VIRTUAL_THREADS)
