@@ -39,7 +39,7 @@ jq() {
 # samples FOLDED [REGEX]: the sum of the counts whose stack matches.
 samples() {
 	PATTERN=${2:-} awk '{ count = $NF; sub(/ [0-9]+$/, "") }
-		$0 ~ ENVIRON["PATTERN"] { sum += count } END { print sum + 0 }' "$1"
+		$0 ~ ENVIRON["PATTERN"] { sum += count } END { printf "%.0f\n", sum }' "$1"
 }
 
 # assert_between VALUE LOW HIGH
