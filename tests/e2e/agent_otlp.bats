@@ -57,7 +57,7 @@ finish_sending() {
 	stop_agent
 	echo down >receiver/status
 	start_agent --dir kept -i 600 --otlp "$RECEIVER"
-	in_cgroup "$CGROUP" "$WORKLOADS/many_stacks" 17000
+	in_cgroup "$CGROUP" "${MANY_STACKS[@]}" 17000
 	wait_until grep -q 'cannot push to .*/v1development/profiles' log
 	stop_agent
 	rm receiver/status

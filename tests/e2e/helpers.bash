@@ -36,6 +36,11 @@ jq() {
 	return $status
 }
 
+# The workload many_stacks, after a run with no stacks for which its tables are loaded. Without them
+# it fills the ring with copies in milliseconds, so that any stall of hotmap's would cut some.
+# shellcheck disable=SC2016,SC2034 # for the inner shell, and for the tests
+MANY_STACKS=(sh -c '"$0" 0 && sleep 0.5 && exec "$0" "$@"' "$WORKLOADS/many_stacks")
+
 # samples FOLDED [REGEX]: the sum of the counts whose stack matches.
 samples() {
 	PATTERN=${2:-} awk '{ count = $NF; sub(/ [0-9]+$/, "") }

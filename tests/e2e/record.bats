@@ -41,7 +41,7 @@ assert_flame_graph_draws() {
 }
 
 @test "20,000 distinct stacks: none is lost or mixed up" {
-	"$HOTMAP" record -e page-faults -c 1 --stats stats.json -- "$WORKLOADS/many_stacks" 20000 >out
+	"$HOTMAP" record -e page-faults -c 1 --stats stats.json -- "${MANY_STACKS[@]}" 20000 >out
 	assert_balanced stats.json
 	grep ';touch ' out | sed 's/descend_\[i\];//g' | awk -F '[; ]' '{
 		number = 0; weight = 1
