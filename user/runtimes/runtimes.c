@@ -34,11 +34,9 @@ struct runtimes {
 };
 
 struct runtimes *runtimes_create(struct bpf_object *sampler, uint32_t *loaded_runtimes,
-				 size_t memory_bytes)
+				 size_t code_bytes)
 {
 	struct runtimes *runtimes = g_new0(struct runtimes, 1);
-	/* As much again waits to be forgotten. */
-	size_t code_bytes = memory_bytes;
 
 	runtimes->sampler = sampler;
 	runtimes->loaded = loaded_runtimes;

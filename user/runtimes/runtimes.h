@@ -8,9 +8,12 @@
 
 struct runtimes;
 
-/* It borrows the loaded sampler and its variable, and loads nothing until it meets a runtime. */
+/*
+ * It borrows the loaded sampler and its variable, and loads nothing until it meets a runtime.
+ * Descriptions of code take `code_bytes`, and as much again while they wait to be forgotten.
+ */
 struct runtimes *runtimes_create(struct bpf_object *sampler, uint32_t *loaded_runtimes,
-				 size_t memory_bytes);
+				 size_t code_bytes);
 void runtimes_destroy(struct runtimes *runtimes);
 /* What its BPF maps and its descriptions of code take now. It may be NULL. */
 size_t runtimes_bytes(const struct runtimes *runtimes);

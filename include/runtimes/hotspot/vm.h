@@ -3,6 +3,7 @@
 #pragma once
 
 #include "runtimes/hotspot/layout.h"
+#include "runtimes/numbers.h"
 
 #define HOTSPOT_MOST_HEAPS 4
 #define HOTSPOT_MOST_HOPS 64
@@ -56,9 +57,7 @@ struct hotspot_walk {
 /* 0 if it cannot be read. */
 SHARED_INLINE uint64_t hotspot_read(struct hotspot_walk *walk, uint64_t address, uint64_t bytes)
 {
-	uint64_t value = 0;
-
-	return runtime_read(&walk->common, &value, bytes, address) ? value : 0;
+	return runtime_number(&walk->common, address, bytes);
 }
 
 SHARED_INLINE uint64_t hotspot_word(struct hotspot_walk *walk, uint64_t address)

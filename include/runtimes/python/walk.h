@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "runtimes/numbers.h"
 #include "runtimes/python/layout.h"
 
 /* Of threads that are searched, and of frames that are followed. */
@@ -45,9 +46,7 @@ SHARED_INLINE uint64_t python_field(const struct python_object *object, uint64_t
 /* 0 if it cannot be read. */
 SHARED_INLINE uint64_t python_word(struct python_walk *walk, uint64_t address)
 {
-	uint64_t word = 0;
-
-	return runtime_read(&walk->common, &word, sizeof(word), address) ? word : 0;
+	return runtime_number(&walk->common, address, sizeof(uint64_t));
 }
 
 /* Whether this is the thread's state, and runs a frame. If so the walk starts there. */

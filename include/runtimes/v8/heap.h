@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "runtimes/numbers.h"
 #include "runtimes/v8/layout.h"
 
 #define V8_NO_TYPE 0x10000
@@ -100,9 +101,7 @@ SHARED_INLINE uint64_t v8_field(const struct v8_walk *walk, uint64_t offset)
 /* 0 if it cannot be read. */
 SHARED_INLINE uint64_t v8_word(struct v8_walk *walk, uint64_t address)
 {
-	uint64_t word = 0;
-
-	return runtime_read(&walk->common, &word, sizeof(word), address) ? word : 0;
+	return runtime_number(&walk->common, address, sizeof(uint64_t));
 }
 
 /* Keeps a crafted process from making one walk long. A unit is about one read. */
