@@ -48,6 +48,9 @@ struct user_registers {
 	uint64_t pc;
 	uint64_t general[UNWIND_REGISTERS];
 	uint64_t is_32_bit; /* 0 or 1 */
+	/* The bits above the address space, where a return address may be signed. 0 if not known.
+	 */
+	uint64_t signature_mask;
 };
 
 #define USER_WORD_BYTES(registers) (8 - 4 * (registers)->is_32_bit)

@@ -5,6 +5,7 @@
  *
  *   ARCH_STACK_POINTER, ARCH_FRAME_POINTER   ARCH_RESULT_REGISTER, for that of a system call
  *   ARCH_SECOND_REGISTER, for a row's second slot; ARCH_HAS_LINK_REGISTER says whether it is one
+ *   ARCH_SIGNATURE_BITS, those that a signed return address uses on any kernel; 0 if none is signed
  *
  * `word` is always the walk's word_bytes. A caller that knows it gets code for just that size.
  */
@@ -71,10 +72,16 @@ SHARED_INLINE void step_restore(struct walk *walk, uint64_t word, uint32_t numbe
 		walk->known &= ~REGISTER_BIT(number);
 }
 
+SHARED_INLINE uint64_t step_strip(const struct walk *walk, uint64_t return_address)
+{
+	return return_address &
+	       ~(ARCH_SIGNATURE_BITS ? ARCH_SIGNATURE_BITS | walk->signature_mask : 0);
+}
+
 /* Makes the caller current, once the registers that it keeps are restored. */
 SHARED_INLINE void step_return(struct walk *walk, uint64_t cfa, uint64_t return_address)
 {
-	walk->pc = return_address;
+	walk->pc = step_strip(walk, return_address);
 	walk->interrupted = false;
 	walk->registers[ARCH_STACK_POINTER] = cfa;
 	walk->known = (walk->known & KEPT_REGISTERS) | REGISTER_BIT(ARCH_STACK_POINTER);

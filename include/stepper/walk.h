@@ -10,6 +10,7 @@
 struct walk {
 	uint64_t pc;
 	uint64_t registers[UNWIND_REGISTERS];
+	uint64_t signature_mask;
 	uint32_t known;	    /* a bit for each register that has the current frame's value */
 	uint32_t saved;	    /* of those, the ones that hold the value's address, not read yet */
 	uint32_t depth;	    /* of frames */
@@ -54,6 +55,7 @@ SHARED_INLINE void walk_start(struct walk *walk, const struct user_registers *re
 		walk->registers[i] = registers->general[i];
 	for (int i = 0; i < STACK_MAX_FRAMES / 64; i++)
 		walk->by_frame_pointer[i] = 0;
+	walk->signature_mask = registers->signature_mask;
 	walk->known = (1U << UNWIND_REGISTERS) - 1;
 	walk->saved = 0;
 	walk->depth = 0;

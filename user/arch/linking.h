@@ -27,9 +27,11 @@ struct stub_target {
 
 struct arch_linking {
 	enum relocation_kind (*relocation_kind)(uint32_t type);
-	/* The size of each stub in a section, by its first bytes and its sh_entsize. */
-	size_t (*stub_bytes)(const uint8_t first[STUB_MIN_BYTES], uint64_t entry_size);
+	/* The size of each stub in a section, by its first stub and its sh_entsize. */
+	size_t (*stub_bytes)(const uint8_t first[STUB_MAX_BYTES], uint64_t entry_size);
 	struct stub_target (*decode_stub)(struct cursor code, uint64_t address);
 	/* The thread pointer less the start of a program's thread-locals, from its PT_TLS. */
 	uint64_t (*thread_locals_distance)(uint64_t address, uint64_t size, uint64_t alignment);
+	/* What comes before a section's first stub. NULL if that has the size of a stub. */
+	size_t (*head_bytes)(const uint8_t first[STUB_MIN_BYTES]);
 };

@@ -79,14 +79,21 @@ static bool entry_in(struct plt *plt, const Elf64_Shdr *section, uint64_t addres
 {
 	const struct image *image = plt->image;
 	const struct arch_linking *linking = image->arch->linking;
-	uint8_t code[STUB_MAX_BYTES];
+	uint8_t code[STUB_MAX_BYTES] = { 0 };
 	Elf64_Rela relocation;
 
 	if (!image_read(image, section->sh_offset, code, STUB_MIN_BYTES))
 		return false;
 
+	uint64_t head = linking->head_bytes ? linking->head_bytes(code) : 0;
+
+	if (address - section->sh_addr < head ||
+	    !image_read(image, section->sh_offset + head, code,
+			MIN(section->sh_size - head, STUB_MAX_BYTES)))
+		return false;
+
 	uint64_t size = linking->stub_bytes(code, section->sh_entsize);
-	uint64_t offset = (address - section->sh_addr) / size * size;
+	uint64_t offset = head + (address - section->sh_addr - head) / size * size;
 
 	*entry = (struct plt_entry){ .start = section->sh_addr + offset, .size = size };
 	if (!image_read(image, section->sh_offset + offset, code, size) ||

@@ -84,7 +84,7 @@ static bool read_augmentation(const char *letters, struct cursor *body, struct c
 			cursor_take(&data, 1);
 		else if (*letters == 'S')
 			common->is_signal_frame = true;
-		else
+		else if (*letters != 'B' && *letters != 'G') /* arm64's second key, and its tags */
 			return false;
 	}
 	return !data.failed;

@@ -293,6 +293,8 @@ static bool run_instruction(struct machine *machine, uint8_t opcode)
 
 	switch (opcode & 0xc0 ?: opcode) {
 	case DW_CFA_nop:
+	/* Every return address is stripped, signed or not. */
+	case DW_CFA_AARCH64_negate_ra_state:
 		return true;
 	case DW_CFA_GNU_args_size:
 		cursor_uleb128(program);

@@ -28,6 +28,7 @@ enum unwind_register {
 #define ARCH_RESULT_REGISTER UNWIND_RAX
 #define ARCH_SECOND_REGISTER UNWIND_RBX /* the dynamic loader's resolver keeps its CFA there */
 #define ARCH_HAS_LINK_REGISTER false
+#define ARCH_SIGNATURE_BITS 0UL
 
 /* Of the saved stack pointer, from the stack pointer with which a 64-bit signal handler returns. */
 #define UCONTEXT_RSP 160

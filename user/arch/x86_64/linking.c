@@ -30,7 +30,7 @@ static enum relocation_kind relocation_kind_32(uint32_t type)
 }
 
 /* A short stub is a jump and a two-byte no-op. sh_entsize is not always set. */
-static size_t stub_bytes(const uint8_t first[STUB_MIN_BYTES], uint64_t entry_size)
+static size_t stub_bytes(const uint8_t first[STUB_MAX_BYTES], uint64_t entry_size)
 {
 	bool jumps = !memcmp(first, "\xff\x25", 2) || !memcmp(first, "\xff\xa3", 2);
 
