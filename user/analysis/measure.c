@@ -5,17 +5,18 @@
 
 bool weights_compare(const struct profile *profile)
 {
-	uint32_t pebs_ops = 0;
+	uint32_t tagged_ops = 0;
 	bool has_weight = !profile->samples->len;
 
 	for (guint i = 0; i < profile->samples->len; i++) {
 		const struct sample *sample = profile_sample(profile, i);
+		enum source source = event_or_default(profile, sample->key.event)->source;
 
 		has_weight |= sample->values.weight > 0;
-		if (event_or_default(profile, sample->key.event)->source == SOURCE_PEBS)
-			pebs_ops |= 1U << sample->key.op;
+		if (source == SOURCE_PEBS || source == SOURCE_MARKED)
+			tagged_ops |= 1U << sample->key.op;
 	}
-	return has_weight && !(pebs_ops & 1U << OP_LOAD && pebs_ops & 1U << OP_STORE);
+	return has_weight && !(tagged_ops & 1U << OP_LOAD && tagged_ops & 1U << OP_STORE);
 }
 
 bool weights_add_up(const struct profile *profile)
@@ -56,5 +57,5 @@ const char *weight_name(const struct profile_event *event)
 		return "time";
 	if (event->source == SOURCE_FAULTS)
 		return "faults";
-	return event->source == SOURCE_PEBS || event->source == SOURCE_IBS ? "accesses" : "events";
+	return source_is_measured(event->source) ? "accesses" : "events";
 }

@@ -106,7 +106,7 @@ uint8_t event_series(const struct profile *profile, uint8_t event)
 {
 	enum source source = event_or_default(profile, event)->source;
 
-	if (source == SOURCE_PEBS || source == SOURCE_IBS)
+	if (source_is_measured(source))
 		for (uint8_t first = 0; first < event; first++)
 			if (profile_event(profile, first)->source == source)
 				return first;

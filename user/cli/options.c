@@ -247,7 +247,8 @@ const struct argp memory_argp = {
 	.options =
 		(const struct argp_option[]){
 			{ "source", OPTION_SOURCE, "NAME", 0,
-			  "pebs, ibs, counters, timer or faults (default: the best one here)" },
+			  "pebs, ibs, spe, marked, counters, timer or faults (default: the best "
+			  "one here)" },
 			{ "op", OPTION_OP, "KIND", 0, "Only load or store accesses" },
 			{ "ldlat", OPTION_LDLAT, "CYCLES", 0, "Ignore faster loads" },
 			{ "heap", OPTION_HEAP, NULL, 0,

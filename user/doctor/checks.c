@@ -374,7 +374,7 @@ static void check_memory_source(struct examination *exam)
 	}
 
 	enum source source = ((struct event *)plan->events->pdata[0])->source;
-	bool measured = source == SOURCE_PEBS || source == SOURCE_IBS;
+	bool measured = source_is_measured(source);
 
 	report(exam, measured ? HEALTH_GOOD : HEALTH_NEUTRAL, NULL,
 	       "%s: 'hotmap mem' %s; 'hotmap doctor --selftest' checks them", source_names[source],

@@ -219,8 +219,8 @@ GArray *selftest_run(GError **error)
 		return NULL;
 
 	enum source best = ((struct event *)plan->events->pdata[0])->source;
-	g_autoptr(GArray) trials = selftest_plan(
-		machine_host(), best == SOURCE_PEBS || best == SOURCE_IBS ? best : SOURCE_TIMER);
+	g_autoptr(GArray) trials =
+		selftest_plan(machine_host(), source_is_measured(best) ? best : SOURCE_TIMER);
 
 	for (guint i = 0; i < trials->len; i++)
 		if (!run_trial(&g_array_index(trials, struct trial, i), error))

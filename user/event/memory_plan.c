@@ -1,6 +1,7 @@
 /* The sources of `mem`: which events each one takes, and which is the best here. */
 #include "event/generic.h"
 #include "event/planner.h"
+#include "profile/names.h"
 #include "sys/intel_access.h"
 #include "sys/support.h"
 
@@ -267,7 +268,10 @@ bool memory_plan_choose(struct planner *planner, GError **error)
 		[SOURCE_TIMER] = plan_timer, [SOURCE_FAULTS] = plan_faults,
 	};
 
-	return plans[planner->request->source](planner, error);
+	enum source source = planner->request->source;
+
+	return plans[source] ? plans[source](planner, error)
+			     : refuse_source(planner, source_names[source], error);
 }
 
 void memory_plan_conclude(struct planner *planner)

@@ -26,10 +26,10 @@ struct totals {
 	struct sample_values all, memory, unknown, cached, contended;
 };
 
-static bool has_source(const struct profile *profile, enum source source)
+static bool has_source(const struct profile *profile, bool (*is_wanted)(enum source))
 {
 	for (guint i = 0; i < profile->events->len; i++)
-		if (profile_event(profile, i)->source == source)
+		if (is_wanted(profile_event(profile, i)->source))
 			return true;
 	return false;
 }
@@ -151,10 +151,10 @@ static int compare_findings(const void *one_item, const void *other_item)
 
 struct findings *findings_create(const struct profile *profile)
 {
-	bool is_measured = has_source(profile, SOURCE_PEBS) || has_source(profile, SOURCE_IBS);
+	bool is_measured = has_source(profile, source_is_measured);
 
 	if (profile->kind != PROFILE_MEMORY || profile->only_levels ||
-	    (!is_measured && !has_source(profile, SOURCE_TIMER)))
+	    (!is_measured && !has_source(profile, source_is_estimate)))
 		return NULL;
 
 	struct findings *findings = g_new0(struct findings, 1);

@@ -7,8 +7,7 @@ bool inquiry_counts(const struct inquiry *inquiry, const struct sample_key *key)
 {
 	enum source source = event_or_default(inquiry->profile, key->event)->source;
 
-	return inquiry->findings->is_estimate ? source == SOURCE_TIMER
-					      : source == SOURCE_PEBS || source == SOURCE_IBS;
+	return inquiry->findings->is_estimate ? source == SOURCE_TIMER : source_is_measured(source);
 }
 
 bool inquiry_matters(const struct inquiry *inquiry, double cost, uint64_t samples, double share)

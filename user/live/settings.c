@@ -5,6 +5,7 @@
 #include "capture/memory/estimate.h"
 #include "capture/skeleton.h"
 #include "capture/waits/waits.h"
+#include "profile/names.h"
 #include "sys/kernel_faults.h"
 
 /* What the sampler's buffer for a kernel stack holds, less perf's markers. */
@@ -12,7 +13,7 @@
 
 static bool has_latency(const struct event *event)
 {
-	return event->source == SOURCE_PEBS || event->source == SOURCE_IBS;
+	return source_is_measured(event->source);
 }
 
 /* Faults, tracepoints and the like come with no interrupt. */

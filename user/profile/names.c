@@ -34,8 +34,14 @@ const char *const state_names[STATE_COUNT] = {
 };
 
 const char *const source_names[SOURCE_COUNT] = {
-	[SOURCE_NONE] = "",	  [SOURCE_PEBS] = "pebs",	  [SOURCE_IBS] = "ibs",
-	[SOURCE_TIMER] = "timer", [SOURCE_COUNTERS] = "counters", [SOURCE_FAULTS] = "faults",
+	[SOURCE_NONE] = "",
+	[SOURCE_PEBS] = "pebs",
+	[SOURCE_IBS] = "ibs",
+	[SOURCE_SPE] = "spe",
+	[SOURCE_MARKED] = "marked",
+	[SOURCE_TIMER] = "timer",
+	[SOURCE_COUNTERS] = "counters",
+	[SOURCE_FAULTS] = "faults",
 };
 
 const char *const by_key_names[BY_COUNT] = {

@@ -64,6 +64,13 @@ static inline bool by_key_splits_stacks(enum by_key key)
 	return key == BY_PROCESS || key == BY_THREAD || key == BY_CGROUP || key == BY_STATE;
 }
 
+/* Whether the CPU gives each of the source's samples its level and latency. */
+static inline bool source_is_measured(enum source source)
+{
+	return source == SOURCE_PEBS || source == SOURCE_IBS || source == SOURCE_SPE ||
+	       source == SOURCE_MARKED;
+}
+
 /* Whether the source's levels are estimates, and its shares are of time instead of accesses. */
 static inline bool source_is_estimate(enum source source)
 {

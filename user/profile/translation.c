@@ -1,12 +1,15 @@
 #include "profile/translation.h"
 
+#include "profile/names.h"
+
 #define LEAST_JUDGED 30
 /* Huge pages that save less than this are hard to tell from the noise of a run. */
 #define LEAST_WAITING_SHARE 0.2
 
 bool translation_is_measured(enum source source, enum level level)
 {
-	return (source == SOURCE_PEBS || source == SOURCE_IBS) && level != LEVEL_UNKNOWN;
+	/* POWER's samples say nothing of the TLB. */
+	return source_is_measured(source) && source != SOURCE_MARKED && level != LEVEL_UNKNOWN;
 }
 
 static bool is_judged(const struct profile *profile, const struct sample_key *key)

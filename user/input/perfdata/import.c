@@ -11,6 +11,7 @@
 #include "input/perfdata/places.h"
 #include "input/perfdata/traces.h"
 #include "mem/naming.h"
+#include "profile/names.h"
 #include "symbol/skid.h"
 #include "symbol/symbolizer.h"
 
@@ -56,7 +57,7 @@ static void classify(struct import *import, const struct recorded_sample *sample
 	const struct detail *detail = import->places.detail;
 	enum source source = recorded_source(&import->recording, sample->event);
 
-	if (source == SOURCE_PEBS || source == SOURCE_IBS) {
+	if (source_is_measured(source)) {
 		struct access_rule rule = access_rule_of(import, sample->event);
 		struct access_class access = data_source_classify(sample->data_source, rule);
 

@@ -4,11 +4,6 @@
 #include "analysis/summary.h"
 #include "output/text/table.h"
 
-static bool has_measured_levels(enum source source)
-{
-	return source == SOURCE_PEBS || source == SOURCE_IBS;
-}
-
 static void add_latency(struct text_table *table, const struct section *section, enum level level)
 {
 	const struct sample_values *values = &section->totals.levels[level].values;
@@ -135,7 +130,7 @@ static void add_sections(GArray *sections, struct section section, const struct 
 {
 	static const enum op measured[] = { OP_LOAD, OP_STORE, OP_UNKNOWN };
 
-	if (!has_measured_levels(section.source)) {
+	if (!source_is_measured(section.source)) {
 		level_totals_of_row(&section.totals, all, section.series, OP_NONE);
 		section.idle = section.totals.all.values;
 		section.op = ANY_ACCESS;
@@ -158,7 +153,7 @@ static void print_other_ops(const struct profile *profile, const struct row *all
 
 	for (const struct row_part *part = all->parts; part; part = part->next)
 		if (part->op == OP_NONE &&
-		    has_measured_levels(event_or_default(profile, part->series)->source))
+		    source_is_measured(event_or_default(profile, part->series)->source))
 			samples += part->values.samples;
 	if (samples)
 		fprintf(stream, "\nOther operations, which touch no memory: %s samples\n",
@@ -171,7 +166,9 @@ static const struct profile_event *accesses_of(const struct profile *profile, co
 	g_autoptr(GString) name = g_string_new(misses);
 
 	if (!g_string_replace(name, "cache-misses", "cache-references", 1) &&
-	    !g_string_replace(name, "-misses", "s", 1))
+	    !g_string_replace(name, "-misses", "s", 1) &&
+	    !g_string_replace(name, "_cache_refill", "_cache", 1) &&
+	    !g_string_replace(name, "_cache_miss", "_cache", 1))
 		return NULL;
 	for (guint i = 0; i < profile->events->len; i++)
 		if (g_strcmp0(profile_event(profile, i)->name, name->str) == 0)
