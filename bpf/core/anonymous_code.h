@@ -10,7 +10,7 @@ SHARED_INLINE void describe_jit_process(struct task_struct *task, struct jit_mes
 	struct upid *innermost = pid_at_level(pid, BPF_CORE_READ(pid, level));
 
 	message->kind = MESSAGE_JIT;
-	message->address_space = arch_address_space(task->mm);
+	message->address_space = address_space_of(task);
 	message->age_ns = bpf_ktime_get_ns() - task->group_leader->start_time;
 	message->innermost_pid = BPF_CORE_READ(innermost, nr);
 	message->owner = BPF_CORE_READ(task, cred, fsuid.val);
@@ -21,7 +21,7 @@ SHARED_INLINE void describe_jit_process(struct task_struct *task, struct jit_mes
 VERIFIED_ONCE int announce_jit(void)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	uint64_t id = arch_address_space(task->mm);
+	uint64_t id = address_space_of(task);
 	struct jit_message message;
 
 	if (!announcement_due(MESSAGE_JIT, id))

@@ -37,15 +37,16 @@ SHARED_INLINE struct process_code *current_process_code(struct code_cache *cache
 
 /* Turns the cache to the current process. Call it first in each run of a program. */
 SHARED_INLINE void code_cache_enter(struct code_cache *cache, uint32_t context,
-				    struct mm_struct *mm)
+				    struct task_struct *task)
 {
-	uint64_t address_space = arch_address_space(mm), version = arch_mappings_version(mm);
+	uint64_t address_space = address_space_of(task);
 	uint32_t files_version = control.files_version, last = cache->process;
 
 	cache->context = context;
 	cache->process = address_space % CACHED_PROCESSES;
 
 	struct process_code *process = current_process_code(cache);
+	uint64_t version = mappings_version(task->mm, process->mappings_version);
 
 	if (process->address_space != address_space || process->mappings_version != version ||
 	    process->files_version != files_version) {

@@ -2,9 +2,8 @@
 /* The variables that the sampler shares with user space, and the place for each job's own state. */
 #pragma once
 
-#include "core/prelude.h"
+#include "core/address_space.h"
 #include "sampler.h"
-#include "task.h"
 
 const volatile struct sampler_config config;
 struct sampler_control control;

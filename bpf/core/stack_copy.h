@@ -7,8 +7,6 @@
 
 #include "core/user_stack.h"
 
-/* An epilogue's rules still point at slots that it has popped. */
-#define RED_ZONE_BYTES 128
 /* The words of a stack are looked up in the tree of mappings at most this often. */
 #define COPY_MAX_LOOKUPS 1024
 #define RECENT_RANGES 8
@@ -132,7 +130,7 @@ VERIFIED_ONCE int measure_stack(struct stack_copy_message *message, uint32_t con
 
 	if (!message)
 		return 0;
-	message->stack_start = (sp - RED_ZONE_BYTES) & ~(COPY_BLOCK_BYTES - 1UL);
+	message->stack_start = (sp - ARCH_RED_ZONE_BYTES) & ~(COPY_BLOCK_BYTES - 1UL);
 	message->stack_bytes = 0;
 	if (!find_mapping(context, sp, &mapping))
 		return 0;
@@ -202,7 +200,7 @@ VERIFIED_ONCE int send_stack_copy(struct stack_copy *copy, struct unwinder *unwi
 	message->probed = unwinder->probed;
 	message->mapping_count = message->lacks_mappings = copy->lookups = 0;
 	__builtin_memset(copy->recent, 0, sizeof(copy->recent));
-	copy->next_word = (sp - RED_ZONE_BYTES) & ~7UL;
+	copy->next_word = (sp - ARCH_RED_ZONE_BYTES) & ~7UL;
 	measure_stack(message, unwinder->code.context, sp);
 	if (message->stack_bytes + sizeof(*message) < ring_room()) {
 		bpf_loop(OTHER_WORDS + COPY_MAX_STACK_BYTES / 4, collect_code,

@@ -326,7 +326,7 @@ VERIFIED_ONCE int unwinder_enter(struct unwinder *unwinder, uint32_t context)
 	arch_read_registers(regs, &unwinder->registers);
 	if (!unwinder->registers.pc)
 		return USER_NONE;
-	code_cache_enter(&unwinder->code, context, task->mm);
+	code_cache_enter(&unwinder->code, context, task);
 	unwinder->probed.trampoline = unwinder->probed.count = 0;
 	if (has_met_uprobes(task))
 		undo_uprobes(&unwinder->registers, &unwinder->probed);

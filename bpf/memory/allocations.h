@@ -102,7 +102,7 @@ SHARED_INLINE int note_mapping(uint64_t start, uint64_t size, uint32_t protectio
 	if (!(flags & MAP_ANONYMOUS) ||
 	    (size < LEAST_MAPPING_BYTES && !is_forked_copy(bpf_get_current_task_btf())))
 		return 0;
-	space_add(current_space_id());
+	space_add();
 	if (explain_mapping(&range, protection, flags))
 		range_add(LAYER_MAPPINGS, &range);
 	return 0;
@@ -114,7 +114,7 @@ SHARED_INLINE int after_mmap(struct pt_regs *regs, long start)
 {
 	struct task_ids ids = {};
 
-	if (start < 0 || (!filter_accepts_task(&ids) && !space_of(current_space_id())))
+	if (start < 0 || (!filter_accepts_task(&ids) && !space_of(current_address_space())))
 		return 0;
 	note_mapping(start, whole_pages(ARGUMENT(1)), ARGUMENT(2), ARGUMENT(3));
 	/* A new library may hold an allocator. */
@@ -147,7 +147,7 @@ SHARED_INLINE void forget_unmapped(uint64_t start, uint64_t size)
 
 SHARED_INLINE int after_munmap(struct pt_regs *regs, long result)
 {
-	if (result == 0 && space_of(current_space_id()))
+	if (result == 0 && space_of(current_address_space()))
 		forget_unmapped(ARGUMENT(0), whole_pages(ARGUMENT(1)));
 	return 0;
 }
@@ -155,7 +155,7 @@ SHARED_INLINE int after_munmap(struct pt_regs *regs, long result)
 /* A mapping that grows or moves keeps its name. */
 SHARED_INLINE int after_mremap(struct pt_regs *regs, long start)
 {
-	uint64_t space_id = current_space_id(), end = start + whole_pages(ARGUMENT(2));
+	uint64_t space_id = current_address_space(), end = start + whole_pages(ARGUMENT(2));
 	struct range range = {};
 
 	if (start < 0 || !space_of(space_id))
@@ -211,7 +211,7 @@ VERIFIED_ONCE int forget_block(uint64_t address)
 {
 	struct range block = {};
 
-	if (address && range_find(current_space_id(), LAYER_BLOCKS, address, &block) &&
+	if (address && range_find(current_address_space(), LAYER_BLOCKS, address, &block) &&
 	    block.start == address)
 		range_remove(LAYER_BLOCKS, &block);
 	return 0;
@@ -225,7 +225,7 @@ int on_allocator_call(struct pt_regs *regs)
 	uint64_t third = PT_REGS_PARM3(regs), stack_pointer = PT_REGS_SP(regs);
 
 	if (shape == CALL_FREE || shape == CALL_REALLOC)
-		forget_block(first);
+		forget_block(arch_untagged(first));
 	if (shape == CALL_FREE)
 		return 0;
 
@@ -256,17 +256,20 @@ int on_allocator_return(struct pt_regs *regs)
 	struct allocation *call = allocation_under_way();
 	uint64_t start = PT_REGS_RC(regs);
 
-	if (!call || PT_REGS_SP(regs) <= call->stack_pointer)
+	/* The outermost call returns with a higher stack pointer; if calls push nothing, the same.
+	 */
+	if (!call || PT_REGS_SP(regs) + ARCH_HAS_LINK_REGISTER <= call->stack_pointer)
 		return 0;
 	if (call->result_address &&
 	    ((uint32_t)start != 0 || !config.may_read_user ||
 	     bpf_probe_read_user(&start, sizeof(start), (void *)call->result_address) != 0))
 		start = 0;
+	start = arch_untagged(start);
 	if (start) {
 		struct range block = { start, start + (call->size ? call->size : 1), call->site,
 				       bpf_ktime_get_ns(), .kind = OBJECT_HEAP };
 
-		space_add(current_space_id());
+		space_add();
 		range_add(LAYER_BLOCKS, &block);
 	}
 	call->stack_pointer = 0;

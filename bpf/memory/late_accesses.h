@@ -40,7 +40,7 @@ VERIFIED_ONCE uint64_t send_undecoded(struct sampled_code *code, uint32_t tid)
 	message->token = token;
 	message->recipe_key = code->recipe_key;
 	message->frame = code->frame;
-	message->address_space = arch_address_space(task->mm);
+	message->address_space = address_space_of(task);
 	message->thread_pointer = arch_thread_pointer(task);
 	message->condition_flags = code->condition_flags;
 	message->tid = tid;
@@ -74,8 +74,7 @@ VERIFIED_ONCE int late_access_begin(struct sample *sample)
 
 	struct late_access *access = &queue->slots[queue->answered % LATE_QUEUE_SLOTS];
 
-	if (access->tid != sample->key.tid ||
-	    access->address_space != arch_address_space(bpf_get_current_task_btf()->mm)) {
+	if (access->tid != sample->key.tid || access->address_space != current_address_space()) {
 		queue->answered++;
 		return false;
 	}

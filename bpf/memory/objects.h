@@ -145,7 +145,7 @@ VERIFIED_ONCE int find_allocated(uint32_t layer, uint64_t address, struct range 
 
 	if (!range)
 		return false;
-	if (range_find(current_space_id(), layer, address, range))
+	if (range_find(current_address_space(), layer, address, range))
 		return true;
 	for (int i = 0; i < MAX_FORKS_FOLLOWED && is_forked_copy(task); i++) {
 		uint64_t forked_ns = BPF_CORE_READ(task, group_leader, start_time);
@@ -154,8 +154,7 @@ VERIFIED_ONCE int find_allocated(uint32_t layer, uint64_t address, struct range 
 		/* An orphan's parent is no relative. */
 		if (BPF_CORE_READ(task, mm, start_stack) != start_stack)
 			break;
-		if (range_find(arch_read_address_space(BPF_CORE_READ(task, mm)), layer, address,
-			       range))
+		if (range_find(read_address_space(task), layer, address, range))
 			return range->made_ns < forked_ns;
 	}
 	return false;
@@ -288,10 +287,10 @@ SHARED_INLINE void locate_object(struct unwinder *unwinder, struct sample *sampl
 	if (sample->user_mode == USER_NONE)
 		return;
 	if (object_config.heap)
-		request_once(REQUEST_PROBE_PROCESS, sample->key.pid, current_space_id());
+		request_once(REQUEST_PROBE_PROCESS, sample->key.pid, current_address_space());
 	/* From now on, what the thread's siblings map is followed too. */
 	if (filter_config.by_tid)
-		space_add(current_space_id());
+		space_add();
 	if ((int64_t)address <= 0)
 		return;
 	locate_thread_local(object, address,

@@ -184,7 +184,7 @@ VERIFIED_ONCE int slot_use_of(uint32_t index, uint64_t now, struct probe *next)
 	bool is_near =
 		slot->probe.address - next->address + PHASE_NEAR_BYTES < 2 * PHASE_NEAR_BYTES;
 
-	if (slot->address_space != arch_address_space(bpf_get_current_task_btf()->mm))
+	if (slot->address_space != current_address_space())
 		return delays >= DELAYS_FOR_OWN_PROCESS ? SLOT_ABANDONED : SLOT_TAKEN;
 	if (!delays)
 		return SLOT_TAKEN;
@@ -232,7 +232,7 @@ VERIFIED_ONCE int queue_probe(struct probe *next, uint32_t is_fresh)
 		slot->probe.phase = use - SLOT_DUE;
 		run_probe(&slot->probe, next->address);
 	}
-	slot->address_space = arch_address_space(bpf_get_current_task_btf()->mm);
+	slot->address_space = current_address_space();
 	slot->sampled_ns = now;
 	slot->probe = *next;
 	return 0;

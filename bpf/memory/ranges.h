@@ -26,21 +26,69 @@ struct {
 	__type(value, struct range);
 } ranges SEC(".maps");
 
-SHARED_INLINE uint64_t current_space_id(void)
+/*
+ * The end of an address space may come in any task, and tells only its mm_struct. Unless that has
+ * the id, this leads from its address to the id of its space. User space sizes it as `spaces`.
+ */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 1);
+	__type(key, uint64_t);
+	__type(value, uint64_t);
+} space_ids SEC(".maps");
+
+#ifdef ARCH_NUMBERS_ADDRESS_SPACES
+
+SHARED_INLINE bool note_space_id(uint64_t id)
 {
-	return arch_address_space(bpf_get_current_task_btf()->mm);
+	return true;
 }
+
+SHARED_INLINE uint64_t take_space_id(struct mm_struct *mm)
+{
+	return arch_address_space(mm);
+}
+
+#else
+
+/* False if there is no room, or if the memory is that of another process which has a space. */
+SHARED_INLINE bool note_space_id(uint64_t id)
+{
+	uint64_t mm = (uint64_t)bpf_get_current_task_btf()->mm;
+
+	bpf_map_update_elem(&space_ids, &mm, &id, BPF_NOEXIST);
+
+	uint64_t *noted = bpf_map_lookup_elem(&space_ids, &mm);
+
+	return noted && *noted == id;
+}
+
+/* 0 if it has no space. */
+SHARED_INLINE uint64_t take_space_id(struct mm_struct *mm)
+{
+	uint64_t key = (uint64_t)mm, *noted = bpf_map_lookup_elem(&space_ids, &key);
+	uint64_t id = noted ? *noted : 0;
+
+	if (noted)
+		bpf_map_delete_elem(&space_ids, &key);
+	return id;
+}
+
+#endif
 
 SHARED_INLINE struct space *space_of(uint64_t id)
 {
 	return bpf_map_lookup_elem(&spaces, &id);
 }
 
-VERIFIED_ONCE int space_add(uint64_t id)
+/* Gives the current process a space, unless it has one. */
+VERIFIED_ONCE int space_add(void)
 {
+	uint64_t id = current_address_space();
 	struct space empty = {};
 
-	if (!space_of(id))
+	if (!space_of(id) && note_space_id(id))
 		bpf_map_update_elem(&spaces, &id, &empty, BPF_NOEXIST);
 	return 0;
 }
@@ -114,7 +162,7 @@ VERIFIED_ONCE int range_find(uint64_t space_id, uint32_t layer, uint64_t address
 
 VERIFIED_ONCE int range_add(uint32_t layer, struct range *range)
 {
-	uint64_t space_id = current_space_id();
+	uint64_t space_id = current_address_space();
 	struct space *space = space_of(space_id);
 
 	if (!range)
@@ -136,7 +184,7 @@ VERIFIED_ONCE int range_add(uint32_t layer, struct range *range)
 
 VERIFIED_ONCE int range_remove(uint32_t layer, struct range *range)
 {
-	uint64_t space_id = current_space_id();
+	uint64_t space_id = current_address_space();
 	struct space *space = space_of(space_id);
 
 	if (!range || !space)
@@ -152,7 +200,7 @@ VERIFIED_ONCE int range_remove(uint32_t layer, struct range *range)
 /* Takes the addresses out of one mapping at either end of them. False if there is none. */
 VERIFIED_ONCE int cut_one_mapping(uint64_t start, uint64_t end, uint64_t *next)
 {
-	uint64_t space_id = current_space_id();
+	uint64_t space_id = current_address_space();
 	struct range range;
 
 	__builtin_memset(&range, 0, sizeof(range));
@@ -198,7 +246,7 @@ VERIFIED_ONCE int cut_mappings(uint64_t start, uint64_t end)
 SEC("?tp_btf/exit_mmap")
 int BPF_PROG(on_space_end, struct mm_struct *mm)
 {
-	uint64_t id = arch_address_space(mm);
+	uint64_t id = take_space_id(mm);
 	struct space *space = space_of(id);
 
 	if (!space)

@@ -100,7 +100,7 @@ VERIFIED_ONCE uint64_t raw_stack_id(struct unwinder *unwinder)
 	if (!unwinder)
 		return 0;
 
-	uint64_t process = arch_address_space(bpf_get_current_task_btf()->mm);
+	uint64_t process = current_address_space();
 	struct hash_loop loop = { unwinder,
 				  hash_step(hash_step(process, unwinder->registers.pc),
 					    unwinder->registers.general[ARCH_STACK_POINTER]) };

@@ -50,7 +50,7 @@ VERIFIED_ONCE uint64_t find_interpreter(struct code_cache *cache, uint64_t proce
 
 SHARED_INLINE uint64_t current_process_key(void)
 {
-	return hash_step(walker.seed, arch_address_space(bpf_get_current_task_btf()->mm));
+	return hash_step(walker.seed, current_address_space());
 }
 
 SHARED_INLINE void walk_runtime(struct runtime_work *work, struct unwinder *unwinder,

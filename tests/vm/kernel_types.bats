@@ -35,7 +35,7 @@ missing_from() {
 assert_types_fit() {
 	local missing
 
-	missing=$(missing_from "$1" "$2" "$ROOT"/vmlinux/x86_64/*.h)
+	missing=$(missing_from "$1" "$2" "$ROOT"/vmlinux/x86_64/vmlinux.h)
 	[[ -z $missing ]] || fail "$2 does not have: $missing"
 }
 

@@ -19,7 +19,9 @@
 #define ARCH_CALL_MUNMAP 11
 #define ARCH_CALL_MREMAP 25
 
-/* Each fork and each exec makes a new one, and none is used twice. `mm` is a typed pointer. */
+/* For core/address_space.h. Only an architecture with this macro has the next three functions. */
+#define ARCH_NUMBERS_ADDRESS_SPACES
+
 SHARED_INLINE uint64_t arch_address_space(struct mm_struct *mm)
 {
 	return mm->context.ctx_id;

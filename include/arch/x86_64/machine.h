@@ -8,6 +8,15 @@
 /* No page is smaller, so a read that stays within such a block faults as a whole or not at all. */
 #define PAGE_BYTES 4096UL
 
+/* How far below the stack pointer a walk may read: an epilogue's rules point at what it popped. */
+#define ARCH_RED_ZONE_BYTES 128
+
+/* A pointer to data, without the bits that the CPU ignores. */
+SHARED_INLINE uint64_t arch_untagged(uint64_t pointer)
+{
+	return pointer;
+}
+
 /*
  * Bit N says whether the flags register meets a branch's condition N, from 0 for "overflow" to 15
  * for "greater". It has no branch, for the verifier.

@@ -26,13 +26,13 @@ struct objects {
 };
 
 /* Kernels without ftrace have no fexit, and some that have it do not allow it. */
-static bool fexit_works(void)
+static bool fexit_works(const struct bpf_program *like)
 {
+	const char *function = strchr(bpf_program__section_name(like), '/') + 1;
 	const struct bpf_insn nothing[] = { { BPF_ALU64 | BPF_MOV | BPF_K },
 					    { BPF_JMP | BPF_EXIT } };
 	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = BPF_TRACE_FEXIT,
-		    .attach_btf_id =
-			    libbpf_find_vmlinux_btf_id("__x64_sys_mremap", BPF_TRACE_FEXIT));
+		    .attach_btf_id = libbpf_find_vmlinux_btf_id(function, BPF_TRACE_FEXIT));
 	autoclose int program = bpf_prog_load(BPF_PROG_TYPE_TRACING, NULL, "GPL", nothing,
 					      G_N_ELEMENTS(nothing), &options);
 	autoclose int link = program < 0 ? -1 : bpf_raw_tracepoint_open(NULL, program);
@@ -42,7 +42,7 @@ static bool fexit_works(void)
 
 static void choose_programs(struct sampler_bpf *bpf, bool heap)
 {
-	bool has_fexit = fexit_works();
+	bool has_fexit = fexit_works(bpf->progs.on_mremap);
 
 	bpf_program__set_autoload(bpf->progs.on_space_end, true);
 	bpf_program__set_autoload(bpf->progs.sweep_ranges, true);
@@ -114,8 +114,9 @@ bool objects_configure(struct sampler_bpf *bpf, const struct capture_options *op
 	*(struct object_config *)&bpf->rodata->object_config =
 		(struct object_config){ options->detail.fields, heap, ranges };
 	bpf_map__set_max_entries(bpf->maps.spaces, spaces);
+	bpf_map__set_max_entries(bpf->maps.space_ids, spaces);
 	bpf_map__set_max_entries(bpf->maps.ranges, ranges);
-	budget->fixed_bytes += (uint64_t)(spaces + ranges) * ENTRY_BYTES;
+	budget->fixed_bytes += (uint64_t)(2 * spaces + ranges) * ENTRY_BYTES;
 	choose_programs(bpf, heap);
 	return true;
 }

@@ -10,7 +10,6 @@
 /* Most waits are shallow. More of a stack is read only if the walk runs past what was. */
 #define FIRST_STACK_BYTES (8 * KIB)
 #define MOST_STACK_BYTES (8 * MIB)
-#define RED_ZONE_BYTES 128
 
 struct sleepers {
 	const struct decoder_sources *sources;
@@ -254,7 +253,7 @@ void sleepers_unwind(struct sleepers *sleepers, const struct swept_thread *threa
 	struct saved_stack stack = {
 		.arch = arch->unwinding,
 		.registers = thread->registers,
-		.start = sp - MIN(RED_ZONE_BYTES, sp % PAGE_BYTES),
+		.start = sp - MIN(ARCH_RED_ZONE_BYTES, sp % PAGE_BYTES),
 		.find_mapping = find_mapping,
 		.find_file = table_of,
 		.context = sleepers,
