@@ -2,30 +2,44 @@
 # Each file in mk/ adds the rules, packages and linters of one area.
 
 VERSION := 0.1.0
-ARCH := $(shell uname -m)
+HOST_ARCH := $(shell uname -m)
+# ARCH=arm64 or ARCH=ppc64le builds for another machine, into a folder of its own: see mk/cross.mk.
+override ARCH := $(if $(filter command line,$(origin ARCH)),$(ARCH),$(HOST_ARCH))
+override ARCH := $(subst arm64,aarch64,$(subst ppc64el,ppc64le,$(subst amd64,x86_64,$(ARCH))))
+IS_CROSS := $(filter-out $(HOST_ARCH),$(ARCH))
+OUT := build$(IS_CROSS:%=/%)
+PKG_CONFIG ?= pkg-config
+ifeq ($(wildcard bpf/arch/$(ARCH))$(filter aarch64 ppc64le,$(ARCH)),)
+$(error hotmap has no port to $(ARCH); ARCH can be x86_64, arm64 or ppc64le)
+endif
 CLANG ?= clang
 BPFTOOL ?= $(firstword $(shell PATH="$$PATH:/usr/sbin" command -v bpftool) bpftool)
 CFLAGS ?= -O2 -g
 JOBS ?= $(shell nproc)
 
-BUILD_PACKAGES := gcc libc6-dev make pkg-config clang bpftool libbpf-dev libelf-dev libdw-dev \
-	libglib2.0-dev libjson-c-dev libprotobuf-c-dev protobuf-c-compiler zlib1g-dev libzstd-dev \
-	liblzma-dev libcurl4-gnutls-dev libmicrohttpd-dev libiberty-dev libdebuginfod-dev \
-	libzydis-dev libpfm4-dev libncurses-dev
+LIBRARY_PACKAGES := libc6-dev libbpf-dev libelf-dev libdw-dev libglib2.0-dev libjson-c-dev \
+	libprotobuf-c-dev zlib1g-dev libzstd-dev liblzma-dev libcurl4-gnutls-dev libmicrohttpd-dev \
+	libiberty-dev libdebuginfod-dev libzydis-dev libpfm4-dev libncurses-dev libcapstone-dev
+BUILD_PACKAGES = gcc make pkg-config clang bpftool protobuf-c-compiler $(LIBRARY_PACKAGES)
 TEST_PACKAGES := bats lld libcmocka-dev libclang-rt-dev jq linux-perf util-linux procps
 LINT_PACKAGES := clang-format clang-tidy shellcheck git
 BENCH_PACKAGES := linux-perf bpftrace g++ gnuplot-nox
 
 LIBRARIES := libbpf libelf libdw libdebuginfod glib-2.0 json-c libprotobuf-c zlib libzstd liblzma \
 	libcurl libmicrohttpd ncursesw
-LIBRARY_CFLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES) 2>/dev/null))
-LDLIBS := -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) \
+ifneq ($(IS_CROSS),)
+SYSROOT := $(OUT)/root
+PKG_CONFIG := PKG_CONFIG_SYSROOT_DIR=$(SYSROOT) \
+	PKG_CONFIG_LIBDIR=$(wildcard $(SYSROOT)/usr/lib/*-linux-gnu/pkgconfig):$(SYSROOT)/usr/share/pkgconfig pkg-config
+endif
+LIBRARY_CFLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES) 2>/dev/null))
+LDLIBS := -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(LIBRARIES) 2>/dev/null) \
 	-lZydis -lpfm -liberty -lm -pthread
 
 WARNINGS := -Wall -Wextra -Wformat=2 -Wno-format-nonliteral -Wno-unused-parameter \
 	-Wno-missing-field-initializers -Werror
 USER_FLAGS := -std=gnu11 -D_GNU_SOURCE -DHOTMAP_VERSION='"$(VERSION)"' -Iuser -Iinclude \
-	-Iinclude/arch/$(ARCH) -isystem build/gen \
+	-Iinclude/arch/$(ARCH) $(addprefix -isystem ,$(if $(IS_CROSS),$(OUT)/gen) build/gen) \
 	$(filter-out -D_DEFAULT_SOURCE -D_XOPEN_SOURCE=%,$(LIBRARY_CFLAGS)) $(WARNINGS)
 BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -Ibpf -Iinclude -Iinclude/arch/$(ARCH) \
 	-Ibpf/arch/$(ARCH) -Ivmlinux/$(ARCH) -fdebug-prefix-map=$(CURDIR)=. $(WARNINGS)
@@ -37,10 +51,10 @@ quiet = $(if $(V),,@printf '  %-9s %s\n' $(1) $@;) mkdir -p $(@D);
 .DELETE_ON_ERROR:
 .SECONDARY:
 .PHONY: all deps demo test test-inputs bench fuzz lint lint-changed lint-all format clean
-all: build/hotmap
+all: $(OUT)/hotmap
 
 SOURCES := $(wildcard user/*/*.c user/*/*/*.c)
-SKELETONS := $(patsubst bpf/%.bpf.c,build/gen/%.skel.h,$(wildcard bpf/*.bpf.c))
+SKELETONS := $(patsubst bpf/%.bpf.c,$(OUT)/gen/%.skel.h,$(wildcard bpf/*.bpf.c))
 GENERATED := $(SKELETONS) # made before any user object
 GENERATED_SOURCES :=      # of those, the C files that are compiled in
 UNIT_TESTS := $(basename $(wildcard tests/unit/*/test_*.c))
@@ -62,23 +76,30 @@ SUPPORT_OBJECTS := $(patsubst %.c,%.o,$(wildcard tests/support/*.c))
 
 # --- The program
 
-build/bpf/%.debug.o: bpf/%.bpf.c
+# Make starts again once the other architecture's libraries are there, as the flags depend on them.
+ifneq ($(IS_CROSS),)
+ifeq ($(filter clean deps deb,$(MAKECMDGOALS)),)
+include $(OUT)/root.mk
+endif
+endif
+
+$(OUT)/bpf/%.debug.o: bpf/%.bpf.c
 	$(call quiet,BPF) $(CLANG) $(BPF_FLAGS) -MMD -MP -c $< -o $@
 
 # Linking keeps BTF and drops DWARF.
-build/bpf/%.bpf.o: build/bpf/%.debug.o
+$(OUT)/bpf/%.bpf.o: $(OUT)/bpf/%.debug.o
 	$(call quiet,BPF-LINK) $(BPFTOOL) gen object $@ $<
 
-build/gen/%.skel.h: build/bpf/%.bpf.o
+$(OUT)/gen/%.skel.h: $(OUT)/bpf/%.bpf.o
 	$(call quiet,SKELETON) $(BPFTOOL) gen skeleton $< name $*_bpf > $@
 
-build/obj/%.o: %.c | $(GENERATED)
+$(OUT)/obj/%.o: %.c | $(GENERATED)
 	$(call quiet,CC) $(CC) $(USER_FLAGS) -Itests $(CPPFLAGS) $(CFLAGS) -MD -MP -c $< -o $@
 
 build/libhotmap.a: $(LIBRARY_OBJECTS:%=build/obj/%) $(SUPPORT_OBJECTS:%=build/obj/%)
 	$(call quiet,AR) $(RM) $@ && $(AR) rcsT $@ $^
 
-build/hotmap: build/obj/user/cli/main.o $(LIBRARY_OBJECTS:%=build/obj/%)
+$(OUT)/hotmap: $(OUT)/obj/user/cli/main.o $(LIBRARY_OBJECTS:%=$(OUT)/obj/%)
 	$(call quiet,LINK) $(CC) $(CFLAGS) $(LDFLAGS) $^ $(LDLIBS) -o $@
 
 # --- What the tests run
@@ -99,8 +120,11 @@ build/sanitized/tests/%: build/sanitized/obj/tests/%.o build/sanitized/libhotmap
 build/fuzz/%: build/sanitized/obj/tests/fuzz/%.o build/sanitized/libhotmap.a
 	$(call quiet,LINK) $(CLANG) $(SANITIZE) -fsanitize=fuzzer $^ $(LDLIBS) $(TEST_LDLIBS) -o $@
 
-build/workloads/%: tests/workloads/%.c
+$(OUT)/workloads/%: tests/workloads/%.c
 	$(call quiet,CC) $(CC) -D_GNU_SOURCE $(WARNINGS) $(WORKLOAD_FLAGS) -MMD -MP $< -pthread -lm -o $@
+
+$(FOREIGN_ARCHS:%=programs-%): $(GENERATED)
+guest-programs: all $(call with_long,GUEST_INPUTS,$(ARCH))
 
 test-inputs: $(filter-out $(if $(SUITES),$(shell tests/select --unneeded $(SUITES) 2>/dev/null)),$(TEST_INPUTS))
 
@@ -109,7 +133,7 @@ test-inputs: $(filter-out $(if $(SUITES),$(shell tests/select --unneeded $(SUITE
 submake = +@$(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 
 deps:
-	@scripts/install-packages $(BUILD_PACKAGES)
+	@scripts/install-packages $(BUILD_PACKAGES) $(if $(IS_CROSS),$(CROSS_PACKAGES_$(ARCH)))
 
 demo:
 	@scripts/install-packages $(BUILD_PACKAGES)
@@ -153,7 +177,7 @@ CHANGED_SINCE ?= $(shell git rev-parse -q --verify '@{upstream}' 2>/dev/null || 
 CHANGED_FILES = $(shell git diff --name-only --diff-filter=d $(CHANGED_SINCE); \
 	git ls-files -o --exclude-standard)
 
-build/lint/bpf/%.tidy: bpf/% .clang-tidy
+$(OUT)/lint/bpf/%.tidy: bpf/% .clang-tidy
 	$(call quiet,TIDY) scripts/tidy $< $(BPF_FLAGS) && touch $@
 
 build/lint/%.tidy: % .clang-tidy | $(GENERATED)
@@ -179,4 +203,4 @@ format:
 	@echo $(filter $(changed),$(C_FILES)) | xargs -r clang-format -i
 endif
 
--include $(shell find build/bpf build/obj build/sanitized build/workloads -name '*.d' 2>/dev/null)
+-include $(shell find $(addprefix $(OUT)/,bpf obj sanitized workloads) -name '*.d' 2>/dev/null)

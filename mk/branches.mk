@@ -1,7 +1,13 @@
 # Branch records, traces and the profiles of optimizers: their consumers, and programs to trace.
 
-BUILD_PACKAGES += libipt-dev
+# Debian builds libipt for x86 alone.
+ifeq ($(ARCH),x86_64)
+LIBRARY_PACKAGES += libipt-dev
 LDLIBS += -lipt
+SOURCES := $(filter-out user/input/trace/no_intel_pt.c,$(SOURCES))
+else
+SOURCES := $(filter-out user/input/trace/intel_pt.c,$(SOURCES))
+endif
 TEST_PACKAGES += llvm bolt-16
 BENCH_PACKAGES += duktape-dev
 TIDY_EXCLUDED += tests/bench/optimizing/main.c # its header comes with the benchmarks' packages

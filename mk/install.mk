@@ -22,6 +22,13 @@ TEST_INPUTS += $(DESCRIBED)
 
 DESCRIBE_OBJECTS := $(patsubst %.c,build/obj/%.o,$(wildcard packaging/describe/*.c))
 
+ifneq ($(IS_CROSS),)
+# They are the same for every machine, and come from a program that must run here.
+.PHONY: described
+$(DESCRIBED): described ;
+described: $(GENERATED)
+	+@$(MAKE) --no-print-directory ARCH=$(HOST_ARCH) $(DESCRIBED)
+else
 # With the program's objects, not the tests' library, which needs their packages.
 build/packaging/describe: $(DESCRIBE_OBJECTS) build/hotmap
 	$(call quiet,LINK) $(CC) $(CFLAGS) $(LDFLAGS) $(DESCRIBE_OBJECTS) \
@@ -36,10 +43,11 @@ build/packaging/hotmap.man: packaging/hotmap.1.in build/packaging/describe
 
 build/packaging/completion.%: packaging/completion.% build/packaging/describe
 	$(call fill_template,$*)
+endif
 
 # Each line is `$(1) MODE SOURCE DESTINATION`, so that uninstalling knows the same files.
 define each_installed_file
-$(call $(1),755,build/hotmap,$(BINDIR)/hotmap)
+$(call $(1),755,$(OUT)/hotmap,$(BINDIR)/hotmap)
 $(call $(1),template,build/packaging/hotmap.man,$(DATADIR)/man/man1/hotmap.1)
 $(call $(1),644,build/packaging/completion.bash,$(DATADIR)/bash-completion/completions/hotmap)
 $(call $(1),644,build/packaging/completion.zsh,$(ZSHDIR)/_hotmap)
@@ -57,7 +65,7 @@ install_file = @$(if $(filter template,$(1)),$(fill_paths) $(2) | install -D -m 
 remove_file = @$(RM) '$(DESTDIR)$(3)'
 
 .PHONY: install uninstall deb deb-file installed-files
-installed-files: build/hotmap $(DESCRIBED)
+installed-files: $(OUT)/hotmap $(DESCRIBED)
 
 install: installed-files
 	$(call each_installed_file,install_file)
@@ -71,8 +79,8 @@ uninstall:
 		[ ! -d "$$folder" ] || find "$$folder" -type d -empty -delete; done
 
 deb:
-	@scripts/install-packages $(BUILD_PACKAGES) $(DEB_PACKAGES)
+	@scripts/install-packages $(BUILD_PACKAGES) $(DEB_PACKAGES) $(if $(IS_CROSS),$(CROSS_PACKAGES_$(ARCH)))
 	$(submake) deb-file
 
 deb-file: installed-files
-	+@packaging/debian/build $(VERSION) $(or $(DEB_DIR),build)
+	+@packaging/debian/build $(VERSION) $(or $(DEB_DIR),build) $(if $(IS_CROSS),$(debian_$(ARCH)) $(SYSROOT))

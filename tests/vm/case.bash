@@ -11,7 +11,7 @@ standin() {
 			echo "${name}_address=0x$address"
 		done >/run/standin-addresses
 	# shellcheck disable=SC2046 # One parameter a line.
-	busybox insmod "$ROOT/build/vm/${GUEST%-*}/standin/standin.ko" \
+	busybox insmod "$IMAGES/standin/standin.ko" \
 		$(</run/standin-addresses) "kind=$1" "${@:2}"
 }
 

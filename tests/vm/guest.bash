@@ -41,7 +41,7 @@ in_case() {
 	[[ -z ${only_guest:-} ]] || guests=("$only_guest")
 	for GUEST in "${guests[@]}"; do
 		[[ " ${GUESTS:-$GUEST} " == *" $GUEST "* ]] || continue
-		if ! cd "$ROOT/build/vm/results/$GUEST/$name"; then
+		if ! cd "$ROOT/build/vm/results/$GUEST/${name#long/}"; then
 			is_wanted "$name" || skip "$name is not in \$CASES"
 			cat "$BATS_RUN_TMPDIR/cases.log"
 			return 1

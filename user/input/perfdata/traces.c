@@ -473,6 +473,7 @@ static void tell_of_losses(const struct traces *traces, const char *path)
 				      "JIT compiler's" },
 		{ LOST_TRACE_IN_KERNEL, "its trace runs through the kernel, which we do not "
 					"decode; record with -e intel_pt//u" },
+		{ LOST_TRACE_NO_DECODER, "only hotmap for x86-64 decodes Intel PT; read it there" },
 	};
 	struct profile *profile = traces->places.profile;
 

@@ -11,6 +11,7 @@
 #define LOST_TRACE_NO_BINARY "trace-binary-missing"
 #define LOST_TRACE_NO_CODE "trace-code-missing"
 #define LOST_TRACE_IN_KERNEL "trace-in-kernel"
+#define LOST_TRACE_NO_DECODER "trace-decoder-missing"
 
 #define PT_MOST_CODE_BYTES 15
 
