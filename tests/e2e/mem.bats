@@ -53,6 +53,12 @@ column_sum() {
 	jq -e . out.json >/dev/null
 }
 
+@test "a short program has whole stacks though hotmap does not run meanwhile" {
+	# shellcheck disable=SC2016
+	faults -o out.folded -- sh -c 'kill -STOP $PPID; "$0" 3000; kill -CONT $PPID' "$WORKLOADS/touch_pages"
+	[[ $(samples out.folded ';main;touch;\[unknown\]$') == 3000 ]] || fail "$(grep touch out.folded)"
+}
+
 @test "--by process, thread, cpu and dso name the workload's own" {
 	local cpu
 	cpu=$(taskset -cp $$ | grep -oE '[0-9]+$')

@@ -5,6 +5,9 @@
 #include "sampler.h"
 
 #define LEAST_SHARED_BYTES (256 * KIB)
+/* A ring for bursts takes a quarter of what a total has beyond the first, up to the second. */
+#define LEAST_TOTAL_FOR_BURSTS (64 * MIB)
+#define BURST_RING_BYTES (16 * MIB)
 
 static uint64_t power_of_two_within(uint64_t value, uint64_t least, uint64_t most)
 {
@@ -12,7 +15,7 @@ static uint64_t power_of_two_within(uint64_t value, uint64_t least, uint64_t mos
 }
 
 bool budget_divide(struct budget *budget, uint64_t total_bytes, uint32_t cpus,
-		   uint64_t per_cpu_bytes, GError **error)
+		   uint64_t per_cpu_bytes, bool bursts, GError **error)
 {
 	uint64_t least = cpus * per_cpu_bytes + LEAST_SHARED_BYTES;
 
@@ -24,6 +27,9 @@ bool budget_divide(struct budget *budget, uint64_t total_bytes, uint32_t cpus,
 	/* Each CPU may be copying stacks out at once. */
 	uint32_t ring = power_of_two_within(shared / 16, 16 * KIB, MAX(2, cpus / 4) * MIB);
 
+	if (bursts && shared > LEAST_TOTAL_FOR_BURSTS)
+		ring = power_of_two_within((total_bytes - LEAST_TOTAL_FOR_BURSTS) / 4, ring,
+					   MAX(ring, BURST_RING_BYTES));
 	*budget = (struct budget){
 		.total_bytes = total_bytes,
 		.ring_bytes = ring,

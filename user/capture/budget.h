@@ -23,9 +23,12 @@ struct budget {
 	uint64_t estimate_bytes; /* 0 unless the timer estimates accesses */
 };
 
-/* per_cpu_bytes is what the BPF side takes for each possible CPU. Refuses a total too small. */
+/*
+ * per_cpu_bytes is what the BPF side takes for each possible CPU. With `bursts`, a new program can
+ * give thousands of samples before its tables are there. Refuses a total too small.
+ */
 bool budget_divide(struct budget *budget, uint64_t total_bytes, uint32_t cpus,
-		   uint64_t per_cpu_bytes, GError **error);
+		   uint64_t per_cpu_bytes, bool bursts, GError **error);
 
 struct profile_room {
 	uint64_t bytes;

@@ -142,6 +142,19 @@ static uint32_t contexts_used(const struct sampler_config *config)
 				      : CONTEXT_SAMPLE);
 }
 
+/* Events that are counted out by a period can come far faster than a timer does. */
+static bool has_bursts(const GPtrArray *events)
+{
+	for (guint i = 0; i < events->len; i++) {
+		const struct event *event = events->pdata[i];
+
+		if (!event->attr.freq && !event_is_clock(event) && !event->counted_only &&
+		    !event->waits)
+			return true;
+	}
+	return false;
+}
+
 bool settings_apply(struct sampler_bpf *bpf, const struct capture_options *options,
 		    GPtrArray *events, struct budget *budget, GError **error)
 {
@@ -160,7 +173,8 @@ bool settings_apply(struct sampler_bpf *bpf, const struct capture_options *optio
 
 	per_cpu_bytes += config.waits ? waits_bytes_per_cpu() : 0;
 	per_cpu_bytes += config.estimates ? estimate_bytes_per_cpu() : 0;
-	if (!budget_divide(budget, options->memory_bytes, cpus, per_cpu_bytes, error))
+	if (!budget_divide(budget, options->memory_bytes, cpus, per_cpu_bytes, has_bursts(events),
+			   error))
 		return false;
 	if (!config.may_read_user && config.callers && config.user_stacks)
 		notice("this kernel can lock up when BPF reads user memory, so user stacks come "
@@ -182,19 +196,13 @@ bool settings_apply(struct sampler_bpf *bpf, const struct capture_options *optio
 	return true;
 }
 
-/* Events that are counted out by a period can come far faster than a timer does, and a sample
- * with branch records takes many keys. */
+/* A sample with branch records takes many keys. */
 uint32_t settings_first_entries(const GPtrArray *events)
 {
 	uint32_t entries = MAX(4096, 256 * libbpf_num_possible_cpus());
-	bool bursts = false;
+	bool bursts = has_bursts(events);
 
-	for (guint i = 0; i < events->len; i++) {
-		const struct event *event = events->pdata[i];
-
-		bursts |= event_has_branches(event);
-		bursts |= !event->attr.freq && !event_is_clock(event) && !event->counted_only &&
-			  !event->waits;
-	}
+	for (guint i = 0; i < events->len; i++)
+		bursts |= event_has_branches(events->pdata[i]);
 	return bursts ? 8 * entries : entries;
 }

@@ -188,7 +188,7 @@ static void the_budget_keeps_within_any_total_that_it_accepts(void **state)
 {
 	for (uint64_t total = 64 * KIB; total <= 4096 * MIB; total *= 2) {
 		struct budget budget;
-		bool accepted = budget_divide(&budget, total, 8, 64 * KIB, NULL);
+		bool accepted = budget_divide(&budget, total, 8, 64 * KIB, true, NULL);
 
 		assert_int_equal(accepted, total >= MIB);
 		if (accepted)
