@@ -36,11 +36,10 @@ struct undecoded_message {
 	uint64_t recipe_key;
 	uint64_t frame;
 	uint64_t address_space;
-	uint64_t thread_pointer;
-	uint64_t condition_flags;
+	uint64_t conditions_met; /* by the flags, a bit for each */
 	uint32_t tid;
 	uint32_t blocks_read; /* a bit for each */
-	struct user_registers registers;
+	uint64_t slots[RECIPE_SAMPLED_SLOTS];
 	uint8_t code[CODE_BLOCKS][CODE_BLOCK_BYTES];
 };
 
@@ -105,14 +104,35 @@ struct waiting_probe {
 	struct probe probe;
 };
 
+/* What user space knows that helps BPF to find its way through page tables. */
+struct page_table_hints {
+	uint64_t physical_bytes; /* no RAM lies above */
+	uint64_t page_shift;
+};
+
+struct page_tables {
+	uint64_t direct_map; /* where the kernel maps physical address 0; or 0 if that is unknown */
+	/* For an architecture whose kernels differ in these. */
+	uint64_t direct_map_end;
+	uint64_t kernel_top; /* the kernel's own table, or 0 */
+	uint8_t page_shift, top_shift, kernel_top_bits;
+	uint8_t padding[5];
+};
+
+struct page_entry {
+	uint64_t physical; /* of the address itself */
+	bool is_huge;
+	bool is_plain_memory;
+};
+
 struct estimate_control {
-	uint64_t delay_ns;   /* of a probe; 0 for none */
-	uint64_t direct_map; /* where the kernel maps physical address 0; or 0 */
+	uint64_t delay_ns; /* of a probe; 0 for none */
+	struct page_tables page_tables;
 	uint64_t last_token_read;
 	uint32_t log_entries; /* past these, the log keeps a random sample of the probes */
 	uint32_t emptyings;   /* of the log; each ends the blocks that CPUs have taken */
 	uint32_t late_queue_count;
-	uint32_t padding[7];
+	uint32_t padding[1];
 	uint64_t probe_count; /* of places taken since user space last emptied the log */
 	uint64_t last_token;
 } __attribute__((aligned(CACHE_LINE_BYTES)));

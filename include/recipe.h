@@ -11,12 +11,13 @@
 #define RECIPE_WAYS 4
 #define RECIPE_STEPS 8
 
-/* What steps work on. The sixteen general registers come first, by DWARF's numbers. */
+/* What steps work on. The general registers come first, by DWARF's numbers. */
 enum recipe_slot {
-	RECIPE_SLOT_IP = 16,
+	RECIPE_SLOT_IP = 32,
 	RECIPE_SLOT_ZERO,
 	RECIPE_SLOT_THREAD, /* the base of thread-local storage */
-	RECIPE_SLOT_RESULTS = 24,
+	RECIPE_SAMPLED_SLOTS,
+	RECIPE_SLOT_RESULTS = 64 - RECIPE_STEPS, /* so that a mask keeps an index in bounds */
 	RECIPE_SLOTS = RECIPE_SLOT_RESULTS + RECIPE_STEPS,
 };
 
@@ -53,20 +54,29 @@ enum recipe_address {
 	RECIPE_ADDRESS_NEXT_NODE,
 };
 
-/* A condition is a bit of arch_conditions_met, or this. */
-#define RECIPE_ALWAYS 16
+/*
+ * The first sixteen conditions are on the flags, by the architecture's numbers. Each but "always"
+ * is even, and its opposite follows it.
+ */
+enum recipe_condition {
+	RECIPE_ALWAYS = 16,
+	/* Of the tested register: */
+	RECIPE_IF_LOW_HALF_ZERO = 18,
+	RECIPE_IF_ZERO = 20,
+	RECIPE_IF_BIT_CLEAR = 128, /* plus twice the bit's number */
+};
 
 /* One way in which the CPU can have come to the instruction. */
 struct recipe_way {
 	int32_t distance;  /* from the sampled instruction to the one that made the access */
-	uint8_t condition; /* that the flags meet if it came this way */
+	uint8_t condition; /* enum recipe_condition that is met if it came this way */
 	uint8_t op;	   /* enum op; OP_NONE if this way ends in no access */
 	uint8_t flags;	   /* enum access_flag */
 	uint8_t address;   /* enum recipe_address */
 	uint8_t slot;	   /* that holds the address */
 	uint8_t first_step;
 	uint8_t end_step;
-	uint8_t padding;
+	uint8_t tested; /* the register that the condition tests, if it tests one */
 };
 
 struct recipe {
@@ -80,13 +90,35 @@ struct recipe {
 
 _Static_assert(sizeof(struct recipe) == 184, "recipes have no hidden padding");
 
-/* The index of the likeliest way that fits the flags, or -1. `others` says whether more fit. */
-SHARED_INLINE int recipe_choose_way(const struct recipe *recipe, uint64_t flags, bool *others)
+SHARED_INLINE uint32_t recipe_register_fits(const struct recipe_way *way, const uint64_t *slots)
 {
-	uint32_t met = arch_conditions_met(flags) | 1 << RECIPE_ALWAYS, fitting = 0;
+	uint64_t value = slots[way->tested % RECIPE_SLOT_IP];
 
-	for (int i = 0; i < RECIPE_WAYS; i++)
-		fitting |= (met >> (recipe->ways[i].condition & 31) & 1) << i;
+	if (way->condition >= RECIPE_IF_BIT_CLEAR)
+		value &= 1UL << (way->condition / 2 & 63);
+	else if (way->condition < RECIPE_IF_ZERO)
+		value = (uint32_t)value;
+	return ((value | -value) >> 63 ^ ~way->condition) & 1;
+}
+
+/*
+ * The index of the likeliest way that fits the sample, or -1. `others` says whether more fit. `met`
+ * has a bit for each condition that the flags meet. `slots` may be NULL where no branch tests one.
+ */
+SHARED_INLINE int recipe_choose_way(const struct recipe *recipe, uint32_t met,
+				    const uint64_t *slots, bool *others)
+{
+	uint32_t fitting = 0;
+
+	met |= 1 << RECIPE_ALWAYS;
+	for (int i = 0; i < RECIPE_WAYS; i++) {
+		const struct recipe_way *way = &recipe->ways[i];
+
+		if (slots && way->condition > RECIPE_ALWAYS)
+			fitting |= recipe_register_fits(way, slots) << i;
+		else
+			fitting |= (met >> (way->condition & 31) & 1) << i;
+	}
 	fitting &= (1U << (recipe->way_count & 7)) - 1;
 	*others = fitting & (fitting - 1);
 	for (int i = 0; i < RECIPE_WAYS; i++)
@@ -100,15 +132,6 @@ SHARED_INLINE uint32_t recipe_way_flags(const struct recipe_way *way, bool other
 {
 	return way->flags | (others_fit ? ACCESS_DOUBTFUL : 0) |
 	       (way->address == RECIPE_ADDRESS_NEXT_NODE ? ACCESS_NEXT_NODE : 0);
-}
-
-SHARED_INLINE void recipe_fill_slots(uint64_t *slots, const struct user_registers *registers,
-				     uint64_t thread_pointer)
-{
-	__builtin_memcpy(slots, registers->general, sizeof(registers->general));
-	slots[RECIPE_SLOT_IP] = registers->pc;
-	slots[RECIPE_SLOT_ZERO] = 0;
-	slots[RECIPE_SLOT_THREAD] = thread_pointer;
 }
 
 /* For RECIPE_LOAD it gives the address, and the caller reads there. recipe_cut comes next. */

@@ -16,7 +16,6 @@ struct {
 
 struct estimator {
 	struct sampled_code code;
-	uint64_t slots[RECIPE_SLOTS];
 	uint64_t line[CACHE_LINE_BYTES / 8];
 	struct pt_regs kernel_registers;
 };
@@ -43,13 +42,22 @@ VERIFIED_ONCE int make_recipe_key(struct estimator *estimator)
 
 	if (!FRAME_IS_FILE(key)) {
 		if (!read_memory(estimator->line, CACHE_LINE_BYTES,
-				 address_at_grain(estimator->code.registers.pc - 1, GRAIN_LINE)))
+				 address_at_grain(estimator->code.slots[RECIPE_SLOT_IP] - 1,
+						  GRAIN_LINE)))
 			return false;
 		for (uint32_t i = 0; i < CACHE_LINE_BYTES / 8; i++)
 			key = hash_step(key, estimator->line[i]);
 	}
 	estimator->code.recipe_key = key;
 	return true;
+}
+
+SHARED_INLINE void read_slots(struct sampled_code *code, struct pt_regs *regs, uint64_t ip)
+{
+	arch_read_general_registers(regs, code->slots);
+	code->slots[RECIPE_SLOT_IP] = ip;
+	code->slots[RECIPE_SLOT_THREAD] = arch_thread_pointer(bpf_get_current_task_btf());
+	code->conditions_met = arch_conditions_met_in(regs);
 }
 
 /* Fills in the estimator's code. False if it cannot be decoded. */
@@ -67,8 +75,7 @@ VERIFIED_ONCE int find_sampled_code(struct bpf_perf_event_data *context, struct 
 		struct bpf_perf_event_data_kern *kernel = (void *)context;
 
 		read_kernel(&estimator->kernel_registers, BPF_CORE_READ(kernel, regs));
-		arch_read_registers(&estimator->kernel_registers, &code->registers);
-		code->condition_flags = arch_condition_flags(&estimator->kernel_registers);
+		read_slots(code, &estimator->kernel_registers, sample->ip);
 		code->frame = sample->ip;
 		return config.kernel_stacks;
 	}
@@ -76,10 +83,7 @@ VERIFIED_ONCE int find_sampled_code(struct bpf_perf_event_data *context, struct 
 		sample->key.flags = sample->user_mode == USER_32_BIT ? ESTIMATE_32_BIT : 0;
 		return false;
 	}
-	code->registers = unwinder->registers;
-	code->registers.pc = sample->ip;
-	code->condition_flags =
-		arch_condition_flags((void *)bpf_task_pt_regs(bpf_get_current_task_btf()));
+	read_slots(code, (void *)bpf_task_pt_regs(bpf_get_current_task_btf()), sample->ip);
 	code->frame = find_frame(&unwinder->code, sample->ip);
 	return code->frame && !FRAME_IS_UNMAPPED(code->frame);
 }
@@ -90,12 +94,12 @@ VERIFIED_ONCE int take_step(struct estimator *estimator, struct recipe *recipe, 
 		return false;
 
 	const struct recipe_step *step = &recipe->steps[index % RECIPE_STEPS];
-	uint64_t value = recipe_compute(step, estimator->slots);
+	uint64_t value = recipe_compute(step, estimator->code.slots);
 
 	if (step->operation == RECIPE_LOAD && (!could_access(estimator->code.frame, value) ||
 					       !read_memory(&value, sizeof(value), value)))
 		return false;
-	estimator->slots[RECIPE_SLOT_RESULTS + index % RECIPE_STEPS] = recipe_cut(step, value);
+	estimator->code.slots[RECIPE_SLOT_RESULTS + index % RECIPE_STEPS] = recipe_cut(step, value);
 	return true;
 }
 
@@ -105,13 +109,11 @@ VERIFIED_ONCE uint64_t find_address(struct estimator *estimator, struct recipe *
 {
 	if (!config.estimates || !estimator || !way || way->address == RECIPE_ADDRESS_LOST)
 		return 0;
-	recipe_fill_slots(estimator->slots, &estimator->code.registers,
-			  arch_thread_pointer(bpf_get_current_task_btf()));
 	for (uint32_t i = 0; i < RECIPE_STEPS && way->first_step + i < way->end_step; i++)
 		if (!take_step(estimator, recipe, way->first_step + i))
 			return 0;
 
-	uint64_t address = estimator->slots[way->slot % RECIPE_SLOTS];
+	uint64_t address = estimator->code.slots[way->slot % RECIPE_SLOTS];
 
 	return could_access(estimator->code.frame, address) ? address : 0;
 }
@@ -140,7 +142,9 @@ VERIFIED_ONCE int estimate_access(struct sample *sample)
 		return 0;
 
 	bool others;
-	int chosen = recipe_choose_way(recipe, estimator->code.condition_flags, &others);
+	int chosen = recipe_choose_way(recipe, estimator->code.conditions_met,
+				       ARCH_BRANCHES_TEST_REGISTERS ? estimator->code.slots : NULL,
+				       &others);
 	struct recipe_way *way = &recipe->ways[(uint32_t)chosen % RECIPE_WAYS];
 
 	key->op = chosen < 0 ? OP_NONE : way->op;
@@ -159,10 +163,11 @@ VERIFIED_ONCE int estimate_access(struct sample *sample)
 	return 0;
 }
 
-/* User space runs it once, with a physical address that no RAM lies above. */
+/* User space runs it once, before any sample. */
 SEC("?syscall")
-int find_direct_map(uint64_t *physical_bytes)
+int find_page_tables(struct page_table_hints *hints)
 {
-	estimate_control.direct_map = arch_find_direct_map(*physical_bytes);
+	if (!arch_find_page_tables(hints, &estimate_control.page_tables))
+		estimate_control.page_tables.direct_map = 0;
 	return 0;
 }

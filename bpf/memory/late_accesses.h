@@ -15,8 +15,8 @@ SHARED_ARRAY(late_queues, struct late_queue);
 
 /* Where a sample was taken, in the kernel or in user code. */
 struct sampled_code {
-	struct user_registers registers;
-	uint64_t condition_flags;
+	uint64_t slots[RECIPE_SLOTS];
+	uint64_t conditions_met;
 	uint64_t frame;
 	uint64_t recipe_key;
 };
@@ -34,17 +34,16 @@ VERIFIED_ONCE uint64_t send_undecoded(struct sampled_code *code, uint32_t tid)
 		return 0;
 
 	uint64_t token = __sync_fetch_and_add(&estimate_control.last_token, 1) + 1;
-	uint64_t first = code->registers.pc / CODE_BLOCK_BYTES - CODE_BLOCKS / 2;
+	uint64_t first = code->slots[RECIPE_SLOT_IP] / CODE_BLOCK_BYTES - CODE_BLOCKS / 2;
 
 	message->kind = MESSAGE_ESTIMATE;
 	message->token = token;
 	message->recipe_key = code->recipe_key;
 	message->frame = code->frame;
 	message->address_space = address_space_of(task);
-	message->thread_pointer = arch_thread_pointer(task);
-	message->condition_flags = code->condition_flags;
+	message->conditions_met = code->conditions_met;
 	message->tid = tid;
-	message->registers = code->registers;
+	__builtin_memcpy(message->slots, code->slots, sizeof(message->slots));
 	message->blocks_read = 0;
 #pragma unroll
 	for (int i = 0; i < CODE_BLOCKS; i++)

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "core/mappings.h"
-#include "page_tables.h"
+#include "memory/machine_state.h"
 #include <estimate.h>
 
 struct estimate_control estimate_control;
@@ -23,8 +23,8 @@ VERIFIED_ONCE int page_flags_at(uint64_t address)
 {
 	struct page_entry page = {};
 
-	if (!config.estimates || !estimate_control.direct_map ||
-	    !arch_find_page(estimate_control.direct_map, address, &page))
+	if (!config.estimates || !estimate_control.page_tables.direct_map ||
+	    !arch_find_page(&estimate_control.page_tables, address, &page))
 		return 0;
 	return (page.is_huge ? ACCESS_HUGE_PAGE : ACCESS_SMALL_PAGE) |
 	       (page.is_plain_memory ? 0 : ESTIMATE_DEVICE);

@@ -21,7 +21,7 @@ struct recipe recipe_in_file(struct code_store *store, uint32_t file_id, struct 
 struct recipe recipe_in_message(const struct undecoded_message *message)
 {
 	const struct arch_decoder *decoder = arch_native()->decoder;
-	uint64_t pc = message->registers.pc;
+	uint64_t pc = message->slots[RECIPE_SLOT_IP];
 	size_t first = CODE_BLOCKS / 2, end = CODE_BLOCKS / 2;
 
 	while (first > 0 && message->blocks_read >> (first - 1) & 1)
@@ -47,7 +47,7 @@ static uint64_t find_address(const struct recipe *recipe, const struct recipe_wa
 {
 	uint64_t slots[RECIPE_SLOTS] = {};
 
-	recipe_fill_slots(slots, &message->registers, message->thread_pointer);
+	memcpy(slots, message->slots, sizeof(message->slots));
 	for (int i = way->first_step; i < way->end_step; i++) {
 		const struct recipe_step *step = &recipe->steps[i];
 
@@ -64,7 +64,7 @@ struct estimated_access recipe_follow(const struct recipe *recipe,
 				      const struct undecoded_message *message)
 {
 	bool others;
-	int chosen = recipe_choose_way(recipe, message->condition_flags, &others);
+	int chosen = recipe_choose_way(recipe, message->conditions_met, message->slots, &others);
 
 	if (chosen < 0 || recipe->ways[chosen].op == OP_NONE)
 		return (struct estimated_access){ .op = recipe->is_unknown ? OP_UNKNOWN : OP_NONE };

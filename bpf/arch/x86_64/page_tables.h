@@ -4,6 +4,7 @@
 #pragma once
 
 #include "task.h"
+#include <estimate.h>
 
 #define ENTRY_PRESENT 1UL
 #define ENTRY_UNCACHED 0x18UL /* write-through, or not cached at all */
@@ -17,21 +18,15 @@
 /* Devices of the first PCs lie below this. */
 #define LEGACY_AREA_END (1UL << 20)
 
-struct page_entry {
-	uint64_t physical; /* of the address itself */
-	bool is_huge;
-	bool is_plain_memory;
-};
-
-SHARED_INLINE uint64_t arch_top_page_table(void)
+SHARED_INLINE uint64_t top_page_table(void)
 {
 	return (uint64_t)BPF_CORE_READ(bpf_get_current_task_btf(), active_mm, pgd);
 }
 
-/* False if the page is absent. `direct_map` is the kernel's address of physical address 0. */
-SHARED_INLINE bool arch_find_page(uint64_t direct_map, uint64_t address, struct page_entry *page)
+SHARED_INLINE bool arch_find_page(const struct page_tables *tables, uint64_t address,
+				  struct page_entry *page)
 {
-	uint64_t table = arch_top_page_table(), entry = 0;
+	uint64_t table = top_page_table(), entry = 0;
 	uint32_t shift = table < FOUR_LEVEL_KERNEL_START ? 48 : 39;
 
 	for (;; shift -= TABLE_INDEX_BITS) {
@@ -42,7 +37,7 @@ SHARED_INLINE bool arch_find_page(uint64_t direct_map, uint64_t address, struct 
 			return false;
 		if (1UL << shift == PAGE_BYTES || entry & ENTRY_IS_LEAF)
 			break;
-		table = direct_map + (entry & ENTRY_ADDRESS);
+		table = tables->direct_map + (entry & ENTRY_ADDRESS);
 	}
 
 	uint64_t within = (1UL << shift) - 1;
@@ -66,14 +61,16 @@ static long try_direct_map(uint32_t index, uint64_t *start)
 /*
  * The kernel puts its direct map at a random place, and exports that to no one. The top page table
  * lies inside it, and below it nothing is mapped. So it starts at the first readable place on the
- * way up to that table, which a walk to the table must confirm. Gives 0 if it does not.
+ * way up to that table, which a walk to the table must confirm.
  */
-SHARED_INLINE uint64_t arch_find_direct_map(uint64_t physical_bytes)
+SHARED_INLINE bool arch_find_page_tables(const struct page_table_hints *hints,
+					 struct page_tables *tables)
 {
-	uint64_t table = arch_top_page_table(), steps = physical_bytes / DIRECT_MAP_ALIGNMENT;
+	uint64_t table = top_page_table(), steps = hints->physical_bytes / DIRECT_MAP_ALIGNMENT;
 	uint64_t start = (table / DIRECT_MAP_ALIGNMENT - steps) * DIRECT_MAP_ALIGNMENT;
 	struct page_entry page = {};
 
 	bpf_loop(steps, try_direct_map, &start, 0);
-	return arch_find_page(start, table, &page) && start + page.physical == table ? start : 0;
+	tables->direct_map = start;
+	return arch_find_page(tables, table, &page) && start + page.physical == table;
 }

@@ -3,6 +3,7 @@
 
 #include "support/test.h"
 
+#include "arch/x86_64/conditions.h"
 #include "arch/x86_64/decoder.h"
 
 /* A snippet gets `memory` in rdi, 3 in rsi and `memory + 64` in rdx. */
@@ -44,7 +45,7 @@ static void on_step(int signal, siginfo_t *info, void *context)
 {
 	static const int by_dwarf[] = { REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI,
 					REG_RBP, REG_RSP, REG_R8,  REG_R9,  REG_R10, REG_R11,
-					REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP };
+					REG_R12, REG_R13, REG_R14, REG_R15 };
 	const greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
 	uint64_t slots[RECIPE_SLOTS] = { [RECIPE_SLOT_THREAD] =
 						 (uint64_t)__builtin_thread_pointer() };
@@ -54,8 +55,10 @@ static void on_step(int signal, siginfo_t *info, void *context)
 		return;
 	for (size_t i = 0; i < G_N_ELEMENTS(by_dwarf); i++)
 		slots[i] = registers[by_dwarf[i]];
+	slots[RECIPE_SLOT_IP] = sample.ip;
 	sample.hits++;
-	way = recipe_choose_way(&sample.recipe, registers[REG_EFL], &sample.others);
+	way = recipe_choose_way(&sample.recipe, x86_conditions_met(registers[REG_EFL]), NULL,
+				&sample.others);
 	sample.way = way < 0 ? NULL : &sample.recipe.ways[way];
 	if (!sample.way)
 		return;

@@ -15,6 +15,7 @@
 #include <zlib.h>
 #include <zstd.h>
 
+#include "arch/x86_64/conditions.h"
 #include "arch/x86_64/decoder.h"
 #include "arch/x86_64/registers.h"
 #include "base/quantity.h"
@@ -67,12 +68,10 @@ static struct recipe recipe_at(struct library *library, uint64_t ip)
 static struct undecoded_message message_at(const struct machine *machine)
 {
 	uint64_t ip = machine->slots[RECIPE_SLOT_IP];
-	struct undecoded_message message = { .thread_pointer = machine->slots[RECIPE_SLOT_THREAD],
-					     .condition_flags = machine->flags,
-					     .blocks_read = (1 << CODE_BLOCKS) - 1,
-					     .registers.pc = ip };
+	struct undecoded_message message = { .conditions_met = x86_conditions_met(machine->flags),
+					     .blocks_read = (1 << CODE_BLOCKS) - 1 };
 
-	memcpy(message.registers.general, machine->slots, sizeof(message.registers.general));
+	memcpy(message.slots, machine->slots, sizeof(message.slots));
 	memcpy(message.code, (void *)((ip / CODE_BLOCK_BYTES - CODE_BLOCKS / 2) * CODE_BLOCK_BYTES),
 	       sizeof(message.code));
 	return message;
@@ -90,8 +89,8 @@ static struct machine step(pid_t child)
 	} while (WSTOPSIG(status) == SIGVTALRM);
 	assert_int_equal(ptrace(PTRACE_GETREGS, child, 0, &r), 0);
 	return (struct machine){ { r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8,
-				   r.r9, r.r10, r.r11, r.r12, r.r13, r.r14, r.r15, r.rip, 0,
-				   r.fs_base },
+				   r.r9, r.r10, r.r11, r.r12, r.r13, r.r14,
+				   r.r15, [RECIPE_SLOT_IP] = r.rip, 0, r.fs_base },
 				 r.eflags };
 }
 
@@ -123,7 +122,7 @@ static bool is_recovered(struct library *library, pid_t child, const struct inst
 	uint64_t ip = after->slots[RECIPE_SLOT_IP];
 	struct recipe recipe = recipe_at(library, ip);
 	bool others;
-	int chosen = recipe_choose_way(&recipe, after->flags, &others);
+	int chosen = recipe_choose_way(&recipe, x86_conditions_met(after->flags), NULL, &others);
 
 	if (chosen < 0)
 		return false;
@@ -269,8 +268,8 @@ static void decoding_around_an_instruction_finds_its_neighbours(void **state)
 static void data_before_code_is_passed_over(void **state)
 {
 	struct undecoded_message message = { .blocks_read = 1 << CODE_BLOCKS / 2,
-					     .registers.pc = 0x7000 + 200,
-					     .registers.general[UNWIND_RDI] = 0x5000 };
+					     .slots[RECIPE_SLOT_IP] = 0x7000 + 200,
+					     .slots[UNWIND_RDI] = 0x5000 };
 	uint8_t *block = message.code[CODE_BLOCKS / 2];
 	struct recipe recipe;
 
@@ -280,7 +279,7 @@ static void data_before_code_is_passed_over(void **state)
 	memcpy(block + 196, (uint8_t[]){ 0x48, 0x8b, 0x47, 8 }, 4);
 	recipe = recipe_in_message(&message);
 	assert_int_equal(recipe_follow(&recipe, &message).address, 0x5008);
-	message.registers.general[UNWIND_RDI] = -0x5000;
+	message.slots[UNWIND_RDI] = -0x5000;
 	assert_int_equal(recipe_follow(&recipe, &message).address, 0);
 
 	memset(block, 6, 200);

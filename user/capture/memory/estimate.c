@@ -3,6 +3,7 @@
 #include <bpf/bpf.h>
 #include <sys/mman.h>
 #include <sys/sysinfo.h>
+#include <unistd.h>
 
 #include "base/notice.h"
 #include "base/quantity.h"
@@ -51,23 +52,25 @@ void estimate_configure(struct sampler_bpf *bpf, struct budget *budget)
 	uint64_t room = budget->estimate_bytes = budget->total_bytes / 4;
 
 	late_accesses_configure(bpf, room_for_recipes(budget));
-	bpf_program__set_autoload(bpf->progs.find_direct_map, true);
+	bpf_program__set_autoload(bpf->progs.find_page_tables, true);
 	bpf_map__set_max_entries(bpf->maps.probe_queue, PROBE_QUEUE_SLOTS);
 	bpf_map__set_max_entries(bpf->maps.probe_log, MIN(room / 6 / probe_bytes, MOST_PROBES));
 }
 
 /* Without it, page sizes are not known, and the kernel's code and data are not read. */
-static void find_direct_map(struct sampler_bpf *bpf)
+static void find_page_tables(struct sampler_bpf *bpf)
 {
 	struct sysinfo machine = {};
 
 	sysinfo(&machine);
 
-	uint64_t physical_bytes = 2 * machine.totalram * machine.mem_unit + PHYSICAL_HOLE_BYTES;
-	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &physical_bytes,
-		    .ctx_size_in = sizeof(physical_bytes));
+	struct page_table_hints hints = {
+		.physical_bytes = 2 * machine.totalram * machine.mem_unit + PHYSICAL_HOLE_BYTES,
+		.page_shift = __builtin_ctz(getpagesize()),
+	};
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &hints, .ctx_size_in = sizeof(hints));
 
-	bpf_prog_test_run_opts(bpf_program__fd(bpf->progs.find_direct_map), &run);
+	bpf_prog_test_run_opts(bpf_program__fd(bpf->progs.find_page_tables), &run);
 }
 
 /* CPUID, and so sysconf, gives a virtual machine the sum of caches that it cannot use. */
@@ -131,7 +134,7 @@ struct estimate *estimate_create(struct sampler_bpf *bpf, const struct capture_o
 		estimate_destroy(estimate);
 		return NULL;
 	}
-	find_direct_map(bpf);
+	find_page_tables(bpf);
 	start_probes(estimate);
 	if (estimate->no_probes_because)
 		notice("every estimated level will be unknown, as %s", estimate->no_probes_because);
