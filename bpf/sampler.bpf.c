@@ -99,7 +99,7 @@ SHARED_INLINE void describe_access(struct unwinder *unwinder, struct sample *sam
 	if (config.objects)
 		locate_object(unwinder, sample);
 	key->grain = key->address ? config.grain : GRAIN_NONE;
-	key->address = address_at_grain(key->address, key->grain);
+	key->address = address_at_grain(key->address, key->grain, config_sizes());
 }
 
 SHARED_INLINE void answer_late_accesses(struct unwinder *unwinder, struct sample *sample)

@@ -88,7 +88,7 @@ struct sample_totals {
 struct cpu_totals {
 	struct sample_totals of[2]; /* stack samples, then memory samples */
 	uint64_t reused_stack_ns;
-} __attribute__((aligned(CACHE_LINE_BYTES)));
+} __attribute__((aligned(MOST_LINE_BYTES)));
 
 /* Sums over the ticks in which the kernel stopped an event, at a sample of the target. */
 struct throttling {

@@ -19,13 +19,13 @@ SHARED_INLINE void key_drop_stack(struct count_key *key)
 }
 
 /* Takes the next step that the key has not taken. False if only its task is left. */
-SHARED_INLINE bool key_degrade(struct count_key *key)
+SHARED_INLINE bool key_degrade(struct count_key *key, struct memory_sizes sizes)
 {
 	if (key->degraded >= DEGRADED_NO_STACK)
 		return false;
 	if (key->grain > GRAIN_PAGE) {
 		key->grain = GRAIN_PAGE;
-		key->address = address_at_grain(key->address, GRAIN_PAGE);
+		key->address = address_at_grain(key->address, GRAIN_PAGE, sizes);
 		object_drop_offset(&key->object);
 		key->degraded = DEGRADED_TO_PAGE;
 	} else if (key->grain == GRAIN_PAGE || key->object.offset) {

@@ -135,4 +135,4 @@ struct estimate_control {
 	uint32_t padding[1];
 	uint64_t probe_count; /* of places taken since user space last emptied the log */
 	uint64_t last_token;
-} __attribute__((aligned(CACHE_LINE_BYTES)));
+} __attribute__((aligned(MOST_LINE_BYTES)));

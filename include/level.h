@@ -3,6 +3,7 @@
 #pragma once
 
 #include "machine.h"
+#include "sizes.h"
 
 /* Saved profiles hold the names (profile/names.h), so these may be renumbered. */
 enum op {
@@ -70,12 +71,13 @@ enum grain {
 	GRAIN_BYTE,
 };
 
-SHARED_INLINE uint64_t address_at_grain(uint64_t address, enum grain grain)
+SHARED_INLINE uint64_t address_at_grain(uint64_t address, enum grain grain,
+					struct memory_sizes sizes)
 {
 	if (grain == GRAIN_PAGE)
-		return address & ~(PAGE_BYTES - 1);
+		return address & ~(sizes.page_bytes - 1UL);
 	if (grain == GRAIN_LINE)
-		return address & ~(CACHE_LINE_BYTES - 1);
+		return address & ~(sizes.line_bytes - 1UL);
 	return grain == GRAIN_BYTE ? address : 0;
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "machine.h"
+#include "sizes.h"
 
 /* Each says what `id` is. */
 enum object_kind {
@@ -27,7 +28,7 @@ struct object_ref {
 	uint64_t offset;
 	union {
 		uint32_t file;
-		uint32_t pages; /* with a site and an offset: the size, if it is a large one */
+		uint32_t pages; /* with a site and an offset: a large size, in least pages */
 	};
 	uint8_t kind;
 	/* Until its file is described, a variable is a guess. This is the kind if it was wrong. */
@@ -48,7 +49,7 @@ SHARED_INLINE void object_drop_offset(struct object_ref *object)
 
 /*
  * A place in a file is its offset, which for .bss goes on past the segment's bytes. Places of
- * thread-local variables count down from this one, as their addresses do from the thread pointer.
+ * thread-local variables lie around this one, as their addresses do around the thread pointer.
  */
 #define PLACE_OF_THREAD_POINTER (1UL << 56)
 #define PLACE_IS_THREAD_LOCAL(place) ((place) > PLACE_OF_THREAD_POINTER / 2)
@@ -88,7 +89,8 @@ struct space {
 	uint64_t classes[LAYERS]; /* a bit for each that has been used */
 	uint64_t range_count;
 	uint64_t segments_end;	     /* of a file: the place after its last loaded byte */
-	uint64_t thread_local_bytes; /* of a file */
+	uint64_t thread_local_start; /* of a file: the place of its block, were it the program */
+	uint64_t thread_local_bytes;
 	struct library_thread_locals library;
 };
 
@@ -148,7 +150,7 @@ struct object_config {
 struct object_fill {
 	uint64_t untracked; /* blocks and mappings that found no room */
 	uint64_t orphans;   /* ranges of processes that have ended */
-} __attribute__((aligned(CACHE_LINE_BYTES)));
+} __attribute__((aligned(MOST_LINE_BYTES)));
 
 enum object_request {
 	REQUEST_DESCRIBE_FILE, /* the id is the file's */

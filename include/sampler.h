@@ -52,7 +52,7 @@ struct sampler_config {
 	uint8_t op; /* --op, or OP_UNKNOWN */
 	uint32_t levels;
 	uint32_t event_count;
-	uint32_t page_bytes;
+	struct memory_sizes sizes;
 	uint32_t tick_ns;
 	uint32_t own_pid;
 	uint32_t kernel_depth_limit;
@@ -68,7 +68,7 @@ struct sampler_control {
 	uint32_t count_capacity[GENERATIONS];
 	uint32_t path_capacity[GENERATIONS];
 	struct file_status vdso[2]; /* of 64-bit processes, and of 32-bit ones */
-} __attribute__((aligned(CACHE_LINE_BYTES)));
+} __attribute__((aligned(MOST_LINE_BYTES)));
 
 /* Written only when something is new. */
 struct sampler_fill {
@@ -76,7 +76,7 @@ struct sampler_fill {
 	uint32_t paths[GENERATIONS];
 	uint32_t drain_requested[GENERATIONS];
 	uint64_t files_seen;
-} __attribute__((aligned(CACHE_LINE_BYTES)));
+} __attribute__((aligned(MOST_LINE_BYTES)));
 
 struct row_cache_entry {
 	uint64_t frame_xor_row; /* so that a torn entry matches no frame */

@@ -9,6 +9,11 @@ const volatile struct sampler_config config;
 struct sampler_control control;
 struct sampler_fill fill;
 
+SHARED_INLINE struct memory_sizes config_sizes(void)
+{
+	return (struct memory_sizes){ config.sizes.page_bytes, config.sizes.line_bytes };
+}
+
 /*
  * Gives each CPU a `struct NAME` for each enum context, and defines NAME_of(context) to find it.
  * It is for what is too big for a program's stack, or is kept from one run to the next. User space

@@ -125,7 +125,9 @@ VERIFIED_ONCE int count_under_key(uint32_t context)
 
 VERIFIED_ONCE int count_with_less_detail(struct sample *sample)
 {
-	return sample && key_degrade(&sample->key) ? count_under_key(sample->context) : -1;
+	return sample && key_degrade(&sample->key, config_sizes())
+		       ? count_under_key(sample->context)
+		       : -1;
 }
 
 VERIFIED_ONCE int count_sample(uint32_t context)

@@ -97,8 +97,8 @@ VERIFIED_ONCE int find_mapping(uint32_t context, uint64_t address, struct mappin
 		.start = node_member(node, struct vm_area_struct, vm_start, 0),
 		.end = node_member(node, struct vm_area_struct, vm_end, 0),
 		.flags = node_member(node, struct vm_area_struct, vm_flags, 0),
-		.file_offset =
-			node_member(node, struct vm_area_struct, vm_pgoff, 0) * config.page_bytes,
+		.file_offset = node_member(node, struct vm_area_struct, vm_pgoff, 0) *
+			       config.sizes.page_bytes,
 		.file = node_member(node, struct vm_area_struct, vm_file, 0),
 	};
 	return mapping->start <= address && address < mapping->end;

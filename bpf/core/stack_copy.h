@@ -99,7 +99,7 @@ VERIFIED_ONCE uint64_t next_copied_word(struct stack_copy *copy, struct unwinder
 	uint64_t word_bytes = USER_WORD_BYTES(&unwinder->registers);
 
 	if (!step_read(unwinder, word_bytes, copy->next_word, &word))
-		copy->next_word |= PAGE_BYTES - word_bytes;
+		copy->next_word |= LEAST_PAGE_BYTES - word_bytes;
 	copy->next_word += word_bytes;
 	return word;
 }

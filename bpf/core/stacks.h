@@ -63,9 +63,25 @@ SHARED_INLINE void take_chain(void *program_context, struct unwinder *unwinder, 
 					      chain_buffer_bytes(), flags));
 }
 
+/* Ends the walk at its leaf if the architecture's stepper does not know the process's code. */
+SHARED_INLINE bool cut_32_bit_stack(struct unwinder *unwinder)
+{
+#ifndef ARCH_WALKS_32_BIT
+	if (unwinder->registers.is_32_bit) {
+		unwinder->walk.frames[0] = find_frame(&unwinder->code, unwinder->registers.pc);
+		unwinder->walk.depth = unwinder->walk.frames[0] != 0;
+		unwinder->walk.end = STACK_32_BIT_CODE;
+		return true;
+	}
+#endif
+	return false;
+}
+
 /* Fills unwinder->walk with the user stack, after unwinder_enter. */
 SHARED_INLINE void take_user_stack(void *program_context, void *walker, struct unwinder *unwinder)
 {
+	if (cut_32_bit_stack(unwinder))
+		return;
 	if (config.may_read_user) {
 		unwind_with_runtimes(program_context, walker, unwinder);
 	} else {

@@ -52,7 +52,7 @@ PER_CONTEXT(unwinder)
 VERIFIED_ONCE int move_window(struct stack_window *window, uint64_t address)
 {
 	uint64_t start = address & ~(STACK_WINDOW_ALIGNMENT - 1);
-	uint64_t bytes = PAGE_BYTES - start % PAGE_BYTES;
+	uint64_t bytes = LEAST_PAGE_BYTES - start % LEAST_PAGE_BYTES;
 
 	if (!window || !config.may_read_user)
 		return -1;

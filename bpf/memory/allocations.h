@@ -64,7 +64,7 @@ VERIFIED_ONCE int starts_bss(uint64_t address)
 
 SHARED_INLINE uint64_t whole_pages(uint64_t bytes)
 {
-	return (bytes + config.page_bytes - 1) & -(uint64_t)config.page_bytes;
+	return (bytes + config.sizes.page_bytes - 1) & -(uint64_t)config.sizes.page_bytes;
 }
 
 /* Sets the mapping's kind and site. False if it is a library's .bss, which is found otherwise. */

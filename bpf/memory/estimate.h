@@ -16,7 +16,7 @@ struct {
 
 struct estimator {
 	struct sampled_code code;
-	uint64_t line[CACHE_LINE_BYTES / 8];
+	uint64_t line[LEAST_LINE_BYTES / 8];
 	struct pt_regs kernel_registers;
 };
 
@@ -41,11 +41,11 @@ VERIFIED_ONCE int make_recipe_key(struct estimator *estimator)
 	uint64_t key = estimator->code.frame;
 
 	if (!FRAME_IS_FILE(key)) {
-		if (!read_memory(estimator->line, CACHE_LINE_BYTES,
+		if (!read_memory(estimator->line, LEAST_LINE_BYTES,
 				 address_at_grain(estimator->code.slots[RECIPE_SLOT_IP] - 1,
-						  GRAIN_LINE)))
+						  GRAIN_LINE, LEAST_SIZES)))
 			return false;
-		for (uint32_t i = 0; i < CACHE_LINE_BYTES / 8; i++)
+		for (uint32_t i = 0; i < LEAST_LINE_BYTES / 8; i++)
 			key = hash_step(key, estimator->line[i]);
 	}
 	estimator->code.recipe_key = key;

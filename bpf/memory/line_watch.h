@@ -12,7 +12,7 @@
 /* A line that is written more seldom than this costs its users little. */
 #define WATCH_NS 1000
 #define WATCH_MAX_READS 32
-#define LINE_WORDS (CACHE_LINE_BYTES / 8)
+#define LINE_WORDS (MOST_LINE_BYTES / 8)
 
 struct line_watch {
 	uint64_t first[LINE_WORDS];
@@ -40,9 +40,9 @@ SHARED_INLINE bool others_may_write(uint64_t address)
 VERIFIED_ONCE int read_line_again(struct line_watch *watch, uint64_t line, uint64_t end_ns)
 {
 	if (!config.estimates || !watch ||
-	    bpf_probe_read_user(watch->latest, CACHE_LINE_BYTES, (void *)line) != 0)
+	    bpf_probe_read_user(watch->latest, config.sizes.line_bytes, (void *)line) != 0)
 		return false;
-	for (uint32_t i = 0; i < LINE_WORDS; i++)
+	for (uint32_t i = 0; i < LINE_WORDS && i < config.sizes.line_bytes / 8; i++)
 		watch->changes[i] |= watch->first[i] ^ watch->latest[i];
 	return bpf_ktime_get_ns() < end_ns;
 }
@@ -56,21 +56,22 @@ VERIFIED_ONCE int watch_line(struct sample *sample)
 	    !watch)
 		return 0;
 
-	uint64_t address = sample->key.address, line = address_at_grain(address, GRAIN_LINE);
+	uint64_t address = sample->key.address;
+	uint64_t line = address_at_grain(address, GRAIN_LINE, config_sizes());
 
 	if ((int64_t)address <= 0 || !others_may_write(address) ||
-	    bpf_probe_read_user(watch->first, CACHE_LINE_BYTES, (void *)line) != 0)
+	    bpf_probe_read_user(watch->first, config.sizes.line_bytes, (void *)line) != 0)
 		return 0;
 
 	uint64_t end_ns = bpf_ktime_get_ns() + WATCH_NS, any = 0;
 
-	__builtin_memset(watch->changes, 0, CACHE_LINE_BYTES);
+	__builtin_memset(watch->changes, 0, sizeof(watch->changes));
 	for (int i = 0; i < WATCH_MAX_READS && read_line_again(watch, line, end_ns); i++)
 		;
-	for (uint32_t i = 0; i < LINE_WORDS; i++)
+	for (uint32_t i = 0; i < LINE_WORDS && i < config.sizes.line_bytes / 8; i++)
 		any |= watch->changes[i];
 	if (any)
-		sample->key.rival = ((uint8_t *)watch->changes)[address % CACHE_LINE_BYTES]
+		sample->key.rival = ((uint8_t *)watch->changes)[(address - line) % MOST_LINE_BYTES]
 					    ? RIVAL_SAME_BYTE
 					    : RIVAL_OTHER_BYTES;
 	return 0;

@@ -60,10 +60,12 @@ VERIFIED_ONCE int locate_variable(struct mapping *mapping, struct object_ref *ob
 		request_once(REQUEST_DESCRIBE_FILE, file, SPACE_OF_FILE(file));
 		otherwise = object->kind;
 	} else if (PLACE_IS_THREAD_LOCAL(place)) {
-		uint64_t distance = PLACE_OF_THREAD_POINTER - place;
+		uint64_t offset = place - space->thread_local_start;
 
-		if (distance > space->thread_local_bytes) {
-			if (distance <= space->thread_local_bytes + LIBRARY_THREAD_LOCAL_BYTES)
+		if (offset >= space->thread_local_bytes) {
+			/* The libraries' lie beyond the program's, on one side or the other. */
+			if (offset + LIBRARY_THREAD_LOCAL_BYTES <
+			    space->thread_local_bytes + 2UL * LIBRARY_THREAD_LOCAL_BYTES)
 				*object = (struct object_ref){ .kind = OBJECT_THREAD_LOCAL };
 			return false;
 		}
@@ -109,8 +111,7 @@ VERIFIED_ONCE int locate_library_thread_local(struct code *sampled, struct sampl
 	uint64_t offset = sample->key.address - block;
 
 	if (block && offset < space->library.block_bytes)
-		refer_to_variable(&sample->key.object, file,
-				  PLACE_OF_THREAD_POINTER - space->thread_local_bytes + offset);
+		refer_to_variable(&sample->key.object, file, space->thread_local_start + offset);
 	return 0;
 }
 
@@ -164,9 +165,10 @@ VERIFIED_ONCE int find_allocated(uint32_t layer, uint64_t address, struct range 
 SHARED_INLINE bool in_old_stack(const struct mapping *mapping, uint64_t address, uint64_t sp,
 				uint64_t thread_pointer)
 {
-	return mapping->start <= sp && sp - NEW_FRAME_BYTES <= address &&
-	       address < thread_pointer && thread_pointer < mapping->end &&
-	       thread_pointer % THREAD_BLOCK_ALIGNMENT == 0;
+	uint64_t top = thread_pointer - THREAD_POINTER_BIAS;
+
+	return mapping->start <= sp && sp - NEW_FRAME_BYTES <= address && address < top &&
+	       top < mapping->end && thread_pointer % THREAD_BLOCK_ALIGNMENT == 0;
 }
 
 /* For anonymous memory that no range explains. It overwrites the mapping. */
@@ -199,18 +201,31 @@ VERIFIED_ONCE int locate_untracked(struct mapping *mapping, struct object_ref *o
 	return 0;
 }
 
-/* Refines the object if the address is near the thread pointer, in the same piece of memory. */
-VERIFIED_ONCE int locate_thread_local(struct object_ref *object, uint64_t address, uint64_t end)
+/* Of a piece of memory, the edge that lies beyond the thread pointer, as seen from the variables.
+ */
+SHARED_INLINE uint64_t far_edge(uint64_t start, uint64_t end)
+{
+	return THREAD_LOCALS_LIE_ABOVE ? start : end;
+}
+
+/*
+ * Refines the object if the address is near the thread pointer, in the same piece of memory. That
+ * piece has this far_edge, or 0 if it can hold no thread-locals.
+ */
+VERIFIED_ONCE int locate_thread_local(struct object_ref *object, uint64_t address, uint64_t edge)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	uint64_t thread_pointer = arch_thread_pointer(task);
+	uint64_t border = thread_pointer - THREAD_POINTER_BIAS;
+	int64_t in_block = THREAD_LOCALS_LIE_ABOVE ? border - 1 - address : address - border;
 	struct mapping program = {};
 
-	if (!config.objects || !object || thread_pointer >= end || object->kind == OBJECT_VARIABLE)
+	if (!config.objects || !object || !edge || !thread_pointer ||
+	    object->kind == OBJECT_VARIABLE ||
+	    (THREAD_LOCALS_LIE_ABOVE ? border <= edge : border >= edge))
 		return 0;
-	if (address >= thread_pointer) {
-		if (address - thread_pointer < THREAD_BLOCK_BYTES &&
-		    thread_pointer % THREAD_BLOCK_ALIGNMENT == 0)
+	if (in_block >= 0) {
+		if (in_block < THREAD_BLOCK_BYTES && thread_pointer % THREAD_BLOCK_ALIGNMENT == 0)
 			*object = (struct object_ref){ .kind = OBJECT_THREAD_LOCAL };
 	} else if (find_mapping(CONTEXT_SAMPLE, task->mm->start_code, &program) && program.file) {
 		locate_variable(&program, object,
@@ -227,14 +242,14 @@ SHARED_INLINE void refer_to_range(struct object_ref *object, const struct range 
 	if (range->site)
 		set_offset(object, range, address);
 	if (object->has_offset && range->end - range->start > MAX_OFFSET_OBJECT_BYTES)
-		object->pages = whole_pages(range->end - range->start) / PAGE_BYTES;
+		object->pages = whole_pages(range->end - range->start) / LEAST_PAGE_BYTES;
 	if (range->kind == OBJECT_STACK && (sp < range->start || sp >= range->end))
 		object->kind = OBJECT_OTHER_STACK;
 }
 
 /*
- * Returns the end of the block or mapping that the run has seen made at the address, or 0. In the
- * layer of mappings, only one that agrees with has_file counts.
+ * Returns the far_edge of the block or mapping that the run has seen made at the address, or 0. In
+ * the layer of mappings, only one that agrees with has_file counts.
  */
 VERIFIED_ONCE uint64_t locate_in_ranges(struct object_ref *object, uint32_t layer, uint64_t address,
 					uint64_t sp, uint32_t has_file)
@@ -245,10 +260,10 @@ VERIFIED_ONCE uint64_t locate_in_ranges(struct object_ref *object, uint32_t laye
 	    (layer == LAYER_MAPPINGS && range.has_file != has_file))
 		return 0;
 	refer_to_range(object, &range, address, sp);
-	return range.end;
+	return far_edge(range.start, range.end);
 }
 
-/* Returns the end of the anonymous memory that the address is in, if it may hold thread-locals. */
+/* Returns the far_edge of the anonymous memory at the address, if it may hold thread-locals. */
 VERIFIED_ONCE uint64_t locate_in_process(struct object_ref *object, uint64_t address, uint64_t sp)
 {
 	struct mapping mapping = {};
@@ -263,15 +278,15 @@ VERIFIED_ONCE uint64_t locate_in_process(struct object_ref *object, uint64_t add
 		return 0;
 	}
 
-	uint64_t end = locate_in_ranges(object, LAYER_MAPPINGS, address, sp, mapping.file != 0);
+	uint64_t edge = locate_in_ranges(object, LAYER_MAPPINGS, address, sp, mapping.file != 0);
 
-	if (end)
-		return end;
+	if (edge)
+		return edge;
 	if (mapping.file)
 		return locate_in_file(&mapping, object, address);
-	end = mapping.end;
+	edge = far_edge(mapping.start, mapping.end);
 	locate_untracked(&mapping, object, address, sp);
-	return end;
+	return edge;
 }
 
 /* Fills sample->key.object from sample->key.address, which is exact and may be 0. */

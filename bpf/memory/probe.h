@@ -55,7 +55,7 @@ enum probe_turn {
 };
 
 /* Too far away for a prefetcher to bring it along with one miss, but a scan has it cached. */
-#define NEIGHBOUR_BYTES (4 * CACHE_LINE_BYTES)
+#define NEIGHBOUR_BYTES (4UL * config.sizes.line_bytes)
 
 struct timed_reads {
 	uint64_t addresses[TURNS];
@@ -124,15 +124,15 @@ SHARED_INLINE bool time_at_rest(struct probe *probe, uint64_t warm)
 		return false;
 	/* The kernel's own reads take another helper, and may_read has walked to their page. */
 	if (IS_KERNEL_ADDRESS(address) || IS_KERNEL_ADDRESS(warm))
-		warm = address ^ PAGE_BYTES / 2;
+		warm = address ^ LEAST_PAGE_BYTES / 2;
 	reads->addresses[0] = reads->addresses[1] = warm;
-	reads->addresses[TURN_PAGE] = address ^ PAGE_BYTES / 2;
+	reads->addresses[TURN_PAGE] = address ^ LEAST_PAGE_BYTES / 2;
 	reads->addresses[TURN_FIRST] = reads->addresses[TURN_AGAIN] = address;
-	reads->addresses[TURN_LIKE_PAGE] = address ^ PAGE_BYTES / 4 * 3;
+	reads->addresses[TURN_LIKE_PAGE] = address ^ LEAST_PAGE_BYTES / 4 * 3;
 	if (!time_reads(reads, TURNS))
 		return false;
 	probe->extra_ns = time_between(reads, TURN_FIRST, TURN_AGAIN);
-	probe->walk_ns = (warm ^ address) < PAGE_BYTES
+	probe->walk_ns = (warm ^ address) < LEAST_PAGE_BYTES
 				 ? PROBE_NOT_TIMED
 				 : time_between(reads, TURN_PAGE, TURN_LIKE_PAGE);
 	return true;

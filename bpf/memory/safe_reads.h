@@ -38,7 +38,7 @@ VERIFIED_ONCE int may_read(uint64_t address, uint64_t bytes)
 		int flags = page_flags_at(address);
 
 		return flags && !(flags & ESTIMATE_DEVICE) &&
-		       address % PAGE_BYTES + bytes <= PAGE_BYTES;
+		       address % LEAST_PAGE_BYTES + bytes <= LEAST_PAGE_BYTES;
 	}
 	return config.may_read_user && find_mapping(CONTEXT_SAMPLE, address, &mapping) &&
 	       address + bytes <= mapping.end && mapping_is_plain_memory(&mapping);

@@ -190,7 +190,7 @@ static void randomise_access(struct profile *profile, GRand *random, struct samp
 	key->object = BELOW(2) ? profile_object(profile, &object) : NULL;
 	key->field = profile_string(profile, maybe_name(random));
 	key->grain = BELOW(GRAIN_BYTE + 1);
-	key->address = address_at_grain(random_number(random), key->grain);
+	key->address = address_at_grain(random_number(random), key->grain, LEAST_SIZES);
 	key->has_offset = BELOW(2);
 	key->object_offset = key->has_offset ? BELOW(3) : 0;
 	key->op = BELOW(OP_COUNT);

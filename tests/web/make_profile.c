@@ -129,8 +129,8 @@ static void add_access(struct profile *profile, const struct access *access)
 				  (int)(step % 5 - 2) * (int)access->latency_cycles / 8;
 
 		key.window = step * INTERVALS / 100;
-		key.address =
-			access->address + address_at_grain(access->span * step / 100, GRAIN_LINE);
+		key.address = access->address +
+			      address_at_grain(access->span * step / 100, GRAIN_LINE, LEAST_SIZES);
 		profile_add(profile, &key,
 			    &(struct sample_values){ samples, samples * period, samples * cycles,
 						     cycles ? samples : 0 });

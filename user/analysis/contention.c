@@ -16,6 +16,7 @@ const char *const sharing_names[SHARING_COUNT] = {
 struct placed_sample {
 	uint64_t space;
 	uint64_t line;
+	uint32_t offset;
 	const struct sample *sample;
 };
 
@@ -30,9 +31,13 @@ struct line_writers {
 	struct threads cpus; /* the same kind of set, of cpu_plus_one */
 };
 
+/* A bit for each offset in a line. */
+typedef unsigned __int128 offset_set;
+_Static_assert(sizeof(offset_set) * 8 >= MOST_LINE_BYTES, "each offset has a bit");
+
 struct line_use {
-	struct threads users[CACHE_LINE_BYTES];
-	struct threads writers[CACHE_LINE_BYTES];
+	struct threads users[MOST_LINE_BYTES];
+	struct threads writers[MOST_LINE_BYTES];
 	unsigned int offset_count;
 	bool is_estimate;
 	bool offsets_overlap; /* some offset has two users */
@@ -51,18 +56,19 @@ static bool threads_hold_other(const struct threads *threads, uint32_t tid)
 	return threads->count > 1 || (threads->count && threads->first != tid);
 }
 
-static struct placed_sample place(const struct sample *sample)
+static struct placed_sample place(const struct sample *sample, uint32_t line_bytes)
 {
 	const struct sample_key *key = &sample->key;
 	struct placed_sample placed = { (int64_t)key->address < 0 ? 0 : key->task->pid,
-					key->address / CACHE_LINE_BYTES, sample };
+					key->address / line_bytes, key->address % line_bytes,
+					sample };
 
 	if (!key->object || key->object->kind != DATA_SHARED)
 		return placed;
 	placed.space = (uintptr_t)key->object;
 	/* Memory with no name is shared through fork, which keeps its address. */
 	if (key->object->module && !key->object->site && key->has_offset)
-		placed.line = key->object_offset / CACHE_LINE_BYTES;
+		placed.line = key->object_offset / line_bytes;
 	return placed;
 }
 
@@ -85,7 +91,7 @@ static int compare_placed(const void *one_item, const void *other_item)
 
 	ORDER_BY(one->space, other->space);
 	ORDER_BY(one->line, other->line);
-	ORDER_BY(one_key->address % CACHE_LINE_BYTES, other_key->address % CACHE_LINE_BYTES);
+	ORDER_BY(one->offset, other->offset);
 	ORDER_BY(one_key->task->tid, other_key->task->tid);
 	ORDER_BY(one_leaf ? one_leaf->address : 0, other_leaf ? other_leaf->address : 0);
 	ORDER_BY((uintptr_t)one_leaf, (uintptr_t)other_leaf);
@@ -134,7 +140,7 @@ static struct line_access *access_at(const struct contended_line *line, guint in
 static struct line_use line_use_of(const struct contended_line *line)
 {
 	struct line_use use = { .is_estimate = line->is_estimate };
-	uint64_t hitm[CACHE_LINE_BYTES] = {}, same_byte[CACHE_LINE_BYTES] = {};
+	uint64_t hitm[MOST_LINE_BYTES] = {}, same_byte[MOST_LINE_BYTES] = {};
 
 	for (guint i = 0; i < line->accesses->len; i++) {
 		const struct line_access *access = access_at(line, i);
@@ -149,24 +155,24 @@ static struct line_use line_use_of(const struct contended_line *line)
 		same_byte[access->offset] += access->counts.same_byte;
 	}
 	/* Another thread wrote such a byte, even if none of its samples says so. */
-	for (unsigned int offset = 0; offset < CACHE_LINE_BYTES; offset++)
+	for (unsigned int offset = 0; offset < MOST_LINE_BYTES; offset++)
 		if (same_byte[offset] && same_byte[offset] * NAMED_SHARE >= hitm[offset])
 			use.writers[offset].count = 2;
 	return use;
 }
 
 /*
- * Why this access found its line modified in another core's cache. `used` has a bit for each offset
- * that its thread uses.
+ * Why this access found its line modified in another core's cache. `used` has the offsets that
+ * its thread uses.
  */
 static enum sharing explain(const struct line_use *use, const struct line_access *access,
-			    uint64_t used)
+			    offset_set used)
 {
 	uint32_t tid = access->task->tid;
-	uint64_t written = 0;
+	offset_set written = 0;
 
-	for (unsigned int offset = 0; offset < CACHE_LINE_BYTES; offset++)
-		written |= (uint64_t)threads_hold_other(&use->writers[offset], tid) << offset;
+	for (unsigned int offset = 0; offset < MOST_LINE_BYTES; offset++)
+		written |= (offset_set)threads_hold_other(&use->writers[offset], tid) << offset;
 	if (written >> access->offset & 1 || (use->offset_count == 1 && !use->is_estimate))
 		return SHARING_TRUE;
 	if (!threads_hold_other(&use->users[access->offset], tid) || written & ~used)
@@ -179,22 +185,24 @@ static enum sharing explain(const struct line_use *use, const struct line_access
 
 static void judge_hitm(struct contended_line *line)
 {
-	g_autoptr(GHashTable) used = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) used = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	struct line_use use = line_use_of(line);
 	uint64_t hitm[SHARING_COUNT] = {};
 
 	for (guint i = 0; i < line->accesses->len; i++) {
 		void *tid = GUINT_TO_POINTER(access_at(line, i)->task->tid);
-		uint64_t offsets = GPOINTER_TO_SIZE(g_hash_table_lookup(used, tid));
+		offset_set *offsets = g_hash_table_lookup(used, tid);
 
-		g_hash_table_insert(used, tid,
-				    GSIZE_TO_POINTER(offsets | 1UL << access_at(line, i)->offset));
+		if (!offsets)
+			g_hash_table_insert(used, tid, offsets = g_new0(offset_set, 1));
+		*offsets |= (offset_set)1 << access_at(line, i)->offset;
 	}
 	for (guint i = 0; i < line->accesses->len; i++) {
 		const struct line_access *access = access_at(line, i);
-		void *offsets = g_hash_table_lookup(used, GUINT_TO_POINTER(access->task->tid));
+		offset_set *offsets =
+			g_hash_table_lookup(used, GUINT_TO_POINTER(access->task->tid));
 
-		hitm[explain(&use, access, GPOINTER_TO_SIZE(offsets))] += access->counts.hitm;
+		hitm[explain(&use, access, *offsets)] += access->counts.hitm;
 	}
 
 	bool is_false = hitm[SHARING_FALSE] * NAMED_SHARE >= line->counts.hitm;
@@ -239,14 +247,15 @@ static void line_destroy(void *item)
 	g_free(line);
 }
 
-static void add_access(struct contended_line *line, const struct sample *sample,
+static void add_access(struct contended_line *line, const struct placed_sample *placed,
 		       const struct line_writers *writers)
 {
+	const struct sample *sample = placed->sample;
 	const struct sample_key *key = &sample->key;
 	struct line_access *last =
 		line->accesses->len ? access_at(line, line->accesses->len - 1) : NULL;
 	struct line_access access = {
-		.offset = key->address % CACHE_LINE_BYTES,
+		.offset = placed->offset,
 		.task = key->task,
 		.location = leaf_of(key),
 		.object = key->object,
@@ -298,7 +307,7 @@ static struct contended_line *line_create(const struct profile *profile,
 	struct contended_line *line = g_new0(struct contended_line, 1);
 	g_autoptr(GHashTable) tids = g_hash_table_new(NULL, NULL);
 
-	line->address = address_at_grain(placed->sample->key.address, GRAIN_LINE);
+	line->address = placed->sample->key.address - placed->offset;
 	line->counts = counts;
 	line->is_estimate = is_estimate;
 	line->accesses = g_array_new(false, false, sizeof(struct line_access));
@@ -307,7 +316,7 @@ static struct contended_line *line_create(const struct profile *profile,
 
 		/* A sample that lost its offset would pass for one at the line's start. */
 		if (!has_offsets || sample->key.grain == GRAIN_BYTE) {
-			add_access(line, sample, &writers);
+			add_access(line, &placed[i], &writers);
 			g_hash_table_add(tids, GUINT_TO_POINTER(sample->key.task->tid));
 		}
 	}
@@ -334,7 +343,7 @@ GPtrArray *contention_find(const struct profile *profile)
 
 	for (guint i = 0; i < profile->samples->len; i++) {
 		const struct sample *sample = profile_sample(profile, i);
-		struct placed_sample entry = place(sample);
+		struct placed_sample entry = place(sample, profile->sizes.line_bytes);
 
 		if (sample->key.grain >= GRAIN_LINE && sample->key.address)
 			g_array_append_val(placed, entry);

@@ -88,6 +88,8 @@ static const struct cure root_cures[] = {
 	{ "no-memory", "the tables were full; raise --memory" },
 	{ "frame-pointers-only", "only frame pointers could be followed; build with "
 				 "-fno-omit-frame-pointer, and see 'hotmap doctor'" },
+	{ "32-bit-code",
+	  "only on x86 can a 32-bit program's callers be found; build it for 64 bits" },
 	{ "deferred-chain-missing",
 	  "perf ended or lost records before their user part came; record with a larger -m, or "
 	  "without the 'defer' of --call-graph" },

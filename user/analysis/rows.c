@@ -61,9 +61,19 @@ static bool append_code(GString *text, enum by_key by, const struct location *lo
 	return append_line(text, location, 0);
 }
 
+static enum grain grain_of(enum by_key by)
+{
+	return by == BY_PAGE ? GRAIN_PAGE : GRAIN_LINE;
+}
+
+struct sample_key row_key_rounded(enum by_key by, struct sample_key key, struct memory_sizes sizes)
+{
+	key.address = address_at_grain(key.address, grain_of(by), sizes);
+	return key;
+}
+
 bool row_key_append(enum by_key by, const struct sample_key *key, GString *text)
 {
-	enum grain grain = by == BY_PAGE ? GRAIN_PAGE : GRAIN_LINE;
 	const struct stack *stack;
 
 	switch (by) {
@@ -87,8 +97,7 @@ bool row_key_append(enum by_key by, const struct sample_key *key, GString *text)
 		return append_field(text, key);
 	case BY_CACHELINE:
 	case BY_PAGE:
-		return append_number(text, key->grain >= grain, "0x%" PRIx64,
-				     address_at_grain(key->address, grain));
+		return append_number(text, key->grain >= grain_of(by), "0x%" PRIx64, key->address);
 	default:
 		stack = sample_charged_stack(key);
 		return stack && append_code(text, by, stack->location);
@@ -176,7 +185,7 @@ static bool append_typed_data(GString *text, const struct sample_key *key)
 }
 
 static void append_cell(const struct by_keys *by, unsigned int index, const struct sample_key *key,
-			GString *text)
+			struct memory_sizes sizes, GString *text)
 {
 	enum by_key column = by->keys[index];
 	const struct stack *stack =
@@ -185,7 +194,9 @@ static void append_cell(const struct by_keys *by, unsigned int index, const stru
 	if (column == BY_DATA && by->data_by_type && append_typed_data(text, key))
 		return;
 	if (!stack) {
-		row_key_append(column, key, text);
+		struct sample_key rounded = row_key_rounded(column, *key, sizes);
+
+		row_key_append(column, &rounded, text);
 		return;
 	}
 
@@ -301,7 +312,7 @@ struct rows *rows_group(const struct profile *profile, const struct by_keys *by,
 			continue;
 		g_string_truncate(identity, 0);
 		for (unsigned int key = 0; key < rows->by.count; key++) {
-			append_cell(&rows->by, key, &sample->key, identity);
+			append_cell(&rows->by, key, &sample->key, profile->sizes, identity);
 			g_string_append_c(identity, '\n');
 		}
 

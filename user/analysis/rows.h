@@ -42,6 +42,8 @@ DEFINE_AUTOPTR(rows, rows_destroy)
 /* What rows charge the stack to. Beside a module or an instruction, that lies in its leaf. */
 struct charged_line rows_charge(const struct by_keys *by, const struct stack *stack);
 
+/* The sample with the address of its page or its line, as BY_PAGE and BY_CACHELINE need it. */
+struct sample_key row_key_rounded(enum by_key by, struct sample_key key, struct memory_sizes sizes);
 /* Appends the sample's text under the key, or returns false if it has none. */
 bool row_key_append(enum by_key by, const struct sample_key *key, GString *text);
 

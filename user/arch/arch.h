@@ -5,6 +5,7 @@
 #pragma once
 
 #include "arch/instruction.h"
+#include "sizes.h"
 
 struct arch_linking;
 struct arch_unwinding;
@@ -55,6 +56,8 @@ struct arch {
 	const char *uname; /* a pattern for what `uname -m` says under its kernel */
 	uint16_t machine;  /* EM_... */
 	uint8_t word_bytes;
+	/* Its usual ones, where they differ between machines; zeros if all have the least. */
+	struct memory_sizes sizes;
 	const struct arch *compat; /* of the 32-bit processes that its kernel runs, or NULL */
 	/* How the names of the kernel's functions that begin an interrupt start. NULL ends them. */
 	const char *const *interrupt_entries;

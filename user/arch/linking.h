@@ -8,10 +8,11 @@
 
 enum relocation_kind {
 	RELOCATION_OTHER,
-	RELOCATION_SYMBOL,     /* puts a symbol's address into a slot of the GOT */
-	RELOCATION_RESOLVER,   /* the same with what the IFUNC at its addend returns */
-	RELOCATION_TLS_MODULE, /* the number of a file's thread-local block */
-	RELOCATION_TLS_OFFSET, /* a variable's offset from the thread pointer */
+	RELOCATION_SYMBOL,	   /* puts a symbol's address into a slot of the GOT */
+	RELOCATION_RESOLVER,	   /* the same with what the IFUNC at its addend returns */
+	RELOCATION_TLS_MODULE,	   /* the number of a file's thread-local block */
+	RELOCATION_TLS_OFFSET,	   /* a variable's offset from the thread pointer */
+	RELOCATION_TLS_DESCRIPTOR, /* a function, and its argument: often such an offset */
 };
 
 /* How a PLT stub says where it leads. */

@@ -21,6 +21,7 @@ static const char *const cut_reasons[STACK_END_COUNT] = {
 	[STACK_FRAME_POINTERS_ONLY] = "frame-pointers-only",
 	[STACK_KERNEL_TOO_DEEP] = "kernel-too-deep",
 	[STACK_RAN_BEFORE_READ] = "ran-before-read",
+	[STACK_32_BIT_CODE] = "32-bit-code",
 };
 
 static const char *const degraded_reasons[DEGRADED_COUNT] = {
@@ -458,7 +459,7 @@ void decoder_add(struct decoder *decoder, const struct count_key *key,
 	if (own.state > STATE_RUNNING)
 		own.stack_end = resolve_kept_walk(decoder, &own.user_path, own.stack_end);
 	while (!decode_key(decoder, &own, value, user_frames, &decoded))
-		if (!key_degrade(&own))
+		if (!key_degrade(&own, decoder->profile->sizes))
 			own.degraded = DEGRADED_NO_PROCESS;
 	profile_add(decoder->profile, &decoded,
 		    &(struct sample_values){ sums->samples, sums->weight, sums->latency_cycles,

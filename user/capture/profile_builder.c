@@ -1,4 +1,5 @@
 #include "capture/profile_builder.h"
+#include "base/page.h"
 #include "profile/names.h"
 #include "profile/state_frames.h"
 
@@ -38,6 +39,7 @@ void profile_builder_begin(struct profile_builder *builder)
 	struct profile *profile = builder->profile = profile_create(builder->kind);
 
 	profile->reports_hitm = builder->options->plans[builder->kind]->reports_hitm;
+	profile->sizes = native_sizes();
 	profile->only_levels = builder->options->levels;
 	for (guint i = 0; i < builder->events->len; i++)
 		if (owns(builder, i))

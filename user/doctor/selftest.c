@@ -108,7 +108,7 @@ void selftest_judge(struct trial *trial, const struct profile *profile)
 
 struct line {
 	const struct line *next;
-} __attribute__((aligned(CACHE_LINE_BYTES)));
+} __attribute__((aligned(MOST_LINE_BYTES)));
 
 /* Sattolo's shuffle gives one cycle through all the lines, in an order no prefetcher can guess. */
 static void link_lines(struct line *lines, uint64_t count)

@@ -13,7 +13,7 @@ static int32_t time_read(const volatile uint8_t *pages, size_t offset)
 {
 	int64_t start, between;
 
-	(void)pages[offset ^ PAGE_BYTES / 2];
+	(void)pages[offset ^ LEAST_PAGE_BYTES / 2];
 	start = monotonic_ns();
 	(void)pages[offset];
 	between = monotonic_ns();
@@ -35,16 +35,16 @@ static __attribute__((noinline)) int32_t time_after_flush(uint8_t *pages, size_t
 
 void calibration_run(struct calibration_probes *probes)
 {
-	uint8_t *pages = g_aligned_alloc0(PAGES, PAGE_BYTES, PAGE_BYTES);
+	uint8_t *pages = g_aligned_alloc0(PAGES, LEAST_PAGE_BYTES, LEAST_PAGE_BYTES);
 
 	for (size_t i = 0; i < CALIBRATION_PROBES; i++) {
 		/* Irregular, so that no prefetcher learns it. */
-		size_t offset = i * i * 0x9e3779b1 % (PAGES * PAGE_BYTES);
+		size_t offset = i * i * 0x9e3779b1 % (PAGES * LEAST_PAGE_BYTES);
 
 		/* They take turns to go first. */
 		for (size_t turn = i; turn < i + 2; turn++)
 			(turn % 2 ? probes->flushed_ns : probes->cached_ns)[i] = time_after_flush(
-				pages, offset, turn % 2 ? offset : offset ^ PAGE_BYTES / 4);
+				pages, offset, turn % 2 ? offset : offset ^ LEAST_PAGE_BYTES / 4);
 	}
 	g_aligned_free(pages);
 }

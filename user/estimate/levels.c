@@ -151,7 +151,7 @@ static void keep(struct placing *placing, struct sample sample, enum level level
 	key->level = level;
 	key->flags &= ~ESTIMATE_FLAGS;
 	key->grain = MIN(key->grain, placing->evidence->grain);
-	key->address = address_at_grain(key->address, key->grain);
+	key->address = address_at_grain(key->address, key->grain, profile->sizes);
 	if ((!profile->only_levels || profile->only_levels >> level & 1) &&
 	    (!op || key->op == op)) {
 		profile_add(profile, key, &sample.values);

@@ -3,6 +3,7 @@
 #include <glib.h>
 #include <stdlib.h>
 
+#include "base/page.h"
 #include "base/quantity.h"
 
 /* No DRAM is this quick, so the flush did nothing, as under emulation. */
@@ -72,6 +73,6 @@ enum level probe_scale_level(const struct probe_scale *scale, int32_t extra_ns)
 
 uint64_t probe_delay_ns(uint64_t cache_bytes)
 {
-	return CLAMP(cache_bytes / CACHE_LINE_BYTES * NS_PER_NEW_LINE, LEAST_DELAY_NS,
+	return CLAMP(cache_bytes / native_sizes().line_bytes * NS_PER_NEW_LINE, LEAST_DELAY_NS,
 		     NS_PER_SECOND);
 }

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "base/page.h"
+
 /* Each probe is also entered under these, which no real access has. */
 #define ANY_INSTRUCTION UINT32_MAX
 #define ANY_PAGE 0
@@ -98,7 +100,7 @@ struct verdicts *verdicts_create(const struct probe *probes, size_t count,
 	verdicts->count = 0;
 	for (const struct probe *probe = probes; probe < probes + count; probe++) {
 		enum level level = probe_scale_level(scale, probe->extra_ns);
-		uint64_t page = probe->address / PAGE_BYTES;
+		uint64_t page = probe->address / page_bytes();
 		const struct entry keys[] = { entry_for(probe->pid, probe->instruction, page),
 					      entry_for(probe->pid, ANY_INSTRUCTION, page),
 					      entry_for(probe->pid, probe->instruction, ANY_PAGE) };
@@ -156,7 +158,7 @@ static const struct entry *find_nearest(const struct verdicts *verdicts, struct 
 struct verdict verdicts_find(const struct verdicts *verdicts, uint32_t pid, uint32_t instruction,
 			     uint64_t address)
 {
-	uint64_t page = address / PAGE_BYTES;
+	uint64_t page = address / page_bytes();
 	const struct entry *own = find_nearest(verdicts, entry_for(pid, instruction, page));
 	const struct entry *any = find_nearest(verdicts, entry_for(pid, ANY_INSTRUCTION, page));
 

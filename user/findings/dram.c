@@ -41,7 +41,7 @@ static struct hot_fields hot_fields_of(const struct dram_group *group)
 		hot.bytes += member->size;
 		if (member->offset >= line_end) {
 			hot.lines++;
-			line_end = member->offset + CACHE_LINE_BYTES;
+			line_end = member->offset + group->line_bytes;
 		}
 	}
 	hot.names = g_string_free(g_string_append(names, hot.count > MAX_FIELDS_NAMED ? ", …" : ""),
@@ -73,7 +73,7 @@ static bool goes_down_columns(const struct dram_group *group)
 	if (group->layout)
 		return group->traversal.step >= MAX(2 * group->layout->size, LEAST_ROW_BYTES);
 	return group->traversal.step >=
-	       (field && g_str_has_suffix(field, "]") ? 2 * CACHE_LINE_BYTES : LEAST_ROW_BYTES);
+	       (field && g_str_has_suffix(field, "]") ? 2 * group->line_bytes : LEAST_ROW_BYTES);
 }
 
 /* Whether the program really waited for these lines, with no prefetcher or reuse to help it. */
@@ -150,8 +150,8 @@ static void describe_partly_used(const struct dram_group *group, struct finding 
 	g_autofree char *names = hot.names;
 
 	finding->title =
-		g_strdup_printf("Only %u of each %lu bytes fetched from %s are used",
-				group->traversal.used_bytes, CACHE_LINE_BYTES, subject_of(group));
+		g_strdup_printf("Only %u of each %u bytes fetched from %s are used",
+				group->traversal.used_bytes, group->line_bytes, subject_of(group));
 	g_string_append_printf(evidence, " The loop goes through it in order, in steps of %s bytes",
 			       COUNT_TEXT(group->traversal.step));
 	g_string_append_printf(evidence, "%s%s.", hot.count ? ", and waits for " : "", names);
@@ -179,7 +179,7 @@ static void add_packing(const struct dram_group *group, GString *evidence, GStri
 	struct hot_fields hot = hot_fields_of(group);
 	g_autofree char *names = hot.names;
 
-	if (hot.lines < 2 || hot.bytes > CACHE_LINE_BYTES)
+	if (hot.lines < 2 || hot.bytes > group->line_bytes)
 		return;
 	g_string_append_printf(evidence, " Its hot fields (%s) lie in %u lines of its %s bytes.",
 			       names, hot.lines, COUNT_TEXT(group->layout->size));

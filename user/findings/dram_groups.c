@@ -125,6 +125,7 @@ static int compare_groups(const void *one_item, const void *other_item)
 GPtrArray *dram_groups_find(const struct inquiry *inquiry)
 {
 	const struct profile *profile = inquiry->profile;
+	uint32_t line_bytes = profile->sizes.line_bytes;
 	g_autoptr(GHashTable) traversals = index_traversals(profile);
 	g_autoptr(GHashTable) known = g_hash_table_new(tally_hash, tally_equal);
 	GPtrArray *groups = g_ptr_array_new_with_free_func(tally_destroy);
@@ -144,7 +145,7 @@ GPtrArray *dram_groups_find(const struct inquiry *inquiry)
 			traversal.kind == TRAVERSAL_STEP || traversal.kind == TRAVERSAL_STRIDE;
 		struct tally wanted = { { subject_of(key, layout), layout,
 					  is_regular ? traversal.kind : TRAVERSAL_UNKNOWN,
-					  traversal.used_bytes > CACHE_LINE_BYTES / 2 } };
+					  traversal.used_bytes > line_bytes / 2, line_bytes } };
 		struct tally *tally = g_hash_table_lookup(known, &wanted);
 
 		if (!tally) {

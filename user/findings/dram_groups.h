@@ -11,6 +11,7 @@ struct dram_group {
 	/* All that neither step nor stride are one group, of the kind that has most of its cost. */
 	enum traversal_kind kind;
 	bool is_dense; /* it steps through its data, and uses most of each line */
+	uint32_t line_bytes;
 
 	double cost, cost_by_kind[TRAVERSAL_COUNT];
 	uint64_t samples;

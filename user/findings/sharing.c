@@ -111,8 +111,8 @@ static void add_finding(struct inquiry *inquiry, const struct fight *fight, cons
 		finding.kind = FINDING_FALSE_SHARING;
 		finding.remedy = g_strdup_printf(
 			"Give each thread's data a line of its own: align "
-			"it to %lu bytes, or pad between them.%s",
-			CACHE_LINE_BYTES,
+			"it to %u bytes, or pad between them.%s",
+			inquiry->profile->sizes.line_bytes,
 			fight->line->sharing == SHARING_BOTH
 				? " What they do share will still cost, until they share less."
 				: "");

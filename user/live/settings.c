@@ -1,6 +1,7 @@
 #include "live/settings.h"
 
 #include "base/notice.h"
+#include "base/page.h"
 #include "capture/count_tables.h"
 #include "capture/memory/estimate.h"
 #include "capture/skeleton.h"
@@ -58,7 +59,7 @@ static struct sampler_config config_for(const struct capture_options *options, G
 		.levels = options->levels,
 		.event_count = events->len,
 		.own_pid = getpid(),
-		.page_bytes = getpagesize(),
+		.sizes = native_sizes(),
 		.tick_ns = tick_ns(),
 		.kernel_depth_limit = MIN(
 			machine_sysctl(machine_host(), "perf_event_max_stack", 127), KERNEL_FRAMES),

@@ -234,7 +234,7 @@ static void add_traversals(const struct profile *profile, struct listing *listin
 
 		if (decoded)
 			listing->instructions[decoded - function->instructions].traversal =
-				traversal_of(function, decoded);
+				traversal_of(function, decoded, profile->sizes.line_bytes);
 	}
 }
 

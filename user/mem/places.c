@@ -37,14 +37,15 @@ bool data_offset_of(const struct binary *binary, uint64_t address, uint64_t *off
 	return false;
 }
 
-uint64_t thread_locals_distance(const struct binary *program)
+struct thread_block thread_block_of(const struct binary *program)
 {
 	struct segment block;
 
 	if (!binary_find_segment(program, PT_TLS, &block))
-		return 0;
-	return binary_arch(program)->linking->thread_locals_distance(
-		block.address, block.memory_size, block.alignment);
+		block = (struct segment){ .alignment = 1 };
+	return (struct thread_block){ binary_arch(program)->linking->thread_locals_distance(
+					      block.address, block.memory_size, block.alignment),
+				      block.memory_size };
 }
 
 bool sample_link_address(const struct sample_key *key, uint64_t *address)
@@ -56,10 +57,10 @@ bool sample_link_address(const struct sample_key *key, uint64_t *address)
 	if (object->kind == DATA_FILE)
 		return data_address_of(object->module->binary, key->object_offset, address);
 
-	uint64_t distance = thread_locals_distance(object->module->binary);
+	struct thread_block block = thread_block_of(object->module->binary);
 
-	*address = distance - key->object_offset;
-	return object->kind == DATA_THREAD_LOCAL && *address < distance;
+	*address = block.distance - key->object_offset;
+	return object->kind == DATA_THREAD_LOCAL && *address < block.bytes;
 }
 
 static struct function_code *decode(struct binary *binary, uint64_t start, uint64_t size)

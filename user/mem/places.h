@@ -9,8 +9,13 @@
 bool data_address_of(const struct binary *binary, uint64_t offset, uint64_t *address);
 bool data_offset_of(const struct binary *binary, uint64_t address, uint64_t *offset);
 
-/* The thread pointer less the start of a program's thread-local variables; 0 if it has none. */
-uint64_t thread_locals_distance(const struct binary *program);
+/* A program's thread-local variables. */
+struct thread_block {
+	uint64_t distance; /* the thread pointer less their start; it wraps if they lie above */
+	uint64_t bytes;
+};
+
+struct thread_block thread_block_of(const struct binary *program);
 
 /*
  * The link-time address of the data of a sample whose object has no name yet; for a thread-local

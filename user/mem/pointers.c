@@ -214,7 +214,7 @@ static struct value global_address(struct pointers *pointers, uint64_t address, 
 {
 	const struct global *global = globals_at(pointers->sources.globals, address, false);
 
-	if (!global || (near_start && address - global->address >= PAGE_BYTES))
+	if (!global || (near_start && address - global->address >= LEAST_PAGE_BYTES))
 		return (struct value){};
 	return address_of(pointers, global->variable, address - global->address,
 			  (struct object_home){ global });

@@ -255,7 +255,8 @@ static int64_t element_step(const struct sibling *siblings, size_t count, int64_
 }
 
 static struct traversal measure_steps(const struct trace *trace,
-				      const struct memory_access *sampled, int64_t step)
+				      const struct memory_access *sampled, int64_t step,
+				      int64_t line_bytes)
 {
 	struct sibling siblings[MAX_SIBLINGS];
 	size_t count = list_siblings(trace, sampled, step, siblings);
@@ -266,20 +267,19 @@ static struct traversal measure_steps(const struct trace *trace,
 		used_end = MAX(used_end, sibling->end);
 		/* The last one may share a line with the first of the next step. */
 		if (sibling->end > fetched_end &&
-		    (!fetched ||
-		     siblings->end + step - sibling->offset > (int64_t)CACHE_LINE_BYTES)) {
-			fetched += CACHE_LINE_BYTES;
-			fetched_end = sibling->offset + CACHE_LINE_BYTES;
+		    (!fetched || siblings->end + step - sibling->offset > line_bytes)) {
+			fetched += line_bytes;
+			fetched_end = sibling->offset + line_bytes;
 		}
 	}
 	fetched = CLAMP(fetched, 1, step);
 	return (struct traversal){ TRAVERSAL_STEP,
-				   (MIN(used, fetched) * CACHE_LINE_BYTES + fetched - 1) / fetched,
+				   (MIN(used, fetched) * line_bytes + fetched - 1) / fetched,
 				   element_step(siblings, count, step) };
 }
 
 struct traversal traversal_of(const struct function_code *function,
-			      const struct instruction *instruction)
+			      const struct instruction *instruction, uint32_t line_bytes)
 {
 	struct trace trace = { function, instruction, instruction };
 	struct origin origin = {};
@@ -294,9 +294,9 @@ struct traversal traversal_of(const struct function_code *function,
 	}
 	switch (origin.motion) {
 	case MOTION_STEP:
-		return origin.step
-			       ? measure_steps(&trace, instruction->accesses, llabs(origin.step))
-			       : (struct traversal){};
+		return origin.step ? measure_steps(&trace, instruction->accesses,
+						   llabs(origin.step), line_bytes)
+				   : (struct traversal){};
 	case MOTION_STRIDE:
 		return (struct traversal){ TRAVERSAL_STRIDE };
 	case MOTION_COMPUTED:

@@ -10,4 +10,4 @@
 
 /* For the instruction's first access, in the innermost loop that moves it. */
 struct traversal traversal_of(const struct function_code *function,
-			      const struct instruction *instruction);
+			      const struct instruction *instruction, uint32_t line_bytes);

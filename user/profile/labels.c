@@ -99,7 +99,7 @@ static void read_number_label(enum pprof_label name, uint64_t number, struct lab
 		sample->key.object_offset = number;
 	} else if (name >= LABEL_PAGE) {
 		sample->key.grain = GRAIN_PAGE + name - LABEL_PAGE;
-		sample->key.address = address_at_grain(number, sample->key.grain);
+		sample->key.address = address_at_grain(number, sample->key.grain, LEAST_SIZES);
 	}
 }
 

@@ -412,6 +412,17 @@ bool profile_is_blank(const struct profile *profile)
 	return !profile->samples->len && !profile->windows->len && !profile->events->len;
 }
 
+/* An address that was rounded to a large page cannot be put into a small one. */
+static void merge_sizes(struct profile *sum, const struct profile *part)
+{
+	if (sum->kind == PROFILE_MEMORY && sum->samples->len && part->samples->len &&
+	    memcmp(&sum->sizes, &part->sizes, sizeof(sum->sizes)) != 0)
+		profile_add_note(sum, "The machines differ in the size of a page or a cache line; "
+				      "addresses are grouped by the larger.");
+	sum->sizes.page_bytes = MAX(sum->sizes.page_bytes, part->sizes.page_bytes);
+	sum->sizes.line_bytes = MAX(sum->sizes.line_bytes, part->sizes.line_bytes);
+}
+
 static void merge_facts(struct profile *sum, const struct profile *part)
 {
 	if (profile_is_blank(sum))
@@ -419,6 +430,7 @@ static void merge_facts(struct profile *sum, const struct profile *part)
 	else
 		g_hash_table_foreach_remove(sum->labels, label_differs, part->labels);
 	sum->reports_hitm = part->reports_hitm && (sum->reports_hitm || profile_is_blank(sum));
+	merge_sizes(sum, part);
 	for (guint i = 0; i < part->notes->len; i++)
 		profile_add_note(sum, "%s", (const char *)g_ptr_array_index(part->notes, i));
 }

@@ -111,6 +111,7 @@ struct profile *profile_create(enum profile_kind kind)
 	store->branches = g_hash_table_new(branch_hash, branch_equal);
 
 	profile->kind = kind;
+	profile->sizes = LEAST_SIZES;
 	profile->store = store;
 	profile->events = g_array_new(false, true, sizeof(struct profile_event));
 	profile->windows = g_array_new(false, true, sizeof(struct window));

@@ -198,12 +198,13 @@ struct window {
 
 struct profile {
 	enum profile_kind kind;
-	const char *scope;    /* "pid 4121, user and kernel" */
-	bool reports_hitm;    /* false if the absence of HITM proves nothing */
-	uint32_t only_levels; /* the mask of levels that it was cut down to; 0 if it was not */
-	GArray *events;	      /* struct profile_event */
-	GArray *windows;      /* struct window; none if the times are not known */
-	GPtrArray *notes;     /* sentences that belong beside any table of this profile */
+	const char *scope;	   /* "pid 4121, user and kernel" */
+	bool reports_hitm;	   /* false if the absence of HITM proves nothing */
+	uint32_t only_levels;	   /* the mask of levels that it was cut down to; 0 if it was not */
+	struct memory_sizes sizes; /* of the machine that it was taken on */
+	GArray *events;		   /* struct profile_event */
+	GArray *windows;	   /* struct window; none if the times are not known */
+	GPtrArray *notes;	   /* sentences that belong beside any table of this profile */
 	GHashTable *labels;   /* name to value, true of all samples: "host", and the user's own */
 	GPtrArray *samples;   /* struct sample, each key once */
 	GPtrArray *locations; /* struct location */

@@ -5,9 +5,9 @@
 #include <sys/uio.h>
 
 #include "base/notice.h"
+#include "base/page.h"
 #include "base/quantity.h"
 #include "base/random.h"
-#include "machine.h"
 #include "messages.h"
 #include "registers.h"
 #include "runtimes/codes.h"
@@ -128,7 +128,7 @@ static void measure_distances(const struct binary *binary, uint64_t state,
 	for (size_t i = 0; i < count; i++) {
 		if (!(segments[i].flags & PF_X))
 			continue;
-		interpreter->last_code_offset = segments[i].offset & ~(PAGE_BYTES - 1UL);
+		interpreter->last_code_offset = segments[i].offset & ~(page_bytes() - 1);
 		interpreter->distances[1] = state - (segments[i].address - segments[i].offset);
 		if (is_first)
 			interpreter->distances[0] = interpreter->distances[1];

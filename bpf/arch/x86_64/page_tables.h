@@ -35,7 +35,7 @@ SHARED_INLINE bool arch_find_page(const struct page_tables *tables, uint64_t add
 		if (bpf_probe_read_kernel(&entry, 8, (void *)(table + index * 8)) != 0 ||
 		    !(entry & ENTRY_PRESENT))
 			return false;
-		if (1UL << shift == PAGE_BYTES || entry & ENTRY_IS_LEAF)
+		if (1UL << shift == LEAST_PAGE_BYTES || entry & ENTRY_IS_LEAF)
 			break;
 		table = tables->direct_map + (entry & ENTRY_ADDRESS);
 	}
@@ -43,7 +43,7 @@ SHARED_INLINE bool arch_find_page(const struct page_tables *tables, uint64_t add
 	uint64_t within = (1UL << shift) - 1;
 
 	page->physical = (entry & ENTRY_ADDRESS & ~within) | (address & within);
-	page->is_huge = within >= PAGE_BYTES;
+	page->is_huge = within >= LEAST_PAGE_BYTES;
 	page->is_plain_memory = !(entry & ENTRY_UNCACHED) && page->physical >= LEGACY_AREA_END;
 	return true;
 }

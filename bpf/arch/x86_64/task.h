@@ -59,12 +59,6 @@ SHARED_INLINE bool arch_is_64_bit(struct pt_regs *regs)
 	return (uint16_t)regs->cs == USER_CS_64_BIT;
 }
 
-/* What conditional branches test. */
-SHARED_INLINE uint64_t arch_condition_flags(struct pt_regs *regs)
-{
-	return regs->flags;
-}
-
 /* At the call's exit. */
 SHARED_INLINE uint64_t arch_system_call_number(struct pt_regs *regs)
 {
@@ -88,6 +82,9 @@ SHARED_INLINE void arch_read_registers(struct pt_regs *regs, struct user_registe
 		.is_32_bit = !arch_is_64_bit(regs),
 	};
 }
+
+/* Where this is not defined, the stack of a 32-bit process is cut after its leaf. */
+#define ARCH_WALKS_32_BIT
 
 /* How much a call lowers the stack pointer by, and how much more a uretprobe's trampoline may. */
 #define ARCH_CALL_BYTES(registers) USER_WORD_BYTES(registers)

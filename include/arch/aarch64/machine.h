@@ -4,9 +4,6 @@
 
 #include "types.h"
 
-#define CACHE_LINE_BYTES 64UL
-#define PAGE_BYTES 4096UL
-
 /* The ABI has none, but Go saves its frame pointer just below the stack pointer. */
 #define ARCH_RED_ZONE_BYTES 16
 

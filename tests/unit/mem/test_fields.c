@@ -388,7 +388,7 @@ static void assert_traversals(const char *build, const char *name, const char *e
 	g_autoptr(GString) found = g_string_new(NULL);
 
 	for (size_t i = 0; i < function->count; i++) {
-		struct traversal traversal = traversal_of(function, &function->instructions[i]);
+		struct traversal traversal = traversal_of(function, &function->instructions[i], 64);
 		const char *kind = pprof_traversal_kinds[traversal.kind];
 
 		if (traversal.kind == TRAVERSAL_STEP)

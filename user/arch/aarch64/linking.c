@@ -22,6 +22,8 @@ static enum relocation_kind relocation_kind(uint32_t type)
 		return RELOCATION_TLS_MODULE;
 	case R_AARCH64_TLS_TPREL:
 		return RELOCATION_TLS_OFFSET;
+	case R_AARCH64_TLSDESC:
+		return RELOCATION_TLS_DESCRIPTOR;
 	default:
 		return RELOCATION_OTHER;
 	}

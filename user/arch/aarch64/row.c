@@ -29,6 +29,7 @@ const struct arch arch_aarch64 = {
 	.uname = "aarch64",
 	.machine = EM_AARCH64,
 	.word_bytes = 8,
+	.sizes = { 4096, 64 },
 	.linking = &arm64_linking,
 	.unwinding = &arm64_unwinding,
 #ifdef __aarch64__

@@ -27,7 +27,7 @@ static void add_range(struct variable_scan *scan, uint64_t place, uint64_t size,
 			       .stride = stride <= MAX_OFFSET_OBJECT_BYTES ? stride : 0 };
 
 	if (size >= LEAST_BYTES && size < 1UL << (RANGE_CLASSES - 1) &&
-	    place <= PLACE_OF_THREAD_POINTER && scan->ranges->len < MAX_RANGES)
+	    place < PLACE_OF_THREAD_POINTER / 2 * 3 && scan->ranges->len < MAX_RANGES)
 		g_array_append_val(scan->ranges, range);
 }
 
@@ -95,19 +95,18 @@ static bool visit_symbol(const struct symbol *symbol, void *context)
 }
 
 /* A variable of LEAST_BYTES holds one of these offsets. */
-static void add_thread_locals(struct variable_scan *scan, uint64_t distance)
+static void add_thread_locals(struct variable_scan *scan, const struct space *space)
 {
 	struct symbol symbol;
 	uint64_t offset = 0;
 
-	for (int i = 0; i < MAX_RANGES && offset < distance; i++) {
+	for (int i = 0; i < MAX_RANGES && offset < space->thread_local_bytes; i++) {
 		uint64_t next = offset + LEAST_BYTES;
 
 		if (binary_thread_local_at(scan->binary, offset, &symbol)) {
 			if (symbol.size >= LEAST_BYTES)
 				add_variable(scan, &symbol,
-					     PLACE_OF_THREAD_POINTER - distance + symbol.start,
-					     true);
+					     space->thread_local_start + symbol.start, true);
 			next = MAX(next, symbol.start + symbol.size);
 		}
 		offset = next;
@@ -121,12 +120,14 @@ GArray *large_variables_list(struct binary *binary, bool fields, struct space *s
 				      variables, fields, deadline_begin() };
 	size_t count;
 	const struct segment *segments = binary_segments(binary, &count);
+	struct thread_block block = thread_block_of(binary);
 	uint64_t place;
 
 	for (size_t i = 0; i < count; i++)
 		space->segments_end =
 			MAX(space->segments_end, segments[i].offset + segments[i].memory_size);
-	space->thread_local_bytes = thread_locals_distance(binary);
+	space->thread_local_start = PLACE_OF_THREAD_POINTER - block.distance;
+	space->thread_local_bytes = block.bytes;
 	space->library = library_thread_locals_find(binary);
 	binary_each_object(binary, visit_symbol, &scan);
 	add_gap(&scan, UINT64_MAX);
@@ -136,7 +137,7 @@ GArray *large_variables_list(struct binary *binary, bool fields, struct space *s
 		if (data_offset_of(binary, symbol->start, &place))
 			add_variable(&scan, symbol, place, false);
 	}
-	add_thread_locals(&scan, space->thread_local_bytes);
+	add_thread_locals(&scan, space);
 	globals_destroy(scan.globals);
 	release_if_large(binary);
 	return scan.ranges;

@@ -3,6 +3,7 @@
 #include <bpf/bpf.h>
 #include <sys/mman.h>
 
+#include "base/page.h"
 #include "capture/skeleton.h"
 #include "estimate/recipes.h"
 #include "sys/bpf_loader.h"
@@ -198,7 +199,7 @@ void late_accesses_complete(struct late_accesses *late, struct count_key *key)
 	if (key->leaf == sample->frame)
 		key->leaf += access->distance;
 	key->grain = access->address ? late->grain : GRAIN_NONE;
-	key->address = address_at_grain(access->address, key->grain);
+	key->address = address_at_grain(access->address, key->grain, native_sizes());
 	key->object = sample->object;
 }
 

@@ -30,30 +30,42 @@ static uint64_t code_bias(const struct binary *binary)
 	return 0;
 }
 
-struct library_thread_locals library_thread_locals_find(struct binary *binary)
+/* Fills in all but the block's size, if a relocation in the section leads to the block. */
+static bool search_section(struct binary *binary, const char *name,
+			   struct library_thread_locals *found)
 {
-	struct library_thread_locals found = {};
-	struct segment block;
-
-	if (!binary_find_segment(binary, PT_TLS, &block))
-		return found;
-
-	g_autoptr(GBytes) section = binary_section(binary, ".rela.dyn", MAX_SECTION_BYTES, NULL);
+	g_autoptr(GBytes) section = binary_section(binary, name, MAX_SECTION_BYTES, NULL);
 	g_autoptr(GBytes) symbols = binary_section(binary, ".dynsym", MAX_SECTION_BYTES, NULL);
 	size_t bytes = 0;
 	const Elf64_Rela *relocations =
 		section && symbols ? g_bytes_get_data(section, &bytes) : NULL;
 
-	for (size_t i = 0; i < bytes / sizeof(*relocations) && found.slot == GOT_SLOT_NONE; i++) {
+	for (size_t i = 0; i < bytes / sizeof(*relocations); i++) {
 		enum relocation_kind kind = binary_arch(binary)->linking->relocation_kind(
 			ELF64_R_TYPE(relocations[i].r_info));
 
-		if ((kind != RELOCATION_TLS_MODULE && kind != RELOCATION_TLS_OFFSET) ||
-		    !own_variable(symbols, &relocations[i], &found.variable))
+		if ((kind != RELOCATION_TLS_MODULE && kind != RELOCATION_TLS_OFFSET &&
+		     kind != RELOCATION_TLS_DESCRIPTOR) ||
+		    !own_variable(symbols, &relocations[i], &found->variable))
 			continue;
-		found.slot = kind == RELOCATION_TLS_MODULE ? GOT_SLOT_MODULE : GOT_SLOT_OFFSET;
-		found.slot_place = relocations[i].r_offset - code_bias(binary);
-		found.block_bytes = MIN(block.memory_size, UINT32_MAX);
+		found->slot = kind == RELOCATION_TLS_MODULE ? GOT_SLOT_MODULE : GOT_SLOT_OFFSET;
+		found->slot_place = relocations[i].r_offset - code_bias(binary);
+		/* If the block is allocated apart, the argument is a pointer, and leads nowhere. */
+		if (kind == RELOCATION_TLS_DESCRIPTOR)
+			found->slot_place += sizeof(uint64_t);
+		return true;
 	}
+	return false;
+}
+
+struct library_thread_locals library_thread_locals_find(struct binary *binary)
+{
+	struct library_thread_locals found = {};
+	struct segment block;
+
+	if (binary_find_segment(binary, PT_TLS, &block) &&
+	    (search_section(binary, ".rela.dyn", &found) ||
+	     search_section(binary, ".rela.plt", &found)))
+		found.block_bytes = MIN(block.memory_size, UINT32_MAX);
 	return found;
 }

@@ -9,9 +9,12 @@ static bool is_variable(const struct binary *binary, uint64_t place)
 
 	if (!binary)
 		return false;
-	if (PLACE_IS_THREAD_LOCAL(place))
-		return PLACE_OF_THREAD_POINTER - place <= thread_locals_distance(binary);
-	return data_address_of(binary, place, &address);
+	if (!PLACE_IS_THREAD_LOCAL(place))
+		return data_address_of(binary, place, &address);
+
+	struct thread_block block = thread_block_of(binary);
+
+	return place - PLACE_OF_THREAD_POINTER + block.distance < block.bytes;
 }
 
 /* What a variable turns out to be once its file is known. */
@@ -38,7 +41,7 @@ void objects_decode(struct decoder *decoder, const struct count_key *key,
 
 	if (has_site) {
 		object.site = decoder_site(decoder, key->pid, ref.id);
-		object.size = ref.pages * PAGE_BYTES;
+		object.size = ref.pages * LEAST_PAGE_BYTES;
 	} else if (ref.file) {
 		object.module = decoder_file_module(decoder, ref.file);
 	}

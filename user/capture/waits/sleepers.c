@@ -249,11 +249,18 @@ void sleepers_unwind(struct sleepers *sleepers, const struct swept_thread *threa
 	const struct process_hint *process = &thread->process.process;
 	const struct arch *arch =
 		arch_of_process(arch_native(), USER_WORD_BYTES(&thread->registers));
+
+	if (!arch) {
+		walk->depth = 0;
+		walk->end = STACK_32_BIT_CODE;
+		return;
+	}
+
 	uint64_t sp = thread->registers.general[arch->unwinding->stack_pointer];
 	struct saved_stack stack = {
 		.arch = arch->unwinding,
 		.registers = thread->registers,
-		.start = sp - MIN(ARCH_RED_ZONE_BYTES, sp % PAGE_BYTES),
+		.start = sp - MIN(ARCH_RED_ZONE_BYTES, sp % LEAST_PAGE_BYTES),
 		.find_mapping = find_mapping,
 		.find_file = table_of,
 		.context = sleepers,

@@ -30,6 +30,7 @@ bool pprof_read_header(struct pprof_file *file, const void *part, GError **error
 	profile->kind = PPROF_ENUM(pprof_profile_kinds, header->kind);
 	profile->scope = profile_string(profile, header->scope);
 	profile->reports_hitm = header->reports_hitm;
+	profile->sizes = memory_sizes_of(header->page_bytes, header->line_bytes);
 	for (size_t i = 0; i < header->n_only_level; i++)
 		profile->only_levels |= 1U << PPROF_ENUM(level_names, header->only_level[i]);
 	for (size_t i = 0; i < MIN(header->n_note, MOST_NOTES); i++)

@@ -80,7 +80,7 @@ static void classify(struct import *import, const struct recorded_sample *sample
 	if (!sample->address)
 		return;
 	key->grain = detail->grain;
-	key->address = address_at_grain(sample->address, detail->grain);
+	key->address = address_at_grain(sample->address, detail->grain, profile->sizes);
 	if (detail->objects)
 		places_find_object(&import->places, sample, key);
 }
@@ -213,6 +213,10 @@ static void apply_record(const struct record *record, void *context)
 	struct recorded_sample sample;
 
 	traces_add_sideband(import->traces, record);
+	if (type != PERF_RECORD_SAMPLE) {
+		recording_note_mapping(&import->recording, record);
+		import->places.profile->sizes = recording_sizes(&import->recording);
+	}
 	if (type == PERF_RECORD_LOST || type == PERF_RECORD_LOST_SAMPLES)
 		add_loss(import, record);
 	else if (type == PERF_RECORD_THROTTLE)
@@ -237,6 +241,7 @@ static void choose_kind(struct import *import)
 	for (guint i = 0; i < recording->events->len; i++)
 		if (recorded_source(recording, recording->events->pdata[i]) != SOURCE_NONE)
 			import->places.profile->kind = PROFILE_MEMORY;
+	import->places.profile->sizes = recording_sizes(recording);
 	import->has_kind = true;
 }
 

@@ -13,6 +13,7 @@ enum {
 	FEATURE_EVENT_DESC = 12,
 	FEATURE_NUMA_TOPOLOGY = 14,
 	FEATURE_PMU_MAPPINGS = 16,
+	FEATURE_CACHE = 20,
 	FEATURE_DIR_FORMAT = 24,
 	FEATURE_CLOCK_DATA = 29,
 };
@@ -175,6 +176,21 @@ static void read_clock(struct recording *recording, struct cursor section)
 	recording->wall_clock_offset_ns = (int64_t)(wall_clock_ns - cursor_u64(&section));
 }
 
+static void read_caches(struct recording *recording, struct cursor section)
+{
+	cursor_take(&section, sizeof(uint32_t)); /* a version */
+	for (uint32_t count = cursor_u32(&section); count && !section.failed; count--) {
+		uint32_t level = cursor_u32(&section);
+		uint32_t line_bytes = cursor_u32(&section);
+
+		cursor_u64(&section); /* its sets and ways; then its type, size and CPUs */
+		for (int i = 0; i < 3; i++)
+			g_free(read_string(&section));
+		if (level == 1)
+			recording->line_bytes = MAX(recording->line_bytes, line_bytes);
+	}
+}
+
 static void read_arch(struct recording *recording, struct cursor section)
 {
 	g_autofree char *name = read_string(&section);
@@ -210,6 +226,9 @@ void recording_add_feature(struct recording *recording, uint64_t feature, struct
 	case FEATURE_PMU_MAPPINGS:
 		read_pmus(recording, section);
 		break;
+	case FEATURE_CACHE:
+		read_caches(recording, section);
+		break;
 	case FEATURE_DIR_FORMAT:
 		recording->is_directory = true;
 		break;
@@ -219,6 +238,37 @@ void recording_add_feature(struct recording *recording, uint64_t feature, struct
 	default:
 		break;
 	}
+}
+
+void recording_note_mapping(struct recording *recording, const struct record *record)
+{
+	struct cursor body = record->body;
+	uint32_t type = record->header.type;
+
+	if ((type != PERF_RECORD_MMAP && type != PERF_RECORD_MMAP2) ||
+	    (record->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER)
+		return;
+	cursor_u64(&body); /* the task */
+	recording->mapping_bits |= cursor_u64(&body);
+	recording->mapping_bits |= cursor_u64(&body);
+	cursor_take(&body, type == PERF_RECORD_MMAP2 ? 40 : 8); /* the offset, and which file */
+	recording->has_vdso |= g_strcmp0(cursor_string(&body), "[vdso]") == 0;
+}
+
+/*
+ * No header has the size of a page. Mappings are made of whole pages, and a vDSO of so few that it
+ * gives the size away.
+ */
+struct memory_sizes recording_sizes(const struct recording *recording)
+{
+	const struct arch *arch = recording->arch;
+	uint64_t bits = recording->mapping_bits;
+
+	if (!arch || !arch->sizes.page_bytes)
+		return LEAST_SIZES;
+	if (!recording->has_vdso)
+		bits |= arch->sizes.page_bytes;
+	return memory_sizes_of(bits & -bits, recording->line_bytes ?: arch->sizes.line_bytes);
 }
 
 static void update_event(struct recording *recording, struct cursor body)

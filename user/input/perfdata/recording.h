@@ -55,7 +55,10 @@ struct recording {
 	const struct arch *arch;  /* of its kernel; NULL if we do not know that one */
 	char *host, *release, *cpu_id;
 	int64_t wall_clock_offset_ns; /* from a sample's time; 0 if not known */
-	bool is_directory;	      /* its samples are in other files */
+	uint32_t line_bytes;	      /* of its first-level caches; 0 if not known */
+	uint64_t mapping_bits;	      /* set in the start or the length of any process's mapping */
+	bool has_vdso;
+	bool is_directory; /* its samples are in other files */
 };
 
 void recording_init(struct recording *recording);
@@ -68,6 +71,11 @@ bool recording_add_event(struct recording *recording, struct cursor attr, struct
 void recording_add_feature(struct recording *recording, uint64_t feature, struct cursor section);
 /* Takes in a record that describes the recording, as in the pipe form, and ignores any other. */
 bool recording_add_record(struct recording *recording, const struct record *record, GError **error);
+
+/* Looks at a record for what it tells of the size of a page. */
+void recording_note_mapping(struct recording *recording, const struct record *record);
+/* Those of its machine, as far as it has told them; else its architecture's usual ones. */
+struct memory_sizes recording_sizes(const struct recording *recording);
 
 /* A new string, from a field of 20 bytes. */
 char *recorded_build_id(const uint8_t *bytes, size_t size);

@@ -91,6 +91,10 @@ static void put_header(struct pprof_sink *sink, const struct profile *profile)
 			only_levels[header.n_only_level++] = (char *)level_names[level];
 	PPROF_SET(header, version, format_version(profile));
 	PPROF_SET(header, reports_hitm, profile->reports_hitm);
+	if (profile->sizes.page_bytes != LEAST_PAGE_BYTES)
+		PPROF_SET(header, page_bytes, profile->sizes.page_bytes);
+	if (profile->sizes.line_bytes != LEAST_LINE_BYTES)
+		PPROF_SET(header, line_bytes, profile->sizes.line_bytes);
 	header.writer = "hotmap " HOTMAP_VERSION;
 	header.kind = (char *)pprof_profile_kinds[profile->kind];
 	header.scope = (char *)profile->scope;

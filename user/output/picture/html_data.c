@@ -205,6 +205,7 @@ static void fill_keys(struct row_maker *maker, const struct sample_key *key, int
 	struct page_data *data = maker->data;
 	bool is_timed = maker->intervals && key->window < data->profile->windows->len;
 	enum by_key grain = key->grain >= GRAIN_LINE ? BY_CACHELINE : BY_PAGE;
+	struct sample_key rounded = row_key_rounded(grain, *key, data->profile->sizes);
 
 	keys[COLUMN_TASK] = task_index(data, key);
 	keys[COLUMN_SERIES] = maker->series[event_series(data->profile, key->event)];
@@ -216,7 +217,7 @@ static void fill_keys(struct row_maker *maker, const struct sample_key *key, int
 	keys[COLUMN_INTERVAL] = is_timed ? maker->intervals[key->window] : NO_INDEX;
 	/* Only the heat map needs addresses, and it needs times. */
 	keys[COLUMN_ADDRESS] = is_timed && data->profile->windows->len > 1 && key->grain
-				       ? catalog_index(&maker->addresses, grain, key)
+				       ? catalog_index(&maker->addresses, grain, &rounded)
 				       : NO_INDEX;
 }
 

@@ -182,6 +182,7 @@ void html_overview_add(struct page_data *data, const struct view *view)
 	put_text(root, "accounting", accounting);
 	put_flag(root, "memory", profile->kind == PROFILE_MEMORY);
 	put_text(root, "measure", shows_weight ? "weight" : "samples");
+	put_number(root, "lineBytes", profile->sizes.line_bytes);
 	put_flag(root, "reportsHitm", profile->reports_hitm);
 	put_flag(root, "filtered", tally_get(profile->accounting.lost, LOST_FILTERED));
 	add_findings(profile, notes);

@@ -47,12 +47,11 @@ static void add_row(struct text_table *table, const struct layout_member *member
 	level_counts_cells(table, counts, whole);
 }
 
-static void add_boundary(struct text_table *table, uint64_t line)
+static void add_boundary(struct text_table *table, uint64_t line, uint32_t line_bytes)
 {
 	g_autofree char *name = g_strdup_printf("──── cache line %lu ────", line);
 
-	add_row(table, &(struct layout_member){ name, .offset = line * CACHE_LINE_BYTES }, NULL,
-		NULL);
+	add_row(table, &(struct layout_member){ name, .offset = line * line_bytes }, NULL, NULL);
 }
 
 static bool is_in_array(const struct layout_member *member)
@@ -60,7 +59,8 @@ static bool is_in_array(const struct layout_member *member)
 	return member->name && strstr(member->name, "[].");
 }
 
-static void write_layout(const struct ranked_layout *ranked, GHashTable *fields, FILE *stream)
+static void write_layout(const struct ranked_layout *ranked, GHashTable *fields,
+			 uint32_t line_bytes, FILE *stream)
 {
 	const struct layout *layout = ranked->layout;
 	g_autoptr(text_table) table = text_table_create();
@@ -69,7 +69,7 @@ static void write_layout(const struct ranked_layout *ranked, GHashTable *fields,
 
 	fprintf(stream, "\n%s: %s bytes, %s samples%s%s\n", layout->type, COUNT_TEXT(layout->size),
 		COUNT_TEXT(ranked->counts.samples),
-		layout->size > CACHE_LINE_BYTES ? "; lines are drawn as if it starts on one" : "",
+		layout->size > line_bytes ? "; lines are drawn as if it starts on one" : "",
 		whole ? "" : "; members with no sample are left out");
 	text_table_column(table, "Offset", COLUMN_NUMBER);
 	text_table_column(table, "Size", COLUMN_NUMBER);
@@ -84,9 +84,9 @@ static void write_layout(const struct ranked_layout *ranked, GHashTable *fields,
 
 		if (!whole && !counts)
 			continue;
-		if (member->offset / CACHE_LINE_BYTES != line) {
-			line = member->offset / CACHE_LINE_BYTES;
-			add_boundary(table, line);
+		if (member->offset / line_bytes != line) {
+			line = member->offset / line_bytes;
+			add_boundary(table, line, line_bytes);
 		}
 		add_row(table, member, counts, &ranked->counts);
 		if (whole && next > end && !is_in_array(member))
@@ -129,7 +129,7 @@ void layouts_write(const struct profile *profile, const struct view *view, FILE 
 			&g_array_index(ranking, struct ranked_layout, i);
 
 		if (ranked->counts.samples * SHOWN_SHARE >= profile->accounting.shown)
-			write_layout(ranked, fields, stream);
+			write_layout(ranked, fields, profile->sizes.line_bytes, stream);
 	}
 	if (!g_hash_table_size(fields))
 		fputs("\nNo field has a name. That needs DWARF: build with -g, or install the "

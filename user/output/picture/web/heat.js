@@ -23,7 +23,6 @@ const BAND_GAP_PIXELS = 8;
 const LEAST_BAND_PIXELS = 40;
 const ALL_BANDS_PIXELS = 320;
 const LEAST_SLICE_PIXELS = 4;
-const LINE_BYTES = 64n;
 /** One name can cover places that are far apart. Each 4 GiB of addresses gets its own band. */
 const REGION_SHIFT = 32n;
 /** From few to many. Lightness alone tells them apart, and the most stands out from the page. */
@@ -165,8 +164,8 @@ export class HeatMap {
     const addresses = band.rows.map((row) => this.addresses[address[row]]);
     const low = addresses.reduce((least, each) => (each < least ? each : least));
     const span = addresses.reduce((most, each) => (each > most ? each : most)) - low;
-    const bytes =
-      (span / LINE_BYTES / BigInt(Math.floor(room / LEAST_SLICE_PIXELS)) + 1n) * LINE_BYTES;
+    const line = BigInt(this.model.profile.lineBytes);
+    const bytes = (span / line / BigInt(Math.floor(room / LEAST_SLICE_PIXELS)) + 1n) * line;
     const count = Number(span / bytes) + 1;
     const height = Math.max(LEAST_BAND_PIXELS / count, LEAST_SLICE_PIXELS);
     const slices = Array.from({ length: count }, (_, at) => ({

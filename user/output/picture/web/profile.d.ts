@@ -157,6 +157,7 @@ export interface Profile {
   memory: boolean;
   /** What shares are of at first. */
   measure: 'samples' | 'weight';
+  lineBytes: number;
   reportsHitm: boolean;
   /** Options of the command left some samples out. */
   filtered: boolean;
