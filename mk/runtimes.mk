@@ -21,3 +21,8 @@ soak-python:
 	@scripts/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
 	$(submake) build/hotmap build/workloads/await_cpu $(filter build/python/%,$(TEST_INPUTS))
 	SOAK=1 bats --timing --print-output-on-failure tests/e2e/python.bats
+
+ifneq ($(shell grep -sx '.define ARCH_READS_RUNTIMES 0' include/arch/$(ARCH)/runtime_abi.h),)
+SOURCES := $(filter-out user/runtimes/%/walk.c,$(SOURCES))
+GENERATED := $(filter-out $(patsubst %,$(OUT)/gen/%.skel.h,hotspot python v8),$(GENERATED))
+endif

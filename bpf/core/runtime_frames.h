@@ -7,6 +7,7 @@
 #pragma once
 
 #include "core/user_stack.h"
+#include "runtime_abi.h"
 #include "runtimes/kinds.h"
 
 /* The kernel wants a callee of the caller's own type, so each kind of program has its own. */
@@ -35,7 +36,8 @@ static __attribute__((noinline, unused)) int call_walker(void *program_context, 
 {
 	int result = 0;
 
-	bpf_tail_call(program_context, walker, kind + (loaded_runtimes >> 31));
+	if (ARCH_READS_RUNTIMES)
+		bpf_tail_call(program_context, walker, kind + (loaded_runtimes >> 31));
 	opaque(result);
 	return result;
 }

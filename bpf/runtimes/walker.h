@@ -65,6 +65,7 @@ SHARED_INLINE void walk_runtime(struct runtime_work *work, struct unwinder *unwi
 	walk->registers = unwinder->registers;
 	walk->state = PLACE_STATE(place);
 	walk->thread_pointer = arch_thread_pointer(task);
+	walk->is_first_thread = task->pid == task->tgid;
 	walk->thread = runtime_recall(walk, thread_key);
 	walk->seed = walker.seed;
 	walk->process = hash_step(~process_key, walker.epoch);

@@ -133,6 +133,7 @@ struct runtime_walk {
 	struct user_registers registers; /* the thread's */
 	uint64_t state;			 /* from interpreter_state */
 	uint64_t thread_pointer;
+	uint64_t is_first_thread; /* of its process */
 	uint64_t thread;  /* the runtime's record of the thread: a guess before, the answer after */
 	uint64_t seed;	  /* of ids, so that no process can make its code pass for another's */
 	uint64_t process; /* for the keys of hints; it changes when code must be described again */

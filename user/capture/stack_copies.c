@@ -47,6 +47,7 @@ static void unwind_copy(const struct received *received, const struct decoder_so
 	}
 	if (copy->runtime_token &&
 	    runtimes_start_copy(sources->runtimes, copy->runtime_token, walk)) {
+		walk->signature_mask = stack.registers.signature_mask;
 		stack.walked = walk;
 		stack.hand_over = end_at_runtime;
 	}

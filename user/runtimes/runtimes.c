@@ -84,7 +84,7 @@ static bool have_walkers(struct runtimes *runtimes, enum runtime_kind kind)
 void runtimes_expect(struct runtimes *runtimes, uint32_t kinds)
 {
 	for (uint32_t kind = 0; kind < RUNTIME_KINDS; kind++)
-		if (kinds & 1U << kind && runtime_table[kind].recognize)
+		if (kinds & 1U << kind && runtime_table[kind].walk)
 			have_walkers(runtimes, kind);
 }
 

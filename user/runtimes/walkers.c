@@ -3,14 +3,11 @@
 #include <bpf/bpf.h>
 
 #include "filter_config.h"
+#include "runtime_abi.h"
 #include "runtimes/variables.h"
 #include "sampler.h"
 #include "sys/bpf_loader.h"
 #include "target/scope.h"
-
-#include <hotspot.skel.h>
-#include <python.skel.h>
-#include <v8.skel.h>
 
 struct walkers {
 	void *owner; /* of the skeleton */
@@ -19,6 +16,11 @@ struct walkers {
 	struct walker_variables *variables;
 	struct filter_config *filter;
 };
+
+#if ARCH_READS_RUNTIMES
+#include <hotspot.skel.h>
+#include <python.skel.h>
+#include <v8.skel.h>
 
 #define DEFINE_OPEN(name)                                                                          \
 	static struct walkers open_##name(void)                                                    \
@@ -39,6 +41,9 @@ static struct walkers (*const openers[RUNTIME_KINDS])(void) = {
 	[RUNTIME_HOTSPOT] = open_hotspot,
 	[RUNTIME_V8] = open_v8,
 };
+#else
+static struct walkers (*const openers[RUNTIME_KINDS])(void);
+#endif
 
 /* A program of the sampler, the map through which it calls, and the program that belongs there. */
 static const struct call {

@@ -1,12 +1,9 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/*
- * Finds the callers of HotSpot's frames on x86-64. A step sets walk->frame if it knows the frame,
- * moves walk->at to the caller, and returns an enum stack_end.
- */
+/* What runtimes/hotspot/steps.h needs to know of HotSpot's frames on x86-64. */
 #pragma once
 
 #include "arch/x86_64/registers.h"
-#include "runtimes/hotspot/methods.h"
+#include "runtimes/hotspot/returns.h"
 
 /* An interpreted frame, from its lowest fixed word to its return address. */
 struct hotspot_interpreted {
@@ -15,13 +12,9 @@ struct hotspot_interpreted {
 };
 
 #define HOTSPOT_FIXED_BYTES offsetof(struct hotspot_interpreted, caller_fp)
-#define HOTSPOT_MOST_FRAME_BYTES (1 << 20)
+#define HOTSPOT_BYTECODE_REGISTER UNWIND_R13
 /* Of what a stub may have pushed. */
 #define HOTSPOT_MOST_PUSHES 8
-/* ContinuationEntry, which the JVM's table leaves out: its size, and the place of `_argsize`. */
-#define HOTSPOT_ENTRY_BYTES 64
-#define HOTSPOT_ENTRY_ARGUMENT_WORDS 36
-#define HOTSPOT_MOST_ARGUMENT_PAIRS 8
 
 /* Instructions, or their first bytes, as little-endian numbers. */
 #define X86_PUSH_RBP 0x55
@@ -52,36 +45,6 @@ SHARED_INLINE bool x86_starts(uint64_t bytes, uint64_t start, uint32_t count)
 SHARED_INLINE bool x86_is_sub_rsp(uint64_t bytes)
 {
 	return x86_starts(bytes & ~X86_SHORT_OPERAND, X86_SUB_RSP, 3);
-}
-
-/* Makes the caller current. Only stubs are called from outside the code cache. */
-SHARED_INLINE enum stack_end hotspot_return(struct hotspot_walk *walk, struct native_frame caller,
-					    bool is_method)
-{
-	if (caller.sp - walk->at.sp > HOTSPOT_MOST_FRAME_BYTES ||
-	    (is_method && !hotspot_heap_of(walk, caller.pc)))
-		return STACK_BAD_ADDRESS;
-	walk->at = caller;
-	walk->callee_is_method = is_method;
-	return STACK_GOES_ON;
-}
-
-/* From a frame that ends at `cfa` with its return address, and perhaps the caller's rbp below. */
-RUNTIME_FUNCTION int hotspot_return_at(struct hotspot_walk *walk, uint64_t cfa, uint32_t saves_fp,
-				       uint32_t is_method)
-{
-	uint64_t words[2];
-
-	if (!walk || !runtime_read(&walk->common, words, sizeof(words), cfa - sizeof(words)))
-		return STACK_UNREADABLE;
-	return hotspot_return(
-		walk, (struct native_frame){ words[1], cfa, saves_fp ? words[0] : walk->at.fp },
-		is_method);
-}
-
-SHARED_INLINE enum stack_end hotspot_return_by_fp(struct hotspot_walk *walk, bool is_method)
-{
-	return hotspot_return_at(walk, walk->at.fp + 16, true, is_method);
 }
 
 /*
@@ -122,29 +85,6 @@ RUNTIME_FUNCTION int hotspot_step_between_frames(struct hotspot_walk *walk)
 	if (hotspot_identify_method(walk, rbx))
 		walk->frame = hotspot_method_frame(walk, 0);
 	return hotspot_return(walk, caller, true);
-}
-
-RUNTIME_FUNCTION int hotspot_step_interpreted(struct hotspot_walk *walk)
-{
-	struct hotspot_interpreted frame;
-
-	if (!walk)
-		return STACK_BAD_ADDRESS;
-	if (walk->at.fp - walk->at.sp > HOTSPOT_MOST_FRAME_BYTES ||
-	    !runtime_read(&walk->common, &frame, sizeof(frame), walk->at.fp - HOTSPOT_FIXED_BYTES))
-		return STACK_BAD_FRAME_POINTER;
-	hotspot_identify_method(walk, frame.method);
-
-	/* The frame's own copy of r13 is written only for calls. */
-	uint64_t index = walk->common.registers.general[UNWIND_R13] - walk->bytecodes;
-
-	if (!walk->is_leaf || index >= walk->bytecode_count)
-		index = frame.bytecode - walk->bytecodes;
-	walk->frame = hotspot_method_frame(walk, index);
-	return hotspot_return(
-		walk,
-		(struct native_frame){ frame.return_address, frame.caller_sp, frame.caller_fp },
-		true);
 }
 
 /* How much of a frame is on the stack, above its return address. */
@@ -248,11 +188,6 @@ RUNTIME_FUNCTION uint64_t hotspot_pc_after_jump(struct hotspot_walk *walk)
 	return target < pc && hotspot_blob_holds(walk, target) ? target : pc;
 }
 
-SHARED_INLINE int64_t hotspot_frame_bytes(const struct hotspot_walk *walk)
-{
-	return 8L * (int32_t)hotspot_blob_member(walk, HOTSPOT_BLOB_FRAME_WORDS);
-}
-
 /* Returns an enum hotspot_built for the walk's blob. A frame that called a method is whole. */
 RUNTIME_FUNCTION int hotspot_built(struct hotspot_walk *walk)
 {
@@ -284,35 +219,6 @@ RUNTIME_FUNCTION int hotspot_return_by_size(struct hotspot_walk *walk, uint32_t 
 	if (!walk->callee_is_method)
 		bytes += hotspot_popped_bytes(walk);
 	return hotspot_return_at(walk, walk->at.sp + bytes, built != HOTSPOT_BUILT_ROOM, is_method);
-}
-
-RUNTIME_FUNCTION int hotspot_step_compiled(struct hotspot_walk *walk)
-{
-	if (!walk)
-		return STACK_BAD_ADDRESS;
-	/* Code that was thrown away while it ran returns to a handler, and its frame has the pc. */
-	if (!walk->is_interrupted &&
-	    (walk->at.pc == hotspot_blob_place(walk, HOTSPOT_NMETHOD_DEOPT_HANDLER) ||
-	     walk->at.pc == hotspot_blob_place(walk, HOTSPOT_NMETHOD_DEOPT_MH_HANDLER)))
-		walk->at.pc = hotspot_word(
-			walk, walk->at.sp + (int32_t)hotspot_blob_member(
-						    walk, HOTSPOT_NMETHOD_ORIGINAL_PC));
-	if (!hotspot_blob_holds(walk, walk->at.pc))
-		return STACK_BAD_ADDRESS;
-
-	int built = hotspot_built(walk);
-	uint64_t pc = walk->is_interrupted ? hotspot_pc_after_jump(walk) : walk->at.pc;
-	uint64_t frame = hotspot_compiled_frame(walk, pc, built == HOTSPOT_BUILT_UNKNOWN);
-	bool is_native = !hotspot_pc_count(walk);
-
-	/* What looked like a return address was none. */
-	if (walk->callee_is_method && !is_native && !(frame & HOTSPOT_IS_RECORDED))
-		return STACK_BAD_ADDRESS;
-	walk->frame = frame & ~HOTSPOT_IS_RECORDED;
-	/* The entry of a virtual thread is such a method, and moves its stack pointer. */
-	if (is_native && !walk->is_interrupted && walk->at.fp)
-		return hotspot_return_by_fp(walk, true);
-	return hotspot_return_by_size(walk, built, true);
 }
 
 enum hotspot_call {
@@ -372,54 +278,4 @@ RUNTIME_FUNCTION int hotspot_return_from_unsized(struct hotspot_walk *walk)
 	/* An exception has left a method, and the stub that unwinds it has aligned the stack. */
 	return walk->is_interrupted ? STACK_NO_UNWIND_DATA
 				    : hotspot_return_at(walk, sp + 16, false, true);
-}
-
-/*
- * A compiled frame that was thawed has the rbp of its frozen caller. Above it lie its arguments,
- * and then the virtual thread's entry, which counts them. Gives the entry's rbp, else the current.
- */
-RUNTIME_FUNCTION uint64_t hotspot_entry_fp(struct hotspot_walk *walk)
-{
-	if (!walk)
-		return 0;
-	for (uint64_t pairs = 0; pairs <= HOTSPOT_MOST_ARGUMENT_PAIRS; pairs++) {
-		uint64_t entry = walk->at.sp + 16 * pairs, fp = entry + HOTSPOT_ENTRY_BYTES;
-
-		if ((hotspot_read(walk, entry + HOTSPOT_ENTRY_ARGUMENT_WORDS, 4) + 1) / 2 ==
-			    pairs &&
-		    hotspot_heap_of(walk, hotspot_word(walk, fp + 8)))
-			return fp;
-	}
-	return walk->at.fp;
-}
-
-RUNTIME_FUNCTION int hotspot_step_stub(struct hotspot_walk *walk)
-{
-	if (!walk)
-		return STACK_BAD_ADDRESS;
-
-	if (walk->at.pc == walk->vm.call_stub_return) {
-		walk->frame = hotspot_stub_frame(walk, HOTSPOT_CODE_CALL_STUB);
-		return hotspot_return_by_fp(walk, false);
-	}
-	/* Else a method returns to a stub that native code has called, or that thaws its caller. */
-	if (walk->callee_is_method) {
-		if (walk->layout.version >= HOTSPOT_VIRTUAL_THREADS)
-			walk->at.fp = hotspot_entry_fp(walk);
-
-		bool thaws = hotspot_heap_of(walk, hotspot_word(walk, walk->at.fp + 8));
-
-		if (thaws && walk->layout.version < HOTSPOT_VIRTUAL_THREADS)
-			return STACK_BAD_ADDRESS;
-		walk->frame =
-			hotspot_stub_frame(walk, thaws ? HOTSPOT_CODE_FROZEN : HOTSPOT_CODE_STUB);
-		return hotspot_return_by_fp(walk, false);
-	}
-
-	int built = hotspot_built(walk);
-
-	walk->frame = hotspot_stub_frame(walk, HOTSPOT_CODE_STUB);
-	if (built != HOTSPOT_BUILT_UNKNOWN || hotspot_frame_bytes(walk) > 0)
-		return hotspot_return_by_size(walk, built, false);
-	return hotspot_return_from_unsized(walk);
 }

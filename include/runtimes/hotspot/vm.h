@@ -29,7 +29,7 @@ struct hotspot_object {
 	uint64_t words[HOTSPOT_OBJECT_WORDS];
 };
 
-#define HOTSPOT_BYTES_BEFORE_PC 48
+#define HOTSPOT_INSTRUCTION_BYTES (HOTSPOT_BYTES_BEFORE_PC + HOTSPOT_BYTES_FROM_PC)
 
 struct hotspot_walk {
 	struct runtime_walk common;
@@ -41,11 +41,16 @@ struct hotspot_walk {
 	bool is_interrupted; /* as in struct walk */
 	bool is_leaf;	     /* it has the thread's registers */
 	bool callee_is_method;
+	/* With a link register: its value, if the frame was interrupted. */
+	uint64_t link;
+	/* How far the coming instructions raise the stack pointer: at last, and at most. */
+	int64_t rise, most_rise;
 	uint64_t blob_address;
 	struct hotspot_object blob, object;
 	union {
-		uint8_t bytes[HOTSPOT_BYTES_BEFORE_PC + 16];
-		uint64_t words[HOTSPOT_BYTES_BEFORE_PC / 8 + 2];
+		uint8_t bytes[HOTSPOT_INSTRUCTION_BYTES];
+		uint32_t halves[HOTSPOT_INSTRUCTION_BYTES / 4];
+		uint64_t words[HOTSPOT_INSTRUCTION_BYTES / 8];
 	} instructions;
 	/* The last that was read. Within one walk, an address stands for one method. */
 	uint64_t method, method_id, bytecodes, bytecode_count;

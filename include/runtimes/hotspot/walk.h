@@ -5,8 +5,7 @@
  */
 #pragma once
 
-/* The architecture's own, in include/arch/. */
-#include "hotspot_frames.h"
+#include "runtimes/hotspot/steps.h"
 
 RUNTIME_FUNCTION int hotspot_step(struct hotspot_walk *walk)
 {
@@ -45,20 +44,27 @@ RUNTIME_FUNCTION int hotspot_step(struct hotspot_walk *walk)
 
 RUNTIME_LOOP(hotspot_follow_frames, struct hotspot_walk, hotspot_step)
 
+/* 0 if it is not known. */
+SHARED_INLINE uint64_t hotspot_register(struct hotspot_walk *walk, const struct walk *native,
+					uint32_t number)
+{
+	uint64_t value = native->known >> number & 1 ? native->registers[number] : 0;
+
+	return value && native->saved >> number & 1 ? hotspot_word(walk, value) : value;
+}
+
 SHARED_INLINE void hotspot_walk_thread(struct hotspot_walk *walk)
 {
-	const uint32_t fp_bit = 1U << ARCH_FRAME_POINTER;
 	struct walk *native = runtime_native_walk(&walk->common);
 
 	if (!native || !hotspot_load_vm(walk) || !hotspot_heap_of(walk, native->pc))
 		return;
 	walk->interpreter_bytes = hotspot_read(walk, walk->vm.interpreter_bytes_place, 4);
 	walk->at = (struct native_frame){ native->pc, native->registers[ARCH_STACK_POINTER],
-					  native->registers[ARCH_FRAME_POINTER] };
-	if (!(native->known & fp_bit))
-		walk->at.fp = 0;
-	else if (native->saved & fp_bit)
-		walk->at.fp = hotspot_word(walk, walk->at.fp);
+					  hotspot_register(walk, native, ARCH_FRAME_POINTER) };
+	if (ARCH_HAS_LINK_REGISTER)
+		walk->link = runtime_code_address(
+			&walk->common, hotspot_register(walk, native, ARCH_SECOND_REGISTER));
 	walk->is_interrupted = native->interrupted;
 	walk->is_leaf = !native->depth;
 	walk->callee_is_method = false;
@@ -68,7 +74,7 @@ SHARED_INLINE void hotspot_walk_thread(struct hotspot_walk *walk)
 	native->pc = walk->at.pc;
 	native->registers[ARCH_STACK_POINTER] = walk->at.sp;
 	native->registers[ARCH_FRAME_POINTER] = walk->at.fp;
-	native->known = 1U << ARCH_STACK_POINTER | fp_bit;
+	native->known = 1U << ARCH_STACK_POINTER | 1U << ARCH_FRAME_POINTER;
 	native->saved = 0;
 	native->interrupted = false;
 }

@@ -26,7 +26,7 @@ struct python_object {
 struct python_walk {
 	struct runtime_walk common;
 	struct python_layout layout;
-	uint64_t next_interpreter, next_thread; /* of the search */
+	uint64_t next_interpreter, next_thread, oldest_thread; /* of the search */
 	uint64_t frame, cframe;
 	uint64_t outer_frame, outer_cframe; /* in 3.11, where the next group starts */
 	int64_t surplus;		    /* in 3.10, of frames over cframes */
@@ -49,11 +49,18 @@ SHARED_INLINE uint64_t python_word(struct python_walk *walk, uint64_t address)
 	return runtime_number(&walk->common, address, sizeof(uint64_t));
 }
 
-/* Whether this is the thread's state, and runs a frame. If so the walk starts there. */
+/* A state has its thread's pthread_t. */
+SHARED_INLINE bool python_is_own_state(struct python_walk *walk, uint64_t thread)
+{
+	uint64_t id = python_word(walk, thread + walk->layout.thread_id);
+
+	return walk->common.thread_pointer - id < PTHREAD_PLACES;
+}
+
+/* Whether the state runs a frame. If so the walk starts there. */
 RUNTIME_FUNCTION int python_enter_thread(struct python_walk *walk, uint64_t thread)
 {
-	if (!walk ||
-	    python_word(walk, thread + walk->layout.thread_id) != walk->common.thread_pointer)
+	if (!walk)
 		return false;
 
 	const struct python_layout *layout = &walk->layout;
@@ -76,7 +83,8 @@ RUNTIME_FUNCTION int python_search_step(struct python_walk *walk)
 
 	if (thread) {
 		walk->next_thread = python_word(walk, thread + PYTHON_THREAD_NEXT);
-		return !python_enter_thread(walk, thread);
+		walk->oldest_thread = thread;
+		return !python_is_own_state(walk, thread) || !python_enter_thread(walk, thread);
 	}
 	if (!interpreter)
 		return false;
@@ -284,14 +292,19 @@ RUNTIME_FUNCTION int python_walk_thread(struct python_walk *walk)
 	if (!walk)
 		return 0;
 	__builtin_memcpy(&walk->layout, walk->common.interpreter.layout, sizeof(walk->layout));
-	walk->frame = walk->next_thread = walk->surplus = 0;
+	walk->frame = walk->next_thread = walk->oldest_thread = walk->surplus = 0;
 	walk->code_address = walk->code_id = walk->file_address = walk->file_hash = 0;
 	walk->code.file.width = 0;
-	if (!walk->common.thread || !python_enter_thread(walk, walk->common.thread)) {
+	if (!walk->common.thread || !python_is_own_state(walk, walk->common.thread) ||
+	    !python_enter_thread(walk, walk->common.thread)) {
 		walk->next_interpreter =
 			python_word(walk, walk->common.state + walk->layout.first_interpreter);
 		python_search(walk, PYTHON_MOST_STEPS);
 	}
+	/* If these are another thread's frames, no native frame holds them, and the merge drops
+	 * them. */
+	if (THREAD_POINTER_LAGS && !walk->frame && walk->common.is_first_thread)
+		python_enter_thread(walk, walk->oldest_thread);
 	if (!walk->frame)
 		return 0;
 	if (walk->layout.minor == 10) {

@@ -5,7 +5,6 @@
  */
 #pragma once
 
-#include "registers.h"
 #include "runtimes/v8/heap.h"
 
 /* A frame ends with its caller's frame pointer, and the return address. */
@@ -54,7 +53,9 @@ RUNTIME_FUNCTION int v8_next_frame(struct v8_walk *walk)
 		if (native->saved & 1U << ARCH_FRAME_POINTER)
 			frame_pointer = v8_word(walk, frame_pointer);
 	} else {
-		frame->pc = v8_word(walk, frame->end - sizeof(uint64_t)) - 1;
+		frame->pc = runtime_code_address(&walk->common,
+						 v8_word(walk, frame->end - sizeof(uint64_t))) -
+			    1;
 		frame->start = frame->end;
 		frame_pointer = v8_word(walk, frame->end - V8_LINK_BYTES);
 	}
@@ -62,4 +63,14 @@ RUNTIME_FUNCTION int v8_next_frame(struct v8_walk *walk)
 	frame->kind = V8_ANY_CODE;
 	frame->has_frame_pointer = true;
 	return frame_pointer >= frame->start;
+}
+
+/* Where the leaf mostly returns to, if it has no frame. */
+SHARED_INLINE uint64_t v8_leaf_return_address(struct v8_walk *walk)
+{
+	const uint64_t *registers = walk->common.registers.general;
+
+	return ARCH_HAS_LINK_REGISTER
+		       ? runtime_code_address(&walk->common, registers[ARCH_SECOND_REGISTER])
+		       : v8_word(walk, registers[ARCH_STACK_POINTER]);
 }

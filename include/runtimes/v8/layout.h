@@ -21,7 +21,6 @@
 #define V8_STREAM_CODE 8
 #define V8_STREAM_RELOCATIONS 16
 #define V8_CODE_START 40
-#define V8_CODE_ALIGNMENT 64
 #define V8_REGEXP_KIND 3
 
 /*

@@ -78,14 +78,11 @@ SHARED_INLINE uint64_t v8_function_below(struct v8_walk *walk, bool is_leaf)
 	if (!v8_is_object(walk->slots.context) || !v8_read_closure(walk))
 		return 0;
 	if (is_leaf &&
-	    registers[layout->bytecode_register % UNWIND_REGISTERS] == walk->slots.bytecode &&
+	    registers[V8_WALK_REGISTER(layout->bytecode_register)] == walk->slots.bytecode &&
 	    (place = v8_place_in_bytecode(
-		     walk, registers[layout->bytecode_offset_register % UNWIND_REGISTERS])))
+		     walk, registers[V8_WALK_REGISTER(layout->bytecode_offset_register)])))
 		return v8_frame_at(walk, place);
-	/* Code with no frame mostly has its return address on top of the stack. */
-	if (is_leaf &&
-	    v8_find_code(walk, v8_word(walk, registers[ARCH_STACK_POINTER]) - 1,
-			 V8_LONGEST_GUESS) &&
+	if (is_leaf && v8_find_code(walk, v8_leaf_return_address(walk) - 1, V8_LONGEST_GUESS) &&
 	    v8_code_is_the_frames(walk))
 		return v8_frame_at(walk, v8_place_in_code(walk)) | V8_IS_CALLER;
 	place = v8_place_in_bytecode(walk, walk->slots.bytecode_offset >> 32);

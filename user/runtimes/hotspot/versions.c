@@ -2,6 +2,7 @@
 #include <gelf.h>
 
 #include "base/notice.h"
+#include "runtimes/common/here.h"
 #include "runtimes/hotspot/hotspot.h"
 
 #define MOST_ENTRIES 4096
@@ -188,7 +189,8 @@ static bool refuse(const char *path, const char *build, uint32_t version)
 bool hotspot_recognize(struct binary *binary, const char *path,
 		       uint8_t layout[RUNTIME_LAYOUT_BYTES], uint64_t *state)
 {
-	if (!g_str_has_suffix(path, "/" HOTSPOT_LIBRARY))
+	if (!g_str_has_suffix(path, "/" HOTSPOT_LIBRARY) ||
+	    !runtime_is_read_here("Java's methods", "to name them, run jcmd PID Compiler.perfmap"))
 		return false;
 
 	uint64_t table = exported_pointer(binary, "gHotSpotVMStructs");

@@ -3,6 +3,7 @@
 
 #include "base/notice.h"
 #include "elf/symbols.h"
+#include "runtimes/common/here.h"
 #include "runtimes/python/python.h"
 
 #define FIRST_MINOR 10
@@ -52,6 +53,12 @@ const struct python_layout *python_layout_of(uint32_t minor)
 	return minor - FIRST_MINOR < G_N_ELEMENTS(layouts) ? &layouts[minor - FIRST_MINOR] : NULL;
 }
 
+static bool is_read_here(void)
+{
+	return runtime_is_read_here("Python's functions",
+				    "to name them, use a build that has -X perf");
+}
+
 static bool refuse(const char *path, uint32_t major, uint32_t minor, const char *build)
 {
 	notice_once(
@@ -71,7 +78,7 @@ static bool refuse_if_old(const char *path)
 	if (!g_str_has_prefix(name, "python2.") && !g_str_has_prefix(name, "python3."))
 		return false;
 	name += strlen("python");
-	if (g_ascii_isdigit(name[2]) && !g_ascii_isdigit(name[3]))
+	if (g_ascii_isdigit(name[2]) && !g_ascii_isdigit(name[3]) && is_read_here())
 		refuse(path, name[0] - '0', name[2] - '0', "");
 	return false;
 }
@@ -122,6 +129,8 @@ bool python_recognize(struct binary *binary, const char *path, uint8_t layout[RU
 
 	if (!binary_find_section(binary, ".PyRuntime", &section))
 		return refuse_if_old(path);
+	if (!is_read_here())
+		return false;
 
 	uint32_t version = read_version(binary, &section);
 	uint32_t major = version >> 24, minor = version >> 16 & 0xff;

@@ -1,6 +1,7 @@
 /* Tells which V8 a file holds, and where that build keeps things. */
 #include "base/notice.h"
 #include "elf/symbols.h"
+#include "runtimes/common/here.h"
 #include "runtimes/v8/v8.h"
 
 /* V8 alone has more code, so most files are ruled out by their headers. */
@@ -170,7 +171,8 @@ bool v8_recognize(struct binary *binary, const char *path, uint8_t layout[RUNTIM
 {
 	struct found found = {};
 
-	if (!exports_v8(binary))
+	if (!exports_v8(binary) ||
+	    !runtime_is_read_here("Node's functions", "to name them, " FLAGS_CURE))
 		return false;
 	binary_each_object(binary, note_symbol, &found);
 	binary_trim(binary);
