@@ -32,6 +32,9 @@
 #define SRC_HOPS(word) ((word) >> 43 & 0x7)
 #define SRC_REGION(word) ((word) >> 46 & 0x1f)
 
+/* POWER gives this address to a sample that has none. */
+#define SRC_NO_ADDRESS (~0UL)
+
 #define SRC_HOPS_SAME_NODE 1
 #define SRC_REGION_MMIO 7
 
@@ -108,7 +111,8 @@ SHARED_INLINE enum level data_source_level(uint64_t word)
 		return LEVEL_DRAM;
 	if (hitm)
 		return LEVEL_HITM;
-	if (word & (SRC_SNOOP_FORWARD | SRC_SNOOP_PEER) ||
+	/* POWER calls another core of the same chip remote, and names the level of its cache. */
+	if (remote || word & (SRC_SNOOP_FORWARD | SRC_SNOOP_PEER) ||
 	    (word & (SRC_CACHE_1_HOP | SRC_L3)) == SRC_CACHE_1_HOP)
 		return LEVEL_PEER;
 	return data_source_near_level(word);

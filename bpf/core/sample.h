@@ -73,8 +73,11 @@ SHARED_INLINE void read_access(struct bpf_perf_event_data *context, struct sampl
 	}
 	if (key->op == OP_NONE)
 		return;
-	if (valid & SAMPLE_HAS_ADDRESS)
-		key->address = BPF_CORE_READ(data, addr);
+	if (valid & SAMPLE_HAS_ADDRESS) {
+		uint64_t address = BPF_CORE_READ(data, addr);
+
+		key->address = address == SRC_NO_ADDRESS ? 0 : address;
+	}
 	if (valid & SAMPLE_HAS_WEIGHT) {
 		/* The upper half is other latencies, or junk. */
 		sample->value.sums.latency_cycles = (uint32_t)BPF_CORE_READ(data, weight.full);

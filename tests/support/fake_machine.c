@@ -9,6 +9,7 @@
 #include "support/test.h"
 
 #define DEVICES "sys/bus/event_source/devices/"
+#define CLOCK_SOURCE "sys/devices/system/clocksource/clocksource0/current_clocksource"
 #define CACHES "sys/devices/system/cpu/cpu0/cache/"
 
 static struct machine *faked;
@@ -110,6 +111,101 @@ static void write_amd_pmus(void)
 			    "caps/zen4_ibs_extensions 1 format/l3missonly config:16");
 }
 
+static void write_power(void)
+{
+	static const char *const cpus[] = {
+		"POWER8E (raw), altivec supported\nrevision\t: 2.1 (pvr 004b 0201)",
+		"POWER9 (architected), altivec supported\nrevision\t: 2.2 (pvr 004e 0202)",
+		"POWER9 (architected), altivec supported\nrevision\t: 2.0 (pvr 0080 0200)",
+	};
+	static const char *const files[] = {
+		"caps/pmu_name POWER8 format/event config:0-49 events/mem_access event=0x10401e0 "
+		"events/LLC-loads event=0x4c042 events/L1-dcache-load-misses event=0x3e054",
+		"caps/pmu_name POWER9 format/event config:0-51 events/mem-loads event=0x34340401e0 "
+		"events/mem-stores event=0x343c0401e0 events/LLC-loads event=0x4c042 "
+		"events/L1-dcache-load-misses event=0x2c04e",
+		"caps/pmu_name POWER10 format/event config:0-59 events/mem-loads "
+		"event=0x35340401e0 "
+		"events/mem-stores event=0x353c0401e0 events/LLC-loads event=0x1340000001c040 "
+		"events/L1-dcache-load-misses event=0x3e054",
+	};
+	const char *cpu = cpus[kind - FAKE_POWER8];
+	g_autofree char *text =
+		g_strdup_printf("processor\t: 0\ncpu\t\t: %s\n\nprocessor\t: 1\ncpu\t\t: %s\n\n"
+				"timebase\t: 512000000\nplatform\t: %s\nmodel\t\t: Fake",
+				cpu, cpu, kind == FAKE_POWER8 ? "PowerNV" : "pSeries");
+
+	fake_machine_write("proc/cpuinfo", text);
+	fake_machine_write(CLOCK_SOURCE, "timebase");
+	write_files(DEVICES "cpu",
+		    "type 4 events/cpu-cycles event=0x1e events/LLC-load-misses event=0x300fe");
+	write_files(DEVICES "cpu", files[kind - FAKE_POWER8]);
+}
+
+static void write_arm_core(const char *folder, const char *files)
+{
+	write_files(folder,
+		    "format/event config:0-15 format/long config1:0 caps/slots 0x00000000 "
+		    "events/cpu_cycles event=0x0011 events/inst_retired event=0x0008 "
+		    "events/br_retired event=0x0021 events/br_mis_pred_retired event=0x0022 "
+		    "events/l1d_cache event=0x0004 events/l1d_cache_refill event=0x0003 "
+		    "events/l2d_cache event=0x0016 events/l2d_cache_refill event=0x0017");
+	write_files(folder, files);
+}
+
+#define ARM_L3                                                                                     \
+	" events/l3d_cache event=0x002b events/l3d_cache_refill event=0x002a "                     \
+	"events/ll_cache_rd event=0x0036 events/ll_cache_miss_rd event=0x0037"
+#define MIDR(cpu) "sys/devices/system/cpu/cpu" #cpu "/regs/identification/midr_el1"
+
+static void write_arm(void)
+{
+	fake_machine_write("proc/cpuinfo",
+			   "processor\t: 0\nBogoMIPS\t: 50.00\nFeatures\t: fp asimd\n"
+			   "CPU implementer\t: 0x41\nCPU architecture: 8\n");
+	fake_machine_write(CLOCK_SOURCE, "arch_sys_counter");
+	fake_machine_write("sys/devices/system/cpu/online", "0-7");
+	if (kind == FAKE_BIG_LITTLE) {
+		write_files("", MIDR(0) " 0x00000000412fd050 " MIDR(4) " 0x00000000414fd0b0");
+		write_arm_core(DEVICES "armv8_cortex_a55", "type 1000 cpus 0-3" ARM_L3);
+		write_arm_core(DEVICES "armv8_cortex_a76", "type 1001 cpus 4-7" ARM_L3);
+		return;
+	}
+	fake_machine_write("sys/class/dmi/id/sys_vendor", "Amazon EC2");
+	if (kind == FAKE_GRAVITON) {
+		write_files(
+			"",
+			MIDR(0) " 0x00000000411fd401 sys/class/dmi/id/product_name c7g.2xlarge");
+		write_arm_core(DEVICES "armv8_pmuv3_0",
+			       "type 1000 cpus 0-7 events/l1d_cache_lmiss_rd event=0x0039");
+		return;
+	}
+	write_files("", MIDR(0) " 0x00000000413fd0c1 sys/class/dmi/id/product_name c6g.metal");
+	write_arm_core(DEVICES "armv8_pmuv3_0", "type 1000 cpus 0-7" ARM_L3);
+	write_files(
+		DEVICES "arm_dsu_0",
+		"type 1010 cpumask 0 format/event config:0-31 events/l3d_cache_refill event=0x2a");
+	if (kind == FAKE_NEOVERSE_SPE)
+		write_files(
+			DEVICES "arm_spe_0",
+			"type 1002 cpumask 0-7 caps/min_interval 1024 format/ts_enable config:0 "
+			"format/pa_enable config:1 format/pct_enable config:2 format/jitter "
+			"config:16 "
+			"format/branch_filter config:32 format/load_filter config:33 "
+			"format/store_filter config:34 format/event_filter config1:0-63 "
+			"format/min_latency config2:0-11");
+}
+
+/* Neither heeds precise_ip. */
+static int refusal_of_arm_or_power(const struct perf_event_attr *attr)
+{
+	if (attr->type >= PERF_TYPE_RAW)
+		return 0;
+	if (faked->vendor == VENDOR_POWER)
+		return attr->config == PERF_COUNT_HW_REF_CPU_CYCLES ? EOPNOTSUPP : 0;
+	return attr->config >> PERF_PMU_TYPE_SHIFT || attr->type == PERF_TYPE_HW_CACHE ? ENOENT : 0;
+}
+
 static int refusal_of_core(const struct perf_event_attr *attr, int group_fd)
 {
 	uint32_t config = attr->config;
@@ -152,7 +248,8 @@ static int refusal(const struct perf_event_attr *attr, pid_t pid, int group_fd)
 											   : 0;
 	if (attr->type >= FAKE_IMC_TYPE)
 		return excludes || pid != -1 || attr->sample_period ? EINVAL : 0;
-	return refusal_of_core(attr, group_fd);
+	return kind >= FAKE_POWER8 ? refusal_of_arm_or_power(attr)
+				   : refusal_of_core(attr, group_fd);
 }
 
 static int open_event(struct perf_event_attr *attr, pid_t pid, int cpu, int group_fd,
@@ -191,7 +288,11 @@ const struct machine *fake_machine(enum fake_kind wanted)
 			    "index1/level 1 index1/type Data index1/size 32K "
 			    "index2/level 2 index2/type Unified index2/size 1024K "
 			    "index3/level 3 index3/type Unified index3/size 131072K");
-	if (kind >= FAKE_ZEN3)
+	if (kind >= FAKE_GRAVITON)
+		write_arm();
+	else if (kind >= FAKE_POWER8)
+		write_power();
+	else if (kind >= FAKE_ZEN3)
 		write_amd_pmus();
 	else
 		write_intel_pmus();

@@ -14,12 +14,21 @@ enum fake_kind {
 	FAKE_ZEN3,
 	FAKE_ZEN4,
 	FAKE_IBS_OFF,
+	FAKE_POWER8, /* on bare metal */
+	FAKE_POWER9, /* this and the next are partitions */
+	FAKE_POWER10,
+	FAKE_GRAVITON, /* a virtual Neoverse V1, whose PMU has no last level */
+	FAKE_NEOVERSE, /* an N1 on bare metal, with a cluster's PMU and no SPE */
+	FAKE_NEOVERSE_SPE,
+	FAKE_BIG_LITTLE, /* CPUs 0-3 are Cortex-A55, 4-7 A76; its kernel is older than 6.6 */
 };
 
 /* Types that no real PMU has, so that perf can be shown these folders safely. */
 #define FAKE_ATOM_TYPE 1008
 #define FAKE_IBS_TYPE 1009
 #define FAKE_IMC_TYPE 1010
+#define FAKE_ARM_TYPE 1000
+#define FAKE_SPE_TYPE 1002
 
 /* It is run by root. Creating one destroys the one before. */
 const struct machine *fake_machine(enum fake_kind wanted);

@@ -6,7 +6,8 @@
 
 #define USUAL_EVENTS                                                                               \
 	"task-clock,context-switches,cpu-migrations,page-faults,cycles,instructions,branches,"     \
-	"branch-misses,L1-dcache-loads,L1-dcache-load-misses,LLC-loads,LLC-load-misses"
+	"branch-misses,L1-dcache-loads,L1-dcache-load-misses,"
+#define LAST_LEVEL_EVENTS "LLC-loads,LLC-load-misses"
 
 void counters_note(struct counters *counters, const char *format, ...)
 {
@@ -69,6 +70,16 @@ static void add_event(struct counters *counters, guint index)
 	event->attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 }
 
+static const char *usual_events(const struct machine *machine)
+{
+	const struct pmu *pmu = machine->core_pmus->len ? machine->core_pmus->pdata[0] : NULL;
+
+	/* No generic name stands for arm64's L2. */
+	if (pmu && pmu_has_event(pmu, "l2d_cache") && pmu_has_event(pmu, "l2d_cache_refill"))
+		return USUAL_EVENTS "l2d_cache,l2d_cache_refill," LAST_LEVEL_EVENTS;
+	return USUAL_EVENTS LAST_LEVEL_EVENTS;
+}
+
 struct counters *counters_create(struct catalog *catalog, const GPtrArray *texts, GError **error)
 {
 	g_autoptr(counters) counters = g_new0(struct counters, 1);
@@ -79,7 +90,8 @@ struct counters *counters_create(struct catalog *catalog, const GPtrArray *texts
 	counters->list = g_array_new(false, false, sizeof(struct counter));
 	g_array_set_clear_func(counters->list, clear_counter);
 	for (guint i = 0; i < MAX(texts->len, 1); i++)
-		if (!catalog_parse(catalog, texts->len ? texts->pdata[i] : USUAL_EVENTS,
+		if (!catalog_parse(catalog,
+				   texts->len ? texts->pdata[i] : usual_events(catalog->machine),
 				   counters->events, error))
 			return NULL;
 	for (guint i = 0; i < counters->events->len; i++)

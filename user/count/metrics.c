@@ -4,18 +4,22 @@
 
 #include "base/quantity.h"
 
-/* Each side is any event of that name, under whichever spelling the user gave it. */
+/* Each side is any event of that name, under whichever spelling. The first that fits is taken. */
 static const struct rule {
 	const char *name;
 	const char *part;
 	const char *whole;
 	bool whole_lacks_part;
 	bool is_ratio;
+	enum vendor only_on; /* VENDOR_OTHER for all */
 } rules[] = {
 	{ "IPC", "instructions", "cycles", .is_ratio = true },
 	{ "branch miss rate", "branch-misses", "branches" },
-	{ "cache miss rate", "cache-misses", "cache-references" },
 	{ "L1 miss rate", "L1-dcache-load-misses", "L1-dcache-loads" },
+	{ "cache miss rate", "cache-misses", "cache-references" },
+	{ "L2 miss rate", "l2d_cache_refill", "l2d_cache", .only_on = VENDOR_ARM },
+	{ "L3 miss rate", "l3d_cache_refill", "l3d_cache", .only_on = VENDOR_ARM },
+	{ "LLC miss rate", "LLC-load-misses", "LLC-loads", true, .only_on = VENDOR_POWER },
 	{ "L1 store miss rate", "L1-dcache-store-misses", "L1-dcache-stores" },
 	{ "L1 instruction miss rate", "L1-icache-load-misses", "L1-icache-loads" },
 	{ "LLC miss rate", "LLC-load-misses", "LLC-loads" },
@@ -59,7 +63,8 @@ static void apply_rule(const struct counters *counters, const struct rule *rule,
 {
 	g_autoptr(GPtrArray) part = events_create(), whole = events_create();
 
-	if (!catalog_try_name(counters->catalog, rule->part, part) ||
+	if ((rule->only_on && rule->only_on != catalog_vendor(counters->catalog)) ||
+	    !catalog_try_name(counters->catalog, rule->part, part) ||
 	    !catalog_try_name(counters->catalog, rule->whole, whole))
 		return;
 	for (guint i = 0; i < counters->list->len; i++) {

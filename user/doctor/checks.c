@@ -97,10 +97,12 @@ static void check_uprobes(struct examination *exam)
 	g_autofree char *version = machine_read(exam->machine, "proc/sys/kernel/version");
 	g_autofree char *signature = machine_read(exam->machine, "proc/version_signature");
 
-	if (kernel_version_trips_seccomp(release ?: "", version, signature))
+	if (vendor_is_x86(exam->machine->vendor) &&
+	    kernel_version_trips_seccomp(release ?: "", version, signature))
 		report(exam, HEALTH_LIMITED, cure,
 		       "a return probe can kill a process under seccomp, so --heap is off");
-	else if (kernel_version_races_uprobes(release ?: "", version, signature, exam->machine))
+	else if (vendor_is_x86(exam->machine->vendor) &&
+		 kernel_version_races_uprobes(release ?: "", version, signature, exam->machine))
 		report(exam, HEALTH_LIMITED, cure,
 		       "uprobes beside PEBS or IBS may panic this kernel, so --heap is off with "
 		       "those");
@@ -132,7 +134,12 @@ static void check_btf(struct examination *exam)
 		report(exam, HEALTH_GOOD, NULL, "the kernel describes its types");
 	else
 		report(exam, HEALTH_BROKEN,
-		       "use a kernel with CONFIG_DEBUG_INFO_BTF; in a container, mount /sys",
+		       exam->machine->vendor == VENDOR_POWER
+			       ? "use a kernel with CONFIG_DEBUG_INFO_BTF, which Debian 12's 6.1 "
+				 "lacks on POWER: install linux-image-6.12-powerpc64le-64k; in a "
+				 "container, mount /sys"
+			       : "use a kernel with CONFIG_DEBUG_INFO_BTF; in a container, mount "
+				 "/sys",
 		       "there is no /sys/kernel/btf/vmlinux");
 }
 
@@ -201,9 +208,9 @@ static void check_kernel_names(struct examination *exam)
 static void check_hypervisor(struct examination *exam)
 {
 	report(exam, HEALTH_NEUTRAL, NULL, "%s",
-	       machine_has_flag(exam->machine, "hypervisor")
-		       ? "yes: it decides which parts of the PMU are visible"
-		       : "none");
+	       exam->machine->is_virtual ? "yes: it decides which parts of the PMU are visible"
+	       : exam->machine->vendor == VENDOR_ARM ? "none that the firmware shows"
+						     : "none");
 }
 
 static void check_counters(struct examination *exam)
@@ -266,10 +273,29 @@ static void check_ibs(struct examination *exam)
 		report_obstacle(exam, HEALTH_LIMITED, obstacle_to_memory_sampling(exam->machine));
 }
 
+static void check_spe(struct examination *exam)
+{
+	if (!report_obstacle(exam, HEALTH_LIMITED, obstacle_to_memory_sampling(exam->machine)))
+		report(exam, HEALTH_GOOD, NULL, "%s: loads and stores",
+		       machine_spe(exam->machine)->name);
+}
+
+static void check_marked_events(struct examination *exam)
+{
+	if (!report_obstacle(exam, HEALTH_LIMITED, obstacle_to_memory_sampling(exam->machine)))
+		report(exam, HEALTH_GOOD, NULL, "loads and stores, in turns");
+}
+
 static void check_precise_level(struct examination *exam)
 {
 	const struct machine *machine = exam->machine;
 
+	if (!vendor_is_x86(machine->vendor)) {
+		report(exam, HEALTH_NEUTRAL, NULL,
+		       "0: samples land some instructions late; only %s exact IPs",
+		       machine->vendor == VENDOR_ARM ? "SPE has" : "marked events have");
+		return;
+	}
 	if (machine_pmu(machine, "ibs_op")) {
 		report(exam, HEALTH_GOOD, NULL, "exact IPs through IBS, for cycles, r076 and r0c1");
 		return;
@@ -314,8 +340,8 @@ static void check_intel_pt(struct examination *exam)
 	const char *state = machine->vendor != VENDOR_INTEL ? "only Intel CPUs have it"
 			    : machine_has_flag(machine, "intel_pt")
 				    ? "the kernel has no driver for it"
-			    : machine_has_flag(machine, "hypervisor") ? "the hypervisor hides it"
-								      : "this CPU lacks it";
+			    : machine->is_virtual ? "the hypervisor hides it"
+						  : "this CPU lacks it";
 
 	report(exam, HEALTH_NEUTRAL, NULL,
 	       "%s; 'hotmap report' reads what '" PT_COMMAND "' writes%s",
@@ -330,7 +356,8 @@ static void check_clock_source(struct examination *exam)
 
 	if (!clock)
 		report(exam, HEALTH_NEUTRAL, NULL, "not shown");
-	else if (strstr(clock, "tsc") || g_str_equal(clock, "kvm-clock"))
+	else if (!vendor_is_x86(exam->machine->vendor) || strstr(clock, "tsc") ||
+		 g_str_equal(clock, "kvm-clock"))
 		report(exam, HEALTH_GOOD, NULL, "%s", clock);
 	else
 		report(exam, HEALTH_LIMITED, "boot with clocksource=tsc, if the TSC is stable",
@@ -357,6 +384,9 @@ static void check_event_names(struct examination *exam)
 	if (model)
 		report(exam, HEALTH_GOOD, NULL, "libpfm4's %s (%s)", model,
 		       libpfm_model_description(model));
+	else if (exam->machine->vendor == VENDOR_ARM && exam->machine->core_pmus->len)
+		report(exam, HEALTH_GOOD, NULL,
+		       "the architecture's, from sysfs; this core's own need --event-list");
 	else
 		report(exam, HEALTH_LIMITED, "give its vendor's JSON list with --event-list",
 		       "libpfm4 does not know this CPU, so vendor names are missing");
@@ -381,9 +411,13 @@ static void check_memory_source(struct examination *exam)
 	       measured ? "measures levels" : "can only estimate levels");
 }
 
+#define ON(vendor) (1U << (vendor))
+#define ON_X86 (ON(VENDOR_OTHER) | ON(VENDOR_INTEL) | ON(VENDOR_AMD))
+
 static const struct {
 	const char *name;
 	void (*run)(struct examination *exam);
+	unsigned int vendors; /* 0 for all */
 } checks[] = {
 	{ "kernel", check_kernel },
 	{ "privileges", check_privileges },
@@ -394,11 +428,13 @@ static const struct {
 	{ "kernel names", check_kernel_names },
 	{ "hypervisor", check_hypervisor },
 	{ "counters", check_counters },
-	{ "PEBS", check_pebs },
-	{ "IBS", check_ibs },
+	{ "PEBS", check_pebs, ON_X86 },
+	{ "IBS", check_ibs, ON_X86 },
+	{ "SPE", check_spe, ON(VENDOR_ARM) },
+	{ "marked events", check_marked_events, ON(VENDOR_POWER) },
 	{ "precise level", check_precise_level },
 	{ "branch records", check_branch_records },
-	{ "Intel PT", check_intel_pt },
+	{ "Intel PT", check_intel_pt, ON_X86 },
 	{ "clock source", check_clock_source },
 	{ "sample rate", check_sample_rate },
 	{ "event names", check_event_names },
@@ -421,7 +457,8 @@ GArray *doctor_examine(const struct machine *machine)
 	report(&exam, HEALTH_NEUTRAL, NULL, "%s", machine->cpu_name ?: "unknown");
 	for (size_t i = 0; i < G_N_ELEMENTS(checks); i++) {
 		exam.check = checks[i].name;
-		checks[i].run(&exam);
+		if (!checks[i].vendors || checks[i].vendors & ON(machine->vendor))
+			checks[i].run(&exam);
 	}
 	return exam.findings;
 }

@@ -1,6 +1,8 @@
 #include "event/advice.h"
 
+#include "event/arm_events.h"
 #include "event/generic.h"
+#include "sys/power_events.h"
 
 #define INTEL_LAST_LEVEL_MISSES 0x412e
 #define INTEL_LOAD_LATENCY 0x01cd
@@ -51,8 +53,41 @@ static bool has_raw_code(const struct event *event, uint64_t code)
 	return event->attr.type == PERF_TYPE_RAW && event->attr.config == code;
 }
 
+static const char *power_caveat(int family, const struct event *event)
+{
+	uint64_t config;
+
+	if (event_is_generic(event, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_MISSES) ||
+	    event_is_generic(event, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_REFERENCES))
+		return "on POWER it counts loads at L1, not at the last level";
+	if (event_is_generic(event, PERF_TYPE_HW_CACHE, CACHE_CONFIG(LL, READ, ACCESS)))
+		return family == 8 ? "on POWER8 it counts only the loads that hit L3, and "
+				     "prefetches too beside a PM_DATA_ALL_FROM event"
+				   : "on POWER it counts only the demand loads that hit L3";
+	if (!event_native_code(event, &config))
+		return NULL;
+	switch (power_prefetches(family, config)) {
+	case POWER_DEMAND_ONLY:
+		return "demand loads only, without prefetches";
+	case POWER_WITH_PREFETCHES:
+		return "demand loads and prefetches together";
+	case POWER_AS_OTHERS_ASK:
+		return "demand loads, and prefetches too beside a PM_DATA_ALL_FROM event; add "
+		       "0x400000 to the code to keep them out";
+	default:
+		return NULL;
+	}
+}
+
 const char *advice_caveat(const struct catalog *catalog, const struct event *event)
 {
+	const struct arm_event *arm = catalog->model_was_named ? NULL : arm_event_of(event);
+
+	if (arm)
+		return arm->caveat;
+	if (catalog_vendor(catalog) == VENDOR_POWER)
+		return power_caveat(catalog_power_family(catalog), event);
+
 	bool intel = catalog_vendor(catalog) == VENDOR_INTEL;
 	bool misses = event_is_generic(event, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_MISSES);
 
@@ -130,6 +165,9 @@ char *advice_against_counting(struct catalog *catalog, const struct event *event
 	if (event_is_ibs(event))
 		return g_strdup("IBS takes samples and keeps no count; use 'hotmap mem', or count "
 				"cycles or instructions");
+	if (event_is_marked(event) && power_marks_accesses(event->attr.config))
+		return g_strdup("it counts only the few accesses that the CPU marks at random; "
+				"sample it with 'hotmap mem', or count L1-dcache-loads");
 	if (!advice_is_load_latency(catalog, event))
 		return NULL;
 

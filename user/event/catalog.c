@@ -1,6 +1,9 @@
 /* What a catalog holds. lookup.c finds names in it. */
 #include "event/catalog.h"
 
+#include <stdlib.h>
+
+#include "event/arm_events.h"
 #include "event/generic.h"
 #include "event/nearest.h"
 #include "event/papi.h"
@@ -10,11 +13,19 @@ static const struct {
 	const char *pmu_name;
 	const char *models[4];
 } families[] = {
-	{ "nehalem", { "nhm", "nhm_ex" } },	{ "westmere", { "wsm", "wsm_dp" } },
-	{ "sandybridge", { "snb", "snb_ep" } }, { "ivybridge", { "ivb", "ivb_ep" } },
-	{ "haswell", { "hsw", "hsw_ep" } },	{ "broadwell", { "bdw", "bdw_ep" } },
-	{ "skylake", { "skl", "skx", "clx" } }, { "icelake", { "icl", "icx" } },
+	{ "nehalem", { "nhm", "nhm_ex" } },
+	{ "westmere", { "wsm", "wsm_dp" } },
+	{ "sandybridge", { "snb", "snb_ep" } },
+	{ "ivybridge", { "ivb", "ivb_ep" } },
+	{ "haswell", { "hsw", "hsw_ep" } },
+	{ "broadwell", { "bdw", "bdw_ep" } },
+	{ "skylake", { "skl", "skx", "clx" } },
+	{ "icelake", { "icl", "icx" } },
 	{ "sapphire_rapids", { "spr" } },
+	{ "POWER8", { "power8" } },
+	{ "POWER9", { "power9" } },
+	{ "POWER10", { "power10" } },
+	{ "Power11", { "power10" } },
 };
 
 static const struct {
@@ -23,6 +34,7 @@ static const struct {
 } sysfs_events[] = {
 	{ "mem-loads", "Some of the loads, picked at random, with address, level and latency" },
 	{ "mem-stores", "Stores, with their address" },
+	{ "mem_access", "Some of the loads and stores, picked at random, with address and level" },
 	{ "mem-loads-aux", "Leads the group of mem-loads; hotmap adds it itself" },
 	{ "cas_count_read", "Cache lines that the memory controller read" },
 	{ "cas_count_write", "Cache lines that the memory controller wrote" },
@@ -56,7 +68,8 @@ struct catalog *catalog_create(const struct machine *machine, const char *model,
 		refuse_model(model, error);
 		return NULL;
 	}
-	if (event_list && !(catalog->listed = vendor_list_read(event_list, error)))
+	if (event_list && !(catalog->listed = vendor_list_read(
+				    event_list, vendor_is_x86(catalog_vendor(catalog)), error)))
 		return NULL;
 	return g_steal_pointer(&catalog);
 }
@@ -85,7 +98,8 @@ static const char *detect_model(const struct machine *machine)
 
 	for (size_t i = 0; i < G_N_ELEMENTS(families); i++)
 		if (!g_strcmp0(pmu_name, families[i].pmu_name))
-			return first_present(machine, families[i].models) ?: families[i].models[0];
+			return first_present(machine, families[i].models)
+				       ?: libpfm_find_model(families[i].models[0]);
 	g_ptr_array_add(models, NULL);
 	return first_present(machine, (const char **)models->pdata);
 }
@@ -110,7 +124,22 @@ enum vendor catalog_vendor(const struct catalog *catalog)
 {
 	if (!catalog->model_was_named)
 		return catalog->machine->vendor;
+	if (g_str_has_prefix(catalog->model, "arm"))
+		return VENDOR_ARM;
+	if (g_str_has_prefix(catalog->model, "power"))
+		return VENDOR_POWER;
 	return g_str_has_prefix(catalog->model, "amd") ? VENDOR_AMD : VENDOR_INTEL;
+}
+
+int catalog_power_family(const struct catalog *catalog)
+{
+	if (catalog_vendor(catalog) != VENDOR_POWER)
+		return 0;
+
+	int family = catalog->model_was_named ? strtol(catalog->model + strlen("power"), NULL, 10)
+					      : catalog->machine->family;
+
+	return family >= 8 ? family : 0;
 }
 
 struct visit {
@@ -125,15 +154,19 @@ static void visit_generic(const char *name, const char *description, void *data)
 	visit->visit(&(struct catalog_entry){ name, "generic", description }, visit->context);
 }
 
-static const char *describe_alias(const char *alias)
+static const char *describe_alias(const struct machine *machine, const struct pmu *pmu,
+				  const char *alias)
 {
+	if (machine->vendor == VENDOR_ARM)
+		return pmu->is_core ? arm_event_describe(alias) : "";
 	for (size_t i = 0; i < G_N_ELEMENTS(sysfs_events); i++)
 		if (g_str_equal(alias, sysfs_events[i].name))
 			return sysfs_events[i].description;
 	return "";
 }
 
-static void visit_pmu(const struct pmu *pmu, const struct visit *visit)
+static void visit_pmu(const struct machine *machine, const struct pmu *pmu,
+		      const struct visit *visit)
 {
 	g_autoptr(GPtrArray) aliases = pmu_names(pmu, "events");
 	struct perf_event_attr generic;
@@ -148,9 +181,9 @@ static void visit_pmu(const struct pmu *pmu, const struct visit *visit)
 		g_autofree char *name = g_strdup_printf("%s/%s/", pmu->name, alias);
 
 		if (!pmu->is_core || !generic_find(alias, &generic))
-			visit->visit(
-				&(struct catalog_entry){ name, pmu->name, describe_alias(alias) },
-				visit->context);
+			visit->visit(&(struct catalog_entry){ name, pmu->name,
+							      describe_alias(machine, pmu, alias) },
+				     visit->context);
 	}
 }
 
@@ -172,7 +205,7 @@ void catalog_visit(struct catalog *catalog, catalog_visitor *visitor, void *cont
 
 	generic_visit(visit_generic, &visit);
 	for (guint i = 0; i < pmus->len; i++)
-		visit_pmu(pmus->pdata[i], &visit);
+		visit_pmu(catalog->machine, pmus->pdata[i], &visit);
 	for (const struct papi_preset *preset = papi_presets; preset->name; preset++)
 		visitor(&(struct catalog_entry){ preset->name, "PAPI", preset->description },
 			context);

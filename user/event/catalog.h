@@ -40,6 +40,8 @@ const char *catalog_model(struct catalog *catalog);
 const GPtrArray *catalog_model_events(struct catalog *catalog);
 /* That of the named model, else the machine's. */
 enum vendor catalog_vendor(const struct catalog *catalog);
+/* Likewise, for sys/power_events.h; 0 for any other CPU. */
+int catalog_power_family(const struct catalog *catalog);
 
 struct catalog_entry {
 	const char *name;

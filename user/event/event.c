@@ -4,6 +4,7 @@
 #include "event/generic.h"
 #include "event/terms.h"
 #include "sys/cpus.h"
+#include "sys/power_events.h"
 
 struct event *event_create(const struct machine *machine, const struct pmu *pmu)
 {
@@ -58,6 +59,12 @@ bool event_is_ibs(const struct event *event)
 	return event->pmu && g_str_has_prefix(event->pmu->name, "ibs_");
 }
 
+bool event_is_marked(const struct event *event)
+{
+	return event->machine->vendor == VENDOR_POWER && event_is_core(event) &&
+	       event->attr.type >= PERF_TYPE_RAW && power_is_marked(event->attr.config);
+}
+
 bool event_is_software(const struct event *event, enum perf_sw_ids id)
 {
 	return event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == id;
@@ -96,8 +103,11 @@ bool event_is_alias(const struct event *event, const char *alias)
 
 	g_autoptr(event) named = event_create(event->machine, event->pmu);
 
+	/* Above its event code and unit mask, x86 has only modifiers. */
+	uint64_t mask = vendor_is_x86(event->machine->vendor) ? UINT16_MAX : UINT64_MAX;
+
 	return terms_apply(named, alias, NULL) &&
-	       (uint16_t)named->attr.config == (uint16_t)event->attr.config;
+	       !((named->attr.config ^ event->attr.config) & mask);
 }
 
 bool event_native_code(const struct event *event, uint64_t *config)
@@ -149,13 +159,15 @@ char *event_describe(const struct event *event)
 	unsigned int precise = event->attr.precise_ip;
 
 	describe_rate(event, text);
-	if (event_is_alias(event, "mem-loads"))
+	if (event_is_alias(event, "mem-loads") && !event_is_marked(event))
 		g_string_append_printf(text, ", latency over %u cycles",
 				       (uint16_t)event->attr.config1);
 	else if (event->least_latency)
 		g_string_append_printf(text, ", latency from %u cycles", event->least_latency);
 	if (event_is_ibs(event))
 		g_string_append(text, " (IBS, exact IP)");
+	else if (event_is_marked(event))
+		g_string_append(text, " (marked instructions, exact IP)");
 	else if (precise)
 		g_string_append_printf(text, " (PEBS, %s, precise level %u)",
 				       precise > 1 ? "exact IP" : "IP of the next instruction",

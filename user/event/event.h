@@ -31,7 +31,7 @@ struct event {
 	enum source source; /* SOURCE_NONE unless it samples memory */
 	enum op op;	    /* implied by the event, for samples with no data source */
 	enum level level;
-	bool patched_ip; /* the sample's IP comes from PEBS or IBS, not from the interrupt */
+	bool patched_ip; /* the sample's IP comes from the PMU, not from the interrupt */
 	/* Where it came from. */
 	const struct machine *machine;
 	const struct pmu *pmu; /* NULL for the kernel's own events, and without a PMU */
@@ -81,6 +81,8 @@ bool event_try(struct event *event, GError **error);
 /* Whether the CPU's own counters count it. */
 bool event_is_core(const struct event *event);
 bool event_is_ibs(const struct event *event);
+/* Whether it follows instructions that a POWER CPU marks. */
+bool event_is_marked(const struct event *event);
 bool event_is_software(const struct event *event, enum perf_sw_ids id);
 bool event_is_tracepoint(const struct event *event);
 bool event_is_clock(const struct event *event);
@@ -88,7 +90,7 @@ bool event_is_clock(const struct event *event);
 bool event_is_fault(const struct event *event);
 /* Whether it is a PERF_TYPE_HARDWARE or PERF_TYPE_HW_CACHE event with this config, on any PMU. */
 bool event_is_generic(const struct event *event, uint32_t type, uint32_t config);
-/* Whether it has the event code and unit mask of that name in its PMU's sysfs folder. */
+/* Whether it has the code of that name in its PMU's sysfs folder. */
 bool event_is_alias(const struct event *event, const char *alias);
 /* The code that the CPU is given for it. False for a generic event of which sysfs does not tell. */
 bool event_native_code(const struct event *event, uint64_t *config);

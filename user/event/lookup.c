@@ -1,10 +1,13 @@
 /* From one name, or one PMU's terms, to events. */
 #include "event/advice.h"
+#include "event/arm_events.h"
 #include "event/catalog.h"
 #include "event/generic.h"
 #include "event/nearest.h"
 #include "event/papi.h"
 #include "event/terms.h"
+#include "sys/cpus.h"
+#include "sys/power_events.h"
 #include "sys/support.h"
 #include "sys/tracefs.h"
 
@@ -52,6 +55,7 @@ static void set_code(struct event *event, const struct vendor_code *code)
 	/* Without its PMU's type, a generic event opens on the big cores alone. */
 	if (generic && event->machine->core_pmus->len > 1)
 		attr->config |= (uint64_t)event->pmu->type << PERF_PMU_TYPE_SHIFT;
+	arm_event_make_native(event);
 	attr->config1 = code->config1;
 	attr->sample_period = code->period;
 	attr->freq = code->period_is_frequency;
@@ -92,6 +96,10 @@ static bool try_sysfs(struct catalog *catalog, const char *name, GPtrArray *even
 	const GPtrArray *pmus = catalog->machine->pmus;
 	guint first = events->len;
 
+	/* The PMU of an arm64 cluster repeats some names of its cores. */
+	for (guint i = 0; i < catalog->machine->core_pmus->len; i++)
+		if (pmu_has_event(catalog->machine->core_pmus->pdata[i], name))
+			pmus = catalog->machine->core_pmus;
 	for (guint i = 0; i < pmus->len; i++) {
 		if (!pmu_has_event(pmus->pdata[i], name))
 			continue;
@@ -145,9 +153,7 @@ static bool try_formula(struct catalog *catalog, const char *formula, GPtrArray 
 static bool try_preset(struct catalog *catalog, const char *name, GPtrArray *events)
 {
 	const struct papi_preset *preset = papi_find(name);
-	const char *formulas = !preset				       ? NULL
-			       : catalog_vendor(catalog) == VENDOR_AMD ? preset->amd
-								       : preset->intel;
+	const char *formulas = preset ? papi_formulas(preset, catalog_vendor(catalog)) : NULL;
 	g_auto(GStrv) choices = g_strsplit(formulas ?: "", "|", -1);
 
 	for (char **formula = choices; *formula; formula++)
@@ -164,6 +170,18 @@ static const struct pmu *pmu_of_type(const struct machine *machine, uint32_t typ
 	return NULL;
 }
 
+/* arm64's PMUs do not have the raw type. libpfm4 takes the first CPU's model for the machine's. */
+static const struct pmu *pmu_of_first_cpu(const struct machine *machine)
+{
+	for (guint i = 0; i < machine->core_pmus->len; i++) {
+		const struct pmu *pmu = machine->core_pmus->pdata[i];
+
+		if (!pmu->cpus || cpus_contain(pmu->cpus, 0))
+			return pmu;
+	}
+	return NULL;
+}
+
 /* A vendor's code is for one kind of core, and means something else on another. */
 static void add_vendor_event(struct catalog *catalog, const struct vendor_code *code,
 			     const char *unit, GPtrArray *events)
@@ -171,7 +189,11 @@ static void add_vendor_event(struct catalog *catalog, const struct vendor_code *
 	const struct machine *machine = catalog->machine;
 	const struct pmu *pmu =
 		unit && machine->core_pmus->len > 1 ? machine_pmu(machine, unit) : NULL;
+	struct vendor_code qualified = *code;
 
+	qualified.config = power_qualify(catalog_power_family(catalog), code->config);
+	if (machine->vendor == VENDOR_ARM && code->type == PERF_TYPE_RAW)
+		pmu = pmu_of_first_cpu(machine);
 	if (unit && !g_str_has_prefix(unit, "cpu"))
 		add_unsupported(catalog, events,
 				"it is for the uncore unit %s, and only core events are read from "
@@ -180,7 +202,8 @@ static void add_vendor_event(struct catalog *catalog, const struct vendor_code *
 	else if (code->type < PERF_TYPE_RAW)
 		add_for_each_core(catalog, code, events);
 	else
-		set_code(add_event(catalog, pmu ?: pmu_of_type(machine, code->type), events), code);
+		set_code(add_event(catalog, pmu ?: pmu_of_type(machine, code->type), events),
+			 &qualified);
 }
 
 void catalog_add_vendor_event(struct catalog *catalog, const struct vendor_event *known,
@@ -293,6 +316,10 @@ static bool add_missing_alias(struct catalog *catalog, const char *alias, GPtrAr
 	struct obstacle obstacle = obstacle_to_memory_sampling(catalog->machine);
 	g_autofree char *nearest = advice_nearest(catalog, alias);
 
+	if (catalog->machine->vendor == VENDOR_ARM)
+		return add_unsupported(catalog, events,
+				       "arm64 has no such event; 'hotmap mem' takes SPE by itself "
+				       "where it is there");
 	if (obstacle.cause)
 		return add_obstructed(catalog, events, obstacle);
 	if (machine_pmu(catalog->machine, "ibs_op"))
@@ -453,9 +480,10 @@ static bool add_pmu_event(struct catalog *catalog, const struct pmu *pmu, const 
 static bool add_missing_pmu(struct catalog *catalog, const char *name, GPtrArray *events)
 {
 	const struct machine *machine = catalog->machine;
-	struct obstacle obstacle = g_str_has_prefix(name, "ibs_") && machine->vendor == VENDOR_AMD
-					   ? obstacle_to_memory_sampling(machine)
-					   : obstacle_to_counters(machine);
+	bool samples_memory = (g_str_has_prefix(name, "ibs_") && machine->vendor == VENDOR_AMD) ||
+			      (g_str_has_prefix(name, "arm_spe") && machine->vendor == VENDOR_ARM);
+	struct obstacle obstacle = samples_memory ? obstacle_to_memory_sampling(machine)
+						  : obstacle_to_counters(machine);
 
 	if (obstacle.cause)
 		return add_obstructed(catalog, events, obstacle);
@@ -493,7 +521,8 @@ bool catalog_find_terms(struct catalog *catalog, const char *pmu_name, const cha
 	if (answered)
 		return events->len > first ||
 		       add_unsupported(catalog, events, "it is no event of the %s PMU", name);
-	if (g_strv_contains(usual_pmus, name) || g_str_has_prefix(name, "uncore_"))
+	if (g_strv_contains(usual_pmus, name) || g_str_has_prefix(name, "uncore_") ||
+	    g_str_has_prefix(name, "arm_spe"))
 		return add_missing_pmu(catalog, name, events);
 	/* As in "cycles/period=1000/". */
 	if (catalog_try_name(catalog, pmu_name, events))

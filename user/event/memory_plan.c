@@ -1,12 +1,21 @@
 /* The sources of `mem`: which events each one takes, and which is the best here. */
+#include "event/arm_events.h"
 #include "event/generic.h"
 #include "event/planner.h"
 #include "profile/names.h"
 #include "sys/intel_access.h"
+#include "sys/power_events.h"
 #include "sys/support.h"
 
 /* Demand fills of the L1 data cache from local or remote DRAM. Zen has no LLC-load-misses. */
 #define AMD_DRAM_FILLS 0x4843
+
+static const char *const titles[SOURCE_COUNT] = {
+	[SOURCE_PEBS] = "PEBS",
+	[SOURCE_IBS] = "IBS",
+	[SOURCE_SPE] = "SPE",
+	[SOURCE_MARKED] = "marked events",
+};
 
 /* The kernel names each Atom core and E-core something-mont, unless the CPU is hybrid. */
 static bool is_on_small_core(const struct event *event)
@@ -16,7 +25,7 @@ static bool is_on_small_core(const struct event *event)
 	return event->attr.type != PERF_TYPE_RAW || (core && strstr(core, "mont"));
 }
 
-static void classify_core_event(struct event *event)
+static void classify_x86_event(struct event *event)
 {
 	const struct perf_event_attr *attr = &event->attr;
 	const struct machine *machine = event->machine;
@@ -37,6 +46,24 @@ static void classify_core_event(struct event *event)
 	else
 		event->level = rule.level;
 	event->op = stores ? OP_STORE : loads || event->level ? OP_LOAD : rule.op;
+}
+
+static void classify_core_event(struct event *event)
+{
+	const struct machine *machine = event->machine;
+	const struct arm_event *arm = arm_event_of(event);
+	struct access_rule rule = arm ? arm->rule : (struct access_rule){};
+	uint64_t config;
+
+	if (vendor_is_x86(machine->vendor)) {
+		classify_x86_event(event);
+		return;
+	}
+	if (machine->vendor == VENDOR_POWER && event_native_code(event, &config))
+		rule = power_access_rule(machine->family, config);
+	event->source = event_is_marked(event) ? SOURCE_MARKED : SOURCE_COUNTERS;
+	event->op = rule.op;
+	event->level = rule.level;
 }
 
 bool memory_plan_classify(struct event *event)
@@ -81,15 +108,31 @@ static bool sample(struct planner *planner, const char *text, const char *name, 
 	return collect(planner, text, name, events, error) && planner_adopt(planner, events, error);
 }
 
-static bool refuse_source(struct planner *planner, const char *source, GError **error)
+/* The one that this kind of CPU has, if it has any. */
+static enum source measured_source(const struct machine *machine)
+{
+	if (!vendor_is_x86(machine->vendor))
+		return machine->vendor == VENDOR_ARM ? SOURCE_SPE : SOURCE_MARKED;
+	return machine_pmu(machine, "ibs_op") ? SOURCE_IBS : SOURCE_PEBS;
+}
+
+static bool suits_architecture(const struct machine *machine, enum source source)
+{
+	return source == SOURCE_PEBS || source == SOURCE_IBS ? vendor_is_x86(machine->vendor)
+							     : source == measured_source(machine);
+}
+
+static bool refuse_source(struct planner *planner, enum source source, GError **error)
 {
 	struct obstacle obstacle = obstacle_to_memory_sampling(planner->machine);
 
-	if (!obstacle.cause)
-		return error_failed(
-			error, "this CPU has no %s; leave out --source to use what it has", source);
-	return error_failed(error, "there is no %s here: %s; %s, or leave out --source", source,
-			    obstacle.cause, obstacle.cure);
+	if (!obstacle.cause || !suits_architecture(planner->machine, source))
+		return error_failed(error,
+				    "this CPU has no %s; leave out --source to use what it has",
+				    titles[source]);
+	return error_failed(error, "there %s no %s here: %s; %s, or leave out --source",
+			    source == SOURCE_MARKED ? "are" : "is", titles[source], obstacle.cause,
+			    obstacle.cure);
 }
 
 static bool collect_pebs(struct planner *planner, const char *alias, GPtrArray *events,
@@ -133,7 +176,7 @@ static bool plan_pebs(struct planner *planner, GError **error)
 	bool has_stores = has_alias(planner->machine, "mem-stores");
 
 	if (!has_alias(planner->machine, "mem-loads"))
-		return refuse_source(planner, "PEBS", error);
+		return refuse_source(planner, SOURCE_PEBS, error);
 	if (op == OP_STORE && !has_stores)
 		return error_failed(error, "this CPU has no mem-stores event and samples loads "
 					   "only; use --op load, or --source timer");
@@ -156,12 +199,27 @@ static bool plan_ibs(struct planner *planner, GError **error)
 	const struct pmu *ibs = machine_pmu(planner->machine, "ibs_op");
 
 	if (!ibs)
-		return refuse_source(planner, "IBS", error);
+		return refuse_source(planner, SOURCE_IBS, error);
 
 	/* Counting ops instead of cycles makes shares of samples shares of accesses. */
 	g_autofree char *counts_ops = pmu_lookup(ibs, "format", "cnt_ctl", "");
 
 	return sample(planner, counts_ops ? "ibs_op/cnt_ctl=1/" : "ibs_op//", "ibs_op", error);
+}
+
+static bool plan_marked(struct planner *planner, GError **error)
+{
+	g_autoptr(GPtrArray) events = events_create();
+	enum op op = planner->request->op;
+
+	if ((op != OP_STORE && !collect(planner, "mem-loads", "mem-loads", events, error)) ||
+	    (op != OP_LOAD && !collect(planner, "mem-stores", "mem-stores", events, error)) ||
+	    !planner_adopt(planner, events, error))
+		return false;
+	if (!op)
+		planner_note(planner, "Loads and stores take turns on one counter; --op gives "
+				      "either of them all the time.");
+	return true;
 }
 
 /* A total that only serves a miss rate; without it there is just no rate. */
@@ -186,14 +244,9 @@ static bool sample_last_level(struct planner *planner)
 		sample(planner, fills, "demand-fills-from-DRAM", NULL));
 }
 
-static bool plan_counters(struct planner *planner, GError **error)
+static bool plan_generic_counters(struct planner *planner, GError **error)
 {
 	g_autoptr(GError) l1_error = NULL;
-
-	if (planner->request->op == OP_STORE)
-		return error_usage(error, "the miss counters follow loads only; leave out --op "
-					  "store, or use --source timer");
-
 	bool l1 = sample(planner, "L1-dcache-load-misses", "L1-dcache-load-misses", &l1_error);
 	bool last_level = sample_last_level(planner);
 
@@ -211,6 +264,87 @@ static bool plan_counters(struct planner *planner, GError **error)
 	return true;
 }
 
+/* They are in no group, as two of them need the same counter. */
+static bool plan_power_counters(struct planner *planner, GError **error)
+{
+	g_autoptr(GPtrArray) events = events_create();
+	const char *name;
+	uint64_t config;
+
+	for (int i = 0; (name = power_reload_event(planner->machine->family, i, &config)); i++) {
+		g_autofree char *text = g_strdup_printf("r%lx", config);
+
+		if (!collect(planner, text, name, events, error))
+			return false;
+	}
+	if (!planner_adopt(planner, events, error))
+		return false;
+	planner_note(
+		planner,
+		"The PM_DATA_FROM events count demand loads that missed L1, without prefetches. "
+		"They take turns on the counters, so compare their counts, not their samples.");
+	return true;
+}
+
+/* For each level, the first that the PMU lists. With --op load, only those of reads. */
+static bool plan_arm_counters(struct planner *planner, GError **error)
+{
+	static const struct {
+		int level;
+		const char *misses, *accesses;
+		bool of_reads;
+	} choices[] = {
+		{ 1, "l1d_cache_refill", "l1d_cache" },
+		{ 1, "l1d_cache_lmiss_rd", NULL, true },
+		{ 2, "l2d_cache_refill", "l2d_cache" },
+		{ 2, "l2d_cache_lmiss_rd", NULL, true },
+		{ 3, "ll_cache_miss_rd", "ll_cache_rd", true },
+		{ 3, "l3d_cache_refill", "l3d_cache" },
+	};
+	struct obstacle obstacle = obstacle_to_counters(planner->machine);
+	int taken = 0;
+
+	if (obstacle.cause)
+		return error_failed(error, "%s; %s, or use --source timer", obstacle.cause,
+				    obstacle.cure);
+	for (size_t i = 0; i < G_N_ELEMENTS(choices); i++) {
+		if (choices[i].level == taken || (planner->request->op && !choices[i].of_reads) ||
+		    !has_alias(planner->machine, choices[i].misses))
+			continue;
+		if (!sample(planner, choices[i].misses, choices[i].misses, error))
+			return false;
+		note_missing_cores(planner, choices[i].misses);
+		if (choices[i].accesses && has_alias(planner->machine, choices[i].accesses))
+			count_if_possible(planner, choices[i].accesses);
+		taken = choices[i].level;
+	}
+	if (!taken)
+		return error_failed(error, "this PMU counts no cache refills%s; use --source timer",
+				    planner->request->op ? " of loads alone" : "");
+	planner_note(planner, "A refill says that a line was missing, not where it came from. "
+			      "Stores and, on many cores, prefetches cause refills too, and the "
+			      "firmware decides which cache is the last level.");
+	return true;
+}
+
+static bool plan_counters(struct planner *planner, GError **error)
+{
+	const struct machine *machine = planner->machine;
+
+	if (planner->request->op == OP_STORE)
+		return error_usage(error,
+				   machine->vendor == VENDOR_ARM
+					   ? "the refill counters cannot follow stores alone; "
+					     "leave out --op store, or use --source timer"
+					   : "the miss counters follow loads only; leave out --op "
+					     "store, or use --source timer");
+	if (machine->vendor == VENDOR_ARM)
+		return plan_arm_counters(planner, error);
+	if (machine->vendor == VENDOR_POWER && machine->family >= 8)
+		return plan_power_counters(planner, error);
+	return plan_generic_counters(planner, error);
+}
+
 static bool plan_timer(struct planner *planner, GError **error)
 {
 	return sample(planner, "cpu-clock", "cpu-clock", error);
@@ -224,7 +358,22 @@ static bool plan_faults(struct planner *planner, GError **error)
 	return sample(planner, "page-faults", "page-faults", error);
 }
 
-/* Without PEBS or IBS. `why` says what stands in their way, and the cure. */
+static bool plan_source(struct planner *planner, enum source source, GError **error)
+{
+	static bool (*const plans[SOURCE_COUNT])(struct planner *, GError **) = {
+		[SOURCE_PEBS] = plan_pebs,     [SOURCE_IBS] = plan_ibs,
+		[SOURCE_MARKED] = plan_marked, [SOURCE_COUNTERS] = plan_counters,
+		[SOURCE_TIMER] = plan_timer,   [SOURCE_FAULTS] = plan_faults,
+	};
+	const struct machine *machine = planner->machine;
+
+	if (source_is_measured(source) && (!plans[source] || !suits_architecture(machine, source) ||
+					   obstacle_to_memory_sampling(machine).cause))
+		return refuse_source(planner, source, error);
+	return plans[source](planner, error);
+}
+
+/* Without measured levels. `why` says what stands in their way, and the cure. */
 static bool plan_fallback(struct planner *planner, const char *why, GError **error)
 {
 	bool counters = planner->machine->core_pmus->len && plan_counters(planner, NULL);
@@ -241,37 +390,31 @@ static bool plan_fallback(struct planner *planner, const char *why, GError **err
 static bool plan_best(struct planner *planner, GError **error)
 {
 	struct obstacle obstacle = obstacle_to_memory_sampling(planner->machine);
-	bool ibs = machine_pmu(planner->machine, "ibs_op");
+	enum source source = measured_source(planner->machine);
 	g_autoptr(GError) refusal = NULL;
 	g_autofree char *why = NULL;
 
 	if (obstacle.cause) {
-		why = g_strdup_printf("%s. For measured levels (PEBS or IBS), %s", obstacle.cause,
+		why = g_strdup_printf("%s. For measured levels (%s), %s", obstacle.cause,
+				      source == SOURCE_PEBS ? "PEBS or IBS" : titles[source],
 				      obstacle.cure);
-	} else if ((ibs ? plan_ibs : plan_pebs)(planner, &refusal)) {
+	} else if (plan_source(planner, source, &refusal)) {
 		g_ptr_array_insert(planner->plan->notes, 0,
 				   g_strdup_printf("Source: %s, the best one here; levels and "
 						   "latencies are measured by the CPU.",
-						   ibs ? "IBS" : "PEBS"));
+						   titles[source]));
 		return true;
 	} else {
-		why = g_strdup_printf("%s failed: %s", ibs ? "IBS" : "PEBS", refusal->message);
+		why = g_strdup_printf("%s failed: %s", titles[source], refusal->message);
 	}
 	return plan_fallback(planner, why, error);
 }
 
 bool memory_plan_choose(struct planner *planner, GError **error)
 {
-	static bool (*const plans[SOURCE_COUNT])(struct planner *, GError **) = {
-		[SOURCE_NONE] = plan_best,   [SOURCE_PEBS] = plan_pebs,
-		[SOURCE_IBS] = plan_ibs,     [SOURCE_COUNTERS] = plan_counters,
-		[SOURCE_TIMER] = plan_timer, [SOURCE_FAULTS] = plan_faults,
-	};
-
 	enum source source = planner->request->source;
 
-	return plans[source] ? plans[source](planner, error)
-			     : refuse_source(planner, source_names[source], error);
+	return source ? plan_source(planner, source, error) : plan_best(planner, error);
 }
 
 void memory_plan_conclude(struct planner *planner)
@@ -281,7 +424,8 @@ void memory_plan_conclude(struct planner *planner)
 
 	for (guint i = 0; i < plan->events->len; i++) {
 		struct event *event = plan->events->pdata[i];
-		bool loads = event_is_alias(event, "mem-loads");
+		bool loads = event_is_alias(event, "mem-loads") ||
+			     (event->source == SOURCE_MARKED && event->op != OP_STORE);
 
 		/* BPF leaves the other mode out, and counts how much time that is. */
 		if (event->source == SOURCE_TIMER)

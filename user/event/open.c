@@ -27,8 +27,14 @@ static char *explain_denial(const struct event *event, pid_t pid, unsigned long 
 			"container CAP_PERFMON and CAP_BPF, or run on its host");
 }
 
-static char *explain_breakpoint(int code)
+static char *explain_breakpoint(const struct machine *machine, int code)
 {
+	if (!vendor_is_x86(machine->vendor))
+		return g_strdup(
+			code == ENOSPC
+				? "all breakpoint registers are in use; watch fewer addresses"
+				: "this CPU cannot watch that; try 8 bytes at a multiple of 8, for "
+				  "w or rw");
 	if (code == ENOSPC)
 		return g_strdup("all four breakpoint registers are in use; watch fewer addresses");
 	return g_strdup("x86 watches 1, 2, 4 or 8 bytes at an address that is a multiple of that "
@@ -49,7 +55,7 @@ static char *explain_refusal(const struct event *event, int code, int group_fd)
 				       "or raise kernel.perf_event_max_sample_rate with sysctl",
 				       COUNT_TEXT(attr->sample_freq), COUNT_TEXT(most_hz));
 	if (attr->type == PERF_TYPE_BREAKPOINT)
-		return explain_breakpoint(code);
+		return explain_breakpoint(machine, code);
 	if (event_is_core(event) && counters.cause)
 		return phrase(counters);
 	if (event_has_branches(event) && obstacle_to_branches(machine).cause)
@@ -77,6 +83,9 @@ static char *explain_refusal(const struct event *event, int code, int group_fd)
 				"out the u or k modifier, which needs root",
 				event->pmu->name);
 	}
+	if (group_fd >= 0 && code == EINVAL && machine->vendor == VENDOR_POWER)
+		return g_strdup("another event of its group needs the same counter, or disagrees "
+				"with it about prefetches; split the group");
 	if (group_fd >= 0 && code == EINVAL)
 		return g_strdup("its group needs more counters than the CPU has, or mixes PMUs; "
 				"split the group");

@@ -1,6 +1,8 @@
 /* PAPI's presets for caches, TLBs, cycles and instructions. */
 #pragma once
 
+#include "sys/machine.h"
+
 /*
  * A formula is event names with " + " or " - " between them. Formulas for different CPUs are
  * parted by "|", and the first whose events all exist is taken. NULL if the vendor has none.
@@ -10,6 +12,8 @@ struct papi_preset {
 	const char *description;
 	const char *intel;
 	const char *amd;
+	const char *arm;
+	const char *power;
 };
 
 /* Up to one with no name. */
@@ -17,3 +21,4 @@ extern const struct papi_preset papi_presets[];
 
 /* In any letter case; NULL if there is none. */
 const struct papi_preset *papi_find(const char *name);
+const char *papi_formulas(const struct papi_preset *preset, enum vendor vendor);

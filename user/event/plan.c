@@ -69,6 +69,8 @@ static uint64_t default_period(const struct event *event)
 		return ACCESS_PERIOD;
 	case SOURCE_IBS:
 		return IBS_PERIOD;
+	case SOURCE_MARKED:
+		return TAGGED_LOAD_PERIOD;
 	case SOURCE_COUNTERS:
 		return is_past_own_caches(event->level) ? LAST_LEVEL_MISS_PERIOD : L1_MISS_PERIOD;
 	case SOURCE_FAULTS:
@@ -168,6 +170,17 @@ static bool prepare_pebs(struct planner *planner, struct event *event, GError **
 	return !loads || prepare_load_latency(planner, event, error);
 }
 
+/* The drivers of arm64 and POWER take any precise level, and heed none. */
+static void prepare_without_pebs(struct planner *planner, struct event *event)
+{
+	if (event_is_marked(event))
+		event->least_latency = event->op == OP_STORE ? 0 : planner->request->least_latency;
+	else if (event->least_precise)
+		planner_note(planner, "%s cannot be precise on this CPU, and its IP skids.",
+			     event->name);
+	event->attr.precise_ip = event->least_precise = 0;
+}
+
 /* BPF counts out the period. */
 static bool prepare_tracepoint(struct planner *planner, struct event *event, GError **error)
 {
@@ -194,13 +207,21 @@ static bool prepare(struct planner *planner, struct event *event, GError **error
 		prepare_ibs(planner, event);
 	else if (!event_is_core(event))
 		attr->precise_ip = event->least_precise = 0;
+	else if (!vendor_is_x86(planner->machine->vendor))
+		prepare_without_pebs(planner, event);
 	else if (!prepare_pebs(planner, event, error))
 		return false;
 	event->patched_ip = attr->precise_ip || event_is_ibs(event);
 	/* Without it, a program that takes stacks cannot attach to a precise event. */
 	if (event->patched_ip)
 		attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
-	if (event->source == SOURCE_PEBS || event->source == SOURCE_IBS)
+	/* BPF then finds the IP that the PMU saved. A hypervisor's would look like a program's. */
+	if (event_is_core(event) && planner->machine->vendor == VENDOR_POWER) {
+		attr->sample_type |= PERF_SAMPLE_IP;
+		attr->exclude_hv = event->patched_ip = true;
+	}
+	if (event->source == SOURCE_PEBS || event->source == SOURCE_IBS ||
+	    event->source == SOURCE_MARKED)
 		attr->sample_type |= ACCESS_FIELDS;
 	/* PERF_SAMPLE_PERIOD would make every fault a sample, whatever the period. */
 	if (event->source == SOURCE_FAULTS)

@@ -2,9 +2,11 @@
 
 #include "event/advice.h"
 #include "event/nearest.h"
+#include "sys/power_events.h"
 #include "sys/tracefs.h"
 
-/* The mode, interrupt and enable bits, which the kernel sets itself. libpfm4's codes have them. */
+/* x86's mode, interrupt and enable bits, which the kernel sets itself. libpfm4's codes have them.
+ */
 #define CONTROL_BITS 0x530000UL
 #define TRIAL_PERIOD 0x100000
 
@@ -31,6 +33,14 @@ static void facts_destroy(void *data)
 static bool is_raw(const struct event *event)
 {
 	return event_is_core(event) && event->attr.type >= PERF_TYPE_RAW;
+}
+
+/* The same for all the raw codes of one event. */
+static uint64_t usual_code(const struct catalog *catalog, uint64_t config)
+{
+	return vendor_is_x86(catalog_vendor(catalog))
+		       ? config & ~CONTROL_BITS
+		       : power_qualify(catalog_power_family(catalog), config);
 }
 
 /* Where it can, in a form that -e takes. */
@@ -100,7 +110,8 @@ static const struct vendor_event *vendor_event_of(struct catalog *catalog,
 	for (guint i = 0; event->attr.type == PERF_TYPE_RAW && i < known->len; i++) {
 		const struct vendor_event *vendor = known->pdata[i];
 
-		if (vendor->code.config == (event->attr.config & ~CONTROL_BITS))
+		if (usual_code(catalog, vendor->code.config) ==
+		    usual_code(catalog, event->attr.config))
 			return vendor;
 	}
 	return NULL;
@@ -133,6 +144,10 @@ static void add_facts(struct search *search, const struct catalog_entry *entry, 
 	facts->can_be_precise =
 		vendor ? vendor->can_be_precise
 		       : facts->gives_address || has_pebs || advice_ibs_for(&precise, &counts_ops);
+	if (event_is_marked(event)) {
+		facts->can_be_precise = true;
+		facts->gives_address = power_marks_accesses(event->attr.config);
+	}
 	facts->problem = find_problem(search->catalog, event);
 	g_ptr_array_add(search->found, facts);
 }
@@ -181,7 +196,6 @@ static bool code_matches(const struct search *search, const struct catalog_entry
 {
 	g_autoptr(event) event = resolve(search->catalog, entry);
 	const struct event *wanted = search->event;
-	uint64_t ignored = is_raw(wanted) ? CONTROL_BITS : 0;
 
 	if (!event || event->unsupported || event->part_of_sum)
 		return false;
@@ -191,7 +205,11 @@ static bool code_matches(const struct search *search, const struct catalog_entry
 			 (is_raw(wanted) && event->pmu == wanted->pmu &&
 			  !search->catalog->model_was_named && event_native_code(event, &config));
 
-	return same_type && config == (wanted->attr.config & ~ignored) &&
+	bool same_code = is_raw(wanted) ? usual_code(search->catalog, config) ==
+						  usual_code(search->catalog, wanted->attr.config)
+					: config == wanted->attr.config;
+
+	return same_type && same_code &&
 	       (!wanted->attr.config1 || event->attr.config1 == wanted->attr.config1);
 }
 

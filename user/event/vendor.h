@@ -34,15 +34,19 @@ struct vendor_event {
 /* An empty array that owns its struct vendor_event. */
 GPtrArray *vendor_events_create(void);
 
-/* The events of Intel's perfmon files, or of perf's. `file_name` is for messages and hints. */
-GPtrArray *vendor_list_parse(const char *text, size_t size, const char *file_name, GError **error);
-GPtrArray *vendor_list_read(const char *path, GError **error);
+/*
+ * The events of Intel's perfmon files, or of perf's. `file_name` is for messages and hints. Unless
+ * they are for x86, an event's code is its whole config.
+ */
+GPtrArray *vendor_list_parse(const char *text, size_t size, const char *file_name, bool for_x86,
+			     GError **error);
+GPtrArray *vendor_list_read(const char *path, bool for_x86, GError **error);
 
 /* Each of these starts libpfm4, which takes some milliseconds. Model names are constant. */
 
 /* libpfm4's own spelling of a model such as "SKL" or "skylake", or NULL. */
 const char *libpfm_find_model(const char *name);
-/* The names of all x86 core models. The array does not own them. */
+/* The names of all core models of the architecture that we run on. The array does not own them. */
 GPtrArray *libpfm_models(void);
 const char *libpfm_model_description(const char *model);
 /* Whether the CPU that we run on is of this model. */

@@ -110,7 +110,15 @@ static bool encode(json_object *entry, struct vendor_event *event, GError **erro
 	return true;
 }
 
-static bool add_event(json_object *entry, const char *file_name, GPtrArray *events, GError **error)
+static bool encode_whole(json_object *entry, struct vendor_event *event, GError **error)
+{
+	event->code.type = PERF_TYPE_RAW;
+	return number_of(entry, "EventCode", &event->code.config) ||
+	       error_failed(error, "its EventCode is no number");
+}
+
+static bool add_event(json_object *entry, const char *file_name, bool for_x86, GPtrArray *events,
+		      GError **error)
 {
 	const char *name = text_of(entry, "EventName");
 	const char *unit = text_of(entry, "Unit");
@@ -129,7 +137,8 @@ static bool add_event(json_object *entry, const char *file_name, GPtrArray *even
 	event->unit = g_strdup(unit ?: strstr(base_name, "mont_") ? "cpu_atom" : NULL);
 	event->can_be_precise = is_set(entry, "PEBS") || is_set(entry, "Precise");
 	event->gives_address = is_set(entry, "Data_LA");
-	if ((unit && !g_str_has_prefix(unit, "cpu")) || encode(entry, event, error))
+	if ((unit && !g_str_has_prefix(unit, "cpu")) ||
+	    (for_x86 ? encode : encode_whole)(entry, event, error))
 		return true;
 	g_prefix_error(error, "%s: event %s: ", file_name, name);
 	return false;
@@ -154,7 +163,8 @@ static json_object *parse_json(const char *text, size_t size, const char *file_n
 	return NULL;
 }
 
-GPtrArray *vendor_list_parse(const char *text, size_t size, const char *file_name, GError **error)
+GPtrArray *vendor_list_parse(const char *text, size_t size, const char *file_name, bool for_x86,
+			     GError **error)
 {
 	static const char mark[] = BYTE_ORDER_MARK;
 	size_t start = size >= strlen(mark) && !memcmp(text, mark, strlen(mark)) ? strlen(mark) : 0;
@@ -166,8 +176,8 @@ GPtrArray *vendor_list_parse(const char *text, size_t size, const char *file_nam
 		return NULL;
 	if (json_object_is_type(entries, json_type_array))
 		for (size_t i = 0; i < json_object_array_length(entries); i++)
-			if (!add_event(json_object_array_get_idx(entries, i), file_name, events,
-				       error))
+			if (!add_event(json_object_array_get_idx(entries, i), file_name, for_x86,
+				       events, error))
 				return NULL;
 	if (events->len)
 		return g_steal_pointer(&events);
@@ -178,7 +188,7 @@ GPtrArray *vendor_list_parse(const char *text, size_t size, const char *file_nam
 	return NULL;
 }
 
-GPtrArray *vendor_list_read(const char *path, GError **error)
+GPtrArray *vendor_list_read(const char *path, bool for_x86, GError **error)
 {
 	g_autoptr(FILE) file = fopen(path, "re");
 	g_autofree char *text = g_malloc(VENDOR_LIST_MAX_BYTES + 1); /* pages come when touched */
@@ -190,6 +200,6 @@ GPtrArray *vendor_list_read(const char *path, GError **error)
 		error_failed(error, "%s is over %lu MiB, which no event list is", path,
 			     VENDOR_LIST_MAX_BYTES >> 20);
 	else
-		return vendor_list_parse(text, size, path, error);
+		return vendor_list_parse(text, size, path, for_x86, error);
 	return NULL;
 }

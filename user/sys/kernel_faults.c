@@ -114,7 +114,8 @@ bool kernel_user_reads_can_lock_up(void)
 
 bool kernel_return_probes_trip_seccomp(void)
 {
-	return running_kernel_has(kernel_version_trips_seccomp);
+	return vendor_is_x86(machine_host()->vendor) &&
+	       running_kernel_has(kernel_version_trips_seccomp);
 }
 
 bool kernel_user_chains_race_uprobes(void)

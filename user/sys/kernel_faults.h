@@ -12,8 +12,8 @@ bool kernel_user_reads_can_lock_up(void);
 
 /*
  * Whether a return probe can kill a process that has a seccomp filter. From 6.11 on it makes a
- * system call of its own. Commit cf6cb56ef244, "seccomp: passthrough uretprobe systemcall without
- * filtering", is in 6.14, 6.13.3 and 6.12.14.
+ * system call of its own, on x86. Commit cf6cb56ef244, "seccomp: passthrough uretprobe systemcall
+ * without filtering", is in 6.14, 6.13.3 and 6.12.14.
  */
 bool kernel_return_probes_trip_seccomp(void);
 

@@ -3,6 +3,9 @@
 #include <stdlib.h>
 #include <sys/syscall.h>
 
+#include "sys/cpus.h"
+#include "sys/platform.h"
+
 static int open_event(struct perf_event_attr *attr, pid_t pid, int cpu, int group_fd,
 		      unsigned long flags)
 {
@@ -15,6 +18,10 @@ static void note_cpu_fact(struct machine *machine, const char *key, const char *
 		machine->vendor = g_str_equal(value, "GenuineIntel")   ? VENDOR_INTEL
 				  : g_str_equal(value, "AuthenticAMD") ? VENDOR_AMD
 								       : VENDOR_OTHER;
+	else if (g_str_equal(key, "CPU implementer"))
+		machine->vendor = VENDOR_ARM;
+	else if (g_str_equal(key, "revision") && strstr(value, "(pvr "))
+		machine->vendor = VENDOR_POWER;
 	else if (g_str_equal(key, "cpu family"))
 		machine->family = strtol(value, NULL, 10);
 	else if (g_str_equal(key, "model name") && !machine->cpu_name)
@@ -23,19 +30,51 @@ static void note_cpu_fact(struct machine *machine, const char *key, const char *
 		machine->cpu_flags = g_strsplit(value, " ", -1);
 }
 
-/* Only the first CPU is read: the whole file is slow on a large machine. */
+/* The whole file is slow on a large machine, and only POWER has a fact past its first CPU. */
 static void read_cpu(struct machine *machine)
 {
 	g_autofree char *path = g_build_filename(machine->root, "proc/cpuinfo", NULL);
 	g_autoptr(FILE) file = fopen(path, "re");
-	g_autofree char *line = NULL;
+	g_autofree char *line = NULL, *core = NULL, *platform = NULL;
 	size_t size = 0;
-	char *colon;
 
-	while (file && getline(&line, &size, file) > 0 && (colon = strchr(line, ':'))) {
+	while (file && getline(&line, &size, file) > 0) {
+		char *colon = strchr(line, ':');
+
+		if (!colon && machine->vendor != VENDOR_POWER)
+			break;
+		if (!colon)
+			continue;
 		*colon = '\0';
-		note_cpu_fact(machine, g_strstrip(line), g_strstrip(colon + 1));
+
+		const char *key = g_strstrip(line), *value = g_strstrip(colon + 1);
+
+		note_cpu_fact(machine, key, value);
+		if (!core && g_str_equal(key, "cpu"))
+			core = g_strdup(value);
+		if (!platform && g_str_equal(key, "platform"))
+			platform = g_strdup(value);
 	}
+	if (machine->vendor == VENDOR_ARM)
+		platform_identify_arm(machine);
+	else if (machine->vendor == VENDOR_POWER)
+		platform_identify_power(machine, core, platform);
+	else
+		machine->is_virtual = machine_has_flag(machine, "hypervisor");
+}
+
+/* An arm64 PMU lists its CPUs even if it has them all, and would be taken for one kind of core. */
+static void widen_only_pmu(struct machine *machine)
+{
+	g_autofree char *path =
+		g_build_filename(machine->root, "sys/devices/system/cpu/online", NULL);
+	g_autoptr(GArray) online = cpus_read(path);
+	struct pmu *pmu = machine->core_pmus->pdata[0];
+
+	for (guint i = 0; pmu->cpus && i < online->len; i++)
+		if (!cpus_contain(pmu->cpus, g_array_index(online, int, i)))
+			return;
+	g_clear_pointer(&pmu->cpus, g_array_unref);
 }
 
 struct machine *machine_create(const char *root)
@@ -54,6 +93,8 @@ struct machine *machine_create(const char *root)
 			g_ptr_array_add(machine->core_pmus, pmu);
 	}
 	read_cpu(machine);
+	if (machine->vendor == VENDOR_ARM && machine->core_pmus->len == 1)
+		widen_only_pmu(machine);
 	return machine;
 }
 
@@ -124,4 +165,21 @@ const struct pmu *machine_pmu(const struct machine *machine, const char *name)
 			return pmu;
 	}
 	return NULL;
+}
+
+const struct pmu *machine_spe(const struct machine *machine)
+{
+	for (guint i = 0; i < machine->pmus->len; i++)
+		if (g_str_has_prefix(((struct pmu *)machine->pmus->pdata[i])->name, "arm_spe_"))
+			return machine->pmus->pdata[i];
+	return NULL;
+}
+
+uint64_t machine_midr(const struct machine *machine, int cpu)
+{
+	g_autofree char *path =
+		g_strdup_printf("sys/devices/system/cpu/cpu%d/regs/identification/midr_el1", cpu);
+	g_autofree char *text = machine_read(machine, path);
+
+	return text ? strtoull(text, NULL, 16) : 0;
 }

@@ -13,12 +13,16 @@ enum vendor {
 	VENDOR_OTHER,
 	VENDOR_INTEL,
 	VENDOR_AMD,
+	VENDOR_ARM, /* any maker's arm64 */
+	VENDOR_POWER,
 };
 
 struct machine {
 	char *root; /* the folder that holds sys/ and proc/ */
 	enum vendor vendor;
-	int family;
+	int family; /* on POWER: 8 for the events of POWER8, and so on; 0 if the kernel knows none
+		     */
+	bool is_virtual;
 	char *cpu_name;
 	char **cpu_flags;
 	GPtrArray *pmus;      /* struct pmu */
@@ -44,3 +48,12 @@ bool machine_in_user_namespace(const struct machine *machine);
 
 bool machine_has_flag(const struct machine *machine, const char *cpu_flag);
 const struct pmu *machine_pmu(const struct machine *machine, const char *name);
+/* The first of arm64's arm_spe_N, or NULL. */
+const struct pmu *machine_spe(const struct machine *machine);
+/* The register that tells an arm64 CPU's maker and design; 0 if that CPU is offline. */
+uint64_t machine_midr(const struct machine *machine, int cpu);
+
+static inline bool vendor_is_x86(enum vendor vendor)
+{
+	return vendor != VENDOR_ARM && vendor != VENDOR_POWER;
+}

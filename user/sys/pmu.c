@@ -97,6 +97,13 @@ GPtrArray *pmu_names(const struct pmu *pmu, const char *folder)
 
 char *pmu_lookup(const struct pmu *pmu, const char *folder, const char *name, const char *suffix)
 {
+	g_autofree char *as_spelt = g_strconcat(folder, "/", name, suffix, NULL);
+	char *text = strpbrk(name, "./") ? NULL : sysfs_read(pmu->path, as_spelt);
+
+	/* POWER's hypervisor has a PMU with thousands of events. */
+	if (text)
+		return text;
+
 	g_autoptr(GPtrArray) names = pmu_names(pmu, folder);
 
 	for (guint i = 0; i < names->len; i++) {

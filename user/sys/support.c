@@ -2,23 +2,22 @@
 
 #include <linux/capability.h>
 
-static bool is_virtual(const struct machine *machine)
-{
-	return machine_has_flag(machine, "hypervisor");
-}
+#include "sys/platform.h"
 
 struct obstacle obstacle_to_counters(const struct machine *machine)
 {
 	if (machine->core_pmus->len)
 		return (struct obstacle){};
-	if (is_virtual(machine))
+	if (machine->is_virtual)
 		return (struct obstacle){
 			"this virtual machine has no PMU",
 			"use a bare-metal machine, or have the hypervisor pass the PMU through",
 		};
 	return (struct obstacle){
 		"the kernel found no PMU in this CPU",
-		"see 'Performance Events' in dmesg; a newer kernel may know the CPU",
+		vendor_is_x86(machine->vendor)
+			? "see 'Performance Events' in dmesg; a newer kernel may know the CPU"
+			: "see 'perf' in dmesg; a newer kernel or firmware may know the CPU",
 	};
 }
 
@@ -29,7 +28,7 @@ static struct obstacle obstacle_to_ibs(const struct machine *machine)
 			"the CPU has IBS, but the kernel could not set it up",
 			"see 'IBS' in dmesg, and update the firmware",
 		};
-	if (is_virtual(machine))
+	if (machine->is_virtual)
 		return (struct obstacle){
 			"this AMD CPU has counters, but its IBS is off in the firmware or hidden "
 			"by "
@@ -49,7 +48,7 @@ static struct obstacle obstacle_to_pebs(const struct machine *machine)
 			"this CPU has PEBS, but the kernel has no mem-loads event for it",
 			"use a newer kernel; older Atom cores cannot sample loads at all",
 		};
-	if (is_virtual(machine))
+	if (machine->is_virtual)
 		return (struct obstacle){
 			"this virtual machine has counters but no PEBS",
 			"use a bare-metal machine, or have the hypervisor pass PEBS through "
@@ -61,8 +60,92 @@ static struct obstacle obstacle_to_pebs(const struct machine *machine)
 	};
 }
 
+/* KASLR turns KPTI on for older cores that need none, and sysfs does not show that. */
+static bool may_have_kpti(const struct machine *machine)
+{
+	static const char *const switches[] = { "kpti=off", "kpti=0", "kpti=n", "kpti=no" };
+	g_autofree char *line = machine_read(machine, "proc/cmdline");
+	g_auto(GStrv) words = g_strsplit(line ?: "", " ", -1);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(switches); i++)
+		if (g_strv_contains((const char **)words, switches[i]))
+			return false;
+	return true;
+}
+
+static struct obstacle obstacle_to_spe_driver(const struct machine *machine)
+{
+	g_autofree char *meltdown =
+		machine_read(machine, "sys/devices/system/cpu/vulnerabilities/meltdown");
+	g_autofree char *driver =
+		g_build_filename(machine->root, "sys/bus/platform/drivers/arm_spe_pmu", NULL);
+
+	if (meltdown && strstr(meltdown, "PTI"))
+		return (struct obstacle){
+			"the CPU has SPE, but page table isolation (KPTI) keeps the kernel from "
+			"using it",
+			"boot with kpti=off, if you can do without this CPU's defence against "
+			"Meltdown",
+		};
+	if (!g_file_test(driver, G_FILE_TEST_IS_DIR))
+		return (struct obstacle){
+			"the CPU has SPE, but its driver is not loaded",
+			"run 'modprobe arm_spe_pmu'; Ubuntu has that module in linux-modules-extra",
+		};
+	if (may_have_kpti(machine))
+		return (struct obstacle){
+			"the CPU has SPE, but its driver refused it, as it does under page table "
+			"isolation (KPTI)",
+			"boot with kpti=off; 'arm_spe_pmu' in dmesg confirms the cause",
+		};
+	return (struct obstacle){
+		"the CPU has SPE, but its driver refused it",
+		"see 'arm_spe_pmu' in dmesg, and update the firmware",
+	};
+}
+
+static struct obstacle obstacle_to_spe(const struct machine *machine)
+{
+	if (machine_spe(machine))
+		return (struct obstacle){};
+	if (platform_describes_spe(machine))
+		return obstacle_to_spe_driver(machine);
+	if (machine->is_virtual)
+		return (struct obstacle){
+			"this virtual machine has no SPE",
+			"use a bare-metal machine; KVM gives SPE to no guest",
+		};
+	if (platform_core_has_spe(machine))
+		return (struct obstacle){
+			"this kind of core has SPE, but the firmware does not tell the kernel of "
+			"it",
+			"enable SPE in the firmware set-up, or update the firmware; the kernel "
+			"needs CONFIG_ARM_SPE_PMU",
+		};
+	return (struct obstacle){
+		"the kernel found no SPE in this CPU",
+		"use a CPU that has it, such as a Neoverse",
+	};
+}
+
+static struct obstacle obstacle_to_marking(const struct machine *machine)
+{
+	if (machine->family == 8)
+		return (struct obstacle){
+			"POWER8 has no mem-loads event",
+			"use Power9 or later, or give -e mem_access, which has levels but no "
+			"latency",
+		};
+	return (struct obstacle){
+		"the kernel has only a generic driver for this CPU's PMU, with no mem-loads event",
+		"use a kernel that knows the CPU",
+	};
+}
+
 struct obstacle obstacle_to_memory_sampling(const struct machine *machine)
 {
+	if (machine->vendor == VENDOR_ARM)
+		return obstacle_to_spe(machine);
 	if (machine_pmu(machine, "ibs_op"))
 		return (struct obstacle){};
 	for (guint i = 0; i < machine->core_pmus->len; i++)
@@ -70,6 +153,8 @@ struct obstacle obstacle_to_memory_sampling(const struct machine *machine)
 			return (struct obstacle){};
 	if (!machine->core_pmus->len)
 		return obstacle_to_counters(machine);
+	if (machine->vendor == VENDOR_POWER)
+		return obstacle_to_marking(machine);
 	return machine->vendor == VENDOR_AMD ? obstacle_to_ibs(machine) : obstacle_to_pebs(machine);
 }
 
@@ -80,7 +165,9 @@ struct obstacle obstacle_to_branches(const struct machine *machine)
 
 	if (machine->core_pmus->len && pmu_capability(machine->core_pmus->pdata[0], "branches"))
 		return (struct obstacle){};
-	if (is_virtual(machine))
+	if (machine->vendor == VENDOR_POWER)
+		return (struct obstacle){ "hotmap does not read POWER's branch records", cure };
+	if (machine->is_virtual)
 		return (struct obstacle){ "this virtual machine has no branch records", cure };
 	return (struct obstacle){ "the kernel found no branch records in this CPU", cure };
 }

@@ -10,7 +10,7 @@ struct obstacle {
 };
 
 struct obstacle obstacle_to_counters(const struct machine *machine);
-/* PEBS on Intel and IBS on AMD, as far as memory sampling needs them. */
+/* PEBS, IBS, SPE or POWER's marked events, as far as memory sampling needs them. */
 struct obstacle obstacle_to_memory_sampling(const struct machine *machine);
 /* Intel's LBR, and AMD's LBRv2 or BRS. */
 struct obstacle obstacle_to_branches(const struct machine *machine);

@@ -12,19 +12,26 @@ static struct catalog *names;
 static struct counters *counted;
 static struct count_rows *filled;
 
-static void count_on_skylake(const char *text)
+/* NULL counts the usual events. */
+static void count_on(enum fake_kind kind, const char *text)
 {
 	g_autoptr(GPtrArray) texts = g_ptr_array_new();
 
 	g_clear_pointer(&filled, count_rows_destroy);
 	g_clear_pointer(&counted, counters_destroy);
 	g_clear_pointer(&names, catalog_destroy);
-	g_ptr_array_add(texts, (char *)text);
-	names = catalog_create(fake_machine(FAKE_SKYLAKE), NULL, NULL, NULL);
+	if (text)
+		g_ptr_array_add(texts, (char *)text);
+	names = catalog_create(fake_machine(kind), NULL, NULL, NULL);
 	counted = counters_create(names, texts, NULL);
 	assert_true(counters_describe(counted, "pid 7", NULL));
 	filled = count_rows_create(counted);
 	filled->duration_ns = 2 * NS_PER_SECOND;
+}
+
+static void count_on_skylake(const char *text)
+{
+	count_on(FAKE_SKYLAKE, text);
 }
 
 /* Counts for the first events, which ran all the time. */
@@ -132,6 +139,29 @@ static void rows_past_the_limit_keep_the_total(void **state)
 			 5);
 }
 
+static void arm_has_a_miss_rate_for_each_cache(void **state)
+{
+	count_on(FAKE_NEOVERSE, NULL);
+	FILL(ALL_TASKS, 1, 1, 1, 1, 1000, 2000, 400, 8, 800, 80, 100, 25, 20, 10);
+	assert_written("csv", TOTAL, ",IPC,2,");
+	assert_written("csv", TOTAL, ",branch miss rate,0.02,");
+	assert_written("csv", TOTAL, ",L1 miss rate,0.1,");
+	assert_written("csv", TOTAL, ",L2 miss rate,0.25,");
+	assert_written("csv", TOTAL, ",LLC miss rate,0.5,");
+	assert_written("json", TOTAL, "l2d_cache_refill: on arm64 it counts the lines that enter");
+}
+
+static void power_says_which_counts_have_prefetches(void **state)
+{
+	count_on(FAKE_POWER8, "LLC-loads,LLC-load-misses,r41c042,r61c042,mem_access");
+	FILL(ALL_TASKS, 30, 10, 1, 1);
+	/* Its LLC-loads are the hits alone. */
+	assert_written("csv", TOTAL, ",LLC miss rate,0.25,");
+	assert_written("json", TOTAL, "r41c042: demand loads only");
+	assert_written("json", TOTAL, "r61c042: demand loads and prefetches");
+	assert_written("json", TOTAL, "Cannot count mem_access: it counts only the few");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -139,6 +169,8 @@ int main(void)
 		cmocka_unit_test(large_counts_keep_every_digit),
 		cmocka_unit_test(miss_rates_hold_for_any_spelling_but_one_scope),
 		cmocka_unit_test(presets_add_and_subtract),
+		cmocka_unit_test(arm_has_a_miss_rate_for_each_cache),
+		cmocka_unit_test(power_says_which_counts_have_prefetches),
 		cmocka_unit_test(memory_controllers_are_summed_once_for_each_socket),
 		cmocka_unit_test(names_of_tasks_stay_text),
 		cmocka_unit_test(rows_past_the_limit_keep_the_total),

@@ -45,6 +45,63 @@ static void each_lack_of_hardware_has_its_cause(void **state)
 		       "--event-list");
 }
 
+static void each_lack_of_spe_has_its_cause(void **state)
+{
+	assert_finding(fake_machine(FAKE_NEOVERSE_SPE), "SPE", HEALTH_GOOD, "arm_spe_0");
+	assert_finding(fake_machine(FAKE_GRAVITON), "SPE", HEALTH_LIMITED, "virtual machine");
+	assert_finding(fake_machine(FAKE_BIG_LITTLE), "SPE", HEALTH_LIMITED, "no SPE in this CPU");
+
+	const struct machine *machine = fake_machine(FAKE_NEOVERSE);
+
+	assert_finding(machine, "SPE", HEALTH_LIMITED, "firmware does not tell");
+	fake_machine_write("sys/bus/platform/devices/arm,spe-v1/modalias", "platform:arm,spe-v1");
+	assert_finding(machine, "SPE", HEALTH_LIMITED, "modprobe arm_spe_pmu");
+	fake_machine_write("sys/bus/platform/drivers/arm_spe_pmu/uevent", "");
+	assert_finding(machine, "SPE", HEALTH_LIMITED,
+		       "boot with kpti=off; 'arm_spe_pmu' in dmesg");
+	fake_machine_write("proc/cmdline", "root=/dev/sda1 kpti=off quiet");
+	assert_finding(machine, "SPE", HEALTH_LIMITED, "refused it; see");
+	fake_machine_write("sys/devices/system/cpu/vulnerabilities/meltdown", "Mitigation: PTI");
+	assert_finding(machine, "SPE", HEALTH_LIMITED, "against Meltdown");
+}
+
+static void arm_and_power_are_recognised(void **state)
+{
+	assert_finding(fake_machine(FAKE_BIG_LITTLE), "CPU", HEALTH_NEUTRAL,
+		       "Cortex-A55 and Cortex-A76");
+	assert_finding(fake_machine(FAKE_GRAVITON), "hypervisor", HEALTH_NEUTRAL, "yes");
+	assert_finding(fake_machine(FAKE_NEOVERSE), "hypervisor", HEALTH_NEUTRAL, "none");
+	assert_finding(fake_machine(FAKE_NEOVERSE), "clock source", HEALTH_GOOD,
+		       "arch_sys_counter");
+	assert_finding(fake_machine(FAKE_POWER8), "CPU", HEALTH_NEUTRAL, "POWER8E");
+	assert_finding(fake_machine(FAKE_POWER8), "hypervisor", HEALTH_NEUTRAL, "none");
+	assert_finding(fake_machine(FAKE_POWER8), "marked events", HEALTH_LIMITED,
+		       "Power9 or later");
+	assert_finding(fake_machine(FAKE_POWER10), "hypervisor", HEALTH_NEUTRAL, "yes");
+
+	const struct machine *machine = fake_machine(FAKE_POWER9);
+
+	assert_finding(machine, "memory source", HEALTH_GOOD, "marked: 'hotmap mem' measures");
+	fake_machine_write("sys/kernel/btf/vmlinux", NULL);
+	assert_finding(machine, "BTF", HEALTH_BROKEN, "install linux-image-6.12-powerpc64le-64k");
+}
+
+static void nothing_of_x86_is_said_elsewhere(void **state)
+{
+	for (enum fake_kind kind = FAKE_POWER8; kind <= FAKE_BIG_LITTLE; kind++) {
+		g_autoptr(GArray) findings = doctor_examine(fake_machine(kind));
+
+		for (guint i = 0; i < findings->len; i++) {
+			const struct finding *finding = &g_array_index(findings, struct finding, i);
+			g_autofree char *text = g_strjoin(" ", finding->check, finding->detail,
+							  finding->cure, NULL);
+
+			if (g_regex_match_simple("Intel|AMD|PEBS|IBS|TSC", text, 0, 0))
+				fail_msg("%s", text);
+		}
+	}
+}
+
 static void each_setting_has_its_cure(void **state)
 {
 	static const struct {
@@ -168,6 +225,9 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_lack_of_hardware_has_its_cause),
+		cmocka_unit_test(each_lack_of_spe_has_its_cause),
+		cmocka_unit_test(arm_and_power_are_recognised),
+		cmocka_unit_test(nothing_of_x86_is_said_elsewhere),
 		cmocka_unit_test(each_setting_has_its_cure),
 		cmocka_unit_test(a_kernel_is_judged_by_its_features),
 		cmocka_unit_test(a_seccomp_filter_is_told_from_a_lack_of_privilege),

@@ -287,6 +287,122 @@ static void a_lack_of_privilege_is_named(void **state)
 	assert_refused("CAP_PERFMON is not enough");
 }
 
+static void power_samples_marked_loads_and_stores(void **state)
+{
+	faked = fake_machine(FAKE_POWER10);
+	MEM(NULL, .least_latency = 30);
+	assert_holds(said, "Source: marked events");
+	assert_holds(said, "take turns");
+	assert_null(strstr(said, "no effect"));
+	assert_int_equal(plan->events->len, 2);
+	assert_int_equal(nth(0)->attr.config, 0x35340401e0);
+	assert_int_equal(nth(1)->attr.config, 0x353c0401e0);
+	assert_true(nth(0)->op == OP_LOAD && nth(1)->op == OP_STORE && plan->reports_hitm);
+	assert_int_equal(nth(0)->attr.sample_type, PERF_SAMPLE_IP | PERF_SAMPLE_ADDR |
+							   PERF_SAMPLE_DATA_SRC |
+							   PERF_SAMPLE_WEIGHT);
+	assert_true(nth(0)->patched_ip && nth(0)->attr.exclude_hv && !nth(0)->attr.config1);
+	assert_described(0, "latency from 30 cycles (marked instructions, exact IP)");
+	assert_described(1, "1 in 10,007 (marked");
+
+	faked = fake_machine(FAKE_POWER9);
+	MEM(NULL, .op = OP_STORE);
+	assert_int_equal(plan->events->len, 1);
+	assert_int_equal(nth(0)->attr.config, 0x343c0401e0);
+	MEM("cpu/mem-loads/pp");
+	assert_true(nth(0)->source == SOURCE_MARKED && !nth(0)->attr.precise_ip);
+	MEM(NULL, .source = SOURCE_PEBS);
+	assert_refused("this CPU has no PEBS");
+	RECORD("cycles:pp");
+	assert_holds(said, "cannot be precise");
+	assert_int_equal(nth(0)->attr.precise_ip, 0);
+
+	faked = fake_machine(FAKE_SKYLAKE);
+	MEM(NULL, .source = SOURCE_MARKED);
+	assert_refused("this CPU has no marked events");
+}
+
+static void assert_counter(guint index, const char *name, uint64_t config, enum op op,
+			   enum level level)
+{
+	assert_string_equal(nth(index)->name, name);
+	assert_int_equal(nth(index)->attr.config, config);
+	assert_int_equal(nth(index)->source, SOURCE_COUNTERS);
+	assert_int_equal(nth(index)->op, op);
+	assert_int_equal(nth(index)->level, level);
+}
+
+/* The codes are libpfm4's and perf's, with POWER8's qualifier. */
+static void power_counts_reloads_by_their_source(void **state)
+{
+	faked = fake_machine(FAKE_POWER8);
+	MEM(NULL);
+	assert_holds(said, "counters together with the timer, as POWER8 has no mem-loads");
+	assert_counter(0, "PM_DATA_FROM_L2", 0x41c042, OP_LOAD, LEVEL_L2);
+	assert_counter(1, "PM_DATA_FROM_L3", 0x44c042, OP_LOAD, LEVEL_L3);
+	assert_counter(2, "PM_DATA_FROM_LMEM", 0x42c048, OP_LOAD, LEVEL_DRAM);
+	assert_counter(3, "PM_DATA_FROM_RMEM", 0x43c04a, OP_LOAD, LEVEL_REMOTE_DRAM);
+	assert_counter(4, "PM_DATA_FROM_DMEM", 0x44c04c, OP_LOAD, LEVEL_REMOTE_DRAM);
+	assert_int_equal(nth(5)->source, SOURCE_TIMER);
+	MEM("r62c048,r2c048,LLC-load-misses,mem_access");
+	assert_counter(0, "r62c048", 0x62c048, OP_UNKNOWN, LEVEL_DRAM);
+	assert_holds(said, "r62c048: demand loads and prefetches");
+	assert_holds(said, "r2c048: demand loads, and prefetches too beside");
+	assert_int_equal(nth(2)->level, LEVEL_L3_MISS);
+	assert_true(nth(3)->source == SOURCE_MARKED && nth(3)->op == OP_UNKNOWN);
+
+	faked = fake_machine(FAKE_POWER9);
+	MEM(NULL, .source = SOURCE_COUNTERS);
+	assert_counter(0, "PM_DATA_FROM_L2", 0x1c042, OP_LOAD, LEVEL_L2);
+	MEM("L1-dcache-load-misses");
+	assert_int_equal(nth(0)->level, LEVEL_L1_MISS);
+
+	faked = fake_machine(FAKE_POWER10);
+	MEM(NULL, .source = SOURCE_COUNTERS);
+	assert_counter(2, "PM_DATA_FROM_LMEM", 0x094040000000c040, OP_LOAD, LEVEL_DRAM);
+	MEM("r340000020c040");
+	assert_counter(0, "r340000020c040", 0x340000020c040, OP_UNKNOWN, LEVEL_L2);
+	assert_holds(said, "and prefetches");
+}
+
+static void arm_counts_the_refills_that_sysfs_lists(void **state)
+{
+	faked = fake_machine(FAKE_NEOVERSE);
+	MEM(NULL, .source = SOURCE_COUNTERS);
+	assert_int_equal(plan->events->len, 6);
+	assert_counter(0, "l1d_cache_refill", 0x03, OP_UNKNOWN, LEVEL_L1_MISS);
+	assert_true(nth(1)->counted_only && nth(1)->attr.config == 0x04);
+	assert_counter(2, "l2d_cache_refill", 0x17, OP_UNKNOWN, LEVEL_UNKNOWN);
+	assert_counter(4, "ll_cache_miss_rd", 0x37, OP_LOAD, LEVEL_L3_MISS);
+	assert_holds(said, "prefetches");
+	MEM("l3d_cache_refill");
+	assert_true(nth(0)->pmu->is_core && plan->events->len == 1);
+
+	faked = fake_machine(FAKE_GRAVITON);
+	MEM(NULL, .op = OP_LOAD);
+	assert_holds(said, "this virtual machine has no SPE. For measured levels (SPE)");
+	assert_counter(0, "l1d_cache_lmiss_rd", 0x39, OP_LOAD, LEVEL_L1_MISS);
+	assert_int_equal(nth(1)->source, SOURCE_TIMER);
+	MEM(NULL, .source = SOURCE_SPE);
+	assert_refused("there is no SPE here: this virtual machine");
+}
+
+static void arm_has_cycles_on_each_kind_of_core(void **state)
+{
+	faked = fake_machine(FAKE_BIG_LITTLE);
+	RECORD(NULL);
+	assert_int_equal(plan->events->len, 2);
+	for (guint i = 0; i < 2; i++) {
+		assert_string_equal(nth(i)->name, "cycles");
+		assert_true(nth(i)->attr.type == FAKE_ARM_TYPE + i && nth(i)->attr.config == 0x11);
+		assert_true(event_runs_on(nth(i), 4 * i) && !event_runs_on(nth(i), 4 - 4 * i));
+	}
+	/* With one kind of core, time without a counter is multiplexing. */
+	faked = fake_machine(FAKE_NEOVERSE);
+	RECORD("cycles:P");
+	assert_true(!nth(0)->cpus && !nth(0)->attr.precise_ip && !nth(0)->patched_ip);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -304,6 +420,10 @@ int main(void)
 		cmocka_unit_test(the_timer_is_the_last_resort),
 		cmocka_unit_test(an_event_implies_its_source),
 		cmocka_unit_test(a_lack_of_privilege_is_named),
+		cmocka_unit_test(power_samples_marked_loads_and_stores),
+		cmocka_unit_test(power_counts_reloads_by_their_source),
+		cmocka_unit_test(arm_counts_the_refills_that_sysfs_lists),
+		cmocka_unit_test(arm_has_cycles_on_each_kind_of_core),
 	};
 
 	atexit(fake_machine_destroy);

@@ -76,7 +76,7 @@ static void assert_refused(const char *text, size_t size, const char *part)
 {
 	g_autoptr(GError) error = NULL;
 
-	assert_null(vendor_list_parse(text, size ?: strlen(text), "f.json", &error));
+	assert_null(vendor_list_parse(text, size ?: strlen(text), "f.json", true, &error));
 	assert_holds(error->message, part);
 }
 
@@ -93,13 +93,23 @@ static void bad_lists_name_their_fault(void **state)
 	assert_refused("{\"Metrics\": []}", 0, "has no events");
 	assert_refused("[{\"EventName\": \"A\", \"EventCode\": \"x\"}]", 0,
 		       "event A: its EventCode is no number");
-	assert_null(vendor_list_read("/dev/zero", &error));
+	assert_null(vendor_list_read("/dev/zero", true, &error));
 	assert_holds(error->message, "over 64 MiB");
+}
+
+static void other_architectures_have_whole_codes(void **state)
+{
+	static const char text[] =
+		"[{\"EventName\": \"PM_DATA_FROM_L2_ALL\", \"EventCode\": \"0x000340000020C040\"}]";
+	g_autoptr(GPtrArray) events = vendor_list_parse(text, strlen(text), "f.json", false, NULL);
+
+	assert_int_equal(((struct vendor_event *)events->pdata[0])->code.config, 0x340000020c040);
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(other_architectures_have_whole_codes),
 		cmocka_unit_test(intel_lists_are_encoded),
 		cmocka_unit_test(a_list_of_small_cores_is_for_them),
 		cmocka_unit_test(perf_lists_name_the_kind_of_core),

@@ -34,6 +34,23 @@ static const struct {
 	{ 0x83649808042, "load", "HITM" },
 	{ 0x51080242, "load", "LFB", ACCESS_TLB_MISS },
 	{ 0x8688000842, "load", "peer" },
+	/* Power9 and Power10 */
+	{ 0x82400200442, "load", "peer" },
+	{ 0x82600200842, "load", "peer" },
+	{ 0x82400800442, "load", "HITM" },
+	{ 0x201042, "load", "DRAM" },
+	{ 0x202042, "load", "remote-DRAM" },
+	{ 0x210042, "load", "remote-cache" },
+	{ 0x810042, "load", "remote-HITM" },
+	{ 0x1a00201042, "load", "DRAM" },
+	{ 0x203a00204042, "load", "remote-DRAM" },
+	{ 0x183600208042, "load", "remote-cache" },
+	{ 0x183600808042, "load", "remote-HITM" },
+	{ 0x3c00200042, "load", "PMEM" },
+	{ 0x182, "load", "L1-miss" },
+	{ 0x1e05080023, "load", "unknown" },
+	{ 0x200200144, "store", "L1" },
+	{ 0x1e05080025, "store", "unknown" },
 };
 
 static void words_of_real_cpus_are_classified(void **state)

@@ -2,10 +2,16 @@
 
 #include "event/generic.h"
 #include "sys/intel_access.h"
+#include "sys/power_events.h"
 
 static bool is_software(const struct perf_event_attr *attr, uint64_t first, uint64_t last)
 {
 	return attr->type == PERF_TYPE_SOFTWARE && attr->config >= first && attr->config <= last;
+}
+
+static bool is_of_power(const struct recording *recording)
+{
+	return recording->arch && recording->arch == arch_of_uname("ppc64le");
 }
 
 enum source recorded_source(const struct recording *recording, const struct recorded_event *event)
@@ -20,6 +26,12 @@ enum source recorded_source(const struct recording *recording, const struct reco
 		return SOURCE_FAULTS;
 	if (!(attr->sample_type & PERF_SAMPLE_DATA_SRC) || attr->type < PERF_TYPE_RAW ||
 	    attr->type == PERF_TYPE_BREAKPOINT)
+		return SOURCE_NONE;
+	if (is_of_power(recording))
+		return attr->type == PERF_TYPE_RAW && power_is_marked(attr->config) ? SOURCE_MARKED
+										    : SOURCE_NONE;
+	/* The counters of an arm64 core take any precise level, and give no data source. */
+	if (pmu && g_str_has_prefix(pmu, "armv"))
 		return SOURCE_NONE;
 	if (g_strcmp0(pmu, "ibs_op") == 0 || (attr->type >= PERF_TYPE_MAX && !attr->precise_ip))
 		return SOURCE_IBS;
@@ -50,6 +62,8 @@ struct access_rule recorded_access_rule(const struct recording *recording,
 	/* Arm's SPE is read as IBS is, but its words need no correction. */
 	if (recorded_source(recording, event) == SOURCE_IBS)
 		return (struct access_rule){ .ibs = !pmu || !g_str_has_prefix(pmu, "arm_") };
+	if (is_of_power(recording))
+		return power_access_rule(0, event->attr.config);
 	if (!g_str_has_prefix(cpu_id, "GenuineIntel"))
 		return (struct access_rule){};
 	return intel_access_rule(event->name, event->attr.config,
@@ -77,6 +91,8 @@ static char *describe(const struct perf_event_attr *attr, enum source source)
 		how = attr->precise_ip >= 2 ? " (PEBS, exact IP)" : " (PEBS)";
 	else if (source == SOURCE_IBS)
 		how = " (IBS)";
+	else if (source == SOURCE_MARKED)
+		how = " (marked instructions, exact IP)";
 	if (!attr->sample_period)
 		return g_strdup("counted at its group leader's samples");
 	return g_strdup_printf(attr->freq ? "%llu Hz%s" : "one in %llu%s", attr->sample_period,
@@ -98,7 +114,8 @@ int recorded_event_add(const struct recording *recording, const struct recorded_
 					 .detail = detail,
 					 .unit = is_clock ? "nanoseconds" : "count",
 					 .skids = attr->type != PERF_TYPE_SOFTWARE &&
-						  source != SOURCE_IBS && attr->precise_ip < 2,
+						  source != SOURCE_IBS && source != SOURCE_MARKED &&
+						  attr->precise_ip < 2,
 					 .source = source,
 				 });
 }

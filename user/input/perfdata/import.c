@@ -64,11 +64,11 @@ static void classify(struct import *import, const struct recorded_sample *sample
 		key->op = access.op;
 		key->level = access.level;
 		key->flags |= access.flags;
-		profile->reports_hitm |= key->level == LEVEL_HITM ||
-					 key->level == LEVEL_REMOTE_HITM ||
-					 key->flags & ACCESS_MODIFIED ||
-					 (source == SOURCE_PEBS && key->op == OP_LOAD &&
-					  data_source_level(sample->data_source));
+		profile->reports_hitm |=
+			key->level == LEVEL_HITM || key->level == LEVEL_REMOTE_HITM ||
+			key->flags & ACCESS_MODIFIED ||
+			((source == SOURCE_PEBS || source == SOURCE_MARKED) && key->op == OP_LOAD &&
+			 data_source_level(sample->data_source));
 	}
 	if (source == SOURCE_NONE || key->op == OP_NONE)
 		return;
@@ -77,7 +77,7 @@ static void classify(struct import *import, const struct recorded_sample *sample
 		values->latency_samples = 1;
 		profile_histogram(profile, key->op, key->level)[latency_bucket(sample->latency)]++;
 	}
-	if (!sample->address)
+	if (!sample->address || sample->address == SRC_NO_ADDRESS)
 		return;
 	key->grain = detail->grain;
 	key->address = address_at_grain(sample->address, detail->grain, profile->sizes);
