@@ -3,9 +3,9 @@
 
 #include <stdlib.h>
 
+#include "base/nearest.h"
 #include "event/arm_events.h"
 #include "event/generic.h"
-#include "event/nearest.h"
 #include "event/papi.h"
 
 /* The kernel knows newer CPUs than libpfm4 does, and names the family whose events they have. */

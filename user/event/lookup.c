@@ -1,9 +1,9 @@
 /* From one name, or one PMU's terms, to events. */
+#include "base/nearest.h"
 #include "event/advice.h"
 #include "event/arm_events.h"
 #include "event/catalog.h"
 #include "event/generic.h"
-#include "event/nearest.h"
 #include "event/papi.h"
 #include "event/terms.h"
 #include "sys/cpus.h"

@@ -1,7 +1,7 @@
 #include "event/reference.h"
 
+#include "base/nearest.h"
 #include "event/advice.h"
-#include "event/nearest.h"
 #include "sys/power_events.h"
 #include "sys/tracefs.h"
 

@@ -1,5 +1,5 @@
 /* Names that Intel's lists and perf have, and that libpfm4 spells in another way. */
-#include "event/nearest.h"
+#include "base/nearest.h"
 #include "event/vendor.h"
 
 /* Folded names, then spellings of which a model has at most one that means the same. */

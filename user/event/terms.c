@@ -1,6 +1,6 @@
 #include "event/terms.h"
 
-#include "event/nearest.h"
+#include "base/nearest.h"
 
 #define MOST_PRECISE 3
 

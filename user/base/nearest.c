@@ -1,4 +1,4 @@
-#include "event/nearest.h"
+#include "base/nearest.h"
 
 #include <stdbool.h>
 
