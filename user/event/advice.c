@@ -1,8 +1,8 @@
 #include "event/advice.h"
 
 #include "event/arm_events.h"
+#include "event/codes/power_events.h"
 #include "event/generic.h"
-#include "sys/power_events.h"
 
 #define INTEL_LAST_LEVEL_MISSES 0x412e
 #define INTEL_LOAD_LATENCY 0x01cd

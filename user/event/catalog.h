@@ -40,7 +40,7 @@ const char *catalog_model(struct catalog *catalog);
 const GPtrArray *catalog_model_events(struct catalog *catalog);
 /* That of the named model, else the machine's. */
 enum vendor catalog_vendor(const struct catalog *catalog);
-/* Likewise, for sys/power_events.h; 0 for any other CPU. */
+/* Likewise, for event/codes/power_events.h; 0 for any other CPU. */
 int catalog_power_family(const struct catalog *catalog);
 
 struct catalog_entry {

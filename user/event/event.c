@@ -1,10 +1,10 @@
 #include "event/event.h"
 
 #include "base/text.h"
+#include "event/codes/power_events.h"
 #include "event/generic.h"
 #include "event/terms.h"
 #include "sys/cpus.h"
-#include "sys/power_events.h"
 
 struct event *event_create(const struct machine *machine, const struct pmu *pmu)
 {

@@ -3,11 +3,11 @@
 #include "event/advice.h"
 #include "event/arm_events.h"
 #include "event/catalog.h"
+#include "event/codes/power_events.h"
 #include "event/generic.h"
 #include "event/papi.h"
 #include "event/terms.h"
 #include "sys/cpus.h"
-#include "sys/power_events.h"
 #include "sys/support.h"
 #include "sys/tracefs.h"
 

@@ -1,10 +1,10 @@
 /* The sources of `mem`: which events each one takes, and which is the best here. */
 #include "event/arm_events.h"
+#include "event/codes/intel_access.h"
+#include "event/codes/power_events.h"
 #include "event/generic.h"
 #include "event/planner.h"
 #include "profile/names.h"
-#include "sys/intel_access.h"
-#include "sys/power_events.h"
 #include "sys/support.h"
 
 /* Demand fills of the L1 data cache from local or remote DRAM. Zen has no LLC-load-misses. */

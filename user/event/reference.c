@@ -2,7 +2,7 @@
 
 #include "base/nearest.h"
 #include "event/advice.h"
-#include "sys/power_events.h"
+#include "event/codes/power_events.h"
 #include "sys/tracefs.h"
 
 /* x86's mode, interrupt and enable bits, which the kernel sets itself. libpfm4's codes have them.

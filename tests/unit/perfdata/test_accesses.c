@@ -1,11 +1,11 @@
 /* Memory samples whose word alone would mislead. The words are those of the kernel's drivers. */
 #include <linux/perf_event.h>
 
+#include "event/codes/intel_access.h"
 #include "input/perfdata/import.h"
 #include "input/perfdata/recording.h"
 #include "profile/names.h"
 #include "support/test.h"
-#include "sys/intel_access.h"
 
 #define ATOM_TYPE 8
 #define IBS_TYPE 11

@@ -1,8 +1,8 @@
 #include "input/perfdata/events.h"
 
+#include "event/codes/intel_access.h"
+#include "event/codes/power_events.h"
 #include "event/generic.h"
-#include "sys/intel_access.h"
-#include "sys/power_events.h"
 
 static bool is_software(const struct perf_event_attr *attr, uint64_t first, uint64_t last)
 {

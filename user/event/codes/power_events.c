@@ -1,4 +1,4 @@
-#include "sys/power_events.h"
+#include "event/codes/power_events.h"
 
 #include <glib.h>
 

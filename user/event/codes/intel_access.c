@@ -1,4 +1,4 @@
-#include "sys/intel_access.h"
+#include "event/codes/intel_access.h"
 
 #include <glib.h>
 #include <string.h>
