@@ -154,13 +154,29 @@ SHARED_INLINE bool read_in_window(struct unwinder *unwinder, uint64_t address, u
 	return true;
 }
 
-/* Where a register is saved, given a row's slot that counts from the CFA. It has no branch. */
-SHARED_INLINE uint64_t saved_at(uint64_t slot, uint64_t cfa, uint64_t before)
+/* `if_set` where the mask's bits are set, which are all or none. It has no branch. */
+SHARED_INLINE uint64_t choose(uint64_t mask, uint64_t if_set, uint64_t otherwise)
 {
-	uint64_t is_same = (int64_t)(slot - 1) >> 63;
+	opaque(mask);
+	return (if_set & mask) | (otherwise & ~mask);
+}
 
-	opaque(is_same);
-	return (before & is_same) | ((cfa - 8 * slot) & ~is_same);
+/* Where a register is saved, given a row's slot that counts from the CFA or from the row's base. */
+SHARED_INLINE uint64_t saved_at(uint64_t slot, uint64_t row, uint64_t cfa, uint64_t before)
+{
+	uint64_t place = cfa - 8 * slot;
+
+	if (ARCH_HAS_LINK_REGISTER)
+		place = choose((int64_t)(slot - UNWIND_SLOT_BY_BASE) >> 63, place,
+			       cfa - UNWIND_ROW_OFFSET(row) + 8 * (slot - UNWIND_SLOT_BY_BASE));
+	return choose((int64_t)(slot - 1) >> 63, before, place);
+}
+
+/* A link register that is not saved gives 0, which is in no window. */
+SHARED_INLINE uint64_t return_address_at(uint64_t row, uint64_t cfa)
+{
+	return ARCH_HAS_LINK_REGISTER ? saved_at(UNWIND_ROW_SECOND_SLOT(row), row, cfa, 0)
+				      : cfa - 8;
 }
 
 /*
@@ -169,7 +185,8 @@ SHARED_INLINE uint64_t saved_at(uint64_t slot, uint64_t cfa, uint64_t before)
  */
 VERIFIED_ONCE int step_plain_frames(struct unwinder *unwinder, uint32_t limit)
 {
-	if (!unwinder || ARCH_HAS_LINK_REGISTER)
+	/* With a link register, a frame pointer does not tell the stack pointer. */
+	if (!unwinder || (ARCH_HAS_LINK_REGISTER && walk_came_by_frame_pointer(&unwinder->walk, 0)))
 		return 0;
 
 	struct walk *walk = &unwinder->walk;
@@ -194,17 +211,19 @@ VERIFIED_ONCE int step_plain_frames(struct unwinder *unwinder, uint32_t limit)
 		     !read_in_window(unwinder, fp_at, &cfa)))
 			break;
 		cfa += UNWIND_ROW_OFFSET(row);
-		if (cfa == sp || !read_in_window(unwinder, cfa - 8, &return_address))
+		if (cfa == sp ||
+		    !read_in_window(unwinder, return_address_at(row, cfa), &return_address))
 			break;
 
 		uint64_t depth = walk->depth++ % STACK_MAX_FRAMES;
 
 		walk->frames[depth] = frame;
 		walk->stack_pointers[depth] = sp;
-		fp_at = saved_at(UNWIND_ROW_FP_SLOT(row), cfa, fp_at);
-		second_at = saved_at(UNWIND_ROW_SECOND_SLOT(row), cfa, second_at);
+		fp_at = saved_at(UNWIND_ROW_FP_SLOT(row), row, cfa, fp_at);
+		if (!ARCH_HAS_LINK_REGISTER)
+			second_at = saved_at(UNWIND_ROW_SECOND_SLOT(row), row, cfa, second_at);
 		sp = cfa;
-		pc = return_address - 1;
+		pc = step_strip(walk, return_address) - 1;
 	}
 	opaque(count);
 	if (!count)
@@ -242,7 +261,8 @@ SHARED_INLINE enum stack_end step_any_frame(struct unwinder *unwinder)
 		return end;
 	if (UNWIND_ROW_KIND(row) == UNWIND_ROOT)
 		return STACK_WHOLE;
-	if (UNWIND_ROW_KIND(row) == UNWIND_OFFSET && unwinder->walk.word_bytes == 8)
+	if (UNWIND_ROW_KIND(row) == UNWIND_OFFSET && unwinder->walk.word_bytes == 8 &&
+	    !(ARCH_HAS_LINK_REGISTER && walk_came_by_frame_pointer(&unwinder->walk, 1)))
 		return step_by_rule(unwinder, 8, UNWIND_OFFSET, row);
 	return apply_any_row(unwinder, row);
 }

@@ -13,10 +13,15 @@
 
 #include "stepper/walk.h"
 
+/* A bit for each further register that callees are taken to leave alone. */
+#ifndef ARCH_UNTOUCHED_REGISTERS
+#define ARCH_UNTOUCHED_REGISTERS 0
+#endif
+
 #define REGISTER_BIT(number) (1U << (number))
 /* A call overwrites the link register, so only an interrupted frame still has it. */
 #define KEPT_REGISTERS                                                                             \
-	(REGISTER_BIT(ARCH_FRAME_POINTER) |                                                        \
+	(REGISTER_BIT(ARCH_FRAME_POINTER) | ARCH_UNTOUCHED_REGISTERS |                             \
 	 (ARCH_HAS_LINK_REGISTER ? 0 : REGISTER_BIT(ARCH_SECOND_REGISTER)))
 
 /* A 32-bit word is a half of an aligned read. It has no branch, for the verifier. */

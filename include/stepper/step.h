@@ -83,6 +83,13 @@ SHARED_INLINE enum stack_end walk_apply_row(struct walk_port *port, uint64_t row
 	}
 	end = step_by_rule(port, walk->word_bytes, UNWIND_ROW_KIND(row), row);
 	walk->interrupted = UNWIND_ROW_KIND(row) == UNWIND_INJECTED;
+#ifdef ARCH_INJECTED_BYTES
+	/* The interrupted code's link register was put into a little frame of this size. */
+	if (walk->interrupted) {
+		step_saved_at(walk, ARCH_SECOND_REGISTER, walk->registers[ARCH_STACK_POINTER]);
+		walk->registers[ARCH_STACK_POINTER] += ARCH_INJECTED_BYTES;
+	}
+#endif
 	return end;
 }
 

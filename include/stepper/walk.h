@@ -32,6 +32,12 @@ SHARED_INLINE bool walk_used_frame_pointer(const struct walk *walk, uint32_t ind
 	return walk->by_frame_pointer[index % STACK_MAX_FRAMES / 64] >> index % 64 & 1;
 }
 
+/* Whether that is how it came to the current frame. `recorded` is 1 if it has that frame, or 0. */
+SHARED_INLINE bool walk_came_by_frame_pointer(const struct walk *walk, uint32_t recorded)
+{
+	return walk->depth > recorded && walk_used_frame_pointer(walk, walk->depth - recorded - 1);
+}
+
 /*
  * A key's leaf is the first of the `in_key` frames that it has. Where a runtime's frame has taken
  * that one's place in the walk, it becomes the leaf; but a memory access keeps an instruction

@@ -5,6 +5,7 @@
 
 #include "stack.h"
 
+struct frame_reader;
 struct rows;
 struct walk_port;
 
@@ -18,6 +19,24 @@ struct bare_code {
 	uint64_t entry_point;
 	uint8_t word_bytes;
 	bool starts_function;
+	uint64_t
+		body_rule; /* for what cannot be followed, where call frame information gives one */
+};
+
+/* Instructions of a Go function that have the same frame, by Go's own table. */
+struct go_range {
+	uint64_t start, end;
+	int32_t frame_bytes;   /* how far the function has lowered the stack pointer */
+	enum unwind_kind kind; /* UNWIND_OFFSET, UNWIND_CLONED or UNWIND_INJECTED */
+	bool has_frame;	       /* anywhere in the function */
+	bool follows_prologue;
+	/* Where else the function may have put the stack pointer. */
+	enum go_stack {
+		GO_SAME_STACK,
+		GO_OTHER_STACK,
+		GO_SYSTEM_STACK, /* it is runtime.systemstack */
+		GO_C_STACK,	 /* it is runtime.asmcgocall */
+	} stack;
 };
 
 /* Code whose rule is known from its bytes, because its call frame information would mislead. */
@@ -43,9 +62,17 @@ struct arch_unwinding {
 
 	/* For a signal frame that has the old stack pointer this far above the present one. */
 	uint64_t (*signal_rule)(int64_t offset);
-	/* For Go code that has moved the stack pointer by so much. May be NULL. */
-	uint64_t (*go_rule)(int32_t sp_offset);
+	/* May be NULL. */
+	void (*write_go_range)(const struct go_range *range, struct rows *rows);
+	/* Mends a rule from call frame information that is known to be wrong. May be NULL. */
+	uint64_t (*mend_rule)(uint64_t rule);
+	/*
+	 * LLVM may describe only a function's body, and not each step into and out of it. This is
+	 * the code alignment factor of its CIEs, or 0 if it is exact on this architecture.
+	 */
+	uint8_t body_only_code_factor;
 
+	const struct frame_reader *frames; /* may be NULL */
 	/* Whether it has only the bytes that linkers fill gaps with. */
 	bool (*is_padding)(const uint8_t *bytes, size_t size);
 	/* Whether it is a runtime's code that keeps frame pointers, as V8's builtins are. */

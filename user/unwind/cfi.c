@@ -162,6 +162,18 @@ void cfi_write_rows(struct cfi *cfi, const struct cfi_function *function, struct
 		cfi_program_run(cfi, record.body, function, rows);
 }
 
+uint64_t cfi_body_rule(struct cfi *cfi, const struct cfi_function *function)
+{
+	uint8_t factor = cfi->arch->body_only_code_factor;
+	struct cfi_function same;
+	struct record record;
+
+	if (!factor || !read_record(cfi, function->position, &record) ||
+	    !read_fde(cfi, &record, &same) || cfi->common.code_factor != factor)
+		return RULE_NONE;
+	return cfi_program_body_rule(cfi, record.body);
+}
+
 bool cfi_address_from_header(struct cursor header, uint64_t header_address, uint64_t *address)
 {
 	uint8_t version = cursor_u8(&header);

@@ -39,5 +39,10 @@ struct cfi_function {
 /* The next sound FDE from *position on, which starts at 0. False at the end. */
 bool cfi_next_function(struct cfi *cfi, size_t *position, struct cfi_function *function);
 void cfi_write_rows(struct cfi *cfi, const struct cfi_function *function, struct rows *rows);
+/*
+ * If the FDE goes in one step from the function's entry to its body, and never leaves that, the
+ * body's rule. It is then wrong in the prologue and in each epilogue. Otherwise RULE_NONE.
+ */
+uint64_t cfi_body_rule(struct cfi *cfi, const struct cfi_function *function);
 /* Where the .eh_frame lies that this .eh_frame_hdr belongs to. */
 bool cfi_address_from_header(struct cursor header, uint64_t header_address, uint64_t *address);

@@ -78,18 +78,15 @@ static bool is_below_sp(const struct machine *machine, int64_t from_cfa)
 	return is_by_sp(machine) && above_base(machine, from_cfa) < 0;
 }
 
-/* A link register may be saved at the far end of a large frame, where the base is near. */
 static uint8_t slot_by_cfa(const struct machine *machine, int64_t from_cfa)
 {
 	uint8_t word = machine->arch->word_bytes;
 	uint8_t slot = rule_slot_below_cfa(-(uint64_t)from_cfa, word);
-	uint64_t above = above_base(machine, from_cfa);
 
 	if (slot < UNWIND_SLOT_BY_BASE || !has_link_register(machine->arch))
 		return slot;
-	return machine->frame.kind == UNWIND_OFFSET && above % word == 0 &&
-			       above / word < UNWIND_SLOT_BY_FP - UNWIND_SLOT_BY_BASE
-		       ? UNWIND_SLOT_BY_BASE + above / word
+	return machine->frame.kind == UNWIND_OFFSET
+		       ? rule_slot_in_linked_frame(-(uint64_t)from_cfa, machine->frame.offset, word)
 		       : UNWIND_SLOT_LOST;
 }
 
@@ -359,33 +356,66 @@ static uint64_t run_to_advance(struct machine *machine)
 	return UINT32_MAX;
 }
 
-void cfi_program_run(const struct cfi *cfi, struct cursor program,
-		     const struct cfi_function *function, struct rows *rows)
+/* Runs the CIE's program. If that is unsound, the function's own fails. */
+static void start(struct machine *machine, const struct cfi *cfi, struct cursor program,
+		  struct frame remembered[MAX_REMEMBERED])
 {
 	const struct cfi_common *common = &cfi->common;
-	struct frame remembered[MAX_REMEMBERED];
-	struct machine machine = {
+
+	*machine = (struct machine){
 		.arch = cfi->arch,
 		.common = common,
 		.program = common->program,
 		.frame.kind = UNWIND_UNSUPPORTED,
 		.remembered = remembered,
 	};
-	uint64_t done = 0;
-
-	if (run_to_advance(&machine) != UINT32_MAX || machine.program.failed ||
+	if (run_to_advance(machine) != UINT32_MAX || machine->program.failed ||
 	    !common->code_factor || common->code_factor > UINT16_MAX)
 		program.failed = true;
-	machine.initial = machine.frame;
-	machine.program = program;
+	machine->initial = machine->frame;
+	machine->program = program;
+}
+
+void cfi_program_run(const struct cfi *cfi, struct cursor program,
+		     const struct cfi_function *function, struct rows *rows)
+{
+	struct frame remembered[MAX_REMEMBERED];
+	struct machine machine;
+	uint64_t done = 0;
+
+	start(&machine, cfi, program, remembered);
 	while (done < function->size) {
-		uint64_t units = run_to_advance(&machine);
+		uint64_t units = run_to_advance(&machine), rule;
 
 		if (machine.program.failed) {
 			rows_add(rows, function->start + done, RULE_UNSUPPORTED);
 			return;
 		}
-		rows_add(rows, function->start + done, rule_of(&machine));
-		done += units * common->code_factor;
+		rule = rule_of(&machine);
+		rows_add(rows, function->start + done,
+			 cfi->arch->mend_rule ? cfi->arch->mend_rule(rule) : rule);
+		done += units * cfi->common.code_factor;
 	}
+}
+
+uint64_t cfi_program_body_rule(const struct cfi *cfi, struct cursor program)
+{
+	struct frame remembered[MAX_REMEMBERED];
+	struct machine machine;
+	uint64_t entry, rule;
+
+	start(&machine, cfi, program, remembered);
+	rule = entry = rule_of(&machine);
+	/* Only the state of a return address's signature may change before the one step. */
+	for (int row = 0; machine.program.left && !machine.program.failed; row++) {
+		if (rule != entry)
+			return RULE_NONE;
+		run_to_advance(&machine);
+		rule = rule_of(&machine);
+		if (!row && rule != entry)
+			return RULE_NONE;
+	}
+	return !machine.program.failed && rule != entry && UNWIND_ROW_KIND(rule) == UNWIND_OFFSET
+		       ? rule
+		       : RULE_NONE;
 }

@@ -7,7 +7,9 @@
 
 /* Instructions that may be decoded for one file: about 12 MiB of code, in a few seconds. */
 #define DECODE_BUDGET 8000000
-/* Other work is charged to that budget too, by the time that it takes. */
+/* And to complete call frame information, where instructions are far quicker to decode. */
+#define COMPLETION_BUDGET 32000000
+/* Other work is charged to the first budget too, by the time that it takes. */
 #define BYTES_READ_PER_DECODE 256
 #define DECODES_PER_PIECE 16
 /* Code is followed this much at a time, which takes five times as much memory. */
@@ -35,6 +37,7 @@ void gaps_init(struct gaps *gaps, struct binary *binary)
 		.arch = binary_arch(binary)->unwinding,
 		.go = go_code_find(binary),
 		.budget = DECODE_BUDGET,
+		.completion_budget = COMPLETION_BUDGET,
 		.window = g_byte_array_new(),
 	};
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
@@ -135,6 +138,21 @@ void gaps_write_rows(struct gaps *gaps, uint64_t start, uint64_t end, struct row
 	}
 }
 
+/* It has no bytes if they cannot be read. */
+static struct bare_code read_function(struct gaps *gaps, uint64_t start, uint64_t end,
+				      const struct rows *rows)
+{
+	return (struct bare_code){
+		.bytes = read_code(gaps, rows, start, end - start),
+		.size = end - start,
+		.address = start,
+		.gap_start = start,
+		.gap_end = end,
+		.word_bytes = gaps->arch->word_bytes,
+		.starts_function = true,
+	};
+}
+
 bool gaps_correct_function(struct gaps *gaps, uint64_t start, uint64_t end, struct rows *rows)
 {
 	const struct arch_unwinding *arch = gaps->arch;
@@ -144,20 +162,29 @@ bool gaps_correct_function(struct gaps *gaps, uint64_t start, uint64_t end, stru
 	    rows->rule != UNWIND_RULE(UNWIND_OFFSET, arch->stack_pointer, arch->word_bytes, 0, 0))
 		return false;
 
-	struct bare_code code = {
-		.bytes = read_code(gaps, rows, start, end - start),
-		.size = end - start,
-		.address = start,
-		.gap_start = start,
-		.gap_end = end,
-		.word_bytes = arch->word_bytes,
-		.starts_function = true,
-	};
+	struct bare_code code = read_function(gaps, start, end, rows);
 
 	gaps->budget -= code.size;
 	if (!code.bytes || !arch->moves_stack_pointer(&code))
 		return false;
 	gaps->budget -= DECODES_PER_PIECE;
 	arch->follow_code(&code, &gaps->budget, rows);
+	return true;
+}
+
+bool gaps_complete_function(struct gaps *gaps, uint64_t start, uint64_t end, uint64_t body_rule,
+			    struct rows *rows)
+{
+	if (body_rule == RULE_NONE || end - start > PIECE_BYTES || end > rows->end ||
+	    gaps->completion_budget < (int64_t)(end - start))
+		return false;
+
+	struct bare_code code = read_function(gaps, start, end, rows);
+
+	if (!code.bytes)
+		return false;
+	code.body_rule = body_rule;
+	gaps->completion_budget -= DECODES_PER_PIECE;
+	gaps->arch->follow_code(&code, &gaps->completion_budget, rows);
 	return true;
 }

@@ -16,7 +16,7 @@ struct gaps {
 	/* An executable segment may hold data too; these are its sections with code, by address. */
 	struct address_range code[GAPS_MAX_CODE_RANGES];
 	size_t code_count;
-	int64_t budget;
+	int64_t budget, completion_budget;
 	/* The bytes that were read last. */
 	GByteArray *window;
 	uint64_t window_offset;
@@ -31,3 +31,9 @@ void gaps_write_rows(struct gaps *gaps, uint64_t start, uint64_t end, struct row
  * and its code does, that is followed instead, and the result is true.
  */
 bool gaps_correct_function(struct gaps *gaps, uint64_t start, uint64_t end, struct rows *rows);
+/*
+ * For a function whose call frame information has only the rule for its body. Follows its code
+ * instead. False if it has written nothing, as for RULE_NONE.
+ */
+bool gaps_complete_function(struct gaps *gaps, uint64_t start, uint64_t end, uint64_t body_rule,
+			    struct rows *rows);

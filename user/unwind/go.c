@@ -1,6 +1,7 @@
 #include "unwind/go.h"
 
 #include "arch/arch.h"
+#include "arch/frame_state.h"
 
 /* Functions may share their lists of stack heights, so the file's size does not bound the work. */
 #define RANGE_BUDGET 32000000
@@ -10,12 +11,7 @@
 static const struct special {
 	const char *name;
 	uint64_t rule;
-	bool only_if_frameless;
 } specials[] = {
-	/* These switch to the thread's own stack, and the frame pointer still leads back to the
-	   goroutine's. */
-	{ "runtime.systemstack", UNWIND_RULE(UNWIND_OLD_GO_SWITCH, 0, 0, 0, 0), true },
-	{ "runtime.asmcgocall", RULE_FRAME_POINTER, true },
 	/* These park the goroutine, which may then run elsewhere: a new stack starts. */
 	{ "runtime.mcall", RULE_ROOT },
 	{ "runtime.morestack", RULE_ROOT },
@@ -30,15 +26,14 @@ static const char *const injected[] = { "runtime.asyncPreempt", "runtime.sigpani
 struct writer {
 	struct go_code *code;
 	struct rows *rows;
-	bool switches_stacks;
-	bool has_frame;
-	bool is_injected;
+	struct go_range range;
+	bool had_frame; /* in a range that was written */
 };
 
 struct go_code go_code_find(struct binary *binary)
 {
 	const struct go_table *table =
-		binary_arch(binary)->unwinding->go_rule ? binary_go_table(binary) : NULL;
+		binary_arch(binary)->unwinding->write_go_range ? binary_go_table(binary) : NULL;
 	size_t count = table ? go_function_count(table) : 0;
 	struct go_function first, last;
 
@@ -52,13 +47,14 @@ struct go_code go_code_find(struct binary *binary)
 static void write_range(uint64_t start, uint64_t end, int32_t sp_offset, void *context)
 {
 	struct writer *writer = context;
-	uint64_t rule = binary_arch(writer->code->binary)->unwinding->go_rule(sp_offset);
+	struct go_range *range = &writer->range;
 
-	if (sp_offset > 0 && writer->switches_stacks)
-		rule = RULE_FRAME_POINTER;
-	else if (writer->is_injected && rule != RULE_NONE)
-		rule = rule_of_kind(rule, UNWIND_INJECTED);
-	rows_add(writer->rows, start, rule);
+	range->start = start;
+	range->end = end;
+	range->frame_bytes = sp_offset;
+	range->follows_prologue = sp_offset > 0 && !writer->had_frame;
+	writer->had_frame |= sp_offset > 0;
+	binary_arch(writer->code->binary)->unwinding->write_go_range(range, writer->rows);
 	rows_add(writer->rows, end, RULE_NONE);
 }
 
@@ -67,48 +63,59 @@ static void note_frame(uint64_t start, uint64_t end, int32_t sp_offset, void *co
 	struct writer *writer = context;
 
 	writer->code->budget--;
-	writer->has_frame |= sp_offset > 0;
+	writer->range.has_frame |= sp_offset > 0;
 }
 
 /* Parent and child share the code from the system call to the return. The rest is the child's. */
-static void write_clone(struct go_code *code, const struct go_function *function, struct rows *rows)
+static void write_clone(struct writer *writer, const struct go_function *function)
 {
-	const struct arch *arch = binary_arch(code->binary);
-	size_t size = MIN(function->end - function->start, MAX_CLONE_BYTES);
-	uint64_t rule = arch->unwinding->go_rule(0), offset;
+	struct binary *binary = writer->code->binary;
+	const struct arch_unwinding *arch = binary_arch(binary)->unwinding;
+	size_t size = MIN(function->end - function->start, MAX_CLONE_BYTES), at = 0;
+	struct outline next = { INSTRUCTION_PLAIN };
 	uint8_t bytes[MAX_CLONE_BYTES];
-	struct instruction next;
+	uint64_t offset;
 
-	if (!arch->decoder || !binary_offset_of(code->binary, function->start, &offset) ||
-	    !binary_read(code->binary, offset, bytes, size))
+	if (!arch->frames || !binary_offset_of(binary, function->start, &offset) ||
+	    !binary_read(binary, offset, bytes, size))
 		return;
-	for (size_t at = 0; rule != RULE_ROOT; at += next.length) {
-		if (!arch->decoder->decode(bytes + at, size - at, function->start + at, &next)) {
-			rows_add(rows, function->start + at, RULE_NONE);
+	writer->range.stack = GO_SAME_STACK;
+	for (; next.kind != INSTRUCTION_RETURN; at += next.size) {
+		if (!arch->frames->step(bytes + at, size - at, arch->word_bytes, &next, NULL))
 			return;
-		}
-		rows_add(rows, next.address, rule);
-		if (next.flow == FLOW_CALL)
-			rule = rule_of_kind(rule, UNWIND_CLONED);
-		else if (next.flow == FLOW_END)
-			rule = RULE_ROOT;
+		write_range(function->start + at, function->start + at + next.size, 0, writer);
+		if (next.is_system_call)
+			writer->range.kind = UNWIND_CLONED;
 	}
-	rows_add(rows, next.address + next.length, rule);
-	rows_add(rows, function->end, RULE_NONE);
+	rows_add(writer->rows, function->start + at, RULE_ROOT);
+	rows_add(writer->rows, function->end, RULE_NONE);
+}
+
+static enum go_stack stack_of(const struct go_function *function)
+{
+	if (!(function->flags & GO_WRITES_SP))
+		return GO_SAME_STACK;
+	if (!strcmp(function->name, "runtime.systemstack"))
+		return GO_SYSTEM_STACK;
+	return !strcmp(function->name, "runtime.asmcgocall") ? GO_C_STACK : GO_OTHER_STACK;
 }
 
 static void write_function(struct go_code *code, const struct go_function *function,
 			   struct rows *rows)
 {
-	struct writer writer = { code, rows, function->flags & GO_WRITES_SP,
-				 .is_injected = g_strv_contains(injected, function->name) };
+	struct writer writer = {
+		code,
+		rows,
+		.range.kind =
+			g_strv_contains(injected, function->name) ? UNWIND_INJECTED : UNWIND_OFFSET,
+		.range.stack = stack_of(function),
+	};
 
 	go_function_each_sp_offset(code->table, function, note_frame, &writer);
 	for (size_t i = 0; function->flags && i < G_N_ELEMENTS(specials); i++) {
 		const struct special *special = &specials[i];
 
-		if (strcmp(function->name, special->name) != 0 ||
-		    (special->only_if_frameless && writer.has_frame))
+		if (strcmp(function->name, special->name) != 0)
 			continue;
 		/* A return address is looked up one byte earlier. */
 		rows_add(rows, function->start - (special->rule == RULE_SIGNAL), special->rule);
@@ -121,10 +128,10 @@ static void write_function(struct go_code *code, const struct go_function *funct
 	}
 	rows_add(rows, function->start, RULE_NONE);
 	/* Without a frame, nothing records the old stack. Only clone keeps it, in the parent. */
-	if (!writer.switches_stacks || writer.has_frame)
+	if (!writer.range.has_frame && !strcmp(function->name, "runtime.clone"))
+		write_clone(&writer, function);
+	else if (writer.range.stack != GO_OTHER_STACK || writer.range.has_frame)
 		go_function_each_sp_offset(code->table, function, write_range, &writer);
-	else if (!strcmp(function->name, "runtime.clone"))
-		write_clone(code, function, rows);
 }
 
 void go_code_write_rows(struct go_code *code, uint64_t end, struct rows *rows)

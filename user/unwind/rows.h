@@ -27,6 +27,21 @@ static inline uint8_t rule_slot_below_cfa(int64_t bytes, uint8_t word_bytes)
 		       : UNWIND_SLOT_LOST;
 }
 
+/* With a link register, a register may be saved at the far end of a large frame, near the base. */
+static inline uint8_t rule_slot_in_linked_frame(int64_t below_cfa, int64_t cfa_from_base,
+						uint8_t word_bytes)
+{
+	uint8_t slot = rule_slot_below_cfa(below_cfa, word_bytes);
+	uint64_t above = (uint64_t)cfa_from_base - below_cfa;
+
+	if (slot < UNWIND_SLOT_BY_BASE)
+		return slot;
+	return above % word_bytes == 0 &&
+			       above / word_bytes < UNWIND_SLOT_BY_FP - UNWIND_SLOT_BY_BASE
+		       ? UNWIND_SLOT_BY_BASE + above / word_bytes
+		       : UNWIND_SLOT_LOST;
+}
+
 struct rows {
 	struct unwind_table table;
 	size_t capacity, word_limit;

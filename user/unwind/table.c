@@ -55,6 +55,9 @@ static void write_function(uint64_t address, struct cfi *cfi, struct cfi_functio
 	if (is_planted)
 		rows_add(rows, function.start - 1,
 			 RULE_PLANTED(cfi->arch->stack_pointer, cfi->arch->word_bytes));
+	if (!is_marked &&
+	    gaps_complete_function(gaps, function.start, end, cfi_body_rule(cfi, &function), rows))
+		return;
 	if (is_marked)
 		unmarked.size = MAX(mark->start, function.start) - function.start;
 	cfi_write_rows(cfi, &unmarked, rows);

@@ -32,6 +32,9 @@ enum unwind_register {
 #define ARCH_RESULT_REGISTER UNWIND_X0
 #define ARCH_SECOND_REGISTER UNWIND_X30
 #define ARCH_HAS_LINK_REGISTER true
+/* glibc's rawmemchr calls strlen with its return address in x15. What x28 leads to is checked. */
+#define ARCH_UNTOUCHED_REGISTERS (1U << UNWIND_X15 | 1U << UNWIND_X28)
+#define ARCH_INJECTED_BYTES 16
 /* Linux maps nothing above 48 bits, unless a program asks for such an address. */
 #define ARCH_SIGNATURE_BITS 0xffff000000000000UL
 

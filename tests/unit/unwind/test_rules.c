@@ -105,7 +105,7 @@ static uint64_t rule_of_code(const uint8_t *bytes, size_t size, uint32_t at)
 	struct rows rows;
 
 	begin(&rows, size);
-	flow_write_rows(&code, &budget, &rows);
+	x86_follow_code(&code, &budget, &rows);
 	table = rows_finish(&rows);
 	return table_rule_at(table, at);
 }
@@ -176,7 +176,7 @@ static void the_budget_ends_work_that_would_be_quadratic(void **state)
 		bytes[i] = 0xeb;	 /* jmp to the next */
 	bytes[sizeof(bytes) - 2] = 0x5b; /* pop */
 	begin(&rows, sizeof(bytes));
-	flow_write_rows(&code, &budget, &rows);
+	x86_follow_code(&code, &budget, &rows);
 	assert_in_range(-budget, 0, 10);
 	unwind_table_destroy(rows_finish(&rows));
 }

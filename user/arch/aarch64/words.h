@@ -13,7 +13,8 @@
 #define A64_RET 0xd65f03c0U
 #define A64_BR_X17 0xd61f0220U
 #define A64_PUSH_X16_X30 0xa9bf7bf0U /* how the common part of a PLT starts */
-#define A64_MOV_X8(value) (0xd2800008U | (value) << 5)
+#define A64_MOV_VALUE(value) ((uint32_t)(value) << 5)
+#define A64_MOV(number, value) (0xd2800000U | A64_MOV_VALUE(value) | (number))
 
 static inline uint32_t a64_word(const uint8_t *bytes, size_t index)
 {

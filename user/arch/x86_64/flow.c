@@ -1,326 +1,12 @@
-/*
- * A trial assumes a frame state at one address, and carries it along every branch. It is refuted if
- * two paths meet with different rules, or if a return leaves something on the stack. Trials start
- * at the targets of calls, and those stand unless refuted. Code that is left over gets a guess: a
- * function's start, or else a case of the last switch. A guess stands only with proof, such as a
- * return at the right height.
- *
- * A call may never return, so what follows it may be anything. A trial is therefore a tree of
- * stretches, each starting after a call in its parent, and one can be dropped without its parent.
- */
 #include "arch/x86_64/flow.h"
 
 #include "arch/x86_64/decoder.h"
 #include "arch/x86_64/frame_state.h"
 #include "arch/x86_64/patterns.h"
+#include "unwind/flow.h"
 
 /* How soon after its system call clone tells the child from the parent. */
 #define MAX_CLONE_INSTRUCTIONS 8
-/* The work for one whole function, for each of its instructions. */
-#define DECODES_PER_INSTRUCTION 32
-
-/* A cell for each byte. An instruction's first has the number of its rule, or 0. */
-#define CELL_RULE 0x1fffU
-#define CELL_INSIDE 0x2000U /* a later byte of an instruction that has a rule */
-#define CELL_CALLED 0x4000U
-#define CELL_SWITCH 0x8000U
-#define CELL_TAKEN (CELL_RULE | CELL_INSIDE)
-/* While on trial, the upper half is one more than the index of the stretch. */
-#define CELL_TRIAL_SHIFT 16
-#define CELL_SETTLED 0xffffU
-/* In its place, on a trampoline's first byte. */
-#define CELL_PLANTED 0xffff0000U
-
-struct point {
-	uint32_t at;
-	struct frame_state state;
-};
-
-struct stretch {
-	struct point start;
-	uint32_t parent;
-	uint32_t first_joined; /* the earliest stretch that it or a descendant runs into */
-	uint32_t first_claim, claim_end;
-	bool is_proven;
-	bool is_doubtful; /* it looks like the start of another function */
-	bool is_loose;	  /* its proof says nothing of its parent */
-	bool is_kept;
-};
-
-struct claim {
-	uint32_t at;
-	uint8_t size;
-};
-
-struct flow {
-	const struct bare_code *code;
-	int64_t *budget;
-	uint32_t *cells;
-	GHashTable *rule_numbers;
-	GArray *rules;
-	GHashTable *never_returning; /* offsets of callees, which may lie outside the code */
-
-	/* Of the running trial. */
-	GArray *stretches, *claims, *branches;
-	uint32_t current; /* the stretch being followed */
-	bool calls_aligned, breaks_abi;
-};
-
-enum outcome {
-	GO_ON,
-	PATH_ENDS,
-	REFUTED
-};
-
-static struct stretch *stretch_at(const struct flow *flow, size_t index)
-{
-	return &g_array_index(flow->stretches, struct stretch, index);
-}
-
-static uint64_t rule_at(const struct flow *flow, uint32_t at)
-{
-	return g_array_index(flow->rules, uint64_t, flow->cells[at] & CELL_RULE);
-}
-
-static bool is_entry(const struct frame_state *state)
-{
-	return state->height == state->word_bytes && !state->is_root;
-}
-
-static bool has_work(const struct flow *flow, uint32_t at)
-{
-	return *flow->budget > 0 && at < flow->code->size;
-}
-
-static bool decode(struct flow *flow, uint32_t at, struct outline *instruction,
-		   struct frame_state *state)
-{
-	return --*flow->budget >= 0 &&
-	       frame_state_step(flow->code->bytes + at, flow->code->size - at,
-				flow->code->word_bytes, instruction, state);
-}
-
-/* 0 if there are too many rules. */
-static size_t number_of(struct flow *flow, uint64_t rule)
-{
-	void *key = GSIZE_TO_POINTER(rule);
-	size_t number = GPOINTER_TO_SIZE(g_hash_table_lookup(flow->rule_numbers, key));
-
-	if (number || flow->rules->len > CELL_RULE)
-		return number;
-	number = flow->rules->len;
-	g_array_append_val(flow->rules, rule);
-	g_hash_table_insert(flow->rule_numbers, key, GSIZE_TO_POINTER(number));
-	return number;
-}
-
-/* Gives the bytes a rule. False if one is taken, or if there are too many rules. */
-static bool claim(struct flow *flow, uint32_t at, uint8_t size, uint64_t rule)
-{
-	for (int i = 0; i < size; i++)
-		if (flow->cells[at + i] & CELL_TAKEN)
-			return false;
-
-	size_t number = number_of(flow, rule);
-
-	if (!number)
-		return false;
-	flow->cells[at] |= number | MIN(flow->current + 1, 0xfffe) << CELL_TRIAL_SHIFT;
-	for (int i = 1; i < size; i++)
-		flow->cells[at + i] |= CELL_INSIDE;
-	g_array_append_vals(flow->claims, &(struct claim){ at, size }, 1);
-	return true;
-}
-
-static void mask_claims(struct flow *flow, size_t first, size_t end, uint32_t mask)
-{
-	for (size_t i = first; i < end; i++) {
-		struct claim claim = g_array_index(flow->claims, struct claim, i);
-
-		for (int byte = 0; byte < claim.size; byte++)
-			flow->cells[claim.at + byte] &= mask;
-	}
-}
-
-/* Leaving for other code is a tail call if the frame is gone. */
-static void leave(struct stretch *stretch, const struct frame_state *state)
-{
-	stretch->is_proven |= is_entry(state);
-	stretch->is_doubtful |= !is_entry(state) && !state->is_root;
-}
-
-static void branch(struct flow *flow, struct stretch *stretch, const struct point *from,
-		   int64_t displacement)
-{
-	const struct bare_code *code = flow->code;
-	uint64_t target = from->at + displacement, address = code->address + target;
-
-	if (target < code->size)
-		g_array_append_vals(flow->branches, &(struct point){ target, from->state }, 1);
-	else if (address < code->gap_start || address >= code->gap_end)
-		leave(stretch, &from->state);
-}
-
-static void call(struct flow *flow, size_t index, const struct point *after,
-		 const struct outline *instruction)
-{
-	struct stretch *stretch = stretch_at(flow, index);
-	struct stretch next = { .start = *after, .parent = index };
-	int32_t height = after->state.height, height_before = stretch->start.state.height;
-
-	/* The ABI aligns the stack to 16 bytes at calls. */
-	if (!after->state.is_root) {
-		flow->calls_aligned |= !index && height_before == flow->code->word_bytes &&
-				       height && height % 16 == 0;
-		stretch->is_doubtful |= height && height_before && (height - height_before) % 16;
-	}
-	next.is_doubtful =
-		instruction->has_target &&
-		g_hash_table_contains(flow->never_returning,
-				      GSIZE_TO_POINTER(after->at + instruction->displacement));
-	next.is_loose = next.is_doubtful || (height % 16 && !after->state.is_root);
-	if (frame_state_rule(&after->state) != RULE_NONE)
-		g_array_append_val(flow->stretches, next);
-}
-
-/* Takes one instruction, and moves the point past it. */
-static enum outcome step(struct flow *flow, size_t index, struct point *point)
-{
-	struct stretch *stretch = stretch_at(flow, index);
-	struct frame_state *state = &point->state;
-	uint64_t rule = frame_state_rule(state);
-	uint32_t *cell = &flow->cells[point->at];
-	struct outline instruction;
-
-	if (*cell & CELL_RULE) {
-		uint32_t owner = *cell >> CELL_TRIAL_SHIFT;
-
-		if (rule != RULE_NONE && owner)
-			stretch->first_joined = MIN(stretch->first_joined, owner - 1);
-		stretch->is_proven |= rule != RULE_NONE && !owner;
-		return rule_at(flow, point->at) == rule ? PATH_ENDS : REFUTED;
-	}
-	if (*cell & CELL_CALLED && !is_entry(state))
-		return state->is_root ? PATH_ENDS : REFUTED;
-	if (!decode(flow, point->at, &instruction, state) ||
-	    !claim(flow, point->at, instruction.size, rule))
-		return REFUTED;
-	point->at += instruction.size;
-	stretch->is_doubtful |= rule == RULE_NONE;
-	flow->breaks_abi |= state->rbp_slot == UNWIND_SLOT_LOST;
-
-	switch (instruction.kind) {
-	case INSTRUCTION_PLAIN:
-	case INSTRUCTION_PADDING:
-		return GO_ON;
-	case INSTRUCTION_BRANCH:
-	case INSTRUCTION_JUMP:
-		branch(flow, stretch, point, instruction.displacement);
-		return instruction.kind == INSTRUCTION_BRANCH ? GO_ON : PATH_ENDS;
-	case INSTRUCTION_JUMP_BY_GOT:
-		leave(stretch, state);
-		break;
-	case INSTRUCTION_JUMP_COMPUTED:
-		*cell |= CELL_SWITCH;
-		break;
-	case INSTRUCTION_CALL:
-		call(flow, index, point, &instruction);
-		break;
-	case INSTRUCTION_RETURN:
-		stretch->is_proven |= is_entry(state);
-		return is_entry(state) || rule == RULE_NONE ? PATH_ENDS : REFUTED;
-	case INSTRUCTION_TRAP:
-		break;
-	}
-	return PATH_ENDS;
-}
-
-/* Whether only padding lies between a call and code that is known to be something else. */
-static bool ends_function(struct flow *flow, struct stretch *stretch)
-{
-	const struct point *after = &stretch->start;
-	struct outline instruction;
-
-	for (uint32_t at = after->at; at < flow->code->size; at += instruction.size) {
-		if (flow->cells[at] & CELL_RULE)
-			return rule_at(flow, at) != frame_state_rule(&after->state) ||
-			       flow->cells[at] & CELL_CALLED;
-		if (flow->cells[at] & CELL_CALLED || !decode(flow, at, &instruction, NULL))
-			return true;
-		if (instruction.kind != INSTRUCTION_PADDING) {
-			stretch->is_doubtful |=
-				(flow->code->address + at) % 16 == 0 && at != after->at;
-			stretch->is_loose |= stretch->is_doubtful;
-			return false;
-		}
-	}
-	return true;
-}
-
-static void follow_stretch(struct flow *flow, size_t index)
-{
-	size_t first_claim = flow->claims->len, stretch_count = flow->stretches->len;
-	struct point point = stretch_at(flow, index)->start;
-	enum outcome outcome = PATH_ENDS;
-	struct stretch *stretch;
-
-	flow->current = stretch_at(flow, index)->first_joined = index;
-	g_array_set_size(flow->branches, 0);
-	if (!index || !ends_function(flow, stretch_at(flow, index)))
-		g_array_append_val(flow->branches, point);
-	while (flow->branches->len && outcome != REFUTED) {
-		point = g_array_index(flow->branches, struct point, flow->branches->len - 1);
-		g_array_set_size(flow->branches, flow->branches->len - 1);
-		for (outcome = GO_ON; outcome == GO_ON && point.at < flow->code->size;)
-			outcome = step(flow, index, &point);
-	}
-	stretch = stretch_at(flow, index);
-	stretch->is_kept = outcome != REFUTED;
-	if (outcome == REFUTED) {
-		mask_claims(flow, first_claim, flow->claims->len, CELL_CALLED);
-		g_array_set_size(flow->claims, first_claim);
-		g_array_set_size(flow->stretches, stretch_count);
-	}
-	stretch->first_claim = first_claim;
-	stretch->claim_end = flow->claims->len;
-}
-
-static bool run_trial(struct flow *flow, uint32_t at, struct frame_state state, bool is_guess)
-{
-	struct stretch *first;
-
-	g_array_set_size(flow->claims, 0);
-	g_array_set_size(flow->stretches, 0);
-	g_array_append_vals(flow->stretches, &(struct stretch){ .start = { at, state } }, 1);
-	flow->calls_aligned = flow->breaks_abi = false;
-	for (size_t i = 0; i < flow->stretches->len; i++)
-		follow_stretch(flow, i);
-
-	/* Proof for a stretch is proof for all that led to it. */
-	for (size_t i = flow->stretches->len - 1; i > 0; i--) {
-		struct stretch *stretch = stretch_at(flow, i);
-		struct stretch *parent = stretch_at(flow, stretch->parent);
-
-		if (stretch->is_kept && (stretch->first_joined < i || !stretch->is_loose)) {
-			parent->is_proven |= stretch->is_proven;
-			parent->first_joined = MIN(parent->first_joined, stretch->first_joined);
-		}
-	}
-	first = stretch_at(flow, 0);
-	first->is_kept &=
-		!is_guess || first->is_proven || (flow->calls_aligned && !flow->breaks_abi);
-	for (size_t i = 0; i < flow->stretches->len; i++) {
-		struct stretch *stretch = stretch_at(flow, i);
-
-		if (i)
-			stretch->is_kept &= stretch_at(flow, stretch->parent)->is_kept &&
-					    (stretch->is_proven || stretch->first_joined < i ||
-					     !stretch->is_doubtful);
-		mask_claims(flow, stretch->first_claim, stretch->claim_end,
-			    stretch->is_kept ? CELL_SETTLED : CELL_CALLED);
-	}
-	return first->is_kept;
-}
 
 /* The next place at or after `at` where the bytes are, or the code's size. */
 static uint32_t find(const struct bare_code *code, uint32_t at, const char *bytes, size_t size)
@@ -328,20 +14,6 @@ static uint32_t find(const struct bare_code *code, uint32_t at, const char *byte
 	const uint8_t *found = memmem(code->bytes + at, code->size - at, bytes, size);
 
 	return found ? found - code->bytes : code->size;
-}
-
-static void claim_planted_code(struct flow *flow)
-{
-	g_autoptr(GArray) marks = g_array_new(false, false, sizeof(struct code_mark));
-
-	x86_find_marks(flow->code, marks);
-	for (guint i = 0; i < marks->len; i++) {
-		const struct code_mark *mark = &g_array_index(marks, struct code_mark, i);
-		uint32_t at = mark->start - flow->code->address;
-
-		if (mark->is_planted && claim(flow, at, mark->end - mark->start, mark->rule))
-			flow->cells[at] = (flow->cells[at] & CELL_SETTLED) | CELL_PLANTED;
-	}
 }
 
 static const char *system_call_bytes(const struct bare_code *code)
@@ -353,210 +25,69 @@ static const char *system_call_bytes(const struct bare_code *code)
  * After clone's system call the child runs the parent's code for a moment, on a stack that has no
  * return address. Unless that is known, the code must be seen to lead on to a root.
  */
-static void mark_clone(struct flow *flow, uint32_t at, bool is_known)
+static void mark_clone(struct flow *flow, const struct bare_code *code, int64_t *budget,
+		       uint32_t at, bool is_known)
 {
 	uint32_t places[MAX_CLONE_INSTRUCTIONS];
 	struct outline instruction = { INSTRUCTION_PLAIN };
 	bool branches = false;
 	size_t count = 0;
 
-	while (count < MAX_CLONE_INSTRUCTIONS && has_work(flow, at) &&
+	while (count < MAX_CLONE_INSTRUCTIONS && at < code->size &&
 	       (instruction.kind == INSTRUCTION_PLAIN || instruction.kind == INSTRUCTION_BRANCH) &&
-	       UNWIND_ROW_KIND(rule_at(flow, at)) == UNWIND_OFFSET &&
-	       decode(flow, at, &instruction, NULL)) {
+	       UNWIND_ROW_KIND(flow_rule_at(flow, at)) == UNWIND_OFFSET && --*budget >= 0 &&
+	       x86_frames(code->word_bytes)
+		       ->step(code->bytes + at, code->size - at, code->word_bytes, &instruction,
+			      NULL)) {
 		places[count++] = at;
 		at += instruction.size;
 		branches |= instruction.kind == INSTRUCTION_BRANCH;
 	}
-	if (!is_known && !(branches && instruction.kind == INSTRUCTION_PLAIN &&
-			   at < flow->code->size && rule_at(flow, at) == RULE_ROOT))
+	if (!is_known && !(branches && instruction.kind == INSTRUCTION_PLAIN && at < code->size &&
+			   flow_rule_at(flow, at) == RULE_ROOT))
 		return;
-	while (count--) {
-		uint64_t rule = rule_of_kind(rule_at(flow, places[count]), UNWIND_CLONED);
-
-		flow->cells[places[count]] =
-			(flow->cells[places[count]] & ~CELL_RULE) | number_of(flow, rule);
-	}
-}
-
-static void mark_clones(struct flow *flow, bool starts_in_clone)
-{
-	const char *bytes = system_call_bytes(flow->code);
-
-	for (uint32_t at = 0; (at = find(flow->code, at, bytes, 2)) < flow->code->size; at++)
-		if (flow->cells[at] & CELL_RULE)
-			mark_clone(flow, at + 2, !at && starts_in_clone);
+	while (count--)
+		flow_set_rule(flow, places[count],
+			      rule_of_kind(flow_rule_at(flow, places[count]), UNWIND_CLONED));
 }
 
 /* A lazy PLT's common part, push x(%rip); jmp *y(%rip), is entered with an index pushed. */
-static void follow_plt_heads(struct flow *flow)
+static void follow_plt_heads(struct flow *flow, const struct bare_code *code)
 {
-	const struct bare_code *code = flow->code;
-
 	for (uint32_t at = 0; (at = find(code, at, "\xff\x35", 2)) + 9 < code->size; at++) {
 		const uint8_t *jump = code->bytes + at + 6;
 
 		if (!memcmp(jump + (*jump == 0xf2), "\xff\x25", 2))
-			run_trial(flow, at,
-				  (struct frame_state){ 2 * code->word_bytes,
-							.word_bytes = code->word_bytes },
-				  false);
+			flow_assume(flow, at,
+				    (struct frame_state){ 2 * code->word_bytes,
+							  .word_bytes = code->word_bytes });
 	}
 }
 
-/* A callee is taken never to return if another function follows a call of it. */
-static void find_calls(struct flow *flow)
+void x86_follow_code(const struct bare_code *code, int64_t *budget, struct rows *rows)
 {
-	struct site {
-		uint64_t target;
-		uint32_t next; /* the first instruction after the call that is not padding */
-	} *site = NULL;
-	g_autoptr(GArray) sites = g_array_new(false, false, sizeof(struct site));
-	struct outline instruction;
-
-	for (uint32_t at = 0; has_work(flow, at); at += instruction.size) {
-		if (!decode(flow, at, &instruction, NULL))
-			instruction = (struct outline){ .kind = INSTRUCTION_TRAP, .size = 1 };
-		if (instruction.kind == INSTRUCTION_PADDING && site && site->next == at)
-			site->next += instruction.size;
-		if (instruction.kind != INSTRUCTION_CALL || !instruction.has_target)
-			continue;
-		g_array_set_size(sites, sites->len + 1);
-		site = &g_array_index(sites, struct site, sites->len - 1);
-		site->next = at + instruction.size;
-		site->target = site->next + instruction.displacement;
-		if (site->target < flow->code->size)
-			flow->cells[site->target] |= CELL_CALLED;
-	}
-	for (size_t i = 0; i < sites->len; i++) {
-		site = &g_array_index(sites, struct site, i);
-		if (site->next < flow->code->size && flow->cells[site->next] & CELL_CALLED)
-			g_hash_table_add(flow->never_returning, GSIZE_TO_POINTER(site->target));
-	}
-}
-
-static bool guess(struct flow *flow, uint32_t at, const struct frame_state *last_switch)
-{
-	if (flow->cells[at] & CELL_CALLED)
-		return false;
-	if (run_trial(flow, at, frame_state_at_entry(flow->code->word_bytes), true))
-		return true;
-	return !is_entry(last_switch) && !last_switch->is_root &&
-	       run_trial(flow, at, *last_switch, true);
-}
-
-/* Tries each block of left-over code that execution cannot fall into. */
-static void guess_the_rest(struct flow *flow)
-{
-	struct frame_state last_switch = frame_state_at_entry(flow->code->word_bytes);
-	struct outline instruction;
-	bool starts_block = true;
-
-	for (uint32_t at = 0; has_work(flow, at); at += instruction.size) {
-		if (flow->cells[at] & CELL_SWITCH)
-			last_switch =
-				frame_state_of_rule(rule_at(flow, at), flow->code->word_bytes);
-		if (flow->cells[at] & CELL_TAKEN || !decode(flow, at, &instruction, NULL))
-			instruction = (struct outline){ .kind = INSTRUCTION_TRAP, .size = 1 };
-
-		enum instruction_kind kind = instruction.kind;
-
-		if (starts_block && kind != INSTRUCTION_PADDING && kind != INSTRUCTION_TRAP &&
-		    guess(flow, at, &last_switch))
-			instruction.size = 0;
-		else
-			starts_block = kind != INSTRUCTION_PLAIN && kind != INSTRUCTION_BRANCH &&
-				       kind != INSTRUCTION_CALL;
-	}
-}
-
-static struct flow flow_begin(const struct bare_code *code, int64_t *budget)
-{
-	return (struct flow){
-		.code = code,
-		.budget = budget,
-		.cells = g_new0(uint32_t, code->size + 1),
-		.rule_numbers = g_hash_table_new(NULL, NULL),
-		.rules = g_array_set_size(g_array_new(false, true, sizeof(uint64_t)), 1),
-		.never_returning = g_hash_table_new(NULL, NULL),
-		.stretches = g_array_new(false, false, sizeof(struct stretch)),
-		.claims = g_array_new(false, false, sizeof(struct claim)),
-		.branches = g_array_new(false, false, sizeof(struct point)),
-	};
-}
-
-static void flow_end(struct flow *flow)
-{
-	g_free(flow->cells);
-	g_hash_table_unref(flow->rule_numbers);
-	g_array_unref(flow->rules);
-	g_hash_table_unref(flow->never_returning);
-	g_array_unref(flow->stretches);
-	g_array_unref(flow->claims);
-	g_array_unref(flow->branches);
-}
-
-static void follow_functions(struct flow *flow)
-{
-	for (uint32_t at = 0; at < flow->code->size; at++)
-		if (flow->cells[at] == CELL_CALLED)
-			run_trial(flow, at, frame_state_at_entry(flow->code->word_bytes), false);
-	guess_the_rest(flow);
-}
-
-void flow_write_rows(const struct bare_code *code, int64_t *budget, struct rows *rows)
-{
-	struct flow flow = flow_begin(code, budget);
+	const struct frame_reader *reader = x86_frames(code->word_bytes);
+	const char *system_call = system_call_bytes(code);
+	g_autoptr(GArray) marks = g_array_new(false, false, sizeof(struct code_mark));
+	g_autoptr(flow) flow = flow_create(reader, code, budget);
 	/* glibc ends clone's call frame information just before the system call. */
 	bool starts_in_clone = code->address == code->gap_start && code->size >= 2 &&
-			       !memcmp(code->bytes, system_call_bytes(code), 2) &&
+			       !memcmp(code->bytes, system_call, 2) &&
 			       UNWIND_ROW_KIND(rows->rule) == UNWIND_OFFSET;
 
-	flow.cells[0] = code->starts_function ? CELL_CALLED : 0;
-	find_calls(&flow);
-	claim_planted_code(&flow);
+	x86_find_marks(code, marks);
+	flow_claim_planted(flow, marks);
 	if (starts_in_clone)
-		run_trial(&flow, 0, frame_state_of_rule(rows->rule, code->word_bytes), false);
-	follow_plt_heads(&flow);
-	/* A library may name any function as its entry point; then a return refutes this. */
-	if (code->entry_point - code->address < code->size)
-		run_trial(&flow, code->entry_point - code->address,
-			  (struct frame_state){ .is_root = true, .word_bytes = code->word_bytes },
-			  false);
-	follow_functions(&flow);
-	mark_clones(&flow, starts_in_clone);
-	for (uint32_t at = 0; at < code->size; at++) {
-		if ((flow.cells[at] & CELL_PLANTED) == CELL_PLANTED)
-			rows_add(rows, code->address + at - 1,
-				 RULE_PLANTED(UNWIND_RSP, code->word_bytes));
-		if (!(flow.cells[at] & CELL_INSIDE))
-			rows_add(rows, code->address + at, rule_at(&flow, at));
-	}
-	flow_end(&flow);
+		flow_assume(flow, 0, reader->state_of_rule(rows->rule, code->word_bytes));
+	follow_plt_heads(flow, code);
+	flow_follow_rest(flow);
+	for (uint32_t at = 0; (at = find(code, at, system_call, 2)) < code->size; at++)
+		if (flow_rule_at(flow, at) != RULE_NONE)
+			mark_clone(flow, code, budget, at + 2, !at && starts_in_clone);
+	flow_write_rows(flow, rows);
 }
 
 struct frame_base *x86_frame_bases(const struct function_code *function)
 {
-	struct bare_code code = { function->bytes,
-				  function->size,
-				  function->address,
-				  function->address,
-				  function->address + function->size,
-				  .word_bytes = 8 };
-	struct frame_base *bases = g_new0(struct frame_base, function->count);
-	int64_t budget = DECODES_PER_INSTRUCTION * (int64_t)function->count;
-	struct flow flow = flow_begin(&code, &budget);
-
-	flow.cells[0] = CELL_CALLED;
-	follow_functions(&flow);
-	for (size_t i = 0; i < function->count; i++) {
-		uint64_t rule =
-			rule_at(&flow, function->instructions[i].address - function->address);
-
-		if (UNWIND_ROW_KIND(rule) == UNWIND_OFFSET)
-			bases[i] = (struct frame_base){ UNWIND_ROW_BASE(rule),
-							UNWIND_ROW_OFFSET(rule) };
-	}
-	flow_end(&flow);
-	return bases;
+	return flow_frame_bases(&x86_64_frames, function);
 }

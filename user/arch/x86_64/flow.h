@@ -1,8 +1,7 @@
-/* Rules for code without call frame information, from following the stack's height through it. */
+/* What following x86's code has to be told: trampolines, clone, and the head of a PLT. */
 #pragma once
 
 #include "arch/unwinding.h"
-#include "unwind/rows.h"
 
 /* struct arch_unwinding's follow_code. */
-void flow_write_rows(const struct bare_code *code, int64_t *budget, struct rows *rows);
+void x86_follow_code(const struct bare_code *code, int64_t *budget, struct rows *rows);

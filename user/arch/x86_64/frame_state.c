@@ -1,28 +1,30 @@
 #include "arch/x86_64/frame_state.h"
 
+#include "arch/x86_64/registers.h"
 #include "arch/x86_64/zydis.h"
+#include "unwind/rows.h"
 
-uint64_t frame_state_rule(const struct frame_state *state)
+static uint64_t rule_of(const struct frame_state *state)
 {
 	if (state->is_root)
 		return RULE_ROOT;
 	if (state->has_pointer)
-		return UNWIND_RULE(UNWIND_OFFSET, UNWIND_RBP, state->word_bytes * state->rbp_slot,
-				   state->rbp_slot, state->rbx_slot);
+		return UNWIND_RULE(UNWIND_OFFSET, UNWIND_RBP, state->word_bytes * state->fp_slot,
+				   state->fp_slot, state->second_slot);
 	if (!state->height)
 		return RULE_NONE;
-	return UNWIND_RULE(UNWIND_OFFSET, UNWIND_RSP, state->height, state->rbp_slot,
-			   state->rbx_slot);
+	return UNWIND_RULE(UNWIND_OFFSET, UNWIND_RSP, state->height, state->fp_slot,
+			   state->second_slot);
 }
 
-struct frame_state frame_state_of_rule(uint64_t rule, uint8_t word_bytes)
+static struct frame_state state_of_rule(uint64_t rule, uint8_t word_bytes)
 {
 	return (struct frame_state){
 		.height = UNWIND_ROW_BASE(rule) == UNWIND_RSP ? UNWIND_ROW_OFFSET(rule) : 0,
 		.has_pointer = UNWIND_ROW_BASE(rule) == UNWIND_RBP,
 		.is_root = rule == RULE_ROOT,
-		.rbp_slot = UNWIND_ROW_FP_SLOT(rule),
-		.rbx_slot = UNWIND_ROW_SECOND_SLOT(rule),
+		.fp_slot = UNWIND_ROW_FP_SLOT(rule),
+		.second_slot = UNWIND_ROW_SECOND_SLOT(rule),
 		.word_bytes = word_bytes,
 	};
 }
@@ -81,7 +83,7 @@ static int64_t height_after(const ZydisDecodedInstruction *decoded,
 			    const ZydisDecodedOperand *operands, const struct frame_state *state)
 {
 	const ZydisDecodedOperand *source = &operands[1];
-	int64_t by_rbp = state->has_pointer ? state->word_bytes * state->rbp_slot : 0;
+	int64_t by_rbp = state->has_pointer ? state->word_bytes * state->fp_slot : 0;
 	int64_t from = state->height, change;
 	bool to_rsp = is_register(decoded, &operands[0], UNWIND_RSP);
 
@@ -154,7 +156,7 @@ static bool apply(const ZydisDecodedInstruction *decoded, const ZydisDecodedOper
 
 	/* The ABI marks the outermost frame by clearing rbp without saving it. */
 	if (writes_rbp && decoded->mnemonic == ZYDIS_MNEMONIC_XOR &&
-	    state->rbp_slot == UNWIND_SLOT_SAME && is_part_of(&operands[1], UNWIND_RBP))
+	    state->fp_slot == UNWIND_SLOT_SAME && is_part_of(&operands[1], UNWIND_RBP))
 		state->is_root = true;
 	if (state->is_root)
 		return true;
@@ -167,20 +169,20 @@ static bool apply(const ZydisDecodedInstruction *decoded, const ZydisDecodedOper
 		state->has_pointer = decoded->mnemonic == ZYDIS_MNEMONIC_MOV &&
 				     is_register(decoded, &operands[1], UNWIND_RSP) &&
 				     state->height &&
-				     state->height == state->word_bytes * state->rbp_slot &&
-				     state->rbp_slot != UNWIND_SLOT_LOST;
-	state->rbp_slot =
-		slot_after(state->rbp_slot, is_push && is_register(decoded, operands, UNWIND_RBP),
+				     state->height == state->word_bytes * state->fp_slot &&
+				     state->fp_slot != UNWIND_SLOT_LOST;
+	state->fp_slot =
+		slot_after(state->fp_slot, is_push && is_register(decoded, operands, UNWIND_RBP),
 			   writes_rbp, state);
-	state->rbx_slot =
-		slot_after(state->rbx_slot, is_push && is_register(decoded, operands, UNWIND_RBX),
-			   writes(decoded, operands, UNWIND_RBX), state);
-	state->has_pointer &= state->rbp_slot != UNWIND_SLOT_SAME;
+	state->second_slot = slot_after(state->second_slot,
+					is_push && is_register(decoded, operands, UNWIND_RBX),
+					writes(decoded, operands, UNWIND_RBX), state);
+	state->has_pointer &= state->fp_slot != UNWIND_SLOT_SAME;
 	return true;
 }
 
-bool frame_state_step(const uint8_t *code, size_t size, uint8_t word_bytes,
-		      struct outline *instruction, struct frame_state *state)
+static bool step(const uint8_t *code, size_t size, uint8_t word_bytes, struct outline *instruction,
+		 struct frame_state *state)
 {
 	struct zydis_instruction decoded;
 	const ZydisDecodedInstruction *info = &decoded.info;
@@ -191,6 +193,7 @@ bool frame_state_step(const uint8_t *code, size_t size, uint8_t word_bytes,
 		.kind = kind_of(info),
 		.size = info->length,
 		.has_target = info->raw.imm[0].is_relative,
+		.is_system_call = info->mnemonic == ZYDIS_MNEMONIC_SYSCALL,
 		.displacement = info->raw.imm[0].value.s,
 	};
 	/* Of the others, a call leaves the frame as it was, and the rest do not touch it. */
@@ -198,3 +201,8 @@ bool frame_state_step(const uint8_t *code, size_t size, uint8_t word_bytes,
 		return true;
 	return zydis_decode_operands(&decoded) && apply(info, decoded.operands, state);
 }
+
+const struct frame_reader x86_64_frames = {
+	{ 8, .word_bytes = 8 }, 1, step, rule_of, state_of_rule
+};
+const struct frame_reader i386_frames = { { 4, .word_bytes = 4 }, 1, step, rule_of, state_of_rule };

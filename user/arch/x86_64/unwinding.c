@@ -4,6 +4,7 @@
 #include "arch/x86_64/flow.h"
 #include "arch/x86_64/frame_state.h"
 #include "arch/x86_64/patterns.h"
+#include "unwind/rows.h"
 #include "unwind/walk_port.h"
 
 /* It needs the port. */
@@ -42,22 +43,35 @@ static uint64_t signal_rule_32(int64_t offset)
 }
 
 /* Each frame starts with the caller's rbp. No other register outlives a call. */
-static uint64_t go_rule(int32_t sp_offset)
+static uint64_t go_rule(const struct go_range *range)
 {
-	if (sp_offset < 0 || sp_offset >= UNWIND_MAX_OFFSET - 8)
+	int32_t bytes = range->frame_bytes;
+
+	/* Go before 1.21 gives these no frame. The frame pointer still leads back to the goroutine.
+	 */
+	if (range->stack == GO_SYSTEM_STACK && !range->has_frame)
+		return UNWIND_RULE(UNWIND_OLD_GO_SWITCH, 0, 0, 0, 0);
+	if (range->stack != GO_SAME_STACK && (bytes > 0 || !range->has_frame))
+		return RULE_FRAME_POINTER;
+	if (bytes < 0 || bytes >= UNWIND_MAX_OFFSET - 8)
 		return RULE_NONE;
-	return UNWIND_RULE(UNWIND_OFFSET, UNWIND_RSP, sp_offset + 8,
-			   sp_offset ? 2 : UNWIND_SLOT_SAME, UNWIND_SLOT_LOST);
+	return UNWIND_RULE(range->kind, UNWIND_RSP, bytes + 8, bytes ? 2 : UNWIND_SLOT_SAME,
+			   UNWIND_SLOT_LOST);
+}
+
+static void write_go_range(const struct go_range *range, struct rows *rows)
+{
+	rows_add(rows, range->start, go_rule(range));
 }
 
 static bool moves_stack_pointer(const struct bare_code *code)
 {
-	struct frame_state state = frame_state_at_entry(code->word_bytes);
+	struct frame_state state = i386_frames.entry;
 	struct outline instruction;
 
 	for (uint32_t at = 0; at < code->size && state.height == code->word_bytes;
 	     at += instruction.size)
-		if (!frame_state_step(code->bytes + at, code->size - at, code->word_bytes,
+		if (!i386_frames.step(code->bytes + at, code->size - at, code->word_bytes,
 				      &instruction, &state))
 			break;
 	return state.height != code->word_bytes;
@@ -72,7 +86,7 @@ static enum stack_end step(struct walk_port *port)
 	.perf_pc_number = PERF_IP, .stack_pointer = ARCH_STACK_POINTER,                            \
 	.frame_pointer = ARCH_FRAME_POINTER, .second_register = ARCH_SECOND_REGISTER,              \
 	.is_padding = x86_is_padding, .keeps_frame_pointers = x86_is_v8_builtins,                  \
-	.follow_code = flow_write_rows, .find_marks = x86_find_marks, .step = step
+	.follow_code = x86_follow_code, .find_marks = x86_find_marks, .step = step
 
 const struct arch_unwinding x86_64_unwinding = {
 	.word_bytes = 8,
@@ -81,7 +95,8 @@ const struct arch_unwinding x86_64_unwinding = {
 			  PERF_R8 + 4, PERF_R8 + 5, PERF_R8 + 6, PERF_R8 + 7 },
 	.return_column = 16,
 	.signal_rule = signal_rule_64,
-	.go_rule = go_rule,
+	.write_go_range = write_go_range,
+	.frames = &x86_64_frames,
 	SHARED_BY_BOTH,
 };
 
@@ -91,6 +106,7 @@ const struct arch_unwinding i386_unwinding = {
 	.perf_numbers = { PERF_LOWER_REGISTERS, NO_UPPER_REGISTERS },
 	.return_column = 8,
 	.signal_rule = signal_rule_32,
+	.frames = &i386_frames,
 	.moves_stack_pointer = moves_stack_pointer,
 	SHARED_BY_BOTH,
 };
