@@ -15,6 +15,7 @@
 #define ARCH_SECOND_REGISTER 2
 #define ARCH_STACK_POINTER 3
 #define ARCH_HAS_LINK_REGISTER true
+#define ARCH_SIGNATURE_BITS 0UL
 
 enum {
 	X29 = 29,
