@@ -3,7 +3,7 @@
 #include "arch/aarch64/frame_state.h"
 #include "arch/aarch64/registers.h"
 #include "arch/aarch64/words.h"
-#include "unwind/flow.h"
+#include "unwind/follower.h"
 
 /* How many of V8's prologues mark its builtins. Node has over a thousand. */
 #define V8_PROLOGUES 200
@@ -163,29 +163,29 @@ static bool may_be_moved_access(const struct bare_code *code, size_t at)
 void arm64_follow_code(const struct bare_code *code, int64_t *budget, struct rows *rows)
 {
 	g_autoptr(GArray) marks = g_array_new(false, false, sizeof(struct code_mark));
-	g_autoptr(flow) flow = flow_create(&arm64_frames, code, budget);
+	g_autoptr(follower) follower = follower_create(&arm64_frames, code, budget);
 	size_t words = code->size / A64_BYTES;
 
 	arm64_find_marks(code, marks);
-	flow_claim_planted(flow, marks);
+	follower_claim_planted(follower, marks);
 	for (size_t at = 0; at < words; at++)
 		if (a64_word(code->bytes, at) == A64_PUSH_X16_X30)
-			flow_assume(flow,
-				    (at - (at && a64_word(code->bytes, at - 1) == A64_BTI_C)) *
-					    A64_BYTES,
-				    arm64_frames.entry);
-	flow_follow_rest(flow);
+			follower_assume(follower,
+					(at - (at && a64_word(code->bytes, at - 1) == A64_BTI_C)) *
+						A64_BYTES,
+					arm64_frames.entry);
+	follower_follow_rest(follower);
 	for (size_t at = 0; at + 1 < words; at++) {
 		if (!may_be_moved_access(code, at))
 			continue;
-		flow_set_rule(flow, at * A64_BYTES, RULE_NONE);
-		flow_set_rule(flow, (at + 1) * A64_BYTES, RULE_NONE);
+		follower_set_rule(follower, at * A64_BYTES, RULE_NONE);
+		follower_set_rule(follower, (at + 1) * A64_BYTES, RULE_NONE);
 	}
 	for (guint i = 0; i < marks->len; i++) {
 		const struct code_mark *mark = &g_array_index(marks, struct code_mark, i);
 
 		for (uint64_t address = mark->start; address != mark->end; address += A64_BYTES)
-			flow_set_rule(flow, address - code->address, mark->rule);
+			follower_set_rule(follower, address - code->address, mark->rule);
 	}
-	flow_write_rows(flow, rows);
+	follower_write_rows(follower, rows);
 }

@@ -3,7 +3,7 @@
 #include "arch/x86_64/decoder.h"
 #include "arch/x86_64/frame_state.h"
 #include "arch/x86_64/patterns.h"
-#include "unwind/flow.h"
+#include "unwind/follower.h"
 
 /* How soon after its system call clone tells the child from the parent. */
 #define MAX_CLONE_INSTRUCTIONS 8
@@ -25,7 +25,7 @@ static const char *system_call_bytes(const struct bare_code *code)
  * After clone's system call the child runs the parent's code for a moment, on a stack that has no
  * return address. Unless that is known, the code must be seen to lead on to a root.
  */
-static void mark_clone(struct flow *flow, const struct bare_code *code, int64_t *budget,
+static void mark_clone(struct follower *follower, const struct bare_code *code, int64_t *budget,
 		       uint32_t at, bool is_known)
 {
 	uint32_t places[MAX_CLONE_INSTRUCTIONS];
@@ -35,7 +35,7 @@ static void mark_clone(struct flow *flow, const struct bare_code *code, int64_t 
 
 	while (count < MAX_CLONE_INSTRUCTIONS && at < code->size &&
 	       (instruction.kind == INSTRUCTION_PLAIN || instruction.kind == INSTRUCTION_BRANCH) &&
-	       UNWIND_ROW_KIND(flow_rule_at(flow, at)) == UNWIND_OFFSET && --*budget >= 0 &&
+	       UNWIND_ROW_KIND(follower_rule_at(follower, at)) == UNWIND_OFFSET && --*budget >= 0 &&
 	       x86_frames(code->word_bytes)
 		       ->step(code->bytes + at, code->size - at, code->word_bytes, &instruction,
 			      NULL)) {
@@ -44,23 +44,24 @@ static void mark_clone(struct flow *flow, const struct bare_code *code, int64_t 
 		branches |= instruction.kind == INSTRUCTION_BRANCH;
 	}
 	if (!is_known && !(branches && instruction.kind == INSTRUCTION_PLAIN && at < code->size &&
-			   flow_rule_at(flow, at) == RULE_ROOT))
+			   follower_rule_at(follower, at) == RULE_ROOT))
 		return;
 	while (count--)
-		flow_set_rule(flow, places[count],
-			      rule_of_kind(flow_rule_at(flow, places[count]), UNWIND_CLONED));
+		follower_set_rule(
+			follower, places[count],
+			rule_of_kind(follower_rule_at(follower, places[count]), UNWIND_CLONED));
 }
 
 /* A lazy PLT's common part, push x(%rip); jmp *y(%rip), is entered with an index pushed. */
-static void follow_plt_heads(struct flow *flow, const struct bare_code *code)
+static void follow_plt_heads(struct follower *follower, const struct bare_code *code)
 {
 	for (uint32_t at = 0; (at = find(code, at, "\xff\x35", 2)) + 9 < code->size; at++) {
 		const uint8_t *jump = code->bytes + at + 6;
 
 		if (!memcmp(jump + (*jump == 0xf2), "\xff\x25", 2))
-			flow_assume(flow, at,
-				    (struct frame_state){ 2 * code->word_bytes,
-							  .word_bytes = code->word_bytes });
+			follower_assume(follower, at,
+					(struct frame_state){ 2 * code->word_bytes,
+							      .word_bytes = code->word_bytes });
 	}
 }
 
@@ -69,25 +70,25 @@ void x86_follow_code(const struct bare_code *code, int64_t *budget, struct rows 
 	const struct frame_reader *reader = x86_frames(code->word_bytes);
 	const char *system_call = system_call_bytes(code);
 	g_autoptr(GArray) marks = g_array_new(false, false, sizeof(struct code_mark));
-	g_autoptr(flow) flow = flow_create(reader, code, budget);
+	g_autoptr(follower) follower = follower_create(reader, code, budget);
 	/* glibc ends clone's call frame information just before the system call. */
 	bool starts_in_clone = code->address == code->gap_start && code->size >= 2 &&
 			       !memcmp(code->bytes, system_call, 2) &&
 			       UNWIND_ROW_KIND(rows->rule) == UNWIND_OFFSET;
 
 	x86_find_marks(code, marks);
-	flow_claim_planted(flow, marks);
+	follower_claim_planted(follower, marks);
 	if (starts_in_clone)
-		flow_assume(flow, 0, reader->state_of_rule(rows->rule, code->word_bytes));
-	follow_plt_heads(flow, code);
-	flow_follow_rest(flow);
+		follower_assume(follower, 0, reader->state_of_rule(rows->rule, code->word_bytes));
+	follow_plt_heads(follower, code);
+	follower_follow_rest(follower);
 	for (uint32_t at = 0; (at = find(code, at, system_call, 2)) < code->size; at++)
-		if (flow_rule_at(flow, at) != RULE_NONE)
-			mark_clone(flow, code, budget, at + 2, !at && starts_in_clone);
-	flow_write_rows(flow, rows);
+		if (follower_rule_at(follower, at) != RULE_NONE)
+			mark_clone(follower, code, budget, at + 2, !at && starts_in_clone);
+	follower_write_rows(follower, rows);
 }
 
 struct frame_base *x86_frame_bases(const struct function_code *function)
 {
-	return flow_frame_bases(&x86_64_frames, function);
+	return follower_frame_bases(&x86_64_frames, function);
 }
