@@ -6,6 +6,10 @@
 #include "core/runtime_frames.h"
 #include "core/stack_copy.h"
 
+#ifdef ARCH_CHAINS_HAVE_LINK_REGISTER
+#include "kernel_chain.h"
+#endif
+
 /* A chain that perf took has these between its kernel and user parts. */
 #define IS_CHAIN_MARKER(entry) ((entry) >= (uint64_t)-4095)
 #define CHAIN_MARKERS 4
@@ -33,6 +37,12 @@ static long convert_entry(uint32_t index, struct unwinder **unwinder)
 
 	if (IS_CHAIN_MARKER(entry))
 		return 0;
+#ifdef ARCH_CHAINS_HAVE_LINK_REGISTER
+	if (!entry)
+		return 0;
+	/* What follows a marker was interrupted, and is no return address. */
+	entry += walk->depth && IS_CHAIN_MARKER(walk->frames[(index - 1) % STACK_MAX_FRAMES]);
+#endif
 	entry -= walk->depth > 0;
 	if (!FRAME_IS_KERNEL(entry))
 		entry = find_frame(&(*unwinder)->code, entry);
@@ -61,6 +71,22 @@ SHARED_INLINE void take_chain(void *program_context, struct unwinder *unwinder, 
 {
 	convert_chain(unwinder, bpf_get_stack(program_context, unwinder->walk.frames,
 					      chain_buffer_bytes(), flags));
+}
+
+SHARED_INLINE void take_kernel_chain(void *program_context, struct unwinder *unwinder,
+				     const struct sample *sample)
+{
+	struct walk *walk = &unwinder->walk;
+	long bytes = bpf_get_stack(program_context, walk->frames, chain_buffer_bytes(), 0);
+
+#ifdef ARCH_CHAINS_HAVE_LINK_REGISTER
+	struct bpf_perf_event_data_kern *kernel = program_context;
+
+	if (sample->context == CONTEXT_SAMPLE)
+		arch_mend_chain(walk, IS_CHAIN_MARKER(walk->frames[0]),
+				(uint64_t)BPF_CORE_READ(kernel, regs));
+#endif
+	convert_chain(unwinder, bytes);
 }
 
 /* Ends the walk at its leaf if the architecture's stepper does not know the process's code. */
@@ -161,7 +187,7 @@ SHARED_INLINE bool take_callers(void *program_context, void *walker, struct unwi
 
 	key->stack_end = STACK_WHOLE;
 	if (sample->in_kernel && config.kernel_stacks) {
-		take_chain(program_context, unwinder, 0);
+		take_kernel_chain(program_context, unwinder, sample);
 		if (!keep_kernel_path(&unwinder->walk, sample))
 			key_drop_stack(key);
 	}

@@ -298,6 +298,9 @@ SHARED_INLINE void locate_object(struct unwinder *unwinder, struct sample *sampl
 	if ((int64_t)address < 0) {
 		object->kind = OBJECT_KERNEL;
 		object->id = address >= ARCH_KERNEL_IMAGE_START ? address : 0;
+#ifdef ARCH_KERNEL_IMAGE_END
+		object->id = address < ARCH_KERNEL_IMAGE_END ? object->id : 0;
+#endif
 	}
 	if (sample->user_mode == USER_NONE)
 		return;

@@ -4,9 +4,10 @@
 #include <glib.h>
 
 /* Each is defined in its own folder. */
-extern const struct arch arch_x86_64, arch_i386, arch_aarch64;
+extern const struct arch arch_x86_64, arch_i386, arch_aarch64, arch_ppc64le;
 
-static const struct arch *const table[] = { &arch_x86_64, &arch_i386, &arch_aarch64 };
+static const struct arch *const table[] = { &arch_x86_64, &arch_i386, &arch_aarch64,
+					    &arch_ppc64le };
 
 const struct arch *arch_of_elf(uint16_t machine, uint8_t word_bytes)
 {

@@ -61,6 +61,7 @@ struct arch {
 	const struct arch *compat; /* of the 32-bit processes that its kernel runs, or NULL */
 	/* How the names of the kernel's functions that begin an interrupt start. NULL ends them. */
 	const char *const *interrupt_entries;
+	bool chains_have_link_register; /* as their second entry, whether or not it is a caller */
 	const struct arch_linking *linking;
 	const struct arch_unwinding *unwinding;
 	const struct arch_decoder *decoder; /* NULL if its instructions are not analysed */

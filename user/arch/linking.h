@@ -26,6 +26,20 @@ struct stub_target {
 	uint64_t value;
 };
 
+struct stub {
+	uint64_t start, size;
+	struct stub_target target;
+};
+
+/* Where a stub is sought among other code. */
+struct stub_search {
+	uint64_t address;
+	uint8_t code[2 * STUB_MAX_BYTES]; /* around the address, which is in its middle */
+	uint64_t got;			  /* the address of that section */
+	const void *file;
+	uint64_t (*dynamic_value)(const void *file, uint64_t tag);
+};
+
 struct arch_linking {
 	enum relocation_kind (*relocation_kind)(uint32_t type);
 	/* The size of each stub in a section, by its first stub and its sh_entsize. */
@@ -35,4 +49,8 @@ struct arch_linking {
 	uint64_t (*thread_locals_distance)(uint64_t address, uint64_t size, uint64_t alignment);
 	/* What comes before a section's first stub. NULL if that has the size of a stub. */
 	size_t (*head_bytes)(const uint8_t first[STUB_MIN_BYTES]);
+	/* In place of the three for stubs above, where those have no section of their own. */
+	bool (*find_stub)(const struct stub_search *search, struct stub *stub);
+	/* NULL, or how much of a function's start some callers skip, by its symbol's st_other. */
+	uint8_t (*local_entry_bytes)(uint8_t other);
 };

@@ -59,6 +59,11 @@ struct arch_unwinding {
 	uint8_t return_column, perf_pc_number;
 	/* Registers of a walk. If the second has the return column, it is a link register. */
 	uint8_t stack_pointer, frame_pointer, second_register;
+	/*
+	 * Not 0 if each frame starts with its CFA, and the return address is saved this far above
+	 * that. The stepper follows this back chain as its frame pointer.
+	 */
+	uint8_t back_chain_return_slot;
 
 	/* For a signal frame that has the old stack pointer this far above the present one. */
 	uint64_t (*signal_rule)(int64_t offset);
@@ -84,6 +89,8 @@ struct arch_unwinding {
 	void (*follow_code)(const struct bare_code *code, int64_t *budget, struct rows *rows);
 	/* NULL unless its C library has assembly that does so without saying it in its CFI. */
 	bool (*moves_stack_pointer)(const struct bare_code *code);
+	/* NULL, or whether the function is to be followed if its CFI describes no epilogue. */
+	bool (*needs_epilogue)(const struct bare_code *code);
 	/* Appends each struct code_mark that lies in the code, in any order. */
 	void (*find_marks)(const struct bare_code *code, GArray *marks);
 

@@ -74,13 +74,23 @@ static uint64_t resolver_of(const struct image *image, const Elf64_Rela *relocat
 	return resolver;
 }
 
+static bool describe(struct plt *plt, struct stub stub, struct plt_entry *entry)
+{
+	Elf64_Rela relocation;
+
+	if (!relocation_of(plt, stub.target, &relocation))
+		return false;
+	*entry = (struct plt_entry){ stub.start, stub.size, ELF64_R_SYM(relocation.r_info),
+				     resolver_of(plt->image, &relocation) };
+	return true;
+}
+
 static bool entry_in(struct plt *plt, const Elf64_Shdr *section, uint64_t address,
 		     struct plt_entry *entry)
 {
 	const struct image *image = plt->image;
 	const struct arch_linking *linking = image->arch->linking;
 	uint8_t code[STUB_MAX_BYTES] = { 0 };
-	Elf64_Rela relocation;
 
 	if (!image_read(image, section->sh_offset, code, STUB_MIN_BYTES))
 		return false;
@@ -94,15 +104,31 @@ static bool entry_in(struct plt *plt, const Elf64_Shdr *section, uint64_t addres
 
 	uint64_t size = linking->stub_bytes(code, section->sh_entsize);
 	uint64_t offset = head + (address - section->sh_addr - head) / size * size;
+	struct stub stub = { section->sh_addr + offset, size };
 
-	*entry = (struct plt_entry){ .start = section->sh_addr + offset, .size = size };
-	if (!image_read(image, section->sh_offset + offset, code, size) ||
-	    !relocation_of(plt, linking->decode_stub(cursor_over(code, size), entry->start),
-			   &relocation))
+	if (!image_read(image, section->sh_offset + offset, code, size))
 		return false;
-	entry->symbol = ELF64_R_SYM(relocation.r_info);
-	entry->resolver = resolver_of(image, &relocation);
-	return true;
+	stub.target = linking->decode_stub(cursor_over(code, size), stub.start);
+	return describe(plt, stub, entry);
+}
+
+static uint64_t dynamic_value(const void *image, uint64_t tag)
+{
+	return image_dynamic_value(image, tag);
+}
+
+static bool entry_among_code(struct plt *plt, uint64_t address, struct plt_entry *entry)
+{
+	const struct image *image = plt->image;
+	const Elf64_Shdr *got = image_section(image, ".got");
+	struct stub_search search = { address - address % sizeof(uint32_t),
+				      .got = got ? got->sh_addr : 0, image, dynamic_value };
+	struct stub stub;
+	uint64_t offset;
+
+	return image_offset_of(image, search.address, &offset) && offset >= STUB_MAX_BYTES &&
+	       image_read(image, offset - STUB_MAX_BYTES, search.code, sizeof(search.code)) &&
+	       image->arch->linking->find_stub(&search, &stub) && describe(plt, stub, entry);
 }
 
 struct plt plt_of(const struct image *image)
@@ -114,6 +140,8 @@ struct plt plt_of(const struct image *image)
 
 bool plt_entry_at(struct plt *plt, uint64_t address, struct plt_entry *entry)
 {
+	if (plt->image->arch->linking->find_stub)
+		return entry_among_code(plt, address, entry);
 	for (size_t i = 0; i < G_N_ELEMENTS(plt->sections); i++) {
 		const Elf64_Shdr *section = plt->sections[i];
 

@@ -3,6 +3,7 @@
 
 #include <dwarf.h>
 
+#include "arch/linking.h"
 #include "base/quantity.h"
 #include "elf/internal.h"
 #include "elf/plt.h"
@@ -38,7 +39,8 @@ struct entry {
 	uint32_t name;
 	uint16_t section;
 	uint8_t info;
-	uint8_t origin;
+	uint8_t origin : 2;
+	uint8_t local_entry_words : 6;
 };
 
 struct symbols {
@@ -138,6 +140,7 @@ static bool is_of_kind(const struct table *table, const Elf64_Sym *symbol, enum 
 static void read_table(struct binary *binary, enum origin origin, enum kind kind, GArray *entries)
 {
 	const struct table *table = &binary->symbols->tables[origin];
+	const struct arch_linking *linking = binary_arch(binary)->linking;
 	size_t count = image_entry_count(table->image, table->symbols);
 	Elf64_Sym batch[1024];
 
@@ -151,6 +154,9 @@ static void read_table(struct binary *binary, enum origin origin, enum kind kind
 			struct entry entry = { symbol->st_value, symbol->st_size, symbol->st_name,
 					       symbol->st_shndx, symbol->st_info, origin };
 
+			if (linking->local_entry_bytes)
+				entry.local_entry_words =
+					linking->local_entry_bytes(symbol->st_other) / 4;
 			if (is_of_kind(table, symbol, kind))
 				g_array_append_val(entries, entry);
 		}
@@ -238,6 +244,7 @@ static struct symbol symbol_of(const struct entry *entry, const char *name)
 		.size = entry->size,
 		.is_resolver = ELF64_ST_TYPE(entry->info) == STT_GNU_IFUNC,
 		.is_local = ELF64_ST_BIND(entry->info) == STB_LOCAL,
+		.local_entry_bytes = entry->local_entry_words * 4,
 	};
 }
 

@@ -14,6 +14,8 @@ struct symbol {
 	bool is_stub;	  /* a PLT entry that jumps to `name` */
 	bool is_resolver; /* it only picks an implementation of `name`: an IFUNC */
 	bool is_local;
+	uint8_t local_entry_bytes; /* from its start to the first instruction that every call runs
+				    */
 };
 
 /* Of several names for the address, each gives the public one. */

@@ -13,6 +13,7 @@
 #include "live/wait_frames.h"
 #include "mem/naming.h"
 #include "profile/python/interpreter.h"
+#include "symbol/link_frames.h"
 #include "symbol/skid.h"
 #include "symbol/symbolizer.h"
 #include "sys/bpf_loader.h"
@@ -241,6 +242,7 @@ static void name(struct recorder *recorder, struct profile *profile)
 		profile_rekey(profile, set_node, (uint16_t[CPUS_MAX + 1]){});
 	pods_name(recorder->pods, profile);
 	symbolizer_name(recorder->symbolizer, profile);
+	link_frames_resolve(profile, arch_native());
 	skid_resolve(profile);
 	wait_frames_tidy(profile);
 	tracepoint_frames_tidy(profile, recorder->plans[profile->kind]->events);

@@ -24,7 +24,7 @@ static bool function_start(const struct location *location, uint64_t *start)
 	return true;
 }
 
-static bool in_same_function(const struct location *precise, const struct location *later)
+bool locations_share_function(const struct location *precise, const struct location *later)
 {
 	uint64_t precise_start, later_start;
 
@@ -62,7 +62,7 @@ static const struct stack *join(struct profile *profile, const struct stack *sta
 	const struct stack *interrupt = stack->caller, *frame = interrupt;
 
 	for (int calls = 0; frame && calls <= MAX_SKID_CALLS; calls++, frame = frame->caller) {
-		if (in_same_function(leaf, frame->location))
+		if (locations_share_function(leaf, frame->location))
 			return profile_stack(profile, frame->caller, leaf);
 		if (interpreter_loop_runs(leaf, frame->location))
 			return profile_stack(profile, frame, leaf);

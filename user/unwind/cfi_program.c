@@ -135,6 +135,24 @@ static uint64_t signal_rule_of(const struct machine *machine)
 	return RULE_UNSUPPORTED;
 }
 
+/* For a function that has made its frame, whatever its size and base. Else RULE_NONE. */
+static uint64_t back_chain_rule_of(const struct machine *machine)
+{
+	const struct arch_unwinding *arch = machine->arch;
+	const struct frame *frame = &machine->frame;
+	const struct column *caller = &frame->second;
+	bool has_other_base = frame->kind == UNWIND_OFFSET && frame->base >= UNWIND_REGISTERS;
+
+	if (!arch->back_chain_return_slot ||
+	    !(has_other_base || (is_by_sp(machine) && frame->offset)))
+		return RULE_NONE;
+	if (caller->place == PLACE_SAME && has_other_base)
+		return UNWIND_RULE(UNWIND_DEREF, arch->stack_pointer, 0, 0, UNWIND_SLOT_SAME);
+	return caller->place == PLACE_PUSHED && caller->value == arch->back_chain_return_slot
+		       ? RULE_FRAME_POINTER
+		       : RULE_NONE;
+}
+
 static uint64_t rule_of(const struct machine *machine)
 {
 	const struct arch_unwinding *arch = machine->arch;
@@ -149,6 +167,8 @@ static uint64_t rule_of(const struct machine *machine)
 		return RULE_ROOT;
 	if (machine->common->is_signal_frame && signal_rule_of(machine) != RULE_UNSUPPORTED)
 		return signal_rule_of(machine);
+	if (back_chain_rule_of(machine) != RULE_NONE)
+		return back_chain_rule_of(machine);
 	if (kind == UNWIND_UNSUPPORTED || base >= UNWIND_REGISTERS ||
 	    frame->offset > UNWIND_MAX_OFFSET || frame->offset < -UNWIND_MAX_OFFSET ||
 	    frame->sp.place != PLACE_SAME)

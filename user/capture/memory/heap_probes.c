@@ -151,9 +151,9 @@ static uint64_t cheapest_place(struct binary *binary, uint64_t offset)
 	uint8_t bytes[INSTRUCTION_MAX_BYTES];
 	uint64_t place = offset;
 
-	for (int i = 0;
-	     arch->host && i < MAX_SKIPPED && binary_read(binary, place, bytes, sizeof(bytes)) &&
-	     arch->decoder->decode(bytes, sizeof(bytes), place, &instruction);
+	for (int i = 0; arch->host && arch->decoder && i < MAX_SKIPPED &&
+			binary_read(binary, place, bytes, sizeof(bytes)) &&
+			arch->decoder->decode(bytes, sizeof(bytes), place, &instruction);
 	     i++, place += instruction.length) {
 		if (arch->host->is_emulated_at_probe(&instruction))
 			return place;
@@ -170,7 +170,8 @@ static bool visit_function(const struct symbol *symbol, void *context)
 
 	for (size_t i = 0; i < FUNCTIONS && !symbol->is_stub && !symbol->is_resolver; i++)
 		if (g_str_equal(symbol->name, functions[i].name) &&
-		    binary_offset_of(search->binary, symbol->start, &offset))
+		    binary_offset_of(search->binary, symbol->start + symbol->local_entry_bytes,
+				     &offset))
 			search->found.offsets[i] = cheapest_place(search->binary, offset);
 	return true;
 }

@@ -12,6 +12,7 @@
 #include "input/perfdata/traces.h"
 #include "mem/naming.h"
 #include "profile/names.h"
+#include "symbol/link_frames.h"
 #include "symbol/skid.h"
 #include "symbol/symbolizer.h"
 
@@ -285,6 +286,7 @@ static void name_all(struct import *import)
 		binaries_kallsyms(import->places.binaries), SYMBOL_BYTES });
 
 	symbolizer_name(symbolizer, profile);
+	link_frames_resolve(profile, import->recording.arch);
 	skid_resolve(profile);
 	if (profile->kind == PROFILE_MEMORY || import->places.detail->listings)
 		data_name(profile, import->places.detail, symbolizer);

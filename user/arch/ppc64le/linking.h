@@ -1,0 +1,5 @@
+#pragma once
+
+#include "arch/linking.h"
+
+extern const struct arch_linking power_linking;
