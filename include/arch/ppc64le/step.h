@@ -7,8 +7,6 @@
 
 /* Of the saved pt_regs, in the kernel's signal frame. */
 #define SIGNAL_REGISTERS 232
-/* The frame of glibc's _start, which ends just below argc. */
-#define START_FRAME_BYTES 128
 
 /* The row's offset is that of the signal frame, from the stack pointer. */
 SHARED_INLINE enum stack_end arch_step_signal(struct walk_port *port, uint64_t row)
@@ -29,15 +27,6 @@ SHARED_INLINE enum stack_end arch_step_signal(struct walk_port *port, uint64_t r
 	return STACK_GOES_ON;
 }
 
-/* glibc's _start does not call, but jumps with a return address of 0. */
-SHARED_INLINE bool is_frame_of_start(struct walk_port *port, uint64_t frame)
-{
-	uint64_t chain = 0, argc = 0;
-
-	return port_read(port, frame, &chain) && !chain &&
-	       port_read(port, frame + START_FRAME_BYTES, &argc) && argc;
-}
-
 /*
  * Follows the back chain, which the outermost frame ends with 0. Code that no table vouches for may
  * keep anything in that word.
@@ -55,7 +44,8 @@ SHARED_INLINE enum stack_end arch_step_frame_pointer(struct walk_port *port, boo
 		return STACK_BAD_FRAME_POINTER;
 	if (!port_read(port, caller + POWER_RETURN_SLOT, &return_address))
 		return is_in_file ? STACK_UNREADABLE : STACK_BAD_FRAME_POINTER;
-	if (!return_address && is_frame_of_start(port, caller))
+	/* glibc's _start does not call, but jumps with a return address of 0. */
+	if (!return_address && is_in_file && port_read(port, caller, &sp) && !sp)
 		return STACK_WHOLE;
 	walk->known = 0;
 	step_return(walk, caller, return_address);
