@@ -89,8 +89,6 @@ struct arch_unwinding {
 	void (*follow_code)(const struct bare_code *code, int64_t *budget, struct rows *rows);
 	/* NULL unless its C library has assembly that does so without saying it in its CFI. */
 	bool (*moves_stack_pointer)(const struct bare_code *code);
-	/* NULL, or whether the function is to be followed if its CFI describes no epilogue. */
-	bool (*needs_epilogue)(const struct bare_code *code);
 	/* Appends each struct code_mark that lies in the code, in any order. */
 	void (*find_marks)(const struct bare_code *code, GArray *marks);
 

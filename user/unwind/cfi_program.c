@@ -428,14 +428,16 @@ uint64_t cfi_program_body_rule(const struct cfi *cfi, struct cursor program)
 	rule = entry = rule_of(&machine);
 	/* Only the state of a return address's signature may change before the one step. */
 	for (int row = 0; machine.program.left && !machine.program.failed; row++) {
-		if (rule != entry)
-			return RULE_NONE;
+		uint64_t before = rule;
+
 		run_to_advance(&machine);
 		rule = rule_of(&machine);
-		if (!row && rule != entry)
+		if (rule != before && (!row || before != entry))
 			return RULE_NONE;
 	}
-	return !machine.program.failed && rule != entry && UNWIND_ROW_KIND(rule) == UNWIND_OFFSET
+	return !machine.program.failed && rule != entry &&
+			       (UNWIND_ROW_KIND(rule) == UNWIND_OFFSET ||
+				rule == RULE_FRAME_POINTER)
 		       ? rule
 		       : RULE_NONE;
 }

@@ -34,3 +34,4 @@ enum unwind_register {
 #define ARCH_SECOND_REGISTER UNWIND_LR
 #define ARCH_HAS_LINK_REGISTER true
 #define ARCH_SIGNATURE_BITS 0UL
+#define ARCH_INJECTED_BYTES 32

@@ -399,14 +399,14 @@ void power_follow_code(const struct bare_code *code, int64_t *budget, struct row
 	g_autofree uint8_t *states = g_malloc0(code->size / POWER_BYTES);
 	struct flow flow = { code->bytes, code->size / POWER_BYTES, states };
 
-	rows_add(rows, code->address, RULE_NONE);
+	rows_add(rows, code->address, code->body_rule);
 	*budget -= flow.count / WORDS_SWEPT_PER_DECODE;
 	if (code->address % POWER_BYTES || !follows_the_abi(&flow))
 		return;
 	fill_tail_calls(&flow);
 	sweep(&flow, sweep_backwards, budget);
 	for (uint32_t i = 0; i < flow.count; i++)
-		if (is_global_entry(word_at(&flow, i)))
+		if ((!i && code->starts_function) || is_global_entry(word_at(&flow, i)))
 			fill(&flow, i, IN_LINK);
 	sweep(&flow, sweep_forwards, budget);
 	fill_stubs(&flow);
@@ -418,7 +418,7 @@ void power_follow_code(const struct bare_code *code, int64_t *budget, struct row
 	for (uint32_t i = 0; i < flow.count; i++)
 		if (!i || states[i] != states[i - 1])
 			rows_add(rows, code->address + (uint64_t)i * POWER_BYTES,
-				 rule_of(states[i]));
+				 states[i] ? rule_of(states[i]) : code->body_rule);
 }
 
 /* Between functions lie no-ops and traceback tables. Any code has a branch. */
@@ -430,14 +430,4 @@ bool power_is_padding(const uint8_t *bytes, size_t size)
 		if (power_is_branch(word_at(&flow, i)))
 			return false;
 	return true;
-}
-
-bool power_needs_epilogue(const struct bare_code *code)
-{
-	struct flow flow = { code->bytes, code->size / POWER_BYTES };
-
-	for (uint32_t i = 0; i < flow.count; i++)
-		if (writes_link(word_at(&flow, i)) || power_grows_stack(word_at(&flow, i)))
-			return true;
-	return false;
 }

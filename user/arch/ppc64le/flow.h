@@ -4,5 +4,4 @@
 #include "arch/unwinding.h"
 
 bool power_is_padding(const uint8_t *bytes, size_t size);
-bool power_needs_epilogue(const struct bare_code *code);
 void power_follow_code(const struct bare_code *code, int64_t *budget, struct rows *rows);

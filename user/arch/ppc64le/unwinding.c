@@ -16,13 +16,16 @@ static uint64_t signal_rule(int64_t offset)
 	return RULE_UNSUPPORTED;
 }
 
-/* Go keeps no back chain. A frame starts with its own return address. */
-static uint64_t go_rule(int32_t sp_offset)
+/* Go keeps no back chain: a frame starts with its own return address. None leads to another stack.
+ */
+static void write_go_range(const struct go_range *range, struct rows *rows)
 {
-	if (sp_offset < 0 || sp_offset > UNWIND_MAX_OFFSET)
-		return RULE_NONE;
-	return UNWIND_RULE(UNWIND_OFFSET, UNWIND_R1, sp_offset, UNWIND_SLOT_LOST,
-			   sp_offset ? UNWIND_SLOT_BY_BASE : UNWIND_SLOT_SAME);
+	int32_t bytes = range->frame_bytes;
+
+	if (bytes >= 0 && bytes <= UNWIND_MAX_OFFSET && (!bytes || range->stack == GO_SAME_STACK))
+		rows_add(rows, range->start,
+			 UNWIND_RULE(range->kind, UNWIND_R1, bytes, UNWIND_SLOT_LOST,
+				     bytes ? UNWIND_SLOT_BY_BASE : UNWIND_SLOT_SAME));
 }
 
 static bool keeps_frame_pointers(const struct bare_code *code)
@@ -50,11 +53,11 @@ const struct arch_unwinding power_unwinding = {
 	.second_register = ARCH_SECOND_REGISTER,
 	.back_chain_return_slot = POWER_RETURN_SLOT,
 	.signal_rule = signal_rule,
-	.go_rule = go_rule,
+	.write_go_range = write_go_range,
+	.body_only_code_factor = 4,
 	.is_padding = power_is_padding,
 	.keeps_frame_pointers = keeps_frame_pointers,
 	.follow_code = power_follow_code,
-	.needs_epilogue = power_needs_epilogue,
 	.find_marks = find_marks,
 	.step = step,
 };
