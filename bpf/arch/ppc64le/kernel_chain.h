@@ -8,7 +8,6 @@
 #pragma once
 
 #include "arch/ppc64le/words.h"
-#include "core/prelude.h"
 #include "stepper/walk.h"
 #include "task.h"
 
@@ -16,21 +15,23 @@
 #define WORDS_AHEAD 32
 
 /* `first` is the index of the chain's first address, and `regs_at` has the sample's registers. */
-VERIFIED_ONCE int arch_mend_chain(struct walk *walk, uint32_t first, uint64_t regs_at)
+__noinline int arch_mend_chain(struct walk *walk, uint32_t first, uint64_t regs_at)
 {
 	const struct pt_regs *regs = (void *)regs_at;
 	uint64_t pc = 0, sp = 0, caller_sp = 0;
 	uint32_t code[WORDS_AHEAD];
 	bool restores_link = false;
 
-	if (!walk || read_kernel(&pc, &regs->nip) || read_kernel(&sp, &regs->sp))
+	if (!walk || bpf_probe_read_kernel(&pc, 8, &regs->nip) ||
+	    bpf_probe_read_kernel(&sp, 8, &regs->sp))
 		return 0;
 
 	uint64_t *chain = &walk->frames[first & 1];
 
 	/* The kernel has put SIAR there, but the callers are those of the interrupt. */
 	chain[0] = pc;
-	if (read_kernel(&code, pc) || read_kernel(&caller_sp, sp))
+	if (bpf_probe_read_kernel(code, sizeof(code), (void *)pc) ||
+	    bpf_probe_read_kernel(&caller_sp, 8, (void *)sp))
 		return 0;
 	for (int i = 0; i < WORDS_AHEAD; i++) {
 		uint32_t word = code[i];
@@ -47,7 +48,7 @@ VERIFIED_ONCE int arch_mend_chain(struct walk *walk, uint32_t first, uint64_t re
 			continue;
 		/* In an epilogue: the frame is gone, and only the slot has the return address. */
 		if (restores_link && power_is_unconditional(word) && !power_is_call(word))
-			read_kernel(&chain[1], sp + POWER_RETURN_SLOT);
+			bpf_probe_read_kernel(&chain[1], 8, (void *)(sp + POWER_RETURN_SLOT));
 		break;
 	}
 	return 0;
