@@ -42,7 +42,7 @@ build/fuzz/fuzz_fields: | build/fuzz/fuzz_fields.seeds
 build/tests/unit/mem/test_fields: | $(FIELD_FIXTURES) $(HEAP_FIXTURES)
 
 # Functions that look alike stay apart, as each is an allocation site of its own.
-$(addprefix build/workloads/,data_heap data_pages standin_data): WORKLOAD_FLAGS += -fno-ipa-icf
+$(addprefix $(OUT)/workloads/,data_heap data_pages standin_data): WORKLOAD_FLAGS += -fno-ipa-icf
 
 DATA_WORKLOADS := $(addprefix build/workloads/,data_new data_heap_static data_pages_bare \
 	data_thread_local_global-dynamic data_thread_local_initial-exec)
@@ -59,8 +59,8 @@ build/workloads/data_pages_bare: tests/workloads/data_pages.c
 	$(call quiet,CC) $(CC) -D_GNU_SOURCE -O2 -fno-pie -no-pie -fuse-ld=lld $< -pthread -o $@
 
 # All of it, main too, in a library.
-build/workloads/data_thread_local_%: tests/workloads/data_thread_local.c
-	$(call quiet,CC) $(CC) -O2 -g -shared -fPIC -ftls-model=$* $< -o $@.so && \
+$(OUT)/workloads/data_thread_local_%: tests/workloads/data_thread_local.c
+	$(call quiet,CC) $(CC) $(WORKLOAD_FLAGS) -shared -fPIC -ftls-model=$* $< -o $@.so && \
 		$(CC) $(abspath $@.so) -o $@
 
 TEST_INPUTS += build/workloads/walkthrough

@@ -27,3 +27,26 @@ assert_adds_up() {
 	assert_time "$1" "$2" running '\[running\]$' "${3:-2}"
 	assert_time "$1" "$2" queued '\[(runnable|throttled)\]$' "${3:-2}"
 }
+
+# For guests. Running time is divided by samples, which an emulated timer takes too unevenly, so this
+# judges the rest, which is exact. The kernel's CPU clock takes in some of a wake-up's delay,
+# hence the range.
+assert_waited_in() {
+	local ours range
+
+	ours=$(time_in mixed.folded mixed ";play;$1;.*;\[(runnable|sleeping|uninterruptible)\]")
+	read -ra range < <(awk -v step="$1" '$1 == "mixed" { us[$2] = $3 / 1000 }
+		END { printf "%d %d\n", us[step "-off-cpu"] - 0.02 * us["elapsed"], us[step] }' mixed.truth)
+	assert_between "$ours" "${range[@]}"
+	assert_between "${range[0]}" 100000 1e9
+}
+
+# assert_mixed_waits POINTS
+assert_mixed_waits() {
+	local step
+
+	for step in nap take_lock slow_request; do
+		assert_waited_in "$step"
+	done
+	assert_time mixed mixed elapsed . "$1"
+}

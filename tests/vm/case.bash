@@ -44,6 +44,11 @@ standin_report() {
 	echo >/proc/standin/reset
 }
 
+# keep_sample_rate: an emulated PMU's interrupts are so slow that the kernel would lower its limit.
+keep_sample_rate() {
+	echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent
+}
+
 # wait_until COMMAND...: tries it for up to two minutes.
 wait_until() {
 	local end=$((SECONDS + 120))

@@ -4,23 +4,8 @@
 load guest
 load ../e2e/waits
 
-# Running time is divided by samples, which an emulated timer takes too unevenly. So this judges the
-# rest, which is exact. The kernel's CPU clock takes in some of a wake-up's delay, hence the range.
-assert_waited_in() {
-	local ours range
-
-	ours=$(time_in mixed.folded mixed ";play;$1;.*;\[(runnable|sleeping|uninterruptible)\]")
-	read -ra range < <(awk -v step="$1" '$1 == "mixed" { us[$2] = $3 / 1000 }
-		END { printf "%d %d\n", us[step "-off-cpu"] - 0.02 * us["elapsed"], us[step] }' mixed.truth)
-	assert_between "$ours" "${range[@]}"
-	assert_between "${range[0]}" 100000 1e9
-}
-
 assert_known_shape() {
-	for step in nap take_lock slow_request; do
-		assert_waited_in "$step"
-	done
-	assert_time mixed mixed elapsed . 1
+	assert_mixed_waits 1
 	assert_share mixed.folded ';take_lock;.*;\[woken by holder\];.*;hold_lock;' '^mixed.*;take_lock;.*\[sleeping\]' 90 100
 	assert_share mixed.folded ';nap;.*;\[woken by interrupt\];' '^mixed.*;nap;.*\[sleeping\]' 90 100
 }

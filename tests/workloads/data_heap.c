@@ -15,7 +15,9 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#define PAGE 4096L
+#ifndef PAGE
+#define PAGE 4096L /* or more, as the machine's may be */
+#endif
 #define BLOCK (3 * PAGE)
 #define ALONE __attribute__((noinline))
 

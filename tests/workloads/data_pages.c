@@ -11,7 +11,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define PAGE 4096L
+#ifndef PAGE
+#define PAGE 4096L /* or more, as the machine's may be */
+#endif
 #define ALONE __attribute__((noinline))
 
 struct entry {

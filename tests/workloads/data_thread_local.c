@@ -3,7 +3,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define PAGE 4096L
+#ifndef PAGE
+#define PAGE 4096L /* or more, as the machine's may be */
+#endif
 
 static __thread _Alignas(PAGE) char scratch[64 * PAGE];
 static _Alignas(PAGE) char untouched[PAGE];

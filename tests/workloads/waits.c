@@ -12,6 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <time.h>
 #include <unistd.h>
@@ -234,7 +235,7 @@ static void start(void *(*run)(void *), void *context, pthread_t *thread)
 	pthread_attr_t attributes;
 
 	pthread_attr_init(&attributes);
-	pthread_attr_setstacksize(&attributes, 65536);
+	pthread_attr_setstacksize(&attributes, MAX(65536, PTHREAD_STACK_MIN));
 	check(pthread_create(thread, &attributes, run, context) == 0);
 }
 

@@ -1,0 +1,26 @@
+# shellcheck shell=bash
+# guests: 6.1-arm64 6.12-arm64
+# Code that is replaced at one address, the kernel's code, a 32-bit program, and threads that were
+# asleep before. Each run also says how near its programs are to the verifier's limits.
+
+# measured NAME COMMAND OPTION... runs the shell's COMMAND, and adds to the file "limits".
+measured() {
+	profile "$1" "${@:3}" -- sh -c "bpf_limits \$PPID >>limits; $2"
+}
+
+keep_sample_rate
+libraries="$BUILT/workloads/swapped_one.so $BUILT/workloads/swapped_two.so"
+measured code "swap_libraries $libraries 3; timeout 2 dd if=/dev/zero of=/dev/null bs=1M
+	timeout 1 endless-arm32; true" record -F 299 -o code.folded
+
+measured hits 'waits mixed 1000; dd if=/dev/zero of=/dev/null bs=1 count=300 status=none' \
+	record -e sched:sched_switch,syscalls:sys_enter_write -o hits.pb.gz
+
+waits idle 600000 2 >ready &
+wait_until test -s ready
+endless-arm32 &
+wait_until grep -q endless /proc/$!/comm
+kill -STOP $!
+WAITS_SCALE=4 measured asleep 'waits mixed 2000' record -e off-cpu --wakers -a -o asleep.folded
+
+measured timer true mem --source timer --heap --by field -o timer.pb.gz
