@@ -76,7 +76,7 @@ assert_32_bit() {
 	local all
 
 	all=$(samples code.folded '^endless-arm32')
-	assert_between "$(jq '.incomplete["32-bit-code"]' code.stats.json)" $((all * 3 / 4)) "$all"
+	assert_between "$(jq '.stacks.incomplete["32-bit-code"]' code.stats.json)" $((all * 3 / 4)) "$all"
 	assert_share asleep.folded '^endless-arm32[^;]*;\[truncated\];.*\[stopped\]$' '^endless-arm32' 100 100
 }
 
