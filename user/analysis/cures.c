@@ -41,7 +41,7 @@ static const struct cure file_cures[] = {
 	{ "file-unreadable", "could not be opened; run as root" },
 	{ "descriptor-limit", "could not be opened; raise 'ulimit -Hn'" },
 	{ "not-a-regular-file", "is a device or the like; run the code from a regular file" },
-	{ "bad-elf", "is malformed or packed; run an unpacked build" },
+	{ "bad-elf", "is malformed, packed or 32-bit ARM code; run an unpacked 64-bit build" },
 	{ "not-elf", "is no ELF file; have its loader write a perf map" },
 	{ "no-symbol", NULL },
 	{},
