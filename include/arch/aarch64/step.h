@@ -119,7 +119,7 @@ SHARED_INLINE uint64_t arch_refine_row(struct walk_port *port, uint64_t row, boo
 
 	if (UNWIND_ROW_KIND(row) == UNWIND_OLD_GO_SWITCH)
 		return step_to_goroutine(port, UNWIND_ROW_BASE(row) == UNWIND_SP)
-			       ? UNWIND_RULE(UNWIND_OFFSET, UNWIND_SP, bytes, bytes / 8 + 1,
+			       ? UNWIND_RULE(UNWIND_OFFSET, UNWIND_SP, bytes, (bytes >> 3) + 1,
 					     UNWIND_SLOT_BY_BASE)
 			       : GO_ROW_BY_X29(bytes);
 	if (UNWIND_ROW_KIND(row) == UNWIND_OFFSET && walk_came_by_frame_pointer(&port->walk, 1))
