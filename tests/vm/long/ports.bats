@@ -47,7 +47,7 @@ in_folder() {
 assert_page_size() {
 	local bits=0 page
 
-	"$HOTMAP" report pages.pb.gz --by page -o by-page.csv
+	"$HOTMAP" report "$1" --by page -o by-page.csv
 	while read -r page; do
 		((bits |= page))
 	done < <(grep -o '^0x[0-9a-f]*' by-page.csv)
@@ -55,7 +55,8 @@ assert_page_size() {
 }
 
 @test "addresses are grouped by the guest's page, also on the host" {
-	in_case long/ports-data assert_page_size
+	in_case long/ports-data assert_page_size pages.pb.gz
+	in_case long/ports-data assert_page_size pages.data
 }
 
 assert_swapped() {

@@ -12,4 +12,5 @@ faults pages -o pages.pb.gz --by data,page -- sh -c 'data_pages /tmp/mapped; tru
 faults own -- data_thread_local
 faults library -- sh -c 'data_thread_local_global-dynamic; data_thread_local_initial-exec'
 faults heap --heap -- data_heap
+perf record -q -e page-faults -c 1 -d -o pages.data -- data_pages /tmp/mapped
 awk '$1 == "KernelPageSize:" { print $2 * 1024; exit }' /proc/self/smaps >page_bytes
