@@ -1,4 +1,5 @@
 /* Takes the input as a function, and holds each instruction's recipe to what BPF relies on. */
+#include "arch/blame.h"
 #include "arch/x86_64/decoder.h"
 
 #define START 0x401000
@@ -29,7 +30,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	g_free(x86_disassemble(data, size, START));
 	for (size_t i = 0; i < function->count; i++) {
-		struct recipe recipe = x86_blame(function, &function->instructions[i]);
+		struct recipe recipe = blame_sample(function, &function->instructions[i]);
 
 		g_assert(recipe.way_count <= RECIPE_WAYS && recipe.step_count <= RECIPE_STEPS);
 		for (int way = 0; way < recipe.way_count; way++)

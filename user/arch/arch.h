@@ -10,7 +10,7 @@
 struct arch_linking;
 struct arch_unwinding;
 struct function_code;
-struct recipe;
+struct replay;
 
 /* For listings, fields and the timer source. */
 struct arch_decoder {
@@ -19,21 +19,27 @@ struct arch_decoder {
 		       struct instruction *instruction);
 	/* A new string, as perf and objdump show code; NULL if the bytes are no instruction. */
 	char *(*disassemble)(const uint8_t *bytes, size_t size, uint64_t address);
-	/* False unless it is a move, a load, or the kind of arithmetic that makes an address. */
-	bool (*decode_move)(const struct function_code *function,
-			    const struct instruction *instruction, struct register_move *move);
-	/* False unless it is a move, a load, a sum or a product. */
+	/* Gives their count: 0 but for a move, a load, or arithmetic that makes addresses. */
+	size_t (*decode_moves)(const struct function_code *function,
+			       const struct instruction *instruction,
+			       struct register_move moves[MAX_MOVES]);
+	/* For a register that it writes. False unless by a move, a load, a sum or a product. */
 	bool (*decode_sum)(const struct function_code *function,
-			   const struct instruction *instruction, struct register_sum *sum);
+			   const struct instruction *instruction, uint8_t number,
+			   struct register_sum *sum);
 	/* Whether a direct call to the target lies in the bytes, which may start inside an
 	 * instruction. */
 	bool (*has_call_to)(const uint8_t *bytes, size_t size, uint64_t address, uint64_t target);
 	/* A new array with an entry for each instruction. The function must start where it is
 	 * called. */
 	struct frame_base *(*frame_bases)(const struct function_code *function);
-	/* Which access a timer sample at the instruction waited for. */
-	struct recipe (*blame)(const struct function_code *function,
-			       const struct instruction *sampled);
+	/* The slot of what the instruction of this age left in the register; see arch/replay.h. */
+	int (*replay_write)(struct replay *replay, int age, uint8_t number);
+
+	uint8_t instruction_bytes; /* 0 if they differ */
+	uint8_t address_bytes;	   /* the bytes above these are a tag, which the CPU ignores */
+	/* An interrupt may abandon an access that waits, and leave its sample at the access. */
+	bool abandons_accesses;
 
 	/* By DWARF's numbers. */
 	uint8_t register_count, stack_pointer, frame_pointer;

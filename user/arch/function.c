@@ -77,7 +77,10 @@ struct function_code *function_code_decode_around(const struct arch_decoder *dec
 
 	if (end >= size)
 		return NULL;
+	if (decoder->instruction_bytes)
+		agreed = end % decoder->instruction_bytes;
 	for (size_t first = 0;
+	     !decoder->instruction_bytes &&
 	     (reached = find_agreement(decoder, bytes, first, end, &agreed)) < end;)
 		first = reached + 1;
 	if (agreed == end)

@@ -1,11 +1,12 @@
 #include "estimate/recipes.h"
 
+#include "arch/blame.h"
+
 static struct recipe recipe_in_function(const struct function_code *function, uint64_t address)
 {
 	const struct instruction *sampled = function ? function_code_at(function, address) : NULL;
 
-	return sampled ? function->decoder->blame(function, sampled)
-		       : (struct recipe){ .is_unknown = true };
+	return sampled ? blame_sample(function, sampled) : (struct recipe){ .is_unknown = true };
 }
 
 struct recipe recipe_in_file(struct code_store *store, uint32_t file_id, struct binary *binary,

@@ -221,7 +221,7 @@ static struct state state_after(const struct btf_pointers *pointers, size_t inde
 	const struct btf_type *callee = NULL;
 	struct state state = pointers->states[index];
 	uint32_t lost = instruction->writes;
-	struct register_move move;
+	struct register_move moves[MAX_MOVES];
 
 	if (instruction->flow == FLOW_CALL) {
 		lost |= ~decoder->kept_by_calls;
@@ -232,8 +232,9 @@ static struct state state_after(const struct btf_pointers *pointers, size_t inde
 			state.registers[number] = (struct value){};
 	if (callee)
 		state.registers[decoder->result] = value_of_type(btf, callee->type);
-	if (decoder->decode_move(pointers->code, instruction, &move))
-		state.registers[move.target] = moved_value(btf, &pointers->states[index], &move);
+	for (size_t i = decoder->decode_moves(pointers->code, instruction, moves); i-- > 0;)
+		state.registers[moves[i].target] =
+			moved_value(btf, &pointers->states[index], &moves[i]);
 	return state;
 }
 

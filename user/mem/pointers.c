@@ -18,6 +18,9 @@ struct value {
 	/* For another value, the constant in it: compilers fold a member's offset into an index. */
 	int32_t offset;
 	bool walks; /* whole elements may have been added to it */
+	/* The constant is an address in the file. Its variable is found only when it is used, as
+	 * one register may serve all the variables near it. */
+	bool is_address;
 };
 
 struct state {
@@ -220,6 +223,25 @@ static struct value global_address(struct pointers *pointers, uint64_t address, 
 			  (struct object_home){ global });
 }
 
+static struct value resolved(struct pointers *pointers, struct value value)
+{
+	return value.is_address ? global_address(pointers, value.offset, false) : value;
+}
+
+static struct value meet(struct pointers *pointers, struct value one, struct value other)
+{
+	if (one.is_address && other.is_address && one.offset == other.offset)
+		return one;
+	return value_meet(resolved(pointers, one), resolved(pointers, other));
+}
+
+/* The register's address in the file, plus a constant. */
+static struct value address_plus(struct value base, int64_t constant)
+{
+	return __builtin_add_overflow(base.offset, constant, &base.offset) ? (struct value){}
+									   : base;
+}
+
 /* An index steps through an array in the object if the pointer is at one, else through objects. */
 static struct value value_indexed(struct value value)
 {
@@ -237,12 +259,21 @@ static struct value operand_sum(struct pointers *pointers, size_t index,
 				const struct memory_access *access)
 {
 	struct value base = register_value(pointers, index, access->base);
-	struct value scaled = register_value(pointers, index, access->index);
+	struct value scaled = resolved(pointers, register_value(pointers, index, access->index));
 	struct value value = scaled.target ? scaled : base;
+	bool is_indexed = access->index != REGISTER_NONE || access->scattered;
 	int64_t offset;
 
 	if (access->base == REGISTER_PC)
 		return global_address(pointers, access->displacement, false);
+	if (base.is_address) {
+		value = resolved(pointers,
+				 address_plus(base, access->displacement + (int64_t)scaled.offset *
+										   access->scale));
+		if (scaled.target)
+			return (struct value){};
+		return is_indexed ? value_indexed(value) : value;
+	}
 	if (access->segment != SEGMENT_FLAT || access->narrow ||
 	    (scaled.target && (base.target || access->scale != 1)) ||
 	    __builtin_add_overflow(base.offset + (int64_t)scaled.offset * access->scale,
@@ -259,14 +290,18 @@ static struct value operand_sum(struct pointers *pointers, size_t index,
 	if (!value.target && pointers->sources.fixed_addresses &&
 	    access->displacement >= LEAST_FIXED_ADDRESS)
 		value = global_address(pointers, offset, false);
-	return access->index != REGISTER_NONE || access->scattered ? value_indexed(value) : value;
+	return is_indexed ? value_indexed(value) : value;
 }
 
 static struct value moved_value(struct pointers *pointers, size_t index,
 				const struct register_move *move)
 {
 	const struct memory_access *source = &move->source;
+	struct value base = move->is_page ? (struct value){ .is_address = true }
+					  : register_value(pointers, index, source->base);
 
+	if (base.is_address && !move->loads && !move->conditional && source->index == REGISTER_NONE)
+		return address_plus(base, source->displacement);
 	/* A constant that merely falls inside a large array is more likely a count. */
 	if (!move->loads && source->base == REGISTER_NONE && source->index == REGISTER_NONE &&
 	    pointers->sources.fixed_addresses && source->displacement >= LEAST_FIXED_ADDRESS)
@@ -288,7 +323,7 @@ static struct value moved_value(struct pointers *pointers, size_t index,
 	if (move->adds)
 		return old.target && value.target ? (struct value){}
 						  : value_indexed(old.target ? old : value);
-	return move->conditional ? value_meet(old, value) : value;
+	return move->conditional ? meet(pointers, old, value) : value;
 }
 
 static struct state state_after(struct pointers *pointers, size_t index)
@@ -297,16 +332,16 @@ static struct state state_after(struct pointers *pointers, size_t index)
 	const struct instruction *instruction = &function->instructions[index];
 	unsigned int lost = instruction->writes;
 	struct state state = {};
-	struct register_move move;
+	struct register_move moves[MAX_MOVES];
 
 	if (instruction->flow == FLOW_CALL)
 		lost |= ~pointers->decoder->kept_by_calls;
 	for (uint8_t number = 0; number < pointers->decoder->register_count; number++)
 		if (!(lost & REGISTER_MASK(number)))
 			state.registers[number] = register_value(pointers, index, number);
-	if (pointers->decoder->decode_move(function, instruction, &move) &&
-	    move.target != pointers->decoder->stack_pointer)
-		state.registers[move.target] = moved_value(pointers, index, &move);
+	for (size_t i = pointers->decoder->decode_moves(function, instruction, moves); i-- > 0;)
+		if (moves[i].target != pointers->decoder->stack_pointer)
+			state.registers[moves[i].target] = moved_value(pointers, index, &moves[i]);
 	return state;
 }
 
@@ -320,9 +355,10 @@ static void flow_into(struct pointers *pointers, const struct instruction *instr
 	for (int number = 0; number < pointers->decoder->register_count; number++) {
 		struct value *known = &pointers->flowing[place_of(pointers, index, number)];
 		struct value met = is_first ? state->registers[number]
-					    : value_meet(*known, state->registers[number]);
+					    : meet(pointers, *known, state->registers[number]);
 
-		changed |= met.target != known->target || met.walks != known->walks;
+		changed |= met.target != known->target || met.walks != known->walks ||
+			   met.is_address != known->is_address;
 		*known = met;
 	}
 	if (changed)

@@ -19,14 +19,20 @@ enum motion {
 	MOTION_UNKNOWN,
 };
 
+/* What an instruction leaves in one register. */
+struct write {
+	const struct instruction *instruction;
+	uint8_t number;
+};
+
 /* How a value differs between turns. */
 struct origin {
 	enum motion motion;
 	int64_t step;
 	int64_t constant;
 	bool has_fixed_part; /* a value that is the same in each turn, but not a constant */
-	/* The instruction being traced on whose last result this depends, or NULL. */
-	const struct instruction *cycle;
+	/* The write being traced on whose last result this depends, or NULL. */
+	const struct write *cycle;
 };
 
 struct trace {
@@ -34,7 +40,7 @@ struct trace {
 	const struct instruction *first, *last;
 	bool loops;
 	unsigned int count, depth;
-	const struct instruction *pending[MAX_TRACED];
+	struct write pending[MAX_TRACED];
 };
 
 static struct origin origin_of_register(struct trace *trace, uint8_t number,
@@ -102,23 +108,26 @@ static struct origin origin_of_load(struct trace *trace, const struct instructio
 			       : (struct origin){ .has_fixed_part = true };
 	if (address.cycle || address.motion == MOTION_CHAIN)
 		return (struct origin){ MOTION_CHAIN, .cycle = address.cycle };
-	return (struct origin){ load->accesses->bytes == sizeof(uint64_t) ? MOTION_POINTER
-									  : MOTION_COMPUTED };
+	return (struct origin){ load->accesses->bytes == sizeof(uint64_t) << load->accesses->paired
+					? MOTION_POINTER
+					: MOTION_COMPUTED };
 }
 
-static struct origin origin_of_sum(struct trace *trace, const struct instruction *writer)
+static struct origin origin_of_sum(struct trace *trace, const struct instruction *writer,
+				   uint8_t number)
 {
 	struct register_sum sum;
 
 	/* What a call returns is taken for a pointer, as from an iterator. */
 	if (writer->flow == FLOW_CALL)
 		return (struct origin){ MOTION_POINTER };
-	if (!trace->function->decoder->decode_sum(trace->function, writer, &sum))
+	if (!trace->function->decoder->decode_sum(trace->function, writer, number, &sum))
 		return (struct origin){ MOTION_COMPUTED };
 
 	struct origin origin = { .constant = sum.constant };
 
-	for (const struct register_term *term = sum.terms; term < sum.terms + 2; term++) {
+	for (const struct register_term *term = sum.terms;
+	     term < sum.terms + G_N_ELEMENTS(sum.terms); term++) {
 		if (!term->factor)
 			continue;
 
@@ -172,16 +181,16 @@ static struct origin origin_of_register(struct trace *trace, uint8_t number,
 	if (!writer)
 		return (struct origin){ .has_fixed_part = true };
 	for (unsigned int i = 0; i < trace->depth; i++)
-		if (trace->pending[i] == writer)
-			return (struct origin){ .cycle = writer };
+		if (trace->pending[i].instruction == writer && trace->pending[i].number == number)
+			return (struct origin){ .cycle = &trace->pending[i] };
 	if (trace->count++ >= MAX_TRACED)
 		return (struct origin){ MOTION_UNKNOWN };
-	trace->pending[trace->depth++] = writer;
+	trace->pending[trace->depth++] = (struct write){ writer, number };
 
-	struct origin origin = origin_of_sum(trace, writer);
+	struct origin origin = origin_of_sum(trace, writer, number);
 
 	trace->depth--;
-	return origin.cycle == writer ? close_cycle(origin) : origin;
+	return origin.cycle == &trace->pending[trace->depth] ? close_cycle(origin) : origin;
 }
 
 /* Makes the trace cover the smallest loop that is larger than what it covers. */

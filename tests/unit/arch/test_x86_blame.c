@@ -3,6 +3,7 @@
 
 #include "support/test.h"
 
+#include "arch/blame.h"
 #include "arch/x86_64/conditions.h"
 #include "arch/x86_64/decoder.h"
 
@@ -87,7 +88,8 @@ static void take_sample(const struct snippet *snippet)
 	struct sigaction action = { .sa_sigaction = on_step, .sa_flags = SA_SIGINFO };
 
 	assert_non_null(sampled);
-	sample = (typeof(sample)){ .recipe = x86_blame(function, sampled), .ip = sampled->address };
+	sample = (typeof(sample)){ .recipe = blame_sample(function, sampled),
+				   .ip = sampled->address };
 	/* Each word points to the one a line further on. */
 	for (size_t i = 0; i < G_N_ELEMENTS(memory); i++)
 		memory[i] = (uint64_t)&memory[(i + 8) % G_N_ELEMENTS(memory)];

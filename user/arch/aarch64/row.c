@@ -1,6 +1,7 @@
 /* arm64's row of the table of architectures. */
 #include <elf.h>
 
+#include "arch/aarch64/decoder.h"
 #include "arch/aarch64/linking.h"
 #include "arch/aarch64/unwinding.h"
 #include "arch/arch.h"
@@ -32,6 +33,7 @@ const struct arch arch_aarch64 = {
 	.sizes = { 4096, 64 },
 	.linking = &arm64_linking,
 	.unwinding = &arm64_unwinding,
+	.decoder = &a64_decoder,
 #ifdef __aarch64__
 	.host = &host,
 #endif

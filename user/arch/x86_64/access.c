@@ -105,6 +105,18 @@ static uint8_t register_copied(const struct zydis_instruction *decoded)
 	return zydis_register_number(from->reg.value);
 }
 
+/* These move their own base by one element: down for a push, and up for the others. */
+static void note_step(struct instruction *instruction)
+{
+	const struct memory_access *access = instruction->accesses;
+
+	if (instruction->string || (access->implicit && access->base == UNWIND_RSP)) {
+		instruction->stepped = access->base;
+		instruction->step =
+			access->implicit && access->op == OP_STORE ? -access->bytes : access->bytes;
+	}
+}
+
 bool x86_decode(const uint8_t *bytes, size_t size, uint64_t address,
 		struct instruction *instruction)
 {
@@ -141,5 +153,6 @@ bool x86_decode(const uint8_t *bytes, size_t size, uint64_t address,
 		instruction->writes = CALLER_SAVED;
 	for (int i = 0; instruction->string && i < instruction->access_count; i++)
 		instruction->writes |= REGISTER_MASK(instruction->accesses[i].base);
+	note_step(instruction);
 	return true;
 }

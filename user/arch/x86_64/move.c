@@ -20,8 +20,8 @@ static bool decode_source(const struct zydis_instruction *decoded, uint64_t addr
 						   source->type == ZYDIS_OPERAND_TYPE_IMMEDIATE);
 }
 
-bool x86_move_decode(const struct function_code *function, const struct instruction *instruction,
-		     struct register_move *move)
+static bool decode_move(const struct function_code *function, const struct instruction *instruction,
+			struct register_move *move)
 {
 	struct zydis_instruction decoded;
 
@@ -62,4 +62,10 @@ bool x86_move_decode(const struct function_code *function, const struct instruct
 	default:
 		return move->conditional;
 	}
+}
+
+size_t x86_move_decode(const struct function_code *function, const struct instruction *instruction,
+		       struct register_move moves[MAX_MOVES])
+{
+	return decode_move(function, instruction, moves) ? 1 : 0;
 }

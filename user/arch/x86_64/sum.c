@@ -30,7 +30,7 @@ static bool add_address(struct register_sum *sum, struct memory_access address)
 }
 
 bool x86_sum_decode(const struct function_code *function, const struct instruction *instruction,
-		    struct register_sum *sum)
+		    uint8_t number, struct register_sum *sum)
 {
 	struct zydis_instruction decoded;
 	const ZydisDecodedOperand *first = decoded.operands, *second = first + 1;

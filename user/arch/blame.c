@@ -1,11 +1,6 @@
-/*
- * A timer interrupt waits for the oldest instruction to finish, so a sample lands just after the
- * access that stalled. This finds that access for any instruction of a function. The recipe has no
- * way if nothing in the function leads there, as at its entry.
- */
-#include "arch/x86_64/decoder.h"
+#include "arch/blame.h"
 
-#include "arch/x86_64/replay.h"
+#include "arch/replay.h"
 
 /* The search for a load's next turn looks at this many instructions. */
 #define MAX_LOOP 96
@@ -26,7 +21,7 @@ static bool follows_link_alike(const struct instruction *other, const struct ins
 
 	return other->access_count == 1 && other->writes == load->writes && a->base == b->base &&
 	       a->index == b->index && a->scale == b->scale && a->bytes == b->bytes &&
-	       other->writes & x86_address_registers(b);
+	       other->writes & access_registers(b);
 }
 
 /*
@@ -91,11 +86,23 @@ static void find_address(struct blame *blame, const struct instruction *culprit,
 		way->slot = slot;
 }
 
+static bool can_wait(const struct instruction *instruction)
+{
+	return instruction && instruction->access_count && instruction->flow == FLOW_NEXT;
+}
+
+static bool may_be_abandoned(const struct blame *blame)
+{
+	return blame->function->decoder->abandons_accesses && can_wait(blame->sampled);
+}
+
 /* `culprit` is the last instruction on this way that can have waited, or NULL. */
-static void add_way(struct blame *blame, const struct instruction *culprit, uint8_t condition)
+static void add_way(struct blame *blame, const struct instruction *culprit, uint8_t condition,
+		    uint8_t tested)
 {
 	struct recipe *recipe = &blame->recipe;
 	struct recipe_way way = { .condition = condition,
+				  .tested = tested,
 				  .op = OP_NONE,
 				  .first_step = recipe->step_count };
 
@@ -103,10 +110,14 @@ static void add_way(struct blame *blame, const struct instruction *culprit, uint
 		blame->overflowed = true;
 		return;
 	}
-	if (culprit && culprit->access_count && culprit->flow == FLOW_NEXT) {
+	if (!can_wait(culprit) && may_be_abandoned(blame))
+		culprit = blame->sampled;
+	if (can_wait(culprit)) {
 		way.distance = (int32_t)(culprit->address - blame->sampled->address);
 		way.op = culprit->accesses[0].op;
 		way.flags = culprit->accesses[0].locked ? ACCESS_LOCKED : 0;
+		if (culprit != blame->sampled && may_be_abandoned(blame))
+			way.flags |= ACCESS_DOUBTFUL;
 		find_address(blame, culprit, &way);
 	}
 	way.end_step = recipe->step_count;
@@ -127,9 +138,10 @@ static void add_fall_through(struct blame *blame)
 	const struct instruction *above = function_code_above(blame->function, blame->sampled);
 
 	if (above && above->condition != NO_CONDITION)
-		add_way(blame, fused_with(blame->function, above), above->condition ^ 1);
+		add_way(blame, fused_with(blame->function, above), above->condition ^ 1,
+			above->tested);
 	else if (above)
-		add_way(blame, above, RECIPE_ALWAYS);
+		add_way(blame, above, RECIPE_ALWAYS, 0);
 }
 
 /* A loop's back edge is taken more often than its entry; a compare with memory, when it stalls. */
@@ -152,15 +164,17 @@ static void add_jumps(struct blame *blame, bool likelier)
 
 	for (size_t i = 0; i < count && !blame->overflowed; i++)
 		if (is_likelier_than_fall_through(blame, jumps[i]) == likelier)
-			add_way(blame, fused_with(blame->function, jumps[i]), jumps[i]->condition);
+			add_way(blame, fused_with(blame->function, jumps[i]), jumps[i]->condition,
+				jumps[i]->tested);
 }
 
-struct recipe x86_blame(const struct function_code *function, const struct instruction *sampled)
+struct recipe blame_sample(const struct function_code *function, const struct instruction *sampled)
 {
 	struct blame blame = { .function = function, .sampled = sampled };
 
-	if (sampled->string && sampled->repeats) {
-		add_way(&blame, sampled, RECIPE_ALWAYS);
+	if ((sampled->string && sampled->repeats) ||
+	    (may_be_abandoned(&blame) && !can_wait(function_code_above(function, sampled)))) {
+		add_way(&blame, sampled, RECIPE_ALWAYS, 0);
 		return blame.recipe;
 	}
 	add_jumps(&blame, true);
