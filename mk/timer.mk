@@ -22,5 +22,24 @@ build/fuzz/fuzz_x86.seeds/workloads: build/workloads/memory-clang
 
 build/fuzz/fuzz_x86: | build/fuzz/fuzz_x86.seeds/workloads
 
+# A64 code by both compilers, which the host decodes and steps through under QEMU.
+TEST_PACKAGES += qemu-user
+A64_GCC := aarch64-linux-gnu-gcc-12
+a64_compile_gcc := $(A64_GCC)
+a64_compile_clang := $(CLANG) --target=aarch64-linux-gnu -march=armv8.3-a -mbranch-protection=standard
+
+build/a64/mixed_code-%: tests/workloads/arm64/mixed_code.c
+	$(call quiet,CC) $(a64_compile_$*) $(WARNINGS) -O2 -static $< -o $@
+
+build/a64/extensions.o: tests/data/a64_extensions.s
+	$(call quiet,CC) $(A64_GCC) -c $< -o $@
+
+build/fuzz/fuzz_a64.seeds/workloads: build/a64/mixed_code-clang build/a64/extensions.o
+	$(call quiet,SEED) for file in $^; do llvm-objcopy -O binary -j .text $$file $@ && \
+		head -c 16384 $@ | split -b 256 - $@-$${file##*/}- || exit; done && : >$@
+
+build/fuzz/fuzz_a64: | build/fuzz/fuzz_a64.seeds/workloads
+
+TEST_INPUTS += build/a64/mixed_code-gcc build/a64/mixed_code-clang build/a64/extensions.o
 TEST_INPUTS += build/workloads/memory-clang build/workloads/memory-static build/fields/btf.so
 BENCH_INPUTS += build/workloads/memory-clang

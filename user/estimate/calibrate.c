@@ -8,16 +8,32 @@
 
 #define PAGES 32
 
+/* An Arm core reads its clock before a load has finished, unless a branch depends on the load. */
+static inline __attribute__((always_inline)) void read_zero(const volatile uint8_t *byte)
+{
+	while (*byte)
+		;
+}
+
+static int32_t time_pause(size_t length)
+{
+	int64_t start = monotonic_ns();
+
+	for (volatile size_t left = length; left > 0; left--)
+		;
+	return (int32_t)(monotonic_ns() - start);
+}
+
 /* The same steps as bpf/memory/probe.h takes. */
 static int32_t time_read(const volatile uint8_t *pages, size_t offset)
 {
 	int64_t start, between;
 
-	(void)pages[offset ^ LEAST_PAGE_BYTES / 2];
+	read_zero(pages + (offset ^ LEAST_PAGE_BYTES / 2));
 	start = monotonic_ns();
-	(void)pages[offset];
+	read_zero(pages + offset);
 	between = monotonic_ns();
-	(void)pages[offset];
+	read_zero(pages + offset);
 	return (int32_t)((between - start) - (monotonic_ns() - between));
 }
 
@@ -46,5 +62,7 @@ void calibration_run(struct calibration_probes *probes)
 			(turn % 2 ? probes->flushed_ns : probes->cached_ns)[i] = time_after_flush(
 				pages, offset, turn % 2 ? offset : offset ^ LEAST_PAGE_BYTES / 4);
 	}
+	for (size_t i = 0; i < CALIBRATION_PROBES; i++)
+		probes->pause_ns[i] = time_pause(2 * i);
 	g_aligned_free(pages);
 }

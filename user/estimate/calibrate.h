@@ -6,10 +6,12 @@
 
 #define CALIBRATION_PROBES 128
 
-/* Each is a first read's time less a second's, by the clock that BPF uses. */
+/* By the clock that BPF uses. */
 struct calibration_probes {
+	/* Each is a first read's time less a second's. */
 	int32_t flushed_ns[CALIBRATION_PROBES];
 	int32_t cached_ns[CALIBRATION_PROBES];
+	int32_t pause_ns[CALIBRATION_PROBES]; /* of many lengths, to show the clock's ticks */
 };
 
 /* It takes under a millisecond with a usual clock. */

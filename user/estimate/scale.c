@@ -27,6 +27,21 @@ static int compare_times(const void *left, const void *right)
 	return (a > b) - (a < b);
 }
 
+/* Rounding to whole nanoseconds gives a count of ticks two times, which differ by one. */
+static int32_t tick_of(const int32_t *sorted_ns)
+{
+	int64_t tick = 0;
+
+	/* The longest were interrupted. */
+	for (int i = 1; i < CALIBRATION_PROBES * 3 / 4; i++) {
+		int64_t gap = (int64_t)sorted_ns[i] - sorted_ns[i - 1];
+
+		if (gap > 1 && (!tick || gap < tick))
+			tick = gap;
+	}
+	return (int32_t)(tick ?: 1);
+}
+
 struct probe_scale probe_scale_of(const struct calibration_probes *probes)
 {
 	struct calibration_probes sorted = *probes;
@@ -42,8 +57,13 @@ struct probe_scale probe_scale_of(const struct calibration_probes *probes)
 		wrong_flushed += probe_scale_level(&scale, probes->flushed_ns[i]) != LEVEL_DRAM;
 		wrong_cached += probe_scale_level(&scale, probes->cached_ns[i]) != LEVEL_CACHE;
 	}
+	qsort(sorted.pause_ns, CALIBRATION_PROBES, sizeof(int32_t), compare_times);
+	/* The cached lines above are in L1. One in L3 takes half the threshold, and may gain a
+	 * tick. */
+	scale.is_coarse =
+		scale.dram_ns >= LEAST_DRAM_NS && tick_of(sorted.pause_ns) > scale.threshold_ns / 2;
 	scale.can_tell =
-		scale.dram_ns >= LEAST_DRAM_NS &&
+		scale.dram_ns >= LEAST_DRAM_NS && !scale.is_coarse &&
 		MAX(wrong_flushed, wrong_cached) * 100 <= MOST_WRONG_PERCENT * CALIBRATION_PROBES;
 	return scale;
 }

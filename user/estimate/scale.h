@@ -9,7 +9,8 @@
 struct probe_scale {
 	int32_t dram_ns; /* what a read from DRAM typically adds */
 	int32_t threshold_ns;
-	bool can_tell; /* false if the clock is too slow, coarse or noisy */
+	bool is_coarse; /* DRAM shows, but a tick may put a slow cache over the threshold */
+	bool can_tell;	/* false if the clock is too slow, coarse or noisy */
 };
 
 struct probe_scale probe_scale_of(const struct calibration_probes *probes);

@@ -26,6 +26,7 @@ static struct probe_scale calibrate(int flushed_ns, int noise_ns, int tick_ns)
 
 		probes.flushed_ns[i] = (flushed_ns + noise + phase) / tick_ns * tick_ns;
 		probes.cached_ns[i] = (noise + phase) / tick_ns * tick_ns;
+		probes.pause_ns[i] = (20 + 2 * i + phase) / tick_ns * tick_ns + i % 2;
 	}
 	return probe_scale_of(&probes);
 }
@@ -51,6 +52,20 @@ static void a_bad_clock_gives_no_level(void **state)
 		assert_int_equal(probe_scale_level(&bad[i], 0), LEVEL_UNKNOWN);
 		assert_int_equal(probe_scale_level(&bad[i], 100), LEVEL_UNKNOWN);
 	}
+}
+
+/* At 25 MHz, L1 and DRAM never look alike, but a read of 30 ns and some noise can be two ticks. */
+static void a_coarse_counter_gives_no_level(void **state)
+{
+	const int ticks_ns[] = { 1, 8, 16, 20 };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(ticks_ns); i++)
+		assert_true(calibrate(100, 3, ticks_ns[i]).can_tell);
+	for (int dram_ns = 90; dram_ns < 300; dram_ns += 30) {
+		assert_true(calibrate(dram_ns, 0, 40).is_coarse);
+		assert_false(calibrate(dram_ns, 0, 40).can_tell);
+	}
+	assert_false(calibrate(3, 1, 16).is_coarse);
 }
 
 static void a_spoiled_calibration_is_outvoted(void **state)
@@ -303,6 +318,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_good_clock_tells_cache_from_dram),
 		cmocka_unit_test(a_bad_clock_gives_no_level),
+		cmocka_unit_test(a_coarse_counter_gives_no_level),
 		cmocka_unit_test(a_spoiled_calibration_is_outvoted),
 		cmocka_unit_test(near_memory_is_dram_after_a_calibration_on_far_memory),
 		cmocka_unit_test(a_larger_cache_waits_longer),

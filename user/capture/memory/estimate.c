@@ -100,10 +100,14 @@ static void start_probes(struct estimate *estimate)
 	estimate->scale = probe_scale_median(scales, CALIBRATIONS);
 	if (estimate->scale.can_tell)
 		estimate->control->delay_ns = probe_delay_ns(last_level_cache_bytes());
+	else if (estimate->scale.is_coarse)
+		estimate->no_probes_because =
+			"this machine's clock ticks too seldom to tell cache from DRAM; "
+			"it needs about 40 MHz or more";
 	else
 		estimate->no_probes_because =
 			"this machine's clock cannot tell cache from DRAM; "
-			"it needs real hardware and the tsc or kvm-clock source";
+			"it needs real hardware and a fast clock source, such as tsc";
 }
 
 struct estimate *estimate_create(struct sampler_bpf *bpf, const struct capture_options *options,
