@@ -1,12 +1,21 @@
 // Instructions that Capstone 4 lacks, in each size and ordering.
 	.arch armv8.5-a+sve+memtag
-	.irp order, , a, l, al
-	.irp name, ldadd, ldclr, ldeor, ldset, ldsmax, ldsmin, ldumax, ldumin, swp, cas
-	\name\order\()b w1, w2, [x3]
-	\name\order\()h w30, wzr, [sp]
-	\name\order wzr, w4, [x29]
-	\name\order x7, x8, [x9]
+	.macro sizes name
+	\name\()b w1, w2, [x3]
+	\name\()h w30, wzr, [sp]
+	\name wzr, w4, [x29]
+	\name x7, x8, [x9]
+	.endm
+	.macro orders name
+	sizes \name
+	sizes \name\()a
+	sizes \name\()l
+	sizes \name\()al
+	.endm
+	.irp each, ldadd, ldclr, ldeor, ldset, ldsmax, ldsmin, ldumax, ldumin, swp, cas
+	orders \each
 	.endr
+	.irp order, , a, l, al
 	casp\order w0, w1, w2, w3, [x4]
 	casp\order x28, x29, x30, xzr, [sp]
 	.endr
@@ -22,11 +31,12 @@
 	blra\key x1, x2
 	bra\key\()z x3
 	blra\key\()z x3
-	.irp action, paci, auti
-	\action\key\()sp
-	\action\key\()z
-	\action\key\()1716
-	.endr
+	paci\key\()sp
+	paci\key\()z
+	paci\key\()1716
+	auti\key\()sp
+	auti\key\()z
+	auti\key\()1716
 	.endr
 	.irp kind, , c, j, jc
 	bti \kind

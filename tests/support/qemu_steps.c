@@ -2,6 +2,7 @@
 
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <sys/wait.h>
@@ -12,6 +13,7 @@
 static void end_with_parent(void *unused)
 {
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	setrlimit(RLIMIT_CORE, &(struct rlimit){});
 }
 
 struct qemu_steps qemu_steps_start(const char *program)
@@ -55,6 +57,18 @@ static void parse_bytes(const char *hex, void *place, size_t count)
 	for (size_t i = 0; i < count; i++)
 		((uint8_t *)place)[i] = g_ascii_xdigit_value(hex[2 * i]) * 16 +
 					g_ascii_xdigit_value(hex[2 * i + 1]);
+}
+
+void qemu_steps_run_to(struct qemu_steps *steps, uint64_t address)
+{
+	g_autofree char *breakpoint = g_strdup_printf("Z0,%lx,4", address);
+	char reply[REPLY_BYTES];
+
+	ask(steps, breakpoint, reply);
+	ask(steps, "c", reply);
+	g_assert(g_str_has_prefix(reply, "T05"));
+	breakpoint[0] = 'z';
+	ask(steps, breakpoint, reply);
 }
 
 bool qemu_steps_next(struct qemu_steps *steps)

@@ -37,7 +37,11 @@ static KERNEL void string_fill(void)
 	char *at = filled;
 	size_t count = TABLE_BYTES - PAGE;
 
+#ifdef __x86_64__
 	__asm__ volatile("rep stosb" : "+D"(at), "+c"(count) : "a"(1) : "memory");
+#else
+	memset(at, 1, count);
+#endif
 }
 
 static KERNEL void scatter(void)

@@ -16,6 +16,9 @@ static bool has_same_mnemonic(const char *theirs, const char *ours)
 {
 	size_t length = strcspn(ours, " ");
 
+	/* Capstone gives the operations on tags by their numbers. */
+	if (g_str_has_prefix(theirs, "dc g"))
+		return g_str_has_prefix(ours, "sys ");
 	return length == strcspn(theirs, " ") && strncmp(theirs, ours, length) == 0;
 }
 

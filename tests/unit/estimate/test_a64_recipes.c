@@ -12,11 +12,13 @@
 #include "arch/blame.h"
 #include "arch/replay.h"
 #include "base/quantity.h"
+#include "elf/symbols.h"
 #include "estimate/recipes.h"
 #include "support/qemu_steps.h"
 
 #define READ_THREAD_POINTER 0xd53bd040U
 #define MAX_DEPTH 64
+#define MAX_STEPS 100000
 
 /* How often each claim was made, and so checked. */
 struct tally {
@@ -286,7 +288,7 @@ static void check_step(struct run *run)
 	check_arithmetic(run);
 	check_moves(run);
 	check_frame(run);
-	run->tally.steps++;
+	assert_true(run->tally.steps++ < MAX_STEPS);
 	if (!run->ran->access_count)
 		return;
 	run->tally.accesses++;
@@ -296,12 +298,21 @@ static void check_step(struct run *run)
 	check_sample_before(run);
 }
 
+/* Before main, the C library has not yet chosen atomics that can be stepped through. */
+static bool run_to_main(const struct symbol *symbol, void *steps)
+{
+	if (strcmp(symbol->name, "main") == 0)
+		qemu_steps_run_to(steps, symbol->start);
+	return true;
+}
+
 static struct tally step_through(const char *program)
 {
 	struct run run = { qemu_steps_start(program),
 			   binary_open(open(program, O_RDONLY), program, -1, NULL),
 			   code_store_create(16 * MIB, MIB) };
 
+	binary_each_function(run.binary, run_to_main, &run.steps);
 	for (run.before = qemu_steps_state(&run.steps); qemu_steps_next(&run.steps);
 	     run.before = run.after) {
 		uint64_t offset;
@@ -313,7 +324,8 @@ static struct tally step_through(const char *program)
 			run.thread_pointer = run.after.general[run.word % 32];
 		run.function = code_store_function_at(run.store, 1, run.binary, run.before.pc);
 		run.ran = run.function ? function_code_at(run.function, run.before.pc) : NULL;
-		if (run.ran)
+		/* QEMU does not stop after a system call, but one instruction later. */
+		if (run.ran && run.word != A64_SVC_0)
 			check_step(&run);
 		follow_calls(&run);
 	}
@@ -332,8 +344,8 @@ static void all_that_is_said_of_a_program_is_true(void **program)
 		      (char *)*program, tally.steps, tally.branches, tally.replayed, tally.moves,
 		      tally.frames, tally.accesses, tally.moved_data, tally.recovered,
 		      tally.replayed_addresses, tally.without_file, tally.upcoming);
-	assert_true(tally.steps > 10000 && tally.branches > 1000 && tally.frames > 20);
-	assert_true(tally.replayed > 3000 && tally.moves > 3000);
+	assert_true(tally.steps > 8000 && tally.branches > 800 && tally.frames > 20);
+	assert_true(tally.replayed > 2000 && tally.moves > 2000);
 	assert_true(tally.tagged > 50 && tally.locked >= 3 && tally.replayed_addresses > 20);
 	assert_true(tally.moved_data * 100 > tally.accesses * 75);
 	assert_true(tally.recovered * 100 > tally.accesses * 85);

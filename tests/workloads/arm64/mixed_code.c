@@ -1,5 +1,5 @@
 /* Does a little of many things, in its own code and the C library's, to be stepped through. */
-#include <regex.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -77,7 +77,6 @@ int main(int argc, char **argv)
 {
 	int count = COUNT + 1 - argc;
 	char text[600] = {}, *copy;
-	regex_t pattern;
 
 	fill(count);
 	contend(counters + argc - 1);
@@ -85,7 +84,7 @@ int main(int argc, char **argv)
 		 look_up((const int32_t *)((uintptr_t)places | TAG), count), weights[count - 1]);
 	qsort(places, count, sizeof(*places), compare);
 	copy = strdup(text);
-	if (!copy || regcomp(&pattern, "1+ ", REG_EXTENDED | REG_NOSUB) != 0)
+	if (!copy)
 		abort();
 	count = strtod(strrchr(copy, ' '), NULL) < 10;
 	free(copy);

@@ -41,10 +41,22 @@ static bool append_constant_move(GString *text, const struct capstone_instructio
 	return true;
 }
 
+/* False unless it only widens the elements of a vector, as a shift by nothing. */
+static bool append_widening(GString *text, const struct capstone_instruction *decoded)
+{
+	const char *operands = decoded->operand_text, *name = decoded->mnemonic;
+
+	if (!g_str_has_prefix(name + 1, "shll") || !g_str_has_suffix(operands, ", #0"))
+		return false;
+	g_string_append_printf(text, "%cxtl%s %.*s", name[0], name + strlen("sshll"),
+			       (int)(strrchr(operands, ',') - operands), operands);
+	return true;
+}
+
 static void append_known(GString *text, const struct capstone_instruction *decoded,
 			 const struct instruction *instruction)
 {
-	if (append_constant_move(text, decoded))
+	if (append_constant_move(text, decoded) || append_widening(text, decoded))
 		return;
 	g_string_append_printf(text, "%s %s", mnemonic_of(decoded), decoded->operand_text);
 

@@ -21,8 +21,9 @@ static bool decode_selection(const struct a64_result *result, struct register_mo
 {
 	uint8_t one = result->left.number, other = result->right.number;
 
-	move->source.base = one == result->target || one == REGISTER_NONE ? other : one;
 	move->conditional = one != REGISTER_NONE && other != REGISTER_NONE;
+	move->source.base =
+		one == REGISTER_NONE || (move->conditional && one == result->target) ? other : one;
 	return !move->conditional || one == result->target || other == result->target;
 }
 
