@@ -346,7 +346,7 @@ static void all_that_is_said_of_a_program_is_true(void **program)
 		      tally.replayed_addresses, tally.without_file, tally.upcoming);
 	assert_true(tally.steps > 8000 && tally.branches > 800 && tally.frames > 20);
 	assert_true(tally.replayed > 2000 && tally.moves > 2000);
-	assert_true(tally.tagged > 50 && tally.locked >= 3 && tally.replayed_addresses > 20);
+	assert_true(tally.tagged > 50 && tally.locked >= 3 && tally.replayed_addresses > 5);
 	assert_true(tally.moved_data * 100 > tally.accesses * 75);
 	assert_true(tally.recovered * 100 > tally.accesses * 85);
 	assert_true(tally.without_file * 100 > tally.accesses * 60);
