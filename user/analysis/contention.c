@@ -29,6 +29,7 @@ struct threads {
 struct line_writers {
 	struct threads threads;
 	struct threads cpus; /* the same kind of set, of cpu_plus_one */
+	bool by_peers;
 };
 
 /* A bit for each offset in a line. */
@@ -104,12 +105,23 @@ static bool is_write(const struct sample_key *key)
 	return key->op == OP_STORE || key->flags & ACCESS_LOCKED;
 }
 
-/* A modified line in L3 is contended only if another thread, on another CPU, wrote it. */
+/* Most CPUs with SPE say that another core had the line, but not whether it had modified it. */
+static bool peers_stand_for_hitm(const struct profile *profile)
+{
+	for (guint i = 0; i < profile->events->len; i++)
+		if (profile_event(profile, i)->source == SOURCE_SPE)
+			return !profile->reports_hitm;
+	return false;
+}
+
+/* Such a line, or a modified one in L3, is contended only if another thread and CPU wrote it. */
 static bool is_hitm(const struct sample_key *key, const struct line_writers *writers)
 {
 	if (key->level == LEVEL_HITM || key->level == LEVEL_REMOTE_HITM || key->rival)
 		return true;
-	return key->flags & ACCESS_MODIFIED &&
+	return (key->flags & ACCESS_MODIFIED ||
+		(writers->by_peers &&
+		 (key->level == LEVEL_PEER || key->level == LEVEL_REMOTE_CACHE))) &&
 	       threads_hold_other(&writers->threads, key->task->tid) &&
 	       (!key->cpu_plus_one || threads_hold_other(&writers->cpus, key->cpu_plus_one));
 }
@@ -271,9 +283,10 @@ static void add_access(struct contended_line *line, const struct placed_sample *
 	g_array_append_val(line->accesses, access);
 }
 
-static struct line_writers writers_of(const struct placed_sample *placed, size_t count)
+static struct line_writers writers_of(const struct profile *profile,
+				      const struct placed_sample *placed, size_t count)
 {
-	struct line_writers writers = {};
+	struct line_writers writers = { .by_peers = peers_stand_for_hitm(profile) };
 
 	for (size_t i = 0; i < count; i++) {
 		const struct sample_key *key = &placed[i].sample->key;
@@ -291,7 +304,7 @@ static struct contended_line *line_create(const struct profile *profile,
 					  const struct placed_sample *placed, size_t count)
 {
 	struct access_counts counts = {};
-	struct line_writers writers = writers_of(placed, count);
+	struct line_writers writers = writers_of(profile, placed, count);
 	struct threads threads = {};
 	bool has_offsets = false, is_estimate = false;
 
@@ -310,6 +323,7 @@ static struct contended_line *line_create(const struct profile *profile,
 	line->address = placed->sample->key.address - placed->offset;
 	line->counts = counts;
 	line->is_estimate = is_estimate;
+	line->by_peers = writers.by_peers && counts.hitm;
 	line->accesses = g_array_new(false, false, sizeof(struct line_access));
 	for (size_t i = 0; i < count; i++) {
 		const struct sample *sample = placed[i].sample;

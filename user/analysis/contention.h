@@ -40,6 +40,8 @@ struct contended_line {
 	struct access_counts counts;
 	uint32_t thread_count;
 	bool is_estimate; /* the timer saw other CPUs write it, and hardware reported nothing */
+	bool by_peers; /* its HITM are loads that another core served, and another thread wrote it
+			*/
 	enum sharing sharing;
 	const char *reason; /* a phrase that explains the verdict */
 	GArray *accesses;   /* struct line_access, by offset, thread and code */

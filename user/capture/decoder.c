@@ -24,7 +24,7 @@ static const char *const cut_reasons[STACK_END_COUNT] = {
 	[STACK_32_BIT_CODE] = "32-bit-code",
 };
 
-static const char *const degraded_reasons[DEGRADED_COUNT] = {
+const char *const degraded_reasons[DEGRADED_COUNT] = {
 	[DEGRADED_TO_PAGE] = "page-only",
 	[DEGRADED_NO_ADDRESS] = "no-address",
 	[DEGRADED_NO_STACK] = "no-stack",

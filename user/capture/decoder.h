@@ -8,6 +8,9 @@
 #include "capture/kept_paths.h"
 #include "profile/profile.h"
 
+/* For the accounting. */
+extern const char *const degraded_reasons[DEGRADED_COUNT];
+
 struct decoder;
 
 struct decoder_sources {

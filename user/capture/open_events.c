@@ -121,18 +121,6 @@ static bool open_on_cpu(struct open_events *opened, uint32_t index, int cpu, GEr
 	return true;
 }
 
-static bool all_are_in(const GArray *tids, const GArray *earlier)
-{
-	g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
-
-	for (guint i = 0; i < earlier->len; i++)
-		g_hash_table_add(known, GINT_TO_POINTER(g_array_index(earlier, int, i)));
-	for (guint i = 0; i < tids->len; i++)
-		if (!g_hash_table_contains(known, GINT_TO_POINTER(g_array_index(tids, int, i))))
-			return false;
-	return true;
-}
-
 /* A thread born meanwhile may or may not have inherited the event, so that spoils the attempt. */
 static bool try_threads(struct open_events *opened, uint32_t index)
 {
@@ -146,10 +134,7 @@ static bool try_threads(struct open_events *opened, uint32_t index)
 		if (!open_one(opened, index, g_array_index(tids, int, i), -1, NULL) &&
 		    errno != ESRCH)
 			return false;
-
-	g_autoptr(GArray) afterwards = scope_threads(opened->scope);
-
-	return all_are_in(afterwards, tids);
+	return scope_has_no_new_threads(opened->scope, tids);
 }
 
 static bool is_felt(const struct event *event)
@@ -215,21 +200,11 @@ static void *hotplug_mark(int cpu)
 	return GSIZE_TO_POINTER(stat(path, &status) == 0 ? status.st_ino : 1);
 }
 
-static GArray *wanted_cpus(const struct target *target)
-{
-	GArray *cpus = cpus_online();
-
-	for (guint i = cpus->len; target->cpus->len && i-- > 0;)
-		if (!cpus_contain(target->cpus, g_array_index(cpus, int, i)))
-			g_array_remove_index(cpus, i);
-	return cpus;
-}
-
 struct open_events *open_events_create(GPtrArray *events, const struct scope *scope, int program_fd,
 				       int branch_program_fd, GError **error)
 {
 	struct open_events *opened = g_new(struct open_events, 1);
-	g_autoptr(GArray) cpus = wanted_cpus(scope->target);
+	g_autoptr(GArray) cpus = target_online_cpus(scope->target);
 
 	*opened = (struct open_events){
 		.events = events,
@@ -361,7 +336,7 @@ static void reopen_cpu(struct open_events *opened, int cpu)
 
 void open_events_follow_hotplug(struct open_events *opened)
 {
-	g_autoptr(GArray) cpus = wanted_cpus(opened->scope->target);
+	g_autoptr(GArray) cpus = target_online_cpus(opened->scope->target);
 
 	for (guint i = 0; i < cpus->len; i++) {
 		int cpu = g_array_index(cpus, int, i);

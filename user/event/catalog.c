@@ -176,6 +176,11 @@ static void visit_pmu(const struct machine *machine, const struct pmu *pmu,
 						      "Any micro-op; loads and stores come with "
 						      "address, level and latency" },
 			     visit->context);
+	if (pmu == machine_spe(machine))
+		visit->visit(&(struct catalog_entry){ "arm_spe/jitter=1/", pmu->name,
+						      "Loads and stores, with address, level and "
+						      "latency; only for mem" },
+			     visit->context);
 	for (guint i = 0; i < aliases->len; i++) {
 		const char *alias = aliases->pdata[i];
 		g_autofree char *name = g_strdup_printf("%s/%s/", pmu->name, alias);

@@ -5,6 +5,7 @@
 #include "event/generic.h"
 #include "event/terms.h"
 #include "sys/cpus.h"
+#include "sys/spe.h"
 
 struct event *event_create(const struct machine *machine, const struct pmu *pmu)
 {
@@ -57,6 +58,11 @@ bool event_is_core(const struct event *event)
 bool event_is_ibs(const struct event *event)
 {
 	return event->pmu && g_str_has_prefix(event->pmu->name, "ibs_");
+}
+
+bool event_is_spe(const struct event *event)
+{
+	return event->pmu && g_str_has_prefix(event->pmu->name, SPE_EVENT);
 }
 
 bool event_is_marked(const struct event *event)
@@ -166,6 +172,8 @@ char *event_describe(const struct event *event)
 		g_string_append_printf(text, ", latency from %u cycles", event->least_latency);
 	if (event_is_ibs(event))
 		g_string_append(text, " (IBS, exact IP)");
+	else if (event_is_spe(event))
+		g_string_append(text, " (SPE, exact IP)");
 	else if (event_is_marked(event))
 		g_string_append(text, " (marked instructions, exact IP)");
 	else if (precise)

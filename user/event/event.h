@@ -81,6 +81,7 @@ bool event_try(struct event *event, GError **error);
 /* Whether the CPU's own counters count it. */
 bool event_is_core(const struct event *event);
 bool event_is_ibs(const struct event *event);
+bool event_is_spe(const struct event *event);
 /* Whether it follows instructions that a POWER CPU marks. */
 bool event_is_marked(const struct event *event);
 bool event_is_software(const struct event *event, enum perf_sw_ids id);

@@ -5,6 +5,7 @@
 #include "event/generic.h"
 #include "event/planner.h"
 #include "profile/names.h"
+#include "sys/spe.h"
 #include "sys/support.h"
 
 /* Demand fills of the L1 data cache from local or remote DRAM. Zen has no LLC-load-misses. */
@@ -76,6 +77,8 @@ bool memory_plan_classify(struct event *event)
 	}
 	if (event_is_core(event))
 		classify_core_event(event);
+	else if (event_is_spe(event))
+		event->source = SOURCE_SPE;
 	else if (event_is_clock(event))
 		event->source = SOURCE_TIMER;
 	else if (event_is_fault(event))
@@ -205,6 +208,12 @@ static bool plan_ibs(struct planner *planner, GError **error)
 	g_autofree char *counts_ops = pmu_lookup(ibs, "format", "cnt_ctl", "");
 
 	return sample(planner, counts_ops ? "ibs_op/cnt_ctl=1/" : "ibs_op//", "ibs_op", error);
+}
+
+/* Jitter keeps the period out of step with loops. */
+static bool plan_spe(struct planner *planner, GError **error)
+{
+	return sample(planner, SPE_EVENT "/jitter=1/", SPE_EVENT, error);
 }
 
 static bool plan_marked(struct planner *planner, GError **error)
@@ -361,14 +370,15 @@ static bool plan_faults(struct planner *planner, GError **error)
 static bool plan_source(struct planner *planner, enum source source, GError **error)
 {
 	static bool (*const plans[SOURCE_COUNT])(struct planner *, GError **) = {
-		[SOURCE_PEBS] = plan_pebs,     [SOURCE_IBS] = plan_ibs,
-		[SOURCE_MARKED] = plan_marked, [SOURCE_COUNTERS] = plan_counters,
-		[SOURCE_TIMER] = plan_timer,   [SOURCE_FAULTS] = plan_faults,
+		[SOURCE_PEBS] = plan_pebs,	   [SOURCE_IBS] = plan_ibs,
+		[SOURCE_SPE] = plan_spe,	   [SOURCE_MARKED] = plan_marked,
+		[SOURCE_COUNTERS] = plan_counters, [SOURCE_TIMER] = plan_timer,
+		[SOURCE_FAULTS] = plan_faults,
 	};
 	const struct machine *machine = planner->machine;
 
-	if (source_is_measured(source) && (!plans[source] || !suits_architecture(machine, source) ||
-					   obstacle_to_memory_sampling(machine).cause))
+	if (source_is_measured(source) &&
+	    (!suits_architecture(machine, source) || obstacle_to_memory_sampling(machine).cause))
 		return refuse_source(planner, source, error);
 	return plans[source](planner, error);
 }
@@ -430,7 +440,7 @@ void memory_plan_conclude(struct planner *planner)
 		/* BPF leaves the other mode out, and counts how much time that is. */
 		if (event->source == SOURCE_TIMER)
 			event->attr.exclude_user = event->attr.exclude_kernel = false;
-		has_latency |= loads || event->source == SOURCE_IBS;
+		has_latency |= loads || event->source == SOURCE_IBS || event->source == SOURCE_SPE;
 		plan->reports_hitm |= loads || event->level == LEVEL_HITM ||
 				      (event->source == SOURCE_IBS &&
 				       ibs_reports_hitm(event->machine, event->pmu));

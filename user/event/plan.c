@@ -3,6 +3,7 @@
 #include "event/planner.h"
 #include "event/terms.h"
 #include "profile/names.h"
+#include "sys/spe.h"
 #include "sys/support.h"
 
 #define STACKS_HZ 99
@@ -13,12 +14,14 @@
 #define LAST_LEVEL_MISS_PERIOD 10007
 #define L1_MISS_PERIOD 100003
 #define IBS_PERIOD 1000016
+#define SPE_PERIOD (2053 * SPE_PERIOD_STEP)
 /* Some hundred a second, as each brings 16 branches. */
 #define BRS_PERIOD 2000003
 
 #define IBS_LEAST_PERIOD 144
 #define IBS_PERIOD_STEP 16
 #define PEBS_LEAST_LATENCY 3
+#define SPE_MOST_LATENCY 4095
 #define TIMER_LEAST_PERIOD_NS 10000
 
 #define ACCESS_FIELDS (PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT)
@@ -69,6 +72,8 @@ static uint64_t default_period(const struct event *event)
 		return ACCESS_PERIOD;
 	case SOURCE_IBS:
 		return IBS_PERIOD;
+	case SOURCE_SPE:
+		return SPE_PERIOD;
 	case SOURCE_MARKED:
 		return TAGGED_LOAD_PERIOD;
 	case SOURCE_COUNTERS:
@@ -114,6 +119,8 @@ static void round_period(struct planner *planner, struct event *event)
 
 	if (event_is_ibs(event))
 		period = MAX(asked - asked % IBS_PERIOD_STEP, IBS_LEAST_PERIOD);
+	else if (event_is_spe(event))
+		period = spe_period(asked, pmu_capability(event->pmu, "min_interval"));
 	else if (event_is_clock(event))
 		period = MAX(asked, TIMER_LEAST_PERIOD_NS);
 	if (event->attr.freq || period == asked)
@@ -132,6 +139,31 @@ static void prepare_ibs(struct planner *planner, struct event *event)
 	attr->exclude_idle = attr->exclude_host = attr->exclude_guest = false;
 	attr->precise_ip = event->least_precise = 0;
 	event->least_latency = planner->request->least_latency;
+}
+
+/* The hardware's least latency holds for stores too, so it is used only where there are none. */
+static bool prepare_spe(struct planner *planner, struct event *event, GError **error)
+{
+	const struct sampling_request *request = planner->request;
+	g_autoptr(GString) terms = g_string_new("ts_enable=1");
+
+	if (request->kind != PROFILE_MEMORY)
+		return error_usage(error, "SPE records no stacks; sample it with 'hotmap mem'");
+	if (event->attr.freq) {
+		event->attr.freq = false;
+		event->attr.sample_period = SPE_PERIOD;
+		planner_note(planner, "SPE has no rate; -c N makes it follow one operation in N.");
+	}
+	if (request->op || !(event->attr.config & SPE_TYPE_FILTERS))
+		g_string_append_printf(terms, ",load_filter=%d,store_filter=%d",
+				       request->op != OP_STORE, request->op != OP_LOAD);
+	if (request->op == OP_LOAD && request->least_latency)
+		g_string_append_printf(terms, ",min_latency=%u",
+				       MIN(request->least_latency, SPE_MOST_LATENCY));
+	event->least_latency = request->least_latency;
+	/* A trial on a whole CPU would fail while another profiler follows a task. */
+	event->per_cpu_only = false;
+	return terms_apply(event, terms->str, error);
 }
 
 static bool prepare_load_latency(struct planner *planner, struct event *event, GError **error)
@@ -201,6 +233,8 @@ static bool prepare(struct planner *planner, struct event *event, GError **error
 	struct perf_event_attr *attr = &event->attr;
 
 	if (event_is_tracepoint(event) && !prepare_tracepoint(planner, event, error))
+		return false;
+	if (event_is_spe(event) && !prepare_spe(planner, event, error))
 		return false;
 	round_period(planner, event);
 	if (event_is_ibs(event))
@@ -365,6 +399,10 @@ static bool plan_named_events(struct planner *planner, GError **error)
 				"%s is %s, which can be counted but not sampled; name one "
 				"of its parts",
 				event->name, event->meaning);
+		if (event_is_spe(event) ? event->item != ((struct event *)events->pdata[0])->item
+					: event_is_spe(events->pdata[0]))
+			return error_usage(error, "SPE cannot share a run with another event; give "
+						  "one -e");
 		note_meaning(planner, event);
 		forward_to_ibs(planner, event);
 		if (request->kind == PROFILE_MEMORY && !check_memory_event(planner, event, error))

@@ -91,6 +91,7 @@ static char *evidence_of(const struct fight *fight)
 		g_string_append_printf(text, "%s lines, such as ", COUNT_TEXT(fight->line_count));
 	g_string_append_printf(text, "line 0x%lx, %s.", fight->line->address,
 			       fight->line->is_estimate ? "another CPU wrote to it at that moment"
+			       : fight->line->by_peers	? "it came from another core"
 							: "another core had modified it");
 	append_access(text, fight->victim);
 	if (fight->rival && is_false(fight))

@@ -10,6 +10,7 @@
 #include "estimate/levels.h"
 #include "live/capture.h"
 #include "live/pods.h"
+#include "live/spe/spe_capture.h"
 #include "live/wait_frames.h"
 #include "mem/naming.h"
 #include "profile/python/interpreter.h"
@@ -25,7 +26,8 @@ struct recorder {
 	struct recorder_options options;
 	struct sampling_plan *plans[PROFILE_KINDS];
 	struct scope *scope;
-	struct capture *capture;
+	struct capture *capture; /* NULL if SPE takes all the samples */
+	struct spe_capture *spe; /* or NULL */
 	struct symbolizer *symbolizer;
 	struct pods *pods;
 	int epoll_fd;
@@ -45,6 +47,24 @@ static void keep_timer_in_user_code(struct sampling_plan *plan)
 	}
 }
 
+static bool is_of_spe(const struct sampling_plan *plan)
+{
+	return plan && ((struct event *)plan->events->pdata[0])->source == SOURCE_SPE;
+}
+
+/* A sample of SPE has one frame, so to choose frames is to choose samples. */
+static void keep_spe_in_mode(struct sampling_plan *plan, const struct recorder_options *options)
+{
+	for (guint i = 0; i < plan->events->len; i++) {
+		struct event *event = plan->events->pdata[i];
+
+		event->user_only |= options->user_stacks_only && !event->kernel_only;
+		event->kernel_only |= options->kernel_stacks_only && !event->user_only;
+		event->attr.exclude_kernel |= event->user_only;
+		event->attr.exclude_user |= event->kernel_only;
+	}
+}
+
 static bool create_plans(struct recorder *recorder, GError **error)
 {
 	const struct recorder_options *options = &recorder->options;
@@ -60,8 +80,27 @@ static bool create_plans(struct recorder *recorder, GError **error)
 		return false;
 	if (options->user_stacks_only)
 		keep_timer_in_user_code(plans[options->sampling.kind]);
+	if (is_of_spe(plans[PROFILE_MEMORY]))
+		keep_spe_in_mode(plans[PROFILE_MEMORY], options);
 	if (options->also_stacks)
 		sampling_plan_share_timer(plans[PROFILE_STACKS], plans[PROFILE_MEMORY]);
+	return true;
+}
+
+/* It takes the plan of memory from BPF, and half of the memory if BPF has another plan. */
+static bool create_spe(struct recorder *recorder, struct capture_options *wanted, GError **error)
+{
+	if (wanted->plans[PROFILE_STACKS])
+		wanted->memory_bytes /= 2;
+	recorder->spe = spe_capture_create(wanted, error);
+	if (!recorder->spe)
+		return false;
+	if (wanted->detail.callers || wanted->track_heap)
+		notice_once(
+			"SPE records no stacks and no allocation sites; for those, give --source "
+			"timer");
+	wanted->plans[PROFILE_MEMORY] = NULL;
+	wanted->track_heap = false;
 	return true;
 }
 
@@ -83,6 +122,10 @@ static bool create_capture(struct recorder *recorder, GError **error)
 		.one_window = options->one_window,
 	};
 
+	if (is_of_spe(wanted.plans[PROFILE_MEMORY]) && !create_spe(recorder, &wanted, error))
+		return false;
+	if (recorder->spe && !wanted.plans[PROFILE_STACKS])
+		return true;
 	/* Only a walk of the stack tells which of a runtime's functions made an access. */
 	if (!wanted.detail.callers && !wanted.native && wanted.user_stacks)
 		wanted.detail.callers = expected_runtimes(options->target);
@@ -97,15 +140,26 @@ static bool watch_descriptors(struct recorder *recorder, GError **error)
 	recorder->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	recorder->tick_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
 
-	int fds[] = { recorder->tick_fd, scope_fd(recorder->scope), capture_fd(recorder->capture) };
+	int fds[] = { recorder->tick_fd, scope_fd(recorder->scope), -1, -1 };
+	size_t count = 2;
 
-	for (size_t i = 0; i < G_N_ELEMENTS(fds); i++)
+	if (recorder->capture)
+		fds[count++] = capture_fd(recorder->capture);
+	if (recorder->spe)
+		fds[count++] = spe_capture_fd(recorder->spe);
+	for (size_t i = 0; i < count; i++)
 		if (epoll_ctl(recorder->epoll_fd, EPOLL_CTL_ADD, fds[i],
 			      &(struct epoll_event){ .events = EPOLLIN }) < 0)
 			return error_errno(error,
 					   "cannot wait for samples (is 'ulimit -n' too low?)");
 	timerfd_settime(recorder->tick_fd, 0, &ticks, NULL);
 	return true;
+}
+
+static uint64_t symbol_bytes(const struct recorder *recorder)
+{
+	return (recorder->capture ? capture_budget(recorder->capture)->symbol_bytes : 0) +
+	       (recorder->spe ? spe_capture_symbol_bytes(recorder->spe) : 0);
 }
 
 struct recorder *recorder_create(const struct recorder_options *options, GError **error)
@@ -122,7 +176,7 @@ struct recorder *recorder_create(const struct recorder_options *options, GError 
 		return NULL;
 	recorder->symbolizer = symbolizer_create(&(struct symbolizer_options){
 		.kallsyms_path = "/proc/kallsyms",
-		.memory_bytes = capture_budget(recorder->capture)->symbol_bytes,
+		.memory_bytes = symbol_bytes(recorder),
 	});
 	recorder->pods = pods_create(PODS_LOG_FOLDER);
 	return g_steal_pointer(&recorder);
@@ -137,8 +191,10 @@ bool recorder_start(struct recorder *recorder, GError **error)
 			notice("%s", (const char *)plan->notes->pdata[i]);
 	}
 	recorder->window_start_us = g_get_real_time();
-	if (!capture_start(recorder->capture, error))
+	if (recorder->capture && !capture_start(recorder->capture, error))
 		return false;
+	if (recorder->spe)
+		spe_capture_start(recorder->spe);
 	return !recorder->scope->child || child_release(recorder->scope->child, error);
 }
 
@@ -149,6 +205,7 @@ void recorder_destroy(struct recorder *recorder)
 	g_clear_pointer(&recorder->pods, pods_destroy);
 	g_clear_pointer(&recorder->symbolizer, symbolizer_destroy);
 	g_clear_pointer(&recorder->capture, capture_destroy);
+	g_clear_pointer(&recorder->spe, spe_capture_destroy);
 	for (int kind = 0; kind < PROFILE_KINDS; kind++)
 		sampling_plan_destroy(recorder->plans[kind]);
 	scope_destroy(recorder->scope);
@@ -165,14 +222,17 @@ int recorder_fd(const struct recorder *recorder)
 bool recorder_serve(struct recorder *recorder, GError **error)
 {
 	uint64_t ticks;
+	bool is_tick = read(recorder->tick_fd, &ticks, sizeof(ticks)) > 0;
 
-	if (read(recorder->tick_fd, &ticks, sizeof(ticks)) > 0)
+	if (is_tick && recorder->capture)
 		capture_tick(recorder->capture);
+	if (recorder->spe)
+		spe_capture_serve(recorder->spe, is_tick);
 	if (!recorder->target_ended && scope_has_ended(recorder->scope)) {
 		recorder->target_ended = true;
 		epoll_ctl(recorder->epoll_fd, EPOLL_CTL_DEL, scope_fd(recorder->scope), NULL);
 	}
-	return capture_serve(recorder->capture, error);
+	return !recorder->capture || capture_serve(recorder->capture, error);
 }
 
 bool recorder_target_ended(const struct recorder *recorder)
@@ -189,12 +249,16 @@ int recorder_command_status(const struct recorder *recorder)
 
 uint64_t recorder_taken(const struct recorder *recorder)
 {
-	return capture_taken(recorder->capture);
+	return (recorder->capture ? capture_taken(recorder->capture) : 0) +
+	       (recorder->spe ? spe_capture_taken(recorder->spe) : 0);
 }
 
 void recorder_stop(struct recorder *recorder)
 {
-	capture_stop(recorder->capture);
+	if (recorder->capture)
+		capture_stop(recorder->capture);
+	if (recorder->spe)
+		spe_capture_stop(recorder->spe);
 	recorder->stopped_us = g_get_real_time();
 }
 
@@ -249,7 +313,7 @@ static void name(struct recorder *recorder, struct profile *profile)
 	data_name(profile, &recorder->options.detail, recorder->symbolizer);
 	interpreter_hide_loop(profile);
 	if (!recorder->options.detail.callers && !recorder->options.native_stacks &&
-	    interpreter_share_without_callers(profile) > 0.2)
+	    !recorder->spe && interpreter_share_without_callers(profile) > 0.2)
 		notice_once("Python's functions are found through stacks, which a table of memory "
 			    "does not take; give -g");
 }
@@ -272,8 +336,10 @@ bool recorder_take_each(struct recorder *recorder, struct profile *profiles[PROF
 {
 	int64_t end_us = recorder->stopped_us ? recorder->stopped_us : g_get_real_time();
 
-	if (!capture_take(recorder->capture, profiles, error))
+	if (recorder->capture && !capture_take(recorder->capture, profiles, error))
 		return false;
+	if (recorder->spe)
+		profiles[PROFILE_MEMORY] = spe_capture_take(recorder->spe);
 	for (int kind = 0; kind < PROFILE_KINDS; kind++) {
 		if (!recorder->plans[kind])
 			continue;
@@ -282,7 +348,10 @@ bool recorder_take_each(struct recorder *recorder, struct profile *profiles[PROF
 		tell_of_shortage(profiles[kind]);
 	}
 	recorder->window_start_us = end_us;
-	capture_release(recorder->capture);
+	if (recorder->capture)
+		capture_release(recorder->capture);
+	if (recorder->spe)
+		spe_capture_release(recorder->spe);
 	return true;
 }
 

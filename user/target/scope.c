@@ -372,6 +372,19 @@ GArray *scope_threads(const struct scope *scope)
 	return tids;
 }
 
+bool scope_has_no_new_threads(const struct scope *scope, const GArray *earlier)
+{
+	g_autoptr(GArray) tids = scope_threads(scope);
+	g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
+
+	for (guint i = 0; i < earlier->len; i++)
+		g_hash_table_add(known, GINT_TO_POINTER(g_array_index(earlier, int, i)));
+	for (guint i = 0; i < tids->len; i++)
+		if (!g_hash_table_contains(known, GINT_TO_POINTER(g_array_index(tids, int, i))))
+			return false;
+	return true;
+}
+
 int scope_fd(const struct scope *scope)
 {
 	return scope->epoll_fd;

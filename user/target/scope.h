@@ -43,6 +43,8 @@ bool scope_apply(struct scope *scope, struct bpf_object *object, GError **error)
 
 /* A new array of int: the -t threads, or else the present threads of the target's processes. */
 GArray *scope_threads(const struct scope *scope);
+/* Whether an earlier such array still has them all. */
+bool scope_has_no_new_threads(const struct scope *scope, const GArray *earlier);
 
 /* Readable when a process of the target has exited. Threads give no such sign. */
 int scope_fd(const struct scope *scope);

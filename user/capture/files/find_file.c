@@ -66,7 +66,10 @@ static bool is_on(int fd, long file_system)
 	return fstatfs(fd, &status) == 0 && status.f_type == file_system;
 }
 
-/* What is still mapped at the same addresses may have been written to since, as JIT code is. */
+/*
+ * What is still mapped at the same addresses may have been written to since, as JIT code is. Some
+ * callers know no version.
+ */
 static bool is_the_file(int fd, const struct file_message *message, bool still_mapped)
 {
 	const struct file_version *version = &message->version;
@@ -76,6 +79,10 @@ static bool is_the_file(int fd, const struct file_message *message, bool still_m
 		return false;
 
 	bool same_inode = status.st_ino == message->identity.inode;
+
+	if (!version->size)
+		return same_inode || (still_mapped && is_on(fd, OVERLAYFS_SUPER_MAGIC));
+
 	bool unchanged = (uint64_t)status.st_size == version->size &&
 			 status.st_mtim.tv_sec == version->modified_seconds &&
 			 (uint64_t)status.st_mtim.tv_nsec == version->modified_ns;
@@ -129,7 +136,7 @@ struct search {
 	struct file_message message;
 	struct found_file file;
 	int mapping_fd;
-	bool is_known; /* the message has the file's inode and version */
+	bool is_known; /* the message has the file's inode, and perhaps its version */
 	bool is_over;
 };
 
@@ -245,10 +252,11 @@ struct found_file find_file(const struct file_message *message)
 	return search_in_time(message, path_of(message), true);
 }
 
-struct found_file find_listed_file(const struct process_hint *process,
-				   const struct maps_entry *entry)
+static struct found_file search_for_entry(const struct process_hint *process,
+					  const struct maps_entry *entry, bool is_known)
 {
 	struct file_message message = { .identity.super_block = entry->device,
+					.identity.inode = entry->inode,
 					.process = *process,
 					.start = entry->start,
 					.end = entry->end };
@@ -256,7 +264,19 @@ struct found_file find_listed_file(const struct process_hint *process,
 
 	if (g_str_has_suffix(entry->name, DELETED))
 		length -= strlen(DELETED);
-	return search_in_time(&message, g_strndup(entry->name, length), false);
+	return search_in_time(&message, g_strndup(entry->name, length), is_known);
+}
+
+struct found_file find_listed_file(const struct process_hint *process,
+				   const struct maps_entry *entry)
+{
+	return search_for_entry(process, entry, false);
+}
+
+struct found_file find_file_by_inode(const struct process_hint *process,
+				     const struct maps_entry *entry)
+{
+	return search_for_entry(process, entry, true);
 }
 
 struct found_file forgo_file(const struct file_message *message)

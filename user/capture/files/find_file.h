@@ -24,6 +24,9 @@ struct found_file find_file(const struct file_message *message);
 /* The same for a file that only the list of a process's mappings has named. */
 struct found_file find_listed_file(const struct process_hint *process,
 				   const struct maps_entry *entry);
+/* The same for one that the kernel has named, so that its path may be tried too. */
+struct found_file find_file_by_inode(const struct process_hint *process,
+				     const struct maps_entry *entry);
 /* Just its path, for when no descriptor can be spared. */
 struct found_file forgo_file(const struct file_message *message);
 void found_file_clear(struct found_file *file);

@@ -13,13 +13,16 @@
 #include "unwind/table.h"
 
 #define MAX_TABLE_BYTES (64 * MIB)
+#define FILE_BYTES 320
 
 struct binaries {
 	const struct recording *recording;
 	const struct input_options *options;
+	const struct file_finder *finder; /* or NULL */
 	struct profile *profile;
 	int root_fd;
 	GPtrArray *files;
+	guint files_in_use; /* those that have a module */
 	GHashTable *files_by_key;
 	GHashTable *perf_maps; /* by PID */
 	char *kernel_symbol;
@@ -167,6 +170,22 @@ static void try_binary(struct binaries *binaries, struct recorded_file *file, co
 		file->binary = candidate;
 }
 
+static void find_binary(struct binaries *binaries, struct recorded_file *file, const char *build_id)
+{
+	const struct file_finder *finder = binaries->finder;
+
+	if (finder && !vdso_word_bytes(file)) {
+		file->binary = finder->open(file, &file->failure, finder->context);
+		return;
+	}
+	file->failure = "file-not-found";
+	try_binary(binaries, file, build_id,
+		   vdso_word_bytes(file) ? binary_open_vdso(vdso_word_bytes(file), NULL)
+					 : open_under(binaries->root_fd, file->path));
+	if (!file->binary && !binaries->options->symfs)
+		try_binary(binaries, file, build_id, open_cached(build_id));
+}
+
 const struct module *binaries_module(struct binaries *binaries, struct recorded_file *file)
 {
 	if (file->module)
@@ -176,12 +195,11 @@ const struct module *binaries_module(struct binaries *binaries, struct recorded_
 		file->build_id ? file->build_id
 			       : g_hash_table_lookup(binaries->recording->build_ids, file->path);
 
-	file->failure = "file-not-found";
-	try_binary(binaries, file, build_id,
-		   vdso_word_bytes(file) ? binary_open_vdso(vdso_word_bytes(file), NULL)
-					 : open_under(binaries->root_fd, file->path));
-	if (!file->binary && !binaries->options->symfs)
-		try_binary(binaries, file, build_id, open_cached(build_id));
+	if (!file->binary)
+		find_binary(binaries, file, build_id);
+	if (file->binary && binaries->finder)
+		build_id = binary_build_id(file->binary);
+	binaries->files_in_use++;
 	file->module =
 		profile_module(binaries->profile, &(struct module){ .kind = MODULE_FILE,
 								    .path = file->path,
@@ -192,10 +210,12 @@ const struct module *binaries_module(struct binaries *binaries, struct recorded_
 
 const struct module *binaries_jit_module(struct binaries *binaries, uint32_t pid)
 {
+	const struct file_finder *finder = binaries->finder;
 	struct perf_map *map = g_hash_table_lookup(binaries->perf_maps, GUINT_TO_POINTER(pid));
 
 	if (!map && (binaries->options->symfs || was_recorded_here(binaries->recording))) {
-		map = perf_map_create(binaries->root_fd, pid, getuid());
+		map = finder ? finder->find_perf_map(pid, finder->context)
+			     : perf_map_create(binaries->root_fd, pid, getuid());
 		g_hash_table_insert(binaries->perf_maps, GUINT_TO_POINTER(pid), map);
 	}
 	return profile_module(binaries->profile,
@@ -278,9 +298,48 @@ void binaries_account(const struct binaries *binaries)
 		if (file && !example)
 			example = file;
 	}
-	if (example && !binaries->options->has_debug_files)
+	if (example && !binaries->options->has_debug_files && !binaries->finder)
 		notice("some frames have no names, as in %s (%s); copy the recorded files, at "
 		       "their "
 		       "paths, under a folder and give --symfs FOLDER",
 		       example->path, example->failure);
+}
+
+void binaries_use_finder(struct binaries *binaries, const struct file_finder *finder)
+{
+	binaries->finder = finder;
+}
+
+void binaries_renew(struct binaries *binaries, struct profile *profile)
+{
+	binaries->profile = profile;
+	binaries->files_in_use = 0;
+	g_hash_table_remove_all(binaries->perf_maps);
+	for (guint i = 0; i < binaries->files->len; i++) {
+		struct recorded_file *file = binaries->files->pdata[i];
+
+		if (file->binary && (!file->module || binary_has_changed(file->binary)))
+			g_clear_pointer(&file->binary, binary_close);
+		file->module = NULL;
+	}
+}
+
+size_t binaries_unused_bytes(const struct binaries *binaries)
+{
+	return (size_t)FILE_BYTES * (binaries->files->len - binaries->files_in_use);
+}
+
+static gboolean is_unused(void *key, void *file, void *unused)
+{
+	return !((struct recorded_file *)file)->module;
+}
+
+void binaries_forget_unused(struct binaries *binaries)
+{
+	g_hash_table_foreach_remove(binaries->files_by_key, is_unused, NULL);
+	for (guint i = binaries->files->len; i-- > 0;)
+		if (is_unused(NULL, binaries->files->pdata[i], NULL))
+			g_ptr_array_remove_index_fast(binaries->files, i);
+	for (guint i = 0; i < binaries->files->len; i++)
+		((struct recorded_file *)binaries->files->pdata[i])->id = i + 1;
 }

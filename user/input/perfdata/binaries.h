@@ -8,8 +8,9 @@
 struct recorded_file {
 	uint32_t id; /* from 1 */
 	char *path;
-	char *build_id; /* as its mapping gave it, or NULL */
-	uint64_t inode; /* likewise, or 0 */
+	char *build_id;	 /* as its mapping gave it, or NULL */
+	uint64_t inode;	 /* likewise, or 0 */
+	uint64_t device; /* likewise; it is no part of the file's identity */
 	/* Private: what is made on first use. */
 	const struct module *module;
 	struct binary *binary;
@@ -17,6 +18,15 @@ struct recorded_file {
 	struct unwind_table *table;
 	bool table_tried;
 	GHashTable *trampolines;
+};
+
+/* How a live run reaches the files of its processes, wherever those have them. */
+struct file_finder {
+	/* NULL, with a reason for the accounting, if it cannot be had. */
+	struct binary *(*open)(const struct recorded_file *file, const char **failure,
+			       void *context);
+	struct perf_map *(*find_perf_map)(uint32_t pid, void *context);
+	void *context;
 };
 
 struct binaries;
@@ -46,3 +56,11 @@ const char *binaries_kallsyms(const struct binaries *binaries);
 
 /* Counts the locations whose file was not found, and says what to do about them. */
 void binaries_account(const struct binaries *binaries);
+
+/* The rest is for a live run. The finder is borrowed. */
+void binaries_use_finder(struct binaries *binaries, const struct file_finder *finder);
+/* Goes on with another profile, and closes the files that the last one did not use. */
+void binaries_renew(struct binaries *binaries, struct profile *profile);
+/* About how much the files that are not in use take. Forget them only when no region has them. */
+size_t binaries_unused_bytes(const struct binaries *binaries);
+void binaries_forget_unused(struct binaries *binaries);

@@ -3,6 +3,8 @@
 #include "event/codes/intel_access.h"
 #include "event/codes/power_events.h"
 #include "event/generic.h"
+#include "profile/names.h"
+#include "sys/spe.h"
 
 static bool is_software(const struct perf_event_attr *attr, uint64_t first, uint64_t last)
 {
@@ -33,6 +35,8 @@ enum source recorded_source(const struct recording *recording, const struct reco
 	/* The counters of an arm64 core take any precise level, and give no data source. */
 	if (pmu && g_str_has_prefix(pmu, "armv"))
 		return SOURCE_NONE;
+	if (pmu && g_str_has_prefix(pmu, SPE_EVENT))
+		return SOURCE_SPE;
 	if (g_strcmp0(pmu, "ibs_op") == 0 || (attr->type >= PERF_TYPE_MAX && !attr->precise_ip))
 		return SOURCE_IBS;
 	if (!attr->precise_ip)
@@ -55,13 +59,11 @@ static bool has_only_small_cores(const char *cpu_id)
 struct access_rule recorded_access_rule(const struct recording *recording,
 					const struct recorded_event *event)
 {
-	const char *pmu =
-		g_hash_table_lookup(recording->pmu_names, GUINT_TO_POINTER(event->attr.type));
+	enum source source = recorded_source(recording, event);
 	const char *cpu_id = recording->cpu_id ?: "GenuineIntel";
 
-	/* Arm's SPE is read as IBS is, but its words need no correction. */
-	if (recorded_source(recording, event) == SOURCE_IBS)
-		return (struct access_rule){ .ibs = !pmu || !g_str_has_prefix(pmu, "arm_") };
+	if (source == SOURCE_IBS || source == SOURCE_SPE)
+		return (struct access_rule){ .ibs = source == SOURCE_IBS };
 	if (is_of_power(recording))
 		return power_access_rule(0, event->attr.config);
 	if (!g_str_has_prefix(cpu_id, "GenuineIntel"))
@@ -91,6 +93,8 @@ static char *describe(const struct perf_event_attr *attr, enum source source)
 		how = attr->precise_ip >= 2 ? " (PEBS, exact IP)" : " (PEBS)";
 	else if (source == SOURCE_IBS)
 		how = " (IBS)";
+	else if (source == SOURCE_SPE)
+		how = " (SPE)";
 	else if (source == SOURCE_MARKED)
 		how = " (marked instructions, exact IP)";
 	if (!attr->sample_period)
@@ -108,14 +112,14 @@ int recorded_event_add(const struct recording *recording, const struct recorded_
 	g_autofree char *detail = describe(attr, source);
 	bool is_clock = is_software(attr, PERF_COUNT_SW_CPU_CLOCK, PERF_COUNT_SW_TASK_CLOCK);
 
-	return profile_add_event(profile,
-				 &(struct profile_event){
-					 .name = name,
-					 .detail = detail,
-					 .unit = is_clock ? "nanoseconds" : "count",
-					 .skids = attr->type != PERF_TYPE_SOFTWARE &&
-						  source != SOURCE_IBS && source != SOURCE_MARKED &&
-						  attr->precise_ip < 2,
-					 .source = source,
-				 });
+	return profile_add_event(
+		profile, &(struct profile_event){
+				 .name = name,
+				 .detail = detail,
+				 .unit = is_clock ? "nanoseconds" : "count",
+				 .skids = attr->type != PERF_TYPE_SOFTWARE &&
+					  (source == SOURCE_PEBS || !source_is_measured(source)) &&
+					  attr->precise_ip < 2,
+				 .source = source,
+			 });
 }

@@ -55,7 +55,6 @@ static void classify(struct import *import, const struct recorded_sample *sample
 		     struct sample_key *key, struct sample_values *values)
 {
 	struct profile *profile = import->places.profile;
-	const struct detail *detail = import->places.detail;
 	enum source source = recorded_source(&import->recording, sample->event);
 
 	if (source_is_measured(source)) {
@@ -73,17 +72,8 @@ static void classify(struct import *import, const struct recorded_sample *sample
 	}
 	if (source == SOURCE_NONE || key->op == OP_NONE)
 		return;
-	if (sample->latency && key->op != OP_UNKNOWN) {
-		values->latency_cycles = sample->latency;
-		values->latency_samples = 1;
-		profile_histogram(profile, key->op, key->level)[latency_bucket(sample->latency)]++;
-	}
-	if (!sample->address || sample->address == SRC_NO_ADDRESS)
-		return;
-	key->grain = detail->grain;
-	key->address = address_at_grain(sample->address, detail->grain, profile->sizes);
-	if (detail->objects)
-		places_find_object(&import->places, sample, key);
+	places_count_latency(&import->places, sample, key, values);
+	places_set_address(&import->places, sample, key);
 }
 
 /* -1 if the profile has too many. */

@@ -70,11 +70,16 @@ void record_order_add(struct record_order *order, const struct record *record, u
 
 void record_order_end_round(struct record_order *order)
 {
-	deliver_oldest(order, order->safe_time, order->held->len);
+	record_order_deliver(order, order->safe_time);
 	order->safe_time = order->latest_time;
 }
 
 void record_order_flush(struct record_order *order)
 {
-	deliver_oldest(order, UINT64_MAX, order->held->len);
+	record_order_deliver(order, UINT64_MAX);
+}
+
+void record_order_deliver(struct record_order *order, uint64_t up_to_time)
+{
+	deliver_oldest(order, up_to_time, order->held->len);
 }

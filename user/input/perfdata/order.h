@@ -23,3 +23,5 @@ void record_order_deinit(struct record_order *order);
 void record_order_add(struct record_order *order, const struct record *record, uint64_t time);
 void record_order_end_round(struct record_order *order);
 void record_order_flush(struct record_order *order);
+/* For a source that knows that nothing as old as this can still come. */
+void record_order_deliver(struct record_order *order, uint64_t up_to_time);

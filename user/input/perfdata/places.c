@@ -1,5 +1,6 @@
 #include "input/perfdata/places.h"
 
+#include "data_source.h"
 #include "elf/symbols.h"
 #include "mem/places.h"
 #include "sys/cpus.h"
@@ -383,7 +384,7 @@ static bool place_in_file(const struct places *places, struct recorded_file *fil
 	return loaded;
 }
 
-void places_find_object(const struct places *places, const struct recorded_sample *sample,
+static void find_object(const struct places *places, const struct recorded_sample *sample,
 			struct sample_key *key)
 {
 	static const enum data_kind kinds[] = {
@@ -424,4 +425,25 @@ void places_find_object(const struct places *places, const struct recorded_sampl
 	key->object = profile_object(places->profile, &object);
 	key->object_offset = 0;
 	key->has_offset = false;
+}
+
+void places_set_address(const struct places *places, const struct recorded_sample *sample,
+			struct sample_key *key)
+{
+	if (!sample->address || sample->address == SRC_NO_ADDRESS)
+		return;
+	key->grain = places->detail->grain;
+	key->address = address_at_grain(sample->address, key->grain, places->profile->sizes);
+	if (places->detail->objects)
+		find_object(places, sample, key);
+}
+
+void places_count_latency(const struct places *places, const struct recorded_sample *sample,
+			  const struct sample_key *key, struct sample_values *values)
+{
+	if (!sample->latency || key->op == OP_UNKNOWN)
+		return;
+	values->latency_cycles = sample->latency;
+	values->latency_samples = 1;
+	profile_histogram(places->profile, key->op, key->level)[latency_bucket(sample->latency)]++;
 }

@@ -43,6 +43,9 @@ const char *places_find_stack(struct places *places, const struct recorded_sampl
 /* Adds its branch records to the profile, unless they are a call stack or will not be shown. */
 void places_add_branches(struct places *places, const struct recorded_sample *sample,
 			 const struct task *task, uint32_t event);
-/* Sets the key's object, nameless as mem/naming.h describes, and the offset in it. */
-void places_find_object(const struct places *places, const struct recorded_sample *sample,
+/* Sets the key's address, its object, nameless as mem/naming.h describes, and the offset in it. */
+void places_set_address(const struct places *places, const struct recorded_sample *sample,
 			struct sample_key *key);
+/* Puts the sample's latency in the values, and in the histogram of the key's op and level. */
+void places_count_latency(const struct places *places, const struct recorded_sample *sample,
+			  const struct sample_key *key, struct sample_values *values);

@@ -137,7 +137,8 @@ static void write_offsets(const struct contended_line *line, bool with_data, FIL
 	text_table_column(table, "  Offset", COLUMN_NUMBER);
 	text_table_column(table, "Field", COLUMN_NAME);
 	text_table_column(table, "Data", COLUMN_NAME);
-	text_table_column(table, line->is_estimate ? "Contended" : "HITM", COLUMN_NUMBER);
+	text_table_column(table, line->is_estimate || line->by_peers ? "Contended" : "HITM",
+			  COLUMN_NUMBER);
 	text_table_column(table, "Reads", COLUMN_NUMBER);
 	text_table_column(table, "Writes", COLUMN_NUMBER);
 	text_table_column(table, "Threads", COLUMN_TEXT);
@@ -170,7 +171,7 @@ static void write_line(const struct contended_line *line, double time, FILE *str
 		fprintf(stream, "In %s: ", data);
 	if (line->counts.hitm)
 		fprintf(stream, "%s %s, ", COUNT_TEXT(line->counts.hitm),
-			line->is_estimate ? "contended" : "HITM");
+			line->is_estimate || line->by_peers ? "contended" : "HITM");
 	fprintf(stream, "%s reads, %s writes, %u thread%s", COUNT_TEXT(line->counts.reads),
 		COUNT_TEXT(line->counts.writes), line->thread_count,
 		line->thread_count == 1 ? "" : "s");
@@ -203,8 +204,13 @@ static double estimated_time(const struct profile *profile)
 	return time;
 }
 
-static const char *headline(const struct profile *profile, const struct view *view, bool has_lines)
+static const char *headline(const struct profile *profile, const struct view *view,
+			    const GPtrArray *lines)
 {
+	bool has_lines = lines->len;
+
+	if (has_lines && ((struct contended_line *)lines->pdata[0])->by_peers)
+		return "by the loads that another core served, where another thread wrote the line";
 	if (has_hitm(profile))
 		return has_lines ? "by HITM (accesses to a line that another core had modified)"
 				 : "cannot tell, as the samples with HITM have no addresses";
@@ -229,7 +235,7 @@ void contention_write(const struct profile *profile, const struct view *view, FI
 	g_autoptr(GPtrArray) lines = contention_find(profile);
 	double time = estimated_time(profile);
 
-	fprintf(stream, "\nContended lines: %s.\n", headline(profile, view, lines->len));
+	fprintf(stream, "\nContended lines: %s.\n", headline(profile, view, lines));
 	for (guint i = 0; i < MIN(lines->len, MAX_LINES); i++)
 		write_line(g_ptr_array_index(lines, i), time, stream);
 	if (lines->len > MAX_LINES)
