@@ -11,13 +11,7 @@
 
 /* Its start, which is fixed by the ptrace interface. The kernel's own goes on. */
 struct pt_regs {
-	union {
-		unsigned long gpr[32];
-		/* libbpf's PT_REGS_SP asks for this name. */
-		struct {
-			unsigned long r0, sp;
-		};
-	};
+	unsigned long gpr[32];
 	unsigned long nip, msr, orig_gpr3, ctr, link, xer, ccr, softe, trap, dar, dsisr, result;
 };
 
@@ -37,7 +31,7 @@ struct thread_struct {
 	struct pt_regs *regs;
 };
 
-struct perf_sample_data___with_ip {
+struct perf_sample_data___6_1 {
 	__u64 ip;
 };
 

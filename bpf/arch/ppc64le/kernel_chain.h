@@ -23,7 +23,7 @@ __noinline int arch_mend_chain(struct walk *walk, uint32_t first, uint64_t regs_
 	bool restores_link = false;
 
 	if (!walk || bpf_probe_read_kernel(&pc, 8, &regs->nip) ||
-	    bpf_probe_read_kernel(&sp, 8, &regs->sp))
+	    bpf_probe_read_kernel(&sp, 8, &regs->gpr[1]))
 		return 0;
 
 	uint64_t *chain = &walk->frames[first & 1];

@@ -6,6 +6,7 @@
 
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
+#include <bpf/bpf_tracing.h>
 
 #include "arch/ppc64le/registers.h"
 #include "machine.h"
@@ -20,6 +21,10 @@
 #define ARCH_CALL_MMAP 90
 #define ARCH_CALL_MUNMAP 91
 #define ARCH_CALL_MREMAP 163
+
+/* libbpf 1.1 names a member that does not exist. */
+#undef PT_REGS_SP
+#define PT_REGS_SP(regs) ((regs)->gpr[1])
 
 /* See kernel_chain.h. */
 #define ARCH_CHAINS_HAVE_LINK_REGISTER
@@ -48,7 +53,7 @@ SHARED_INLINE uint64_t arch_sampled_ip(struct bpf_perf_event_data *context)
 	struct perf_sample_data *data = BPF_CORE_READ(kernel, data);
 
 	if (BPF_CORE_READ(data, sample_flags) & SAMPLE_HAS_IP)
-		return BPF_CORE_READ((struct perf_sample_data___with_ip *)data, ip);
+		return BPF_CORE_READ((struct perf_sample_data___6_1 *)data, ip);
 	return context->regs.nip;
 }
 

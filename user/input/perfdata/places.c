@@ -230,24 +230,57 @@ static const struct location *locate_recent(struct places *places, uint32_t pid,
 }
 
 /*
+ * POWER's kernel follows an interrupted address with the link register, and then with the return
+ * address that is saved for the newest frame. In user code, the unwind table tells which is false.
+ * Returns its index in the run, or 0. For the kernel's own code, see symbol/link_frames.h.
+ */
+static size_t false_entry(const struct places *places, const struct recorded_sample *sample,
+			  struct cursor chain, size_t start)
+{
+	struct user_registers registers = { .pc = chain_entry(chain, start) };
+	uint64_t link = chain_entry(chain, start + 1);
+	struct walk walk;
+
+	for (int i = 0; i < UNWIND_REGISTERS; i++)
+		registers.general[i] = link;
+	walk_from(places, sample, registers, &walk);
+	if (walk.depth > 1)
+		return walk.stack_pointers[1] == walk.stack_pointers[0] ? 0 : 2;
+	return walk.end == STACK_UNREADABLE || walk.end == STACK_WHOLE || link == registers.pc ||
+	       link == chain_entry(chain, start + 2);
+}
+
+/*
  * Each run of entries after a marker is an interrupted address, then return addresses. `first_mode`
  * is for a run that has no marker.
  */
-static void add_chain(struct places *places, uint32_t pid, struct cursor chain, uint16_t first_mode,
-		      bool without_user, struct sample_key *key)
+static void add_chain(struct places *places, const struct recorded_sample *sample,
+		      struct cursor chain, uint16_t first_mode, bool without_user,
+		      struct sample_key *key)
 {
+	bool has_link = sample->arch && sample->arch->chains_have_link_register;
+
 	for (size_t end = chain.left / WORD, start; end; end = start - (start > 0)) {
 		for (start = end; start && !is_marker(chain_entry(chain, start - 1));)
 			start--;
 
 		uint16_t mode = start ? marker_mode(chain_entry(chain, start - 1)) : first_mode;
 
-		for (size_t i = end;
-		     i-- > start && !(without_user && mode == PERF_RECORD_MISC_USER);) {
-			const struct location *location =
-				locate_recent(places, pid, mode, chain_entry(chain, i), i > start);
+		if (without_user && mode == PERF_RECORD_MISC_USER)
+			continue;
 
-			key->stack = profile_stack(places->profile, key->stack, location);
+		size_t skipped = has_link && mode == PERF_RECORD_MISC_USER
+					 ? false_entry(places, sample, chain, start)
+					 : 0;
+
+		for (size_t i = end; i-- > start;) {
+			uint64_t entry = chain_entry(chain, i);
+
+			if (has_link && i > start && (!entry || i == start + skipped))
+				continue;
+			key->stack = profile_stack(
+				places->profile, key->stack,
+				locate_recent(places, sample->pid, mode, entry, i > start));
 		}
 	}
 }
@@ -302,16 +335,16 @@ static const char *add_callers(struct places *places, const struct recorded_samp
 
 	if (whole && !copied && sample_has_call_stack(sample)) {
 		whole = add_recorded_calls(places, sample, key);
-		add_chain(places, sample->pid, chain, PERF_RECORD_MISC_CPUMODE_UNKNOWN, true, key);
+		add_chain(places, sample, chain, PERF_RECORD_MISC_CPUMODE_UNKNOWN, true, key);
 		return whole ? NULL : CUT_BY_LBR;
 	}
 	if (whole && copied) {
 		unwind_copied_stack(places, sample, key);
 	} else if (whole) {
 		whole = cut_at_unknown_marker(&user_chain);
-		add_chain(places, sample->pid, user_chain, PERF_RECORD_MISC_USER, false, key);
+		add_chain(places, sample, user_chain, PERF_RECORD_MISC_USER, false, key);
 	}
-	add_chain(places, sample->pid, chain, PERF_RECORD_MISC_CPUMODE_UNKNOWN, copied, key);
+	add_chain(places, sample, chain, PERF_RECORD_MISC_CPUMODE_UNKNOWN, copied, key);
 	if (!whole)
 		return CUT_AT_UNKNOWN_MARKER;
 	return sample->is_deferred && !copied && !user_chain.left ? CUT_WITHOUT_USER_CHAIN : NULL;

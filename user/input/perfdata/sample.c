@@ -184,7 +184,7 @@ bool sample_parse(const struct recording *recording, const struct record *record
 		sample->branches = take_branches(&body, attr->branch_sample_type);
 	if (type & PERF_SAMPLE_REGS_USER)
 		sample->registers = take_registers(&body, attr->sample_regs_user, &abi);
-	if (sample_has_call_stack(sample))
+	if (sample_has_call_stack(sample) || sample->chain.left)
 		sample->arch = recording->arch;
 	if (abi && recording->arch)
 		sample->arch =

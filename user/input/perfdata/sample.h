@@ -21,7 +21,7 @@ struct recorded_sample {
 	struct cursor chain;	  /* addresses, innermost first, with markers between */
 	struct cursor branches;	  /* struct recorded_branch, newest first */
 	struct cursor registers;  /* those of attr.sample_regs_user */
-	const struct arch *arch;  /* whose they are; NULL if we do not know it */
+	const struct arch *arch;  /* whose they and the chain are; NULL if we do not know it */
 	struct cursor stack;	  /* from the stack pointer up */
 };
 
