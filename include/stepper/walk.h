@@ -35,7 +35,11 @@ SHARED_INLINE bool walk_used_frame_pointer(const struct walk *walk, uint32_t ind
 /* Whether that is how it came to the current frame. `recorded` is 1 if it has that frame, or 0. */
 SHARED_INLINE bool walk_came_by_frame_pointer(const struct walk *walk, uint32_t recorded)
 {
-	return walk->depth > recorded && walk_used_frame_pointer(walk, walk->depth - recorded - 1);
+	uint64_t index = walk->depth - recorded - 1;
+
+	/* Else the compiler drops the bound that the verifier needs. */
+	__asm__("" : "+r"(index));
+	return walk->depth > recorded && walk_used_frame_pointer(walk, index);
 }
 
 /*
