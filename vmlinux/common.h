@@ -223,7 +223,8 @@ typedef struct seqcount {
 	unsigned int sequence;
 } seqcount_t;
 
-struct mm_struct___6_14 {
+/* From 6.14, and in later releases of 6.12. */
+struct mm_struct___6_12 {
 	seqcount_t mm_lock_seq;
 };
 

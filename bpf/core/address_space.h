@@ -56,7 +56,7 @@ SHARED_INLINE uint64_t read_address_space(struct task_struct *task)
 SHARED_INLINE uint64_t mappings_version(struct mm_struct *mm, uint64_t last)
 {
 	struct mm_struct___6_4 *plain = (void *)mm;
-	struct mm_struct___6_14 *wrapped = (void *)mm;
+	struct mm_struct___6_12 *wrapped = (void *)mm;
 
 	if (bpf_core_field_exists(wrapped->mm_lock_seq.sequence))
 		return wrapped->mm_lock_seq.sequence;
