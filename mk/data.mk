@@ -2,15 +2,21 @@
 
 TEST_PACKAGES += g++ golang-go lld rustc
 
-FIELD_BUILDS := gcc-O2 gcc-O0 gcc-fixed clang-O2 clang-O0
+FIELD_BUILDS := gcc-O2 gcc-O0 gcc-fixed clang-O2 clang-O0 \
+	arm64-gcc-O2 arm64-gcc-O0 arm64-clang-O2 arm64-clang-O0
 field_compiler_gcc-O2 := gcc -O2 -g
 field_compiler_gcc-O0 := gcc -O0 -g
 field_compiler_gcc-fixed := gcc -O2 -gdwarf-4 -fno-pie -no-pie
 field_compiler_clang-O2 := $(CLANG) -O2 -g -fuse-ld=lld
 field_compiler_clang-O0 := $(CLANG) -O0 -g
+field_compiler_arm64-gcc-O2 := aarch64-linux-gnu-gcc-12 -O2 -g
+field_compiler_arm64-gcc-O0 := aarch64-linux-gnu-gcc-12 -O0 -g
+field_compiler_arm64-clang-O2 := $(field_compiler_clang-O2) --target=aarch64-linux-gnu
+field_compiler_arm64-clang-O0 := $(field_compiler_clang-O0) --target=aarch64-linux-gnu
+FAULTS_FIXTURES := $(addprefix build/fields/faults-,gcc clang arm64-gcc arm64-clang)
 FIELD_FIXTURES := $(FIELD_BUILDS:%=build/fields/%) build/fields/classes
-HEAP_FIXTURES := $(addprefix build/fields/,containers containers-clang heap-rust heap-go \
-	faults-gcc faults-clang)
+HEAP_FIXTURES := $(addprefix build/fields/,containers containers-clang heap-rust heap-go) \
+	$(FAULTS_FIXTURES)
 TEST_INPUTS += $(FIELD_FIXTURES) $(HEAP_FIXTURES)
 
 $(FIELD_BUILDS:%=build/fields/%): build/fields/%: tests/data/fields/shapes.c
@@ -25,7 +31,7 @@ build/fields/containers: tests/data/fields/containers.cc
 build/fields/containers-clang: tests/data/fields/containers.cc
 	$(call quiet,CXX) $(CLANG) -std=c++17 -O2 -g $< -lstdc++ -lm -o $@
 
-build/fields/faults-gcc build/fields/faults-clang: build/fields/faults-%: tests/workloads/faults.c
+$(FAULTS_FIXTURES): build/fields/faults-%: tests/workloads/faults.c
 	$(call quiet,CC) $(field_compiler_$*-O2) -D_GNU_SOURCE -fno-tree-vectorize $< -pthread -o $@
 
 build/fields/heap-rust: tests/data/fields/heap.rs

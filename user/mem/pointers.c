@@ -258,7 +258,8 @@ static struct value value_indexed(struct value value)
 static struct value operand_sum(struct pointers *pointers, size_t index,
 				const struct memory_access *access)
 {
-	struct value base = register_value(pointers, index, access->base);
+	struct value held = register_value(pointers, index, access->base);
+	struct value base = resolved(pointers, held);
 	struct value scaled = resolved(pointers, register_value(pointers, index, access->index));
 	struct value value = scaled.target ? scaled : base;
 	bool is_indexed = access->index != REGISTER_NONE || access->scattered;
@@ -266,14 +267,8 @@ static struct value operand_sum(struct pointers *pointers, size_t index,
 
 	if (access->base == REGISTER_PC)
 		return global_address(pointers, access->displacement, false);
-	if (base.is_address) {
-		value = resolved(pointers,
-				 address_plus(base, access->displacement + (int64_t)scaled.offset *
-										   access->scale));
-		if (scaled.target)
-			return (struct value){};
-		return is_indexed ? value_indexed(value) : value;
-	}
+	if (held.is_address && !is_indexed)
+		return resolved(pointers, address_plus(held, access->displacement));
 	if (access->segment != SEGMENT_FLAT || access->narrow ||
 	    (scaled.target && (base.target || access->scale != 1)) ||
 	    __builtin_add_overflow(base.offset + (int64_t)scaled.offset * access->scale,

@@ -2,6 +2,11 @@
 #include <stddef.h>
 
 #define KEPT __attribute__((noinline, used))
+#ifdef __aarch64__
+#define SAVED_REGISTER "x19"
+#else
+#define SAVED_REGISTER "rbx"
+#endif
 
 struct node {
 	long key;
@@ -92,6 +97,14 @@ KEPT long scan_table(void)
 	return sum;
 }
 
+/* On arm64, gcc reaches both through one register. */
+KEPT long read_neighbours(void)
+{
+	static volatile entry first, second;
+
+	return first.value + second.spare;
+}
+
 KEPT long read_union(struct owner *owner)
 {
 	return owner->whole;
@@ -122,7 +135,7 @@ KEPT long switch_in_frame(int choice)
 {
 	volatile entry local;
 
-	__asm__ volatile("" : : "r"(&local) : "rbx", "memory");
+	__asm__ volatile("" : : "r"(&local) : SAVED_REGISTER, "memory");
 
 	switch (choice) {
 	case 0:

@@ -15,6 +15,8 @@
 #include "symbol/symbolizer.h"
 
 static const char *const builds[] = { "gcc-O2", "gcc-O0", "gcc-fixed", "clang-O2", "clang-O0" };
+static const char *const arm64_builds[] = { "arm64-gcc-O2", "arm64-gcc-O0", "arm64-clang-O2",
+					    "arm64-clang-O0" };
 
 struct fixture {
 	struct binary *binary;
@@ -129,6 +131,7 @@ static void instructions_get_their_fields(void **state)
 		{ "read_tail", "struct owner.tail[]" },
 		{ "read_inner", "struct owner.inner[].key" },
 		{ "switch_in_frame", "local.key, local.spare" },
+		{ "read_neighbours", "first.value, second.spare" },
 		{ "read_container", "" },
 		{ "read_untyped", "" },
 	};
@@ -136,6 +139,12 @@ static void instructions_get_their_fields(void **state)
 	for (size_t build = 0; build < G_N_ELEMENTS(builds); build++)
 		for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
 			assert_fields(builds[build], cases[i][0], cases[i][1]);
+	for (size_t build = 0; build < G_N_ELEMENTS(arm64_builds); build++)
+		for (size_t i = strstr(arm64_builds[build], "O2") ? 1 : 0; i < G_N_ELEMENTS(cases);
+		     i++)
+			assert_fields(arm64_builds[build], cases[i][0], cases[i][1]);
+	/* One instruction loads both members, and goes by the first. */
+	assert_fields("arm64-gcc-O2", "walk_list", "struct node.key");
 }
 
 static void classes_get_their_fields(void **state)
@@ -416,6 +425,8 @@ static void loops_tell_how_they_move(void **state)
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
 		assert_traversals("faults-gcc", cases[i][0], cases[i][1]);
 		assert_traversals("faults-clang", cases[i][0], cases[i][1]);
+		assert_traversals("faults-arm64-gcc", cases[i][0], cases[i][1]);
+		assert_traversals("faults-arm64-clang", cases[i][0], cases[i][1]);
 	}
 	assert_traversals("containers", "sum_hash_map", "chain");
 	assert_traversals("containers", "sum_vector", "step/16/32");
