@@ -6,13 +6,13 @@
 #include "core/runtime_frames.h"
 #include "core/stack_copy.h"
 
-#ifdef ARCH_CHAINS_HAVE_LINK_REGISTER
-#include "kernel_chain.h"
-#endif
-
 /* A chain that perf took has these between its kernel and user parts. */
 #define IS_CHAIN_MARKER(entry) ((entry) >= (uint64_t)-4095)
 #define CHAIN_MARKERS 4
+
+#ifdef ARCH_CHAINS_HAVE_LINK_REGISTER
+#include "kernel_chain.h"
+#endif
 
 SHARED_INLINE void take_leaf(struct unwinder *unwinder, struct sample *sample)
 {

@@ -53,6 +53,7 @@ struct go_table {
 	uint64_t text;
 	uint64_t function_data; /* 0 if it is not known */
 	bool is_1_18;
+	uint8_t code_unit; /* in bytes, of the length of a run */
 };
 
 /* A record, with the parts whose place depends on the version. */
@@ -217,7 +218,7 @@ static bool next_run(struct runs *runs)
 	runs->value = (int32_t)(runs->value + (-(change & 1) ^ (change >> 1)));
 	runs->offset = cursor.at - runs->table->values.at;
 	runs->start = runs->end;
-	runs->end = MIN(runs->start + length, runs->limit);
+	runs->end = MIN(runs->start + (uint64_t)length * runs->table->code_unit, runs->limit);
 	return true;
 }
 
@@ -366,15 +367,19 @@ static void load_table(struct go_table *table, const struct module_data *module)
 
 static bool is_module_data(struct go_table *table, const struct module_data *module)
 {
-	uint32_t magic;
+	struct {
+		uint32_t magic;
+		uint8_t zeros[2], code_unit, word_bytes;
+	} header;
 
 	if (module->names.address - module->header > 128 || !module->names.length ||
 	    module->names.length != module->names.capacity ||
 	    module->index.address != module->records.address || !module->index.length ||
-	    !read_at(table->binary, module->header, &magic, sizeof(magic)))
+	    !read_at(table->binary, module->header, &header, sizeof(header)) || !header.code_unit)
 		return false;
-	table->is_1_18 = magic == MAGIC_1_18;
-	return magic == MAGIC_1_18 || magic == MAGIC_1_20;
+	table->is_1_18 = header.magic == MAGIC_1_18;
+	table->code_unit = header.code_unit;
+	return header.magic == MAGIC_1_18 || header.magic == MAGIC_1_20;
 }
 
 static bool search_section(struct go_table *table, const Elf64_Shdr *section)

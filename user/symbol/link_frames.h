@@ -1,6 +1,7 @@
 /*
  * POWER's kernel gives the link register as the caller of an interrupted function. Once that
- * function has made a call of its own, the register points back into it.
+ * function has made a call of its own, the register points back into it. BPF sees
+ * to the sampled function, so this is for those that earlier interrupts stopped, and for perf.data.
  */
 #pragma once
 

@@ -28,6 +28,7 @@ typedef struct {
 } mm_context_t;
 
 struct thread_struct {
+	unsigned long ksp;
 	struct pt_regs *regs;
 };
 

@@ -7,13 +7,11 @@
 #define POWER_BYTES 4
 
 enum power_opcode {
-	POWER_OP_PREFIX = 1,
 	POWER_OP_ADDI = 14,
 	POWER_OP_ADDIS = 15,
 	POWER_OP_BC = 16,
 	POWER_OP_SC = 17,
 	POWER_OP_B = 18,
-	POWER_OP_BC_REGISTER = 19,
 	POWER_OP_EXTENDED = 31,
 	POWER_OP_LD = 58,
 	POWER_OP_STD = 62,
@@ -25,6 +23,7 @@ enum power_opcode {
 #define POWER_RB(word) ((word) >> 11 & 31)
 #define POWER_EXTENDED_OPCODE(word) ((word) >> 1 & 0x3ff)
 #define POWER_DISPLACEMENT(word) ((int16_t)((word)&0xfffc))
+#define POWER_JUMP_DISTANCE(word) ((int32_t)((word) << 6) >> 6)
 
 #define POWER_WORD(opcode, rt, ra, low)                                                            \
 	((uint32_t)(opcode) << 26 | (rt) << 21 | (ra) << 16 | (uint16_t)(low))
@@ -32,6 +31,8 @@ enum power_opcode {
 #define POWER_STD(rs, offset, ra) POWER_WORD(POWER_OP_STD, rs, ra, offset)
 #define POWER_MTCTR_R12 0x7d8903a6U
 #define POWER_BCTR 0x4e800420U
+#define POWER_TRAP 0x7fe00008U
+#define POWER_TRAP_IMMEDIATE 0x0fe00000U
 #define POWER_SC 0x44000002U
 
 /* Whatever the register in RT's place is. */
@@ -63,6 +64,13 @@ SHARED_INLINE bool power_is_unconditional(uint32_t word)
 SHARED_INLINE bool power_is_call(uint32_t word)
 {
 	return word & 1 && power_is_branch(word);
+}
+
+/* Whether the next instruction can follow it. Opcode 0 is none, and starts a traceback table. */
+SHARED_INLINE bool power_falls_through(uint32_t word)
+{
+	return POWER_OPCODE(word) && word != POWER_TRAP && word != POWER_TRAP_IMMEDIATE &&
+	       (!power_is_branch(word) || !power_is_unconditional(word) || power_is_call(word));
 }
 
 /* It moves r1 down, and writes the back chain there. */

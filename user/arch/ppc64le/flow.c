@@ -73,17 +73,9 @@ static uint32_t target_of(uint32_t word, uint32_t index)
 	if (word & 3)
 		return UINT32_MAX;
 	if (POWER_OPCODE(word) == POWER_OP_B)
-		return index + ((int32_t)(word << 6) >> 8);
+		return index + POWER_JUMP_DISTANCE(word) / POWER_BYTES;
 	return POWER_OPCODE(word) == POWER_OP_BC ? index + POWER_DISPLACEMENT(word) / POWER_BYTES
 						 : UINT32_MAX;
-}
-
-static bool falls_through(uint32_t word)
-{
-	const uint32_t trap = 0x7fe00008;
-
-	return POWER_OPCODE(word) && word != trap &&
-	       (!power_is_branch(word) || !power_is_unconditional(word) || power_is_call(word));
 }
 
 /* scv, the newer system call, does too. */
@@ -186,7 +178,7 @@ static uint8_t undo(const struct flow *flow, uint32_t index, uint8_t after)
 static uint8_t state_from_successors(const struct flow *flow, uint32_t index)
 {
 	uint32_t word = word_at(flow, index);
-	uint8_t next = falls_through(word) ? state_at(flow, index + 1) : UNKNOWN;
+	uint8_t next = power_falls_through(word) ? state_at(flow, index + 1) : UNKNOWN;
 
 	if (power_is_call(word))
 		return before_call(flow, index, next);
@@ -247,7 +239,7 @@ static bool sweep_forwards(struct flow *flow)
 		uint32_t word = word_at(flow, i);
 		uint8_t after = flow->states[i] ? state_after(flow, i) : UNKNOWN;
 
-		changed |= falls_through(word) && fill(flow, i + 1, after);
+		changed |= power_falls_through(word) && fill(flow, i + 1, after);
 		changed |= fill(flow, target_of(word, i), after);
 	}
 	return changed;
@@ -277,7 +269,7 @@ static void fill_tail_calls(struct flow *flow)
 	for (uint32_t i = 0; i < flow->count; i++) {
 		uint32_t word = word_at(flow, i);
 
-		if (has_restored && power_is_branch(word) && !falls_through(word))
+		if (has_restored && power_is_branch(word) && !power_falls_through(word))
 			fill(flow, i, IN_LINK);
 		has_restored = POWER_IS_MTLR(word) || (has_restored && !power_is_branch(word));
 	}
@@ -307,7 +299,7 @@ static void prefer_origins(struct flow *flow)
 		uint8_t origin = PLACE(flow->states[i - 1]);
 		uint32_t word = word_at(flow, i - 1);
 
-		if (PLACE(flow->states[i]) >= IN_GPR && falls_through(word) &&
+		if (PLACE(flow->states[i]) >= IN_GPR && power_falls_through(word) &&
 		    (origin == IN_SLOT || (origin == IN_LINK && !writes_link(word))))
 			flow->states[i] = (flow->states[i] & FRAMED) | origin;
 	}

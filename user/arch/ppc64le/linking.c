@@ -51,7 +51,7 @@ static bool find_lazy_stub(const struct stub_search *search, uint64_t address, s
 	uint64_t glink = search->dynamic_value(search->file, DT_PPC64_GLINK);
 	uint64_t first = glink + GLINK_BIAS;
 	uint32_t word = word_near(search, 0);
-	uint64_t target = address + ((int32_t)(word << 6) >> 6);
+	uint64_t target = address + POWER_JUMP_DISTANCE(word);
 
 	if (!glink || address < first || POWER_OPCODE(word) != POWER_OP_B || word & 3 ||
 	    first - target - 1 >= 2UL * GLINK_BIAS)

@@ -8,8 +8,8 @@
 const struct arch arch_ppc64le = {
 	.name = "ppc64le",
 	.interrupt_entries =
-		(const char *const[]){ "timer_interrupt", "decrementer_common", "do_IRQ",
-				       "hardware_interrupt_common", "h_virt_irq_common",
+		(const char *const[]){ "irq_exit", "timer_interrupt", "decrementer_common",
+				       "do_IRQ", "hardware_interrupt_common", "h_virt_irq_common",
 				       "doorbell_exception", "doorbell_super_common",
 				       "h_doorbell_common", "replay_soft_interrupts",
 				       "__replay_soft_interrupts", NULL },
