@@ -29,6 +29,11 @@ build/fuzz/fuzz_hotspot: | build/fuzz/fuzz_hotspot.seeds/library
 build/fuzz/fuzz_hotspot.seeds/library: tests/workloads/java/small_jvm.c
 	$(call quiet,CC) $(CC) $(WARNINGS) -shared -fPIC -nostdlib -s -Wl,-z,noseparate-code,-z,norelro $< -o $@
 
+# These compile arm64's walk for this machine.
+ARM64_WALKS := tests/unit/runtimes/test_hotspot_arm64 tests/fuzz/fuzz_hotspot_arm64
+$(foreach file,$(ARM64_WALKS),build/obj/$(file).o build/sanitized/obj/$(file).o build/lint/$(file).c.tidy): \
+	private USER_FLAGS := -Iinclude/arch/aarch64 $(USER_FLAGS)
+
 build/lint/tests/workloads/java/%.tidy: USER_FLAGS += $(JNI_FLAGS)
 
 .PHONY: soak-java

@@ -27,6 +27,10 @@ static uint64_t word_at(const struct memory *memory, uint64_t address)
 
 	if (address == TABLE)
 		return TABLE;
+#ifdef INSTRUCTIONS
+	if (byte >= 0x58 && byte < 0x60)
+		return (const uint64_t[]){ INSTRUCTIONS }[byte - 0x58];
+#endif
 	/* Some have a second half, as the record of a place with inlined scopes does. */
 	if (byte >= 0x60 && byte < 0x80)
 		return (uint64_t)(byte & 0xf) << 32 | (byte & 0x1f);

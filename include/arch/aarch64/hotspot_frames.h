@@ -24,6 +24,7 @@ struct hotspot_interpreted {
 
 #define HOTSPOT_STEPS_BACK (HOTSPOT_BYTES_BEFORE_PC / 4)
 #define HOTSPOT_STEPS_AHEAD 20
+#define HOTSPOT_STEPS_OF_EXIT 5
 #define HOTSPOT_STEPS_OF_ENTRY (HOTSPOT_BYTES_FROM_PC / 4)
 
 /* Whole instructions. */
@@ -31,6 +32,10 @@ struct hotspot_interpreted {
 #define A64_SP_FROM_X29 0x910003bf
 #define A64_SP_FROM_X20 0x9100029f
 #define A64_ALIGNED_SP_FROM_X20 0x927cee9f
+#define A64_X20_FROM_X9 0xaa0903f4
+#define A64_X20_FROM_SP 0x910003f4
+#define A64_X13_FROM_SP 0x910003ed
+#define A64_X19_FROM_SP 0x910003f3
 #define A64_PUSH_RECORD 0xa9bf7bfd
 #define A64_POP_RECORD 0xa8c17bfd
 /* stp xzr, x13, [sp, #64], and the same with x19: the last that a step needs of a new frame. */
@@ -151,19 +156,35 @@ RUNTIME_FUNCTION int hotspot_entering(struct hotspot_walk *walk)
 	return HOTSPOT_NOT_ENTERING;
 }
 
-/* Whether the interpreter has popped its frame, and has yet to take the caller's sp from x20. */
-RUNTIME_FUNCTION int hotspot_is_leaving(struct hotspot_walk *walk)
+/* The caller's sp if the interpreter has popped its frame and has yet to restore that; else 0. */
+RUNTIME_FUNCTION uint64_t hotspot_sp_on_leaving(struct hotspot_walk *walk)
 {
-	/* The check of a signature comes between the two. */
-	for (int i = 0; walk && i < 3; i++) {
+	if (!walk)
+		return 0;
+
+	const uint64_t *registers = walk->common.registers.general;
+	uint64_t sp = registers[UNWIND_X20];
+
+	for (int i = 0; i < HOTSPOT_STEPS_OF_EXIT; i++) {
 		uint32_t word = hotspot_instruction(walk, i);
 
 		if (word == A64_POP_RECORD || a64_ends_flow(word))
 			break;
+		if (word == A64_X20_FROM_X9)
+			sp = registers[UNWIND_X9];
 		if (word == A64_ALIGNED_SP_FROM_X20 || word == A64_SP_FROM_X20)
-			return true;
+			return sp & ~15UL;
 	}
-	return false;
+	return 0;
+}
+
+/* As a method's entry in the interpreter is given it. */
+SHARED_INLINE uint64_t hotspot_given_sp(const struct hotspot_walk *walk)
+{
+	const uint64_t *registers = walk->common.registers.general;
+
+	return walk->layout.version < HOTSPOT_CALLER_SP_IN_X19 ? registers[UNWIND_X13]
+							       : registers[UNWIND_X19];
 }
 
 /* A few methods, such as Math.sqrt, get none. x29's frame then returns elsewhere than x30 says. */
@@ -183,21 +204,18 @@ RUNTIME_FUNCTION int hotspot_step_between_frames(struct hotspot_walk *walk)
 		return STACK_AT_JIT_CODE;
 	hotspot_read_instructions(walk, HOTSPOT_STEPS_OF_ENTRY);
 
-	const uint64_t *registers = walk->common.registers.general;
-	uint64_t caller_sp = walk->layout.version < HOTSPOT_CALLER_SP_IN_X19
-				     ? registers[UNWIND_X13]
-				     : registers[UNWIND_X19];
+	uint64_t caller_sp = hotspot_given_sp(walk), left_sp = hotspot_sp_on_leaving(walk);
 	int stage = hotspot_entering(walk);
 
 	if (stage != HOTSPOT_NOT_ENTERING) {
 		if (stage == HOTSPOT_AFTER_X29)
 			walk->at.fp = hotspot_word(walk, walk->at.fp);
-		if (hotspot_identify_method(walk, registers[UNWIND_X12]))
+		if (hotspot_identify_method(walk, walk->common.registers.general[UNWIND_X12]))
 			walk->frame = hotspot_method_frame(walk, 0);
 	} else if (hotspot_instruction(walk, 0) == A64_RETURN) {
 		caller_sp = walk->at.sp;
-	} else if (hotspot_is_leaving(walk)) {
-		caller_sp = registers[UNWIND_X20] & ~15UL;
+	} else if (left_sp) {
+		caller_sp = left_sp;
 	} else if (!hotspot_is_without_frame(walk)) {
 		return STACK_AT_JIT_CODE;
 	}
@@ -272,21 +290,23 @@ RUNTIME_FUNCTION int hotspot_built_by_what_comes(struct hotspot_walk *walk)
 RUNTIME_FUNCTION int hotspot_built_by_what_came(struct hotspot_walk *walk, uint64_t offset,
 						uint32_t is_in_prologue)
 {
-	bool has_room = false;
+	bool has_moved_sp = false;
 
 	for (uint32_t back = 1; walk && back <= HOTSPOT_STEPS_BACK && back <= offset / 4; back++) {
 		uint32_t word = hotspot_instruction(walk, -(int64_t)back);
 
+		if (word == A64_POP_RECORD && has_moved_sp)
+			return HOTSPOT_BUILT_UNKNOWN;
 		if (A64_IS_LDP_OF_RECORD(word))
 			return HOTSPOT_BUILT_NOTHING;
-		if (word == A64_PUSH_RECORD && !has_room) {
+		if (word == A64_PUSH_RECORD && !has_moved_sp) {
 			walk->rise = HOTSPOT_RECORD_BYTES;
 			return HOTSPOT_BUILT_RECORD;
 		}
 		if (A64_IS_STP_OF_RECORD(word) || a64_is_call(word) ||
 		    (!is_in_prologue && a64_ends_flow(word)))
 			return HOTSPOT_BUILT_UNKNOWN;
-		has_room |= A64_WRITES_SP(word) || a64_sp_change(word);
+		has_moved_sp |= A64_WRITES_SP(word) || a64_sp_change(word);
 	}
 	return is_in_prologue ? HOTSPOT_BUILT_NOTHING : HOTSPOT_BUILT_UNKNOWN;
 }
@@ -370,6 +390,30 @@ SHARED_INLINE bool hotspot_follows_call(struct hotspot_walk *walk, uint64_t addr
 	return a64_is_call(hotspot_read(walk, address - 4, 4));
 }
 
+/*
+ * The adapter from compiled code to the interpreter copies sp for it, and makes room for the
+ * arguments. It ends by pointing x20 at them. Returns the caller's sp.
+ */
+RUNTIME_FUNCTION uint64_t hotspot_sp_in_adapter(struct hotspot_walk *walk)
+{
+	if (!walk)
+		return 0;
+	hotspot_read_instructions(walk, HOTSPOT_STEPS_OF_ENTRY);
+	for (int i = -2; i < HOTSPOT_STEPS_OF_ENTRY; i++) {
+		uint32_t word = hotspot_instruction(walk, i);
+
+		if (word == A64_X20_FROM_SP)
+			return walk->is_leaf ? hotspot_given_sp(walk) : 0;
+		/* It has a frame while it patches its caller. */
+		if (i >= 0 && (word == A64_POP_RECORD || a64_is_call(word)))
+			break;
+		if (i >= 0 && (word == A64_X13_FROM_SP || word == A64_X19_FROM_SP ||
+			       word == A64_PUSH_RECORD || a64_ends_flow(word)))
+			return walk->at.sp + walk->rise;
+	}
+	return 0;
+}
+
 /* Such a stub keeps a frame pointer, or has no frame. */
 RUNTIME_FUNCTION int hotspot_return_from_unsized(struct hotspot_walk *walk)
 {
@@ -383,11 +427,14 @@ RUNTIME_FUNCTION int hotspot_return_from_unsized(struct hotspot_walk *walk)
 	if (has_link && (name == HOTSPOT_VTABLE_CHUNKS || name == HOTSPOT_INLINE_CACHES ||
 			 name == HOTSPOT_HANDLE_ADAPTERS))
 		return hotspot_return_by_link(walk, walk->at.sp, true);
-	/* An adapter moves sp, which only a compiled caller needs. */
-	if (has_link && name == HOTSPOT_CALL_ADAPTERS)
-		return hotspot_is_interpreter(walk, link) || link == walk->vm.call_stub_return
-			       ? hotspot_return_by_link(walk, walk->at.sp, true)
-			       : STACK_NO_UNWIND_DATA;
+	/* Only a compiled caller needs its sp. */
+	if (has_link && name == HOTSPOT_CALL_ADAPTERS) {
+		bool is_compiled =
+			!hotspot_is_interpreter(walk, link) && link != walk->vm.call_stub_return;
+
+		return hotspot_return_by_link(
+			walk, is_compiled ? hotspot_sp_in_adapter(walk) : walk->at.sp, true);
+	}
 
 	bool has_record = walk->at.fp - walk->at.sp < HOTSPOT_MOST_STUB_BYTES &&
 			  hotspot_follows_call(walk, saved);
