@@ -22,12 +22,16 @@ build/java/classes/Shapes.class: tests/workloads/java/Shapes.java
 	$(call quiet,JAVAC) ln -sfn $(DEBIAN_JAVA) build/java/17 && \
 		$(DEBIAN_JAVA)/bin/javac -Xlint:all -Werror -encoding UTF-8 -d $(@D) $<
 
-build/java/libthrough_c.so: tests/workloads/java/through_c.c
+$(OUT)/java/libthrough_c.so: tests/workloads/java/through_c.c
 	$(call quiet,CC) $(CC) $(WARNINGS) $(JNI_FLAGS) -O2 -fno-optimize-sibling-calls -shared -fPIC $< -o $@
 
 build/fuzz/fuzz_hotspot: | build/fuzz/fuzz_hotspot.seeds/library
 build/fuzz/fuzz_hotspot.seeds/library: tests/workloads/java/small_jvm.c
 	$(call quiet,CC) $(CC) $(WARNINGS) -shared -fPIC -nostdlib -s -Wl,-z,noseparate-code,-z,norelro $< -o $@
+
+LONG_PACKAGES_aarch64 += openjdk-17-jre-headless
+LONG_INPUTS_aarch64 += build/java/classes/Shapes.class build/aarch64/java/libthrough_c.so
+TRIXIE_PACKAGES += openjdk-21-jre-headless openjdk-25-jre-headless
 
 # These compile arm64's walk for this machine.
 ARM64_WALKS := tests/unit/runtimes/test_hotspot_arm64 tests/fuzz/fuzz_hotspot_arm64

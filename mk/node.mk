@@ -3,6 +3,7 @@
 # 18 stands for the versions that are not read.
 CONDA_NODES := 18 20 22 24
 TEST_PACKAGES += node-typescript
+TRIXIE_PACKAGES += nodejs
 
 ifneq ($(shell command -v micromamba),)
 TEST_INPUTS += build/node/installed

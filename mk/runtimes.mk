@@ -22,6 +22,14 @@ soak-python:
 	$(submake) build/hotmap build/workloads/await_cpu $(filter build/python/%,$(TEST_INPUTS))
 	SOAK=1 bats --timing --print-output-on-failure tests/e2e/python.bats
 
+GUEST_PACKAGES_aarch64 += python3.11-minimal
+
+# For arm64, Debian 12 has no Node that is read, and one Java. The long cases take Debian 13's.
+LONG_INPUTS_aarch64 += root-trixie
+.PHONY: root-trixie
+root-trixie:
+	@scripts/foreign-root arm64-trixie build/aarch64/trixie base-files $(TRIXIE_PACKAGES)
+
 ifneq ($(shell grep -sx '.define ARCH_READS_RUNTIMES 0' include/arch/$(ARCH)/runtime_abi.h),)
 SOURCES := $(filter-out user/runtimes/%/walk.c,$(SOURCES))
 GENERATED := $(filter-out $(patsubst %,$(OUT)/gen/%.skel.h,hotspot python v8),$(GENERATED))

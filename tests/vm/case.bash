@@ -49,6 +49,17 @@ keep_sample_rate() {
 	echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent
 }
 
+# mount_trixie: afterwards, "${TRIXIE[@]}" COMMAND... runs one of Debian 13's programs, in this folder.
+mount_trixie() {
+	local folder
+
+	for folder in dev proc sys tmp; do
+		mount --bind "/$folder" "$BUILT/trixie/$folder"
+	done
+	# shellcheck disable=SC2034 # for the case
+	TRIXIE=(unshare "--root=$BUILT/trixie" "--wd=$PWD")
+}
+
 # wait_until COMMAND...: tries it for up to two minutes.
 wait_until() {
 	local end=$((SECONDS + 120))

@@ -1,0 +1,16 @@
+# shellcheck shell=bash
+# guests: 6.1-arm64
+# Debian 13's Node 20, in each of its tiers.
+
+mount_trixie
+cp "$ROOT/tests/workloads/node/shapes.js" .
+
+# node NAME ARGUMENT...
+node() {
+	profile "$1" record -e cpu-clock -F 299 -o "$1.folded" -- "${TRIXIE[@]}" /usr/bin/node "${@:2}"
+}
+
+node optimised shapes.js split 3
+node interpreted --no-opt --no-sparkplug shapes.js split 1
+node baseline --no-opt --always-sparkplug shapes.js split 1
+node shapes shapes.js allShapes 0.7
