@@ -113,7 +113,8 @@ static long collect_code(uint32_t index, struct copy_loop *loop)
 {
 	struct stack_copy *copy = loop->copy;
 	struct code_cache *code = &loop->unwinder->code;
-	uint64_t word = next_copied_word(copy, loop->unwinder, index);
+	uint64_t word =
+		step_strip(&loop->unwinder->walk, next_copied_word(copy, loop->unwinder, index));
 
 	if (needs_lookup(copy, word) && points_at_code(copy, code->context, word) &&
 	    find_other_code(code, word))
