@@ -15,11 +15,10 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#ifndef PAGE
-#define PAGE 4096L /* or more, as the machine's may be */
-#endif
-#define BLOCK (3 * PAGE)
+#define BLOCK (3 * page_bytes)
 #define ALONE __attribute__((noinline))
+
+static long page_bytes;
 
 static void *checked(void *block)
 {
@@ -31,10 +30,10 @@ static void *checked(void *block)
 /* Gives back a page in the middle of the block and takes it again, that many times. */
 static ALONE void *fault_in(void *block, int count)
 {
-	char *page = (char *)block + PAGE - (uintptr_t)block % PAGE;
+	char *page = (char *)block + page_bytes - (uintptr_t)block % page_bytes;
 
 	while (count--) {
-		madvise(page, PAGE, MADV_DONTNEED);
+		madvise(page, page_bytes, MADV_DONTNEED);
 		*(volatile char *)page = 1;
 	}
 	return block;
@@ -99,6 +98,7 @@ static bool may_start(const char *sign)
 
 int main(int argc, char **argv)
 {
+	page_bytes = getpagesize();
 	if (argc == 3 && strcmp(argv[1], "-k") == 0) {
 		keep(strtol(argv[2], NULL, 10));
 		return 0;
