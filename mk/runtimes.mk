@@ -8,9 +8,10 @@ ifneq ($(shell command -v micromamba),)
 TEST_INPUTS += build/python/installed
 endif
 
-build/python/installed: mk/runtimes.mk
+build/aarch64/python/installed: CONDA_OPTIONS := --platform linux-aarch64 --no-pyc
+build/python/installed build/aarch64/python/installed: mk/runtimes.mk
 	$(call quiet,CONDA) for version in $(CONDA_PYTHONS); do \
-		prefix=$$(scripts/conda-prefix python=$$version) || exit; \
+		prefix=$$(scripts/conda-prefix python=$$version $(CONDA_OPTIONS)) || exit; \
 		ln -sf $$prefix/bin/python$$version $(@D)/$$version; \
 	done && prefix=$$(scripts/conda-prefix py-spy=0.4.2) && \
 		ln -sf $$prefix/bin/py-spy $(@D)/py-spy && touch $@
@@ -23,6 +24,8 @@ soak-python:
 	SOAK=1 bats --timing --print-output-on-failure tests/e2e/python.bats
 
 GUEST_PACKAGES_aarch64 += python3.11-minimal
+LONG_PACKAGES_ppc64le += python3.11-minimal
+LONG_INPUTS_aarch64 += build/aarch64/python/installed
 
 # For arm64, Debian 12 has no Node that is read, and one Java. The long cases take Debian 13's.
 LONG_INPUTS_aarch64 += root-trixie

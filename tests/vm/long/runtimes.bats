@@ -1,7 +1,8 @@
 #!/usr/bin/env bats
-# Java's and Node's frames on arm64.
+# The runtimes' frames on arm64, and their notice on POWER.
 
 load ../guest
+load ../python
 
 J='_\[[ij]\]'
 # Native frames between two of a runtime's.
@@ -20,6 +21,28 @@ assert_whole() {
 	echo "# $1: $((all - bad)) of $all stacks are whole and named" >&3
 	assert_share "$1.folded" "^$2;(\[truncated\]|.*\[unknown\])" "^$2;" 0 $((100 - $3))
 	assert_balanced "$1.stats.json"
+}
+
+python_splits() {
+	local version
+
+	for version in 3.10 3.12 3.13 3.14; do
+		assert_threads "$version"
+	done
+	assert_share unswitched.folded ';first_thread_\[j\];route_\[j\]' ';route_\[j\]' 35 65
+}
+
+@test "each Python gives a 3:1 split, also if its first thread never leaves its CPU" {
+	in_case long/pythons-arm64 python_splits
+}
+
+python_is_native() {
+	assert_contains "$(<native.err)" "Python's functions are not read on"
+	assert_share native.folded ';Py_BytesMain;.*;_PyEval_EvalFrameDefault' . 25 100
+}
+
+@test "on POWER, Python keeps its native stacks, with a notice" {
+	in_case long/python-power python_is_native
 }
 
 java_splits() {

@@ -1,5 +1,6 @@
 /* Tells which CPython a file holds, and where that version keeps things on a 64-bit machine. */
 #include <elf.h>
+#include <pthread.h>
 
 #include "base/notice.h"
 #include "elf/symbols.h"
@@ -8,8 +9,9 @@
 
 #define FIRST_MINOR 10
 #define FIRST_MINOR_WITH_OFFSETS 13
-/* 3.10 has no Py_Version, but its _PyRuntime has this size. */
-#define STATE_BYTES_OF_3_10 672
+/* 3.10 has no Py_Version, but its _PyRuntime has this size. That of a mutex differs by
+ * architecture. */
+#define STATE_BYTES_OF_3_10 (592 + 2 * sizeof(pthread_mutex_t))
 #define VERSION_3_10 0x030a00f0
 /* Layouts change until then. */
 #define RELEASE_CANDIDATE 0xc
