@@ -43,5 +43,5 @@ build/fuzz/fuzz_a64: | build/fuzz/fuzz_a64.seeds/workloads
 TEST_INPUTS += build/a64/mixed_code-gcc build/a64/mixed_code-clang build/a64/extensions.o
 TEST_INPUTS += build/workloads/memory-clang build/workloads/memory-static build/fields/btf.so
 GUEST_PACKAGES_aarch64 += libcapstone4
-GUEST_INPUTS_aarch64 += build/aarch64/workloads/memory
+GUEST_INPUTS_aarch64 += build/aarch64/workloads/arm64/known_arrays
 BENCH_INPUTS += build/workloads/memory-clang

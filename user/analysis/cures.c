@@ -118,8 +118,9 @@ static const struct cure estimate_cures[] = {
 	{ "estimate-no-address", "the address could not be recovered from the registers; use "
 				 "--source pebs or ibs where 'hotmap doctor' finds one" },
 	{ "estimate-device-memory", "device memory is never probed; use --source pebs or ibs" },
-	{ "estimate-not-probed", "their data was not probed in time; sample a process that runs "
-				 "for some seconds, with a longer -d or -i" },
+	{ "estimate-not-probed",
+	  "their data was not probed; unless this machine's clock is the "
+	  "cause, sample a process that runs for some seconds, with a longer -d or -i" },
 	{},
 };
 

@@ -5,6 +5,7 @@
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
+#include "arch/arch.h"
 #include "base/notice.h"
 #include "base/quantity.h"
 #include "capture/skeleton.h"
@@ -82,6 +83,17 @@ static uint64_t last_level_cache_bytes(void)
 	return size ? g_ascii_strtoull(size, NULL, 10) * KIB : 0;
 }
 
+/* A decoder may load its library at its first use, and the first samples should not wait for that.
+ */
+static void start_decoder(void)
+{
+	const struct arch_decoder *decoder = arch_native()->decoder;
+	const uint8_t zeros[INSTRUCTION_MAX_BYTES] = {};
+
+	if (decoder)
+		decoder->decode(zeros, sizeof(zeros), 0, &(struct instruction){});
+}
+
 static void start_probes(struct estimate *estimate)
 {
 	struct calibration_probes probes;
@@ -139,6 +151,7 @@ struct estimate *estimate_create(struct sampler_bpf *bpf, const struct capture_o
 		return NULL;
 	}
 	find_page_tables(bpf);
+	start_decoder();
 	start_probes(estimate);
 	if (estimate->no_probes_because)
 		notice("every estimated level will be unknown, as %s", estimate->no_probes_because);
