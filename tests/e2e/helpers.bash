@@ -36,10 +36,9 @@ jq() {
 	return $status
 }
 
-# The workload many_stacks, after a run with no stacks for which its tables are loaded. Without them
+# The workload many_stacks, with a pause at its start in which its tables are loaded. Without them
 # it fills the ring with copies in milliseconds, so that any stall of hotmap's would cut some.
-# shellcheck disable=SC2016,SC2034 # for the inner shell, and for the tests
-MANY_STACKS=(sh -c '"$0" 0 && sleep 0.5 && exec "$0" "$@"' "$WORKLOADS/many_stacks")
+MANY_STACKS=("$WORKLOADS/many_stacks" --pause)
 
 # samples FOLDED [REGEX]: the sum of the counts whose stack matches.
 samples() {

@@ -15,15 +15,14 @@ teardown() {
 	stop_background
 }
 
-# record_twins BUILD: full/app and bare/app, each recorded into FOLDER.pb.gz. They end before their
-# tables come, and Go's copied stacks fill the ring in a millisecond. On one CPU its reader goes first.
+# record_twins BUILD: full/app and bare/app, each recorded into FOLDER.pb.gz.
 record_twins() {
 	local twin
 	mkdir -p full bare
 	cp "$PROGRAMS/twins-$1" full/app
 	strip -o bare/app full/app
 	for twin in full bare; do
-		GODEBUG=asyncpreemptoff=1 taskset -c 0 "$HOTMAP" record -e page-faults -c 1 -U -o $twin.pb.gz -- $twin/app
+		GODEBUG=asyncpreemptoff=1 "$HOTMAP" record -e page-faults -c 1 -U -o $twin.pb.gz -- $twin/app
 	done
 }
 

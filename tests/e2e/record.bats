@@ -54,7 +54,7 @@ assert_flame_graph_draws() {
 
 @test "tiny tables cost detail, never the total, and the user is told what to raise" {
 	run --separate-stderr "$HOTMAP" record -e page-faults -c 1 --memory 1M --stats stats.json \
-		-o out -- "$WORKLOADS/many_stacks" 20000
+		-o out -- "${MANY_STACKS[@]}" 20000
 	assert_contains "${stderr:-}" "raise --memory"
 	assert_balanced stats.json
 	jq -e '.lost == {} and ([.degraded[]] | add) > 10000' stats.json

@@ -88,6 +88,8 @@ __attribute__((noinline)) unsigned long rename_often(unsigned long count, int de
 
 int main(int argc, char **argv)
 {
+	/* The flood comes once a profiler has had time to load the unwind tables. */
+	sleep(1);
 	if (argc == 3 && strcmp(argv[1], "mmap") == 0)
 		printf("%lu\n", map_many(strtoul(argv[2], NULL, 10)));
 	else if (argc == 4 && strcmp(argv[1], "walk") == 0)

@@ -1,9 +1,10 @@
 /*
- * many_stacks COUNT: takes one page fault under each of COUNT distinct stacks. The calls on the
- * way, zero() and one(), spell the stack's number in binary, lowest digit first.
+ * many_stacks [--pause] COUNT: takes one page fault under each of COUNT distinct stacks. The calls
+ * on the way, zero() and one(), spell the stack's number in binary, lowest digit first.
  */
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #define DIGITS 20
 #define PAGE 4096
@@ -58,8 +59,10 @@ static __attribute__((noinline)) void one(unsigned long number, int digits)
 
 int main(int argc, char **argv)
 {
-	unsigned long count = argc > 1 ? strtoul(argv[1], NULL, 10) : 1000;
+	unsigned long count = argc > 1 ? strtoul(argv[argc - 1], NULL, 10) : 1000;
 
+	if (argc > 2)
+		sleep(1);
 	page = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	for (unsigned long number = 0; number < count; number++) {
 		descend(number, DIGITS);

@@ -1,7 +1,10 @@
 // Under measured, takes 100 page faults in small and 300 in large, on every run.
 package main
 
-import "syscall"
+import (
+	"syscall"
+	"time"
+)
 
 const pageBytes = 4096
 
@@ -31,5 +34,7 @@ func main() {
 	// The faults of the code itself come now.
 	small(1)
 	large(1)
+	// Each copy of a Go stack is large, so let the profiler load its unwind table first.
+	time.Sleep(500 * time.Millisecond)
 	measured(100)
 }
