@@ -9,7 +9,7 @@ override ARCH := $(subst arm64,aarch64,$(subst ppc64el,ppc64le,$(subst amd64,x86
 IS_CROSS := $(filter-out $(HOST_ARCH),$(ARCH))
 OUT := build$(IS_CROSS:%=/%)
 PKG_CONFIG ?= pkg-config
-ifeq ($(wildcard bpf/arch/$(ARCH))$(filter aarch64 ppc64le,$(ARCH)),)
+ifeq ($(wildcard bpf/arch/$(ARCH)),)
 $(error hotmap has no port to $(ARCH); ARCH can be x86_64, arm64 or ppc64le)
 endif
 CLANG ?= clang
@@ -78,7 +78,7 @@ SUPPORT_OBJECTS := $(patsubst %.c,%.o,$(wildcard tests/support/*.c))
 
 # Make starts again once the other architecture's libraries are there, as the flags depend on them.
 ifneq ($(IS_CROSS),)
-ifeq ($(filter clean deps deb,$(MAKECMDGOALS)),)
+ifeq ($(filter clean deps deb lint-bpf,$(MAKECMDGOALS)),)
 include $(OUT)/root.mk
 endif
 endif
@@ -182,6 +182,8 @@ $(OUT)/lint/bpf/%.tidy: bpf/% .clang-tidy
 
 build/lint/%.tidy: % .clang-tidy | $(GENERATED)
 	$(call quiet,TIDY) scripts/tidy $< $(USER_FLAGS) -Itests && touch $@
+
+lint-bpf: $(patsubst $(OUT)/gen/%.skel.h,$(OUT)/lint/bpf/%.bpf.c.tidy,$(filter %.skel.h,$(GENERATED)))
 
 lint:
 	@scripts/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES) $(LINT_PACKAGES)

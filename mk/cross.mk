@@ -18,6 +18,7 @@ ifneq ($(IS_CROSS),)
 CROSS_COMPILE ?= $(triplet_$(ARCH))-
 CC := $(CROSS_COMPILE)gcc-12 --sysroot=$(SYSROOT)
 CXX := $(CROSS_COMPILE)g++-12 --sysroot=$(SYSROOT)
+unexport CC CXX # a make for this machine may follow
 LDLIBS += $(foreach folder,lib usr/lib,-Wl,-rpath-link,$(SYSROOT)/$(folder)/$(triplet_$(ARCH)))
 
 $(OUT)/root.mk: Makefile $(wildcard mk/*.mk) $(if $(wildcard $(SYSROOT)/usr),,$(OUT)/no-root)
@@ -25,3 +26,9 @@ $(OUT)/root.mk: Makefile $(wildcard mk/*.mk) $(if $(wildcard $(SYSROOT)/usr),,$(
 
 .PHONY: $(OUT)/no-root
 endif
+
+# BPF code differs by architecture, so each has its own run of clang-tidy.
+.PHONY: $(FOREIGN_ARCHS:%=lint-bpf-%) lint-bpf
+LINT_TARGETS += $(FOREIGN_ARCHS:%=lint-bpf-%)
+$(FOREIGN_ARCHS:%=lint-bpf-%): lint-bpf-%:
+	+@$(MAKE) --no-print-directory ARCH=$* lint-bpf

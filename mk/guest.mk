@@ -9,8 +9,9 @@ TIDY_EXCLUDED += $(filter %.c,$(STANDIN_SOURCES))
 # Only Debian 12's apt has these kernels. Elsewhere the guest tests skip.
 ifneq ($(shell grep -sx VERSION_CODENAME=bookworm /etc/os-release),)
 TEST_PACKAGES += qemu-system-x86 busybox-static gcc-12 xz-utils zstd sqlite3
-TEST_PACKAGES += qemu-system-arm qemu-system-ppc qemu-user
-TEST_INPUTS += $(GUEST_SERIES:%=guest-%) guest-6.1-arm64 guest-6.12-ppc64le
+TEST_PACKAGES += qemu-system-arm qemu-system-ppc
+TEST_INPUTS += $(GUEST_SERIES:%=guest-%) guest-6.1-arm64 guest-6.12-ppc64le \
+	$(FOREIGN_ARCHS:%=programs-%)
 endif
 
 .PHONY: $(GUEST_SERIES:%=guest-%)

@@ -27,7 +27,7 @@ spec:
       automountServiceAccountToken: false
       nodeSelector:
         kubernetes.io/os: linux
-        kubernetes.io/arch: amd64
+        kubernetes.io/arch: amd64 # or arm64, for an image of that package
       tolerations:
         - operator: Exists
       containers:

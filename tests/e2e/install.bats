@@ -230,3 +230,14 @@ start_as_other_user() {
 	grep -q '^Level ' table.txt
 	grep -q '^leaf ' table.txt
 }
+
+@test "the package for arm64 passes lintian, and its program reads a saved profile as ours does" {
+	local saved=$ROOT/tests/data/saved/version1-stacks.pb.gz
+	make_here deb-file ARCH=arm64 DEB_DIR="$PWD"
+	lintian --allow-root --fail-on error,warning hotmap_*_arm64.deb
+	[[ $(dpkg-deb -f hotmap_*_arm64.deb Depends) == *libbpf1*libc6*libcapstone4* ]]
+	dpkg-deb -x hotmap_*_arm64.deb root
+	qemu-aarch64 -L "$ROOT/build/aarch64/root" root/usr/bin/hotmap report "$saved" >arm64.folded
+	"$HOTMAP" report "$saved" | cmp - arm64.folded
+	[[ -s arm64.folded ]]
+}
