@@ -77,7 +77,7 @@ wait_for() {
 	done
 }
 
-# make_rows intel|amd [TIMES]: prints rows for standin_feed, each line of accesses.csv as often as
+# make_rows intel|amd|power [TIMES]: prints rows for standin_feed, each line of accesses.csv as often as
 # it says, shuffled. Latencies spread over half as much again; each line has pages of its own.
 make_rows() {
 	echo op,ip,address,data_src,weight

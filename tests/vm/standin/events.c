@@ -17,48 +17,62 @@ static const struct counter {
 	struct event_kind kind;
 	u32 type;
 	u64 config;
-	u64 codes[2]; /* by family */
+	u64 codes[IBS]; /* by family */
 } generic_counters[] = {
-	{ { "cycles", 1000 }, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, { 0x3c, 0x76 } },
+	{ { "cycles", 1000 },
+	  PERF_TYPE_HARDWARE,
+	  PERF_COUNT_HW_CPU_CYCLES,
+	  { 0x3c, 0x76, 0x1e, 0x11 } },
 	{ { "instructions", 2000 },
 	  PERF_TYPE_HARDWARE,
 	  PERF_COUNT_HW_INSTRUCTIONS,
-	  { 0xc0, 0xc0 } },
+	  { 0xc0, 0xc0, 0x02, 0x08 } },
 	{ { "cache-references", 20 },
 	  PERF_TYPE_HARDWARE,
 	  PERF_COUNT_HW_CACHE_REFERENCES,
-	  { 0x4f2e, 0xff60 } },
+	  { 0x4f2e, 0xff60, NONE, NONE } },
 	{ { "cache-misses", 5 },
 	  PERF_TYPE_HARDWARE,
 	  PERF_COUNT_HW_CACHE_MISSES,
-	  { 0x412e, 0x0964 } },
+	  { 0x412e, 0x0964, NONE, NONE } },
 	{ { "branches", 400 },
 	  PERF_TYPE_HARDWARE,
 	  PERF_COUNT_HW_BRANCH_INSTRUCTIONS,
-	  { 0xc4, 0xc2 } },
-	{ { "branch-misses", 8 }, PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_MISSES, { 0xc5, 0xc3 } },
+	  { 0xc4, 0xc2, 0x10068, 0x21 } },
+	{ { "branch-misses", 8 },
+	  PERF_TYPE_HARDWARE,
+	  PERF_COUNT_HW_BRANCH_MISSES,
+	  { 0xc5, 0xc3, 0x400f6, 0x22 } },
 	{ { "L1-dcache-loads", 600 },
 	  PERF_TYPE_HW_CACHE,
 	  CACHE(L1D, READ, ACCESS),
-	  { 0x81d0, 0x0040 } },
+	  { 0x81d0, 0x0040, 0x100ee, 0x04 } },
 	{ { "L1-dcache-load-misses", 60 },
 	  PERF_TYPE_HW_CACHE,
 	  CACHE(L1D, READ, MISS),
-	  { 0x0151, 0xc860 } },
+	  { 0x0151, 0xc860, 0x3e054, 0x03 } },
 	{ { "L1-dcache-stores", 300 },
 	  PERF_TYPE_HW_CACHE,
 	  CACHE(L1D, WRITE, ACCESS),
-	  { 0x82d0, NONE } },
-	{ { "LLC-loads", 16 }, PERF_TYPE_HW_CACHE, CACHE(LL, READ, ACCESS), { 0x01b7, NONE } },
-	{ { "LLC-load-misses", 4 }, PERF_TYPE_HW_CACHE, CACHE(LL, READ, MISS), { 0x01bb, NONE } },
+	  { 0x82d0, NONE, NONE, NONE } },
+	{ { "LLC-loads", 16 },
+	  PERF_TYPE_HW_CACHE,
+	  CACHE(LL, READ, ACCESS),
+	  { 0x01b7, NONE, 0x4c042, 0x36 } },
+	{ { "LLC-load-misses", 4 },
+	  PERF_TYPE_HW_CACHE,
+	  CACHE(LL, READ, MISS),
+	  { 0x01bb, NONE, 0x300fe, 0x37 } },
 	{ { "dTLB-loads", 600 },
 	  PERF_TYPE_HW_CACHE,
 	  CACHE(DTLB, READ, ACCESS),
-	  { 0x81d0, 0xff45 } },
+	  { 0x81d0, 0xff45, NONE, 0x25 } },
 	{ { "dTLB-load-misses", 3 },
 	  PERF_TYPE_HW_CACHE,
 	  CACHE(DTLB, READ, MISS),
-	  { 0x0e08, 0xf045 } },
+	  { 0x0e08, 0xf045, 0x300fc, 0x05 } },
+	{ { "l2d_cache", 50 }, PERF_TYPE_MAX, 0, { NONE, NONE, NONE, 0x16 } },
+	{ { "l2d_cache_refill", 10 }, PERF_TYPE_MAX, 0, { NONE, NONE, NONE, 0x17 } },
 };
 
 static const struct event_kind *const cycles = &generic_counters[0].kind;
@@ -105,9 +119,11 @@ static const struct event_kind *find_generic(const struct perf_event_attr *attr,
 /* Hardware takes any raw code, whether or not it means something. */
 static const struct event_kind *find_raw(u64 config, const struct model *model)
 {
-	u64 code = config & 0xffff;
+	u64 code = model->family == POWER ? config : config & 0xffff;
 	int i;
 
+	if (model->family == POWER && power_find_reloads(code))
+		return power_find_reloads(code);
 	if (code && code == model->loads_code)
 		return &loads;
 	if (code && code == model->stores_code)
@@ -137,6 +153,19 @@ static int count_in_group(struct perf_event *event, const struct event_kind *kin
 	list_for_each_entry(member, &leader->sibling_list, sibling_list) count +=
 		member->pmu == event->pmu && (!kind || kind_of(member) == kind);
 	return count;
+}
+
+static bool conflicts_with_group(struct perf_event *event)
+{
+	struct perf_event *leader = event->group_leader;
+	struct perf_event *member;
+
+	if (leader == event)
+		return false;
+	list_for_each_entry(member, &leader->sibling_list,
+			    sibling_list) if (member->pmu == event->pmu &&
+					      power_events_conflict(member, event)) return true;
+	return leader->pmu == event->pmu && power_events_conflict(leader, event);
 }
 
 /* ENOENT with a new type in the attributes makes perf try again on that PMU. */
@@ -182,7 +211,8 @@ static int init_core_event(struct perf_event *event)
 		return -ENOENT;
 	if (model->family == AMD)
 		return event->attr.precise_ip ? forward_to_ibs(event) : 0;
-	return check_pebs(event, model);
+	/* The drivers of POWER and arm64 do not look at the precise level. */
+	return model->family == INTEL ? check_pebs(event, model) : 0;
 }
 
 /* perf itself refuses the exclude bits, and on 6.1 tasks and cgroups, by the PMU's capabilities. */
@@ -221,7 +251,7 @@ static int event_init(struct perf_event *event)
 	error = is_ibs ? init_ibs_event(event) : init_core_event(event);
 	if (!error && has_branch_stack(event))
 		error = branches_check(event);
-	if (!error && count_in_group(event, NULL) > pmu->counters)
+	if (!error && (count_in_group(event, NULL) > pmu->counters || conflicts_with_group(event)))
 		error = -EINVAL;
 	if (error) {
 		event->hw.flags = TURNED_DOWN;
@@ -276,6 +306,8 @@ static int event_add(struct perf_event *event, int flags)
 	for (slot = ARRAY_SIZE(cpu->slots) - 1; slot >= 0; slot--) {
 		if (!cpu->slots[slot])
 			free_slot = slot;
+		else if (power_events_conflict(cpu->slots[slot], event))
+			return -EAGAIN;
 		else if (cpu->slots[slot]->pmu == event->pmu)
 			in_use++;
 	}

@@ -9,7 +9,7 @@
 /* One access. The operation in data_src says which of Intel's events sees it. */
 struct standin_row {
 	__u64 ip;	/* 0: wherever the interrupt lands */
-	__u64 address;	/* 0: IBS marks it invalid */
+	__u64 address;	/* 0: IBS and POWER mark it invalid */
 	__u64 data_src; /* union perf_mem_data_src */
 	__u64 weight;	/* latency in cycles; 0: none, and --ldlat lets the row pass */
 	__u64 in_guest; /* it happens while the thread runs a KVM guest, where only IBS sees it */

@@ -5,6 +5,10 @@
 #include <linux/module.h>
 #include <linux/random.h>
 
+#ifdef CONFIG_PPC64
+#include <asm/interrupt.h>
+#endif
+
 #include "standin.h"
 
 static unsigned long perf_event_overflow_address;
@@ -60,9 +64,16 @@ static bool is_ibs(const struct perf_event *event)
 	return pmu_of(event)->model->family == IBS;
 }
 
+static bool is_power(const struct perf_event *event)
+{
+	return pmu_of(event)->model->family == POWER;
+}
+
 static bool is_precise(const struct perf_event *event)
 {
-	return event->attr.precise_ip || is_ibs(event);
+	if (is_power(event))
+		return kind_of(event)->rows == LOAD_ROWS || kind_of(event)->rows == STORE_ROWS;
+	return (event->attr.precise_ip && pmu_of(event)->model->family != ARM) || is_ibs(event);
 }
 
 static bool is_excluded(const struct perf_event *event, unsigned long ip)
@@ -75,8 +86,9 @@ static bool is_hidden_in_batch(struct perf_event *event)
 {
 	const struct perf_event_attr *attr = &event->attr;
 
-	if (!event->prog || is_ibs(event) || !attr->precise_ip || attr->freq ||
-	    (attr->wakeup_events && !attr->watermark) || (attr->sample_type & ~BATCHABLE_FIELDS))
+	if (!event->prog || pmu_of(event)->model->family != INTEL || !attr->precise_ip ||
+	    attr->freq || (attr->wakeup_events && !attr->watermark) ||
+	    (attr->sample_type & ~BATCHABLE_FIELDS))
 		return false;
 	return ++event->hw.last_tag % RECORDS_PER_BATCH;
 }
@@ -115,7 +127,7 @@ static void fill_memory_fields(struct perf_sample_data *data, const struct perf_
 			fields &= ~PERF_SAMPLE_WEIGHT_TYPE;
 	}
 
-	if (fields & PERF_SAMPLE_ADDR)
+	if (fields & PERF_SAMPLE_ADDR && (row->address || !is_power(event)))
 		data->addr = row->address;
 	if (fields & PERF_SAMPLE_DATA_SRC)
 		data->data_src.val = data_source_of(event, row);
@@ -127,6 +139,18 @@ static void fill_memory_fields(struct perf_sample_data *data, const struct perf_
 		fields & PERF_SAMPLE_WEIGHT_TYPE ? fields | PERF_SAMPLE_WEIGHT_TYPE : fields;
 }
 
+#if defined(CONFIG_PPC64)
+/* The registers stay the interrupt's. They tell perf to take the IP and its mode from the PMU. */
+static void make_precise(struct perf_sample_data *data, struct perf_event *event,
+			 struct pt_regs *regs, unsigned long ip)
+{
+	mtspr(SPRN_SIAR, ip);
+	set_trap(regs, INTERRUPT_PERFMON);
+	regs->result = true;
+	regs->dsisr = 0;
+	regs->dar = (long)ip < 0 ? 0 : SIER_SIPR;
+}
+#elif defined(CONFIG_X86)
 /* The callers come from the interrupt's registers, and only the IP from the record. */
 static void make_precise(struct perf_sample_data *data, struct perf_event *event,
 			 struct pt_regs *regs, unsigned long ip)
@@ -144,6 +168,9 @@ static void make_precise(struct perf_sample_data *data, struct perf_event *event
 	if (event->attr.precise_ip > 1 || is_ibs(event))
 		regs->flags |= PERF_EFLAGS_EXACT;
 }
+#else
+#define make_precise(data, event, regs, ip) WARN_ONCE(true, "standin: no precise samples here")
+#endif
 
 static void emit(struct perf_event *event, struct pt_regs *interrupt, const struct standin_row *row)
 {
@@ -156,7 +183,7 @@ static void emit(struct perf_event *event, struct pt_regs *interrupt, const stru
 		return;
 
 	fill_with_junk(&data);
-	perf_sample_data_init(&data, 0, event->hw.last_period);
+	perf_sample_data_init(&data, is_power(event) ? ~0ULL : 0, event->hw.last_period);
 	event->hw.last_period = event->hw.sample_period;
 	if (is_precise(event)) {
 		make_precise(&data, event, &regs, row->ip);
@@ -195,6 +222,8 @@ static bool sees_row(const struct perf_event *event, const struct standin_row *r
 	case DRAM_LOAD_ROWS:
 		return (row->data_src & PERF_MEM_OP_LOAD) &&
 		       (row->data_src & PERF_MEM_S(LVL, LOC_RAM));
+	case RELOAD_ROWS:
+		return power_counts_reload(kind_of(event), row);
 	case ALL_ROWS:
 		return true;
 	default:
@@ -208,7 +237,7 @@ static void play_row(struct standin_row *row, struct pt_regs *interrupt)
 	struct cpu_events *cpu = this_cpu_ptr(&cpu_events);
 	int slot;
 
-	row->ip = row->ip ?: interrupt->ip;
+	row->ip = row->ip ?: instruction_pointer(interrupt);
 	for (slot = 0; slot < ARRAY_SIZE(cpu->slots); slot++) {
 		struct perf_event *event = cpu->slots[slot];
 
@@ -224,7 +253,8 @@ static void play_row(struct standin_row *row, struct pt_regs *interrupt)
 static void play_overflows(struct perf_event *event, struct pt_regs *interrupt,
 			   unsigned long precise_ip)
 {
-	struct standin_row row = { .ip = is_precise(event) ? precise_ip : interrupt->ip };
+	struct standin_row row = { .ip = is_precise(event) ? precise_ip
+							   : instruction_pointer(interrupt) };
 	local64_t *left = &event->hw.period_left;
 	/* perf would take samples in quick succession for a period that is far too short. */
 	int most = event->attr.freq ? 1 : burst;
@@ -249,9 +279,10 @@ static void play_counters(struct core *core, struct pt_regs *interrupt)
 
 	for (slot = 0; slot < ARRAY_SIZE(cpu->slots); slot++)
 		if (is_sampling_now(cpu->slots[slot]) && kind_of(cpu->slots[slot])->per_microsecond)
-			play_overflows(cpu->slots[slot], interrupt, precise_ip ?: interrupt->ip);
+			play_overflows(cpu->slots[slot], interrupt,
+				       precise_ip ?: instruction_pointer(interrupt));
 	core->last_thread = current->pid;
-	core->last_ip = interrupt->ip;
+	core->last_ip = instruction_pointer(interrupt);
 }
 
 /* Uneven, so that ticks do not fall in step with the scheduler or a workload. */

@@ -76,6 +76,25 @@ static const struct model zen4_ibs = {
 	.caps = TEXTS({ "zen4_ibs_extensions", "1" }),
 };
 
+#define POWER_CORE(core_name)                                                                      \
+	.name = "cpu", .family = POWER, .caps = TEXTS({ "pmu_name", core_name })
+
+static const struct model power8 = { POWER_CORE("POWER8"), .is_power8 = true };
+
+static const struct model power9 = {
+	POWER_CORE("POWER9"),
+	.loads_code = 0x34340401e0,
+	.stores_code = 0x343c0401e0,
+};
+
+static const struct model power10 = {
+	POWER_CORE("POWER10"),
+	.loads_code = 0x35340401e0,
+	.stores_code = 0x353c0401e0,
+};
+
+static const struct model neoverse = { .name = "armv8_pmuv3_0", .family = ARM, .cpus = "0-1" };
+
 static const struct machine {
 	const char *kind;
 	const struct model *models[MAX_PMUS];
@@ -88,6 +107,10 @@ static const struct machine {
 	{ "ibs", { &zen, &zen4_ibs } },
 	{ "ibs-zen3", { &zen3, &zen3_ibs } },
 	{ "amd-counters", { &zen } },
+	{ "power8", { &power8 } },
+	{ "power9", { &power9 } },
+	{ "power10", { &power10 } },
+	{ "neoverse", { &neoverse } },
 };
 
 static const struct sysfs_text *const formats[] = {
@@ -97,6 +120,9 @@ static const struct sysfs_text *const formats[] = {
 			{ "offcore_rsp", "config1:0-63" }),
 	[AMD] = TEXTS({ "event", "config:0-7,32-35" }, { "umask", "config:8-15" },
 		      { "edge", "config:18" }, { "inv", "config:23" }, { "cmask", "config:24-31" }),
+	[POWER] = TEXTS({ "event", "config:0-49" }, { "pmcxsel", "config:0-7" },
+			{ "mark", "config:8" }, { "pmc", "config:16-19" }),
+	[ARM] = TEXTS({ "event", "config:0-15" }, { "long", "config1:0" }),
 	[IBS] = TEXTS({ "cnt_ctl", "config:19" }),
 };
 
@@ -109,6 +135,14 @@ static const struct sysfs_text *const aliases[] = {
 		      { "cache-references", "event=0x60,umask=0xff" },
 		      { "cache-misses", "event=0x64,umask=0x09" },
 		      { "branch-instructions", "event=0xc2" }, { "branch-misses", "event=0xc3" }),
+	[POWER] = TEXTS({ "cpu-cycles", "event=0x1e" }, { "instructions", "event=0x02" },
+			{ "L1-dcache-load-misses", "event=0x3e054" },
+			{ "LLC-loads", "event=0x4c042" }, { "LLC-load-misses", "event=0x300fe" }),
+	[ARM] = TEXTS({ "cpu_cycles", "event=0x0011" }, { "inst_retired", "event=0x0008" },
+		      { "br_retired", "event=0x0021" }, { "br_mis_pred_retired", "event=0x0022" },
+		      { "l1d_cache", "event=0x0004" }, { "l1d_cache_refill", "event=0x0003" },
+		      { "l2d_cache", "event=0x0016" }, { "l2d_cache_refill", "event=0x0017" },
+		      { "ll_cache_rd", "event=0x0036" }, { "ll_cache_miss_rd", "event=0x0037" }),
 	[IBS] = NULL,
 };
 
@@ -141,8 +175,11 @@ static void add_memory_alias(struct standin_pmu *pmu, const char *name, u64 code
 
 	if (!code)
 		return;
-	snprintf(text, sizeof(memory_aliases[0][0]), "event=%#llx,umask=%#llx%s", code & 0xff,
-		 code >> 8, is_load ? ",ldlat=3" : "");
+	if (pmu->model->family == POWER)
+		snprintf(text, sizeof(memory_aliases[0][0]), "event=%#llx", code);
+	else
+		snprintf(text, sizeof(memory_aliases[0][0]), "event=%#llx,umask=%#llx%s",
+			 code & 0xff, code >> 8, is_load ? ",ldlat=3" : "");
 	add_file(&pmu->events, name, text);
 }
 
@@ -197,7 +234,8 @@ static int register_pmu(struct standin_pmu *pmu, const struct model *model)
 		pmu->pmu.task_ctx_nr = perf_invalid_context;
 #endif
 
-	error = perf_pmu_register(&pmu->pmu, model->name, pmu == pmus ? PERF_TYPE_RAW : -1);
+	error = perf_pmu_register(&pmu->pmu, model->name,
+				  pmu == pmus && model->family != ARM ? PERF_TYPE_RAW : -1);
 	if (error)
 		pmu->model = NULL;
 	else if (model->family == IBS)
@@ -212,6 +250,7 @@ static void remove_machine(void)
 	for (i = MAX_PMUS - 1; i >= 0; i--)
 		if (pmus[i].model)
 			perf_pmu_unregister(&pmus[i].pmu);
+	restore_real_pmu();
 	interrupt_exit();
 	proc_remove(proc_folder);
 	rows_exit();
@@ -228,6 +267,7 @@ static int add_machine(const struct machine *machine)
 	rows_init(proc_folder);
 	branches_init(proc_folder);
 	ledger_init(proc_folder);
+	displace_real_pmu();
 
 	for (i = 0; !error && i < MAX_PMUS && machine->models[i]; i++)
 		error = register_pmu(&pmus[i], machine->models[i]);
@@ -254,5 +294,5 @@ static void __exit standin_exit(void)
 
 module_init(standin_init);
 module_exit(standin_exit);
-MODULE_DESCRIPTION("Stand-in for PEBS, IBS and hardware counters, for tests");
+MODULE_DESCRIPTION("Stand-in for PEBS, IBS, marked events and hardware counters, for tests");
 MODULE_LICENSE("Dual MIT/GPL");

@@ -7,6 +7,8 @@
  *   interrupt.c  the timer that plays the interrupt, and the samples that it hands to perf
  *   rows.c       the memory accesses to report, as programs feed them in
  *   branches.c   the branch records to report, likewise
+ *   power.c      POWER's codes and their constraints
+ *   displace.c   taking the place of QEMU's own PMU
  *   ledger.c     the record of what was opened and emitted, against which tests hold a profiler
  */
 #ifndef STANDIN_H
@@ -37,13 +39,15 @@ struct sysfs_text {
 enum family {
 	INTEL,
 	AMD,
+	POWER,
+	ARM,
 	IBS
 };
 
 struct model {
 	const char *name;
 	enum family family;
-	const char *cpus; /* only on hybrid machines */
+	const char *cpus; /* only on hybrid machines and arm64 */
 	const struct sysfs_text *caps;
 	int max_precise;
 	u64 loads_code; /* 0: no such event */
@@ -51,6 +55,7 @@ struct model {
 	bool needs_aux;
 	int branch_depth; /* 16 or 32; 0 without branch records */
 	bool has_brs;
+	bool is_power8;
 };
 
 #define MAX_FILES 16
@@ -83,6 +88,7 @@ enum rows {
 	LOAD_ROWS,
 	STORE_ROWS,
 	DRAM_LOAD_ROWS,
+	RELOAD_ROWS,
 	ALL_ROWS
 };
 
@@ -90,6 +96,7 @@ struct event_kind {
 	const char *name;
 	u32 per_microsecond;
 	enum rows rows;
+	u64 level; /* of RELOAD_ROWS, as a bit of data_src */
 };
 
 static inline const struct event_kind *kind_of(const struct perf_event *event)
@@ -118,6 +125,13 @@ bool rows_take_background(struct standin_row *row);
 void branches_init(struct proc_dir_entry *folder);
 int branches_check(const struct perf_event *event);
 void branches_fill(struct perf_sample_data *data, struct perf_event *event, unsigned long ip);
+
+const struct event_kind *power_find_reloads(u64 config);
+bool power_events_conflict(const struct perf_event *one, const struct perf_event *other);
+bool power_counts_reload(const struct event_kind *kind, const struct standin_row *row);
+
+void displace_real_pmu(void);
+void restore_real_pmu(void);
 
 void ledger_init(struct proc_dir_entry *folder);
 void ledger_note_open(const struct perf_event *event, int error);
