@@ -406,6 +406,13 @@ static void check_memory_source(struct examination *exam)
 	enum source source = ((struct event *)plan->events->pdata[0])->source;
 	bool measured = source_is_measured(source);
 
+	if (!measured && !has_timer_source(exam->machine)) {
+		report(exam, HEALTH_NEUTRAL, NULL, "%s: 'hotmap mem' gives %s",
+		       source_names[source],
+		       source == SOURCE_COUNTERS ? "levels, but no addresses"
+						 : "addresses, but no levels");
+		return;
+	}
 	report(exam, measured ? HEALTH_GOOD : HEALTH_NEUTRAL, NULL,
 	       "%s: 'hotmap mem' %s; 'hotmap doctor --selftest' checks them", source_names[source],
 	       measured ? "measures levels" : "can only estimate levels");
@@ -435,7 +442,7 @@ static const struct {
 	{ "precise level", check_precise_level },
 	{ "branch records", check_branch_records },
 	{ "Intel PT", check_intel_pt, ON_X86 },
-	{ "clock source", check_clock_source },
+	{ "clock source", check_clock_source, ON_X86 | ON(VENDOR_ARM) },
 	{ "sample rate", check_sample_rate },
 	{ "event names", check_event_names },
 	{ "memory source", check_memory_source },

@@ -11,6 +11,7 @@
 #include "base/quantity.h"
 #include "live/recorder.h"
 #include "profile/names.h"
+#include "sys/support.h"
 
 #define TRIAL_NS (3 * NS_PER_SECOND)
 #define LEAST_SAMPLES 30
@@ -219,6 +220,13 @@ GArray *selftest_run(GError **error)
 		return NULL;
 
 	enum source best = ((struct event *)plan->events->pdata[0])->source;
+
+	if (!source_is_measured(best) && !has_timer_source(machine_host())) {
+		error_failed(error, "the self-test needs marked events on POWER; 'hotmap doctor' "
+				    "says why there are none");
+		return NULL;
+	}
+
 	g_autoptr(GArray) trials =
 		selftest_plan(machine_host(), source_is_measured(best) ? best : SOURCE_TIMER);
 

@@ -336,17 +336,21 @@ static bool plan_arm_counters(struct planner *planner, GError **error)
 	return true;
 }
 
+static const char *or_the_timer(const struct machine *machine)
+{
+	return has_timer_source(machine) ? ", or use --source timer" : "";
+}
+
 static bool plan_counters(struct planner *planner, GError **error)
 {
 	const struct machine *machine = planner->machine;
 
 	if (planner->request->op == OP_STORE)
-		return error_usage(error,
+		return error_usage(error, "%s; leave out --op store%s",
 				   machine->vendor == VENDOR_ARM
-					   ? "the refill counters cannot follow stores alone; "
-					     "leave out --op store, or use --source timer"
-					   : "the miss counters follow loads only; leave out --op "
-					     "store, or use --source timer");
+					   ? "the refill counters cannot follow stores alone"
+					   : "the miss counters follow loads only",
+				   or_the_timer(machine));
 	if (machine->vendor == VENDOR_ARM)
 		return plan_arm_counters(planner, error);
 	if (machine->vendor == VENDOR_POWER && machine->family >= 8)
@@ -362,8 +366,9 @@ static bool plan_timer(struct planner *planner, GError **error)
 static bool plan_faults(struct planner *planner, GError **error)
 {
 	if (planner->request->op)
-		return error_usage(error, "page faults do not tell loads from stores; leave out "
-					  "--op, or use --source timer");
+		return error_usage(error,
+				   "page faults do not tell loads from stores; leave out --op%s",
+				   or_the_timer(planner->machine));
 	return sample(planner, "page-faults", "page-faults", error);
 }
 
@@ -387,13 +392,19 @@ static bool plan_source(struct planner *planner, enum source source, GError **er
 static bool plan_fallback(struct planner *planner, const char *why, GError **error)
 {
 	bool counters = planner->machine->core_pmus->len && plan_counters(planner, NULL);
+	const char *source = counters ? "counters together with the timer" : "timer";
+	bool planned;
 
-	if (!plan_timer(planner, error))
+	if (has_timer_source(planner->machine)) {
+		planned = plan_timer(planner, error);
+	} else {
+		source = counters ? "counters" : "page faults";
+		planned = counters || plan_faults(planner, error);
+	}
+	if (!planned)
 		return false;
 	g_ptr_array_insert(planner->plan->notes, 0,
-			   g_strdup_printf("Source: %s, as %s.",
-					   counters ? "counters together with the timer" : "timer",
-					   why));
+			   g_strdup_printf("Source: %s, as %s.", source, why));
 	return true;
 }
 

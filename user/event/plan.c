@@ -232,6 +232,10 @@ static bool prepare(struct planner *planner, struct event *event, GError **error
 {
 	struct perf_event_attr *attr = &event->attr;
 
+	if (event->source == SOURCE_TIMER && !has_timer_source(planner->machine))
+		return error_failed(error,
+				    "the timer source cannot decode this CPU's instructions; leave "
+				    "out --source and -e to use what it has");
 	if (event_is_tracepoint(event) && !prepare_tracepoint(planner, event, error))
 		return false;
 	if (event_is_spe(event) && !prepare_spe(planner, event, error))

@@ -23,3 +23,9 @@ struct obstacle obstacle_to_events(const struct machine *machine, bool whole_cpu
 
 /* Whether the absence of HITM from IBS samples proves anything. */
 bool ibs_reports_hitm(const struct machine *machine, const struct pmu *ibs);
+
+/* The timer source must decode the sampled instruction. */
+static inline bool has_timer_source(const struct machine *machine)
+{
+	return machine->vendor != VENDOR_POWER;
+}

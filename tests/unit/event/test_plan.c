@@ -337,13 +337,15 @@ static void power_counts_reloads_by_their_source(void **state)
 {
 	faked = fake_machine(FAKE_POWER8);
 	MEM(NULL);
-	assert_holds(said, "counters together with the timer, as POWER8 has no mem-loads");
+	assert_holds(said, "Source: counters, as POWER8 has no mem-loads");
 	assert_counter(0, "PM_DATA_FROM_L2", 0x41c042, OP_LOAD, LEVEL_L2);
 	assert_counter(1, "PM_DATA_FROM_L3", 0x44c042, OP_LOAD, LEVEL_L3);
 	assert_counter(2, "PM_DATA_FROM_LMEM", 0x42c048, OP_LOAD, LEVEL_DRAM);
 	assert_counter(3, "PM_DATA_FROM_RMEM", 0x43c04a, OP_LOAD, LEVEL_REMOTE_DRAM);
 	assert_counter(4, "PM_DATA_FROM_DMEM", 0x44c04c, OP_LOAD, LEVEL_REMOTE_DRAM);
-	assert_int_equal(nth(5)->source, SOURCE_TIMER);
+	assert_int_equal(plan->events->len, 5);
+	MEM(NULL, .source = SOURCE_TIMER);
+	assert_refused("cannot decode");
 	MEM("r62c048,r2c048,LLC-load-misses,mem_access");
 	assert_counter(0, "r62c048", 0x62c048, OP_UNKNOWN, LEVEL_DRAM);
 	assert_holds(said, "r62c048: demand loads and prefetches");
