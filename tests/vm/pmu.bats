@@ -19,7 +19,8 @@ check_arm_doctor() {
 
 check_power_doctor() {
 	assert_contains "$(finding CPU)" POWER9
-	assert_contains "$(finding hypervisor)" yes
+	assert_contains "$(finding counters)" "limited: this virtual machine's PMU raises no interrupts"
+	assert_contains "$(finding "memory source")" faults
 	assert_contains "$(finding "event names")" "ok: libpfm4's power9"
 	assert_nothing_of_x86
 }

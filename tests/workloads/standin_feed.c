@@ -58,6 +58,8 @@ int main(int argc, char **argv)
 	if (optind != argc - 1)
 		errx(2, "usage: standin_feed [-b | -k] [-g] ROWS.csv");
 
+	/* The stand-in cannot write to a page that was only ever read. */
+	done = 0;
 	fd = standin_feed(rows, read_rows(argv[optind], in_guest), mode, &done);
 	if (mode != STANDIN_BACKGROUND)
 		spin_until_fed(mode, &done);

@@ -217,7 +217,8 @@ static void check_counters(struct examination *exam)
 {
 	const GPtrArray *pmus = exam->machine->core_pmus;
 
-	if (report_obstacle(exam, HEALTH_LIMITED, obstacle_to_counters(exam->machine)))
+	if (report_obstacle(exam, HEALTH_LIMITED, obstacle_to_counters(exam->machine)) ||
+	    report_obstacle(exam, HEALTH_LIMITED, obstacle_to_interrupts(exam->machine)))
 		return;
 
 	g_autoptr(GString) names = g_string_new(NULL);
@@ -282,7 +283,8 @@ static void check_spe(struct examination *exam)
 
 static void check_marked_events(struct examination *exam)
 {
-	if (!report_obstacle(exam, HEALTH_LIMITED, obstacle_to_memory_sampling(exam->machine)))
+	if (!report_obstacle(exam, HEALTH_LIMITED, obstacle_to_interrupts(exam->machine)) &&
+	    !report_obstacle(exam, HEALTH_LIMITED, obstacle_to_memory_sampling(exam->machine)))
 		report(exam, HEALTH_GOOD, NULL, "loads and stores, in turns");
 }
 

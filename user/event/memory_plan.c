@@ -389,9 +389,10 @@ static bool plan_source(struct planner *planner, enum source source, GError **er
 }
 
 /* Without measured levels. `why` says what stands in their way, and the cure. */
-static bool plan_fallback(struct planner *planner, const char *why, GError **error)
+static bool plan_fallback(struct planner *planner, bool pmu_samples, const char *why,
+			  GError **error)
 {
-	bool counters = planner->machine->core_pmus->len && plan_counters(planner, NULL);
+	bool counters = pmu_samples && plan_counters(planner, NULL);
 	const char *source = counters ? "counters together with the timer" : "timer";
 	bool planned;
 
@@ -410,7 +411,9 @@ static bool plan_fallback(struct planner *planner, const char *why, GError **err
 
 static bool plan_best(struct planner *planner, GError **error)
 {
-	struct obstacle obstacle = obstacle_to_memory_sampling(planner->machine);
+	struct obstacle silence = obstacle_to_interrupts(planner->machine);
+	struct obstacle obstacle =
+		silence.cause ? silence : obstacle_to_memory_sampling(planner->machine);
 	enum source source = measured_source(planner->machine);
 	g_autoptr(GError) refusal = NULL;
 	g_autofree char *why = NULL;
@@ -428,7 +431,8 @@ static bool plan_best(struct planner *planner, GError **error)
 	} else {
 		why = g_strdup_printf("%s failed: %s", titles[source], refusal->message);
 	}
-	return plan_fallback(planner, why, error);
+	return plan_fallback(planner, !silence.cause && planner->machine->core_pmus->len, why,
+			     error);
 }
 
 bool memory_plan_choose(struct planner *planner, GError **error)

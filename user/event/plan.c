@@ -431,7 +431,9 @@ static bool plan_default(struct planner *planner, GError **error)
 					  ? BRS_EVENT
 					  : "cycles",
 				  error);
-	return (planner->machine->core_pmus->len && plan_event(planner, "cycles", NULL)) ||
+	return (planner->machine->core_pmus->len &&
+		!obstacle_to_interrupts(planner->machine).cause &&
+		plan_event(planner, "cycles", NULL)) ||
 	       plan_event(planner, "cpu-clock", error);
 }
 

@@ -1,8 +1,13 @@
 #include "sys/support.h"
 
 #include <linux/capability.h>
+#include <sys/mman.h>
 
 #include "sys/platform.h"
+
+/* Hardware needs some microseconds for so many cycles. */
+#define TRIAL_PERIOD 20000
+#define TRIAL_CLOCKS (CLOCKS_PER_SEC / 25)
 
 struct obstacle obstacle_to_counters(const struct machine *machine)
 {
@@ -18,6 +23,43 @@ struct obstacle obstacle_to_counters(const struct machine *machine)
 		vendor_is_x86(machine->vendor)
 			? "see 'Performance Events' in dmesg; a newer kernel may know the CPU"
 			: "see 'perf' in dmesg; a newer kernel or firmware may know the CPU",
+	};
+}
+
+/* False also if the trial cannot be made. */
+static bool cycles_give_no_sample(const struct machine *machine)
+{
+	struct perf_event_attr attr = {
+		.size = sizeof(attr),
+		.config = PERF_COUNT_HW_CPU_CYCLES,
+		.sample_period = TRIAL_PERIOD,
+		.exclude_kernel = true,
+	};
+	autoclose int fd = machine->open_event(&attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+	size_t size = 2 * (size_t)getpagesize();
+	volatile struct perf_event_mmap_page *ring = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
+
+	if (ring == MAP_FAILED)
+		return false;
+	/* Reading the clock is kernel time, which the event leaves out. */
+	for (clock_t end = clock() + TRIAL_CLOCKS; !ring->data_head && clock() < end;)
+		for (int i = 0; i < 10 * TRIAL_PERIOD && !ring->data_head; i++)
+			;
+
+	bool is_silent = !ring->data_head;
+
+	munmap((void *)ring, size);
+	return is_silent;
+}
+
+struct obstacle obstacle_to_interrupts(const struct machine *machine)
+{
+	if (machine->vendor != VENDOR_POWER || !machine->is_virtual ||
+	    !cycles_give_no_sample(machine))
+		return (struct obstacle){};
+	return (struct obstacle){
+		"this virtual machine's PMU raises no interrupts, and so gives no samples",
+		"use a real POWER CPU, with KVM or PowerVM or without",
 	};
 }
 

@@ -10,6 +10,8 @@ struct obstacle {
 };
 
 struct obstacle obstacle_to_counters(const struct machine *machine);
+/* For a PMU that counts and never interrupts, as POWER's does in older QEMUs. It makes a trial. */
+struct obstacle obstacle_to_interrupts(const struct machine *machine);
 /* PEBS, IBS, SPE or POWER's marked events, as far as memory sampling needs them. */
 struct obstacle obstacle_to_memory_sampling(const struct machine *machine);
 /* Intel's LBR, and AMD's LBRv2 or BRS. */
