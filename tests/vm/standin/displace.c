@@ -16,6 +16,8 @@ void displace_real_pmu(void)
 	perf_event_release_kernel(event);
 	rcu_barrier();
 	perf_pmu_unregister(displaced);
+	/* 6.12 leaves this dangling, and would take it for a device that is still there. */
+	displaced->dev = NULL;
 }
 
 void restore_real_pmu(void)
