@@ -232,7 +232,8 @@ static void check_counters(struct examination *exam)
 		       "there is a PMU (%s), but cycles does not open", names->str);
 	else
 		report(exam, HEALTH_GOOD, NULL, "%s%s", names->str,
-		       machine_sysctl(exam->machine, "nmi_watchdog", 0)
+		       exam->machine->vendor != VENDOR_POWER &&
+				       machine_sysctl(exam->machine, "nmi_watchdog", 0)
 			       ? "; the NMI watchdog holds one counter"
 			       : "");
 }

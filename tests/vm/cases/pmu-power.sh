@@ -11,7 +11,6 @@ make_rows power 3 | awk -F, -v OFS=, -v ip="0x$address" 'NR % 10 == 0 { $3 = "0x
 	$4 == "0x200200142" { $2 = ip } 1' >rows.csv
 
 standin power10
-hotmap doctor -o standin.json
 profile marked mem --source marked --by function,page -o marked.csv -o marked.txt -- standin_feed rows.csv
 perf mem record -c 10000 -B -N --no-bpf-event --synth=no -o marked.perf.data -- standin_feed rows.csv
 standin_report recorded
