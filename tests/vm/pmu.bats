@@ -36,7 +36,7 @@ check_refills() {
 		"select op, level, sum(samples) from shown group by 1, 2" \
 		"select iif(event like 'LLC%', 'load', 'unknown'),
 			iif(event like 'L1%', 'L1-miss', iif(event like 'LLC%', 'L3-miss', 'unknown')),
-			sum(samples) from emitted where reader = 'bpf' group by 1, 2"
+			sum(samples) from emitted where reader = 'bpf' and comm = 'sh' group by 1, 2"
 	grep -E '^ *l2d_cache_refill .*% +l2d_cache$' refills.txt
 }
 
@@ -57,7 +57,7 @@ check_marked() {
 }
 
 check_recording() {
-	hotmap report marked.perf.data --by level -o recorded.csv
+	"$HOTMAP" report marked.perf.data --by level -o recorded.csv
 	assert_same_answers recorded \
 		"select source, op, level, sum(samples), sum(latency_cycles + 0), sum(weight) from shown group by 1, 2, 3" \
 		"select 'marked', op, level, sum(samples), sum(latency), sum(period)

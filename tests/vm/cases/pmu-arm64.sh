@@ -6,5 +6,5 @@ hotmap doctor -o doctor.json
 
 standin neoverse tick_us=3000
 # shellcheck disable=SC2016 # The inner shell expands it.
-spin=(sh -c 'i=0; while [ $i -lt 6000 ]; do i=$((i + 1)); done')
-profile refills mem --source counters -U -c 100000 --by level -o refills.csv -o refills.txt -- "${spin[@]}"
+spin=(sh -c 'i=0; while [ $i -lt 10000 ]; do i=$((i + 1)); done')
+profile refills mem --source counters -U -c 60000 --by level -o refills.csv -o refills.txt -- "${spin[@]}"
