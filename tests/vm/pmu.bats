@@ -60,7 +60,7 @@ check_recording() {
 	"$HOTMAP" report marked.perf.data --by level -o recorded.csv
 	assert_same_answers recorded \
 		"select source, op, level, sum(samples), sum(latency_cycles + 0), sum(weight) from shown group by 1, 2, 3" \
-		"select 'marked', op, level, sum(samples), sum(latency), sum(period)
+		"select 'marked', op, level, sum(samples), sum(emitted.latency), sum(period)
 			from emitted left join accesses using (data_src) group by 2, 3"
 }
 
