@@ -4,6 +4,7 @@ SPE_STANDIN_SOURCES := $(wildcard tests/vm/standin-spe/*)
 TIDY_EXCLUDED += $(filter %.c,$(SPE_STANDIN_SOURCES))
 TEST_INPUTS += build/workloads/spe/spe_recording
 GUEST_INPUTS_aarch64 += build/aarch64/workloads/spe/spe_feed
+LONG_PACKAGES_aarch64 += bsdutils ncurses-base
 
 guest-6.1-arm64 guest-6.12-arm64: guest-%: build/vm/%/standin-spe/standin_spe.ko
 

@@ -200,11 +200,21 @@ static void *hotplug_mark(int cpu)
 	return GSIZE_TO_POINTER(stat(path, &status) == 0 ? status.st_ino : 1);
 }
 
+static GArray *wanted_cpus(const struct target *target)
+{
+	GArray *cpus = cpus_online();
+
+	for (guint i = cpus->len; target->cpus->len && i-- > 0;)
+		if (!cpus_contain(target->cpus, g_array_index(cpus, int, i)))
+			g_array_remove_index(cpus, i);
+	return cpus;
+}
+
 struct open_events *open_events_create(GPtrArray *events, const struct scope *scope, int program_fd,
 				       int branch_program_fd, GError **error)
 {
 	struct open_events *opened = g_new(struct open_events, 1);
-	g_autoptr(GArray) cpus = target_online_cpus(scope->target);
+	g_autoptr(GArray) cpus = wanted_cpus(scope->target);
 
 	*opened = (struct open_events){
 		.events = events,
@@ -336,7 +346,7 @@ static void reopen_cpu(struct open_events *opened, int cpu)
 
 void open_events_follow_hotplug(struct open_events *opened)
 {
-	g_autoptr(GArray) cpus = target_online_cpus(opened->scope->target);
+	g_autoptr(GArray) cpus = wanted_cpus(opened->scope->target);
 
 	for (guint i = 0; i < cpus->len; i++) {
 		int cpu = g_array_index(cpus, int, i);

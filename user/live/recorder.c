@@ -95,10 +95,6 @@ static bool create_spe(struct recorder *recorder, struct capture_options *wanted
 	recorder->spe = spe_capture_create(wanted, error);
 	if (!recorder->spe)
 		return false;
-	if (wanted->detail.callers || wanted->track_heap)
-		notice_once(
-			"SPE records no stacks and no allocation sites; for those, give --source "
-			"timer");
 	wanted->plans[PROFILE_MEMORY] = NULL;
 	wanted->track_heap = false;
 	return true;
@@ -190,6 +186,9 @@ bool recorder_start(struct recorder *recorder, GError **error)
 		for (guint i = 0; plan && i < plan->notes->len; i++)
 			notice("%s", (const char *)plan->notes->pdata[i]);
 	}
+	if (recorder->spe && (recorder->options.detail.callers || recorder->options.track_heap))
+		notice_once("SPE records no stacks and no allocation sites; for those, give "
+			    "--source timer");
 	recorder->window_start_us = g_get_real_time();
 	if (recorder->capture && !capture_start(recorder->capture, error))
 		return false;

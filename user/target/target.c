@@ -58,13 +58,3 @@ char *target_describe(const struct target *target)
 		g_string_append_printf(text, " on CPU %s", cpus);
 	return g_string_free(text, false);
 }
-
-GArray *target_online_cpus(const struct target *target)
-{
-	GArray *cpus = cpus_online();
-
-	for (guint i = cpus->len; target->cpus->len && i-- > 0;)
-		if (!cpus_contain(target->cpus, g_array_index(cpus, int, i)))
-			g_array_remove_index(cpus, i);
-	return cpus;
-}

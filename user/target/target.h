@@ -22,5 +22,3 @@ void target_deinit(struct target *target);
 bool target_follows_command(const struct target *target);
 /* A new phrase, such as "pid 4121" or "all processes on CPU 0,1". */
 char *target_describe(const struct target *target);
-/* A new array of int: the CPUs of -C, or else all, that are online. */
-GArray *target_online_cpus(const struct target *target);

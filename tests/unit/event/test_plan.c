@@ -405,6 +405,30 @@ static void arm_has_cycles_on_each_kind_of_core(void **state)
 	assert_true(!nth(0)->cpus && !nth(0)->attr.precise_ip && !nth(0)->patched_ip);
 }
 
+static void spe_filters_in_hardware_where_that_is_exact(void **state)
+{
+	faked = fake_machine(FAKE_NEOVERSE_SPE);
+	MEM(NULL, .least_latency = 50);
+	assert_holds(said, "Source: SPE");
+	assert_int_equal(nth(0)->attr.config, 0x600010001);
+	assert_int_equal(nth(0)->attr.config2, 0);
+	assert_int_equal(nth(0)->least_latency, 50);
+	MEM(NULL, .op = OP_LOAD, .least_latency = 5000, .period = 300);
+	assert_int_equal(nth(0)->attr.config, 0x200010001);
+	assert_int_equal(nth(0)->attr.config2, 4095);
+	assert_described(0, "1 in 1,024, latency from 5000 cycles (SPE");
+	MEM("arm_spe_0/branch_filter=1/", .frequency_hz = 99);
+	assert_int_equal(nth(0)->attr.config, 0x100000001);
+	assert_false(nth(0)->attr.freq);
+	assert_holds(said, "SPE has no rate");
+	MEM("arm_spe_0//,page-faults");
+	assert_refused("cannot share a run");
+	MEM("page-faults,arm_spe_0//");
+	assert_refused("cannot share a run");
+	RECORD("arm_spe_0//");
+	assert_refused("records no stacks");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -424,6 +448,7 @@ int main(void)
 		cmocka_unit_test(a_lack_of_privilege_is_named),
 		cmocka_unit_test(power_samples_marked_loads_and_stores),
 		cmocka_unit_test(power_counts_reloads_by_their_source),
+		cmocka_unit_test(spe_filters_in_hardware_where_that_is_exact),
 		cmocka_unit_test(arm_counts_the_refills_that_sysfs_lists),
 		cmocka_unit_test(arm_has_cycles_on_each_kind_of_core),
 	};

@@ -1,7 +1,8 @@
 /*
  * The driver tells how far the hardware has written only when its buffer reaches a mark, or when
- * the event stops. So each round stops the events for a moment. The kernel's records come from a
- * second event, which never stops.
+ * the event stops. So each round stops the events for a moment. The kernel's records come from
+ * other events, which do not stop. Those of switches may be a flood, so they end once it is seen
+ * that samples name their own threads.
  */
 #include "live/spe/buffers.h"
 
@@ -14,6 +15,7 @@
 #include "input/perfdata/sample.h"
 #include "input/spe/clock.h"
 #include "input/spe/losses.h"
+#include "sys/cpus.h"
 
 #define MOST_AUX_BYTES (2 * MIB)
 #define LEAST_AUX_BYTES (32 * KIB)
@@ -23,6 +25,14 @@
 #define MOST_KERNEL_RECORD_BYTES (PATH_MAX + 128)
 #define RECORD_FIELDS (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU)
 
+/* The events that share a CPU's buffers. */
+enum role {
+	FOR_SAMPLES,
+	FOR_CHANGES,
+	FOR_SWITCHES,
+	ROLES,
+};
+
 enum placement {
 	ON_COMMAND,
 	ON_THREADS,
@@ -30,9 +40,11 @@ enum placement {
 	ON_CPUS,
 };
 
+/* A task may change on any CPU, so one that is not sampled still has a ring for that. */
 struct cpu_buffer {
 	struct buffered_sample common; /* what all its samples have */
-	GArray *spe_fds, *record_fds;  /* of int; the first of spe_fds owns the memory */
+	GArray *fds[ROLES];	       /* of int */
+	enum role first_role;	       /* whose first event owns the memory */
 	struct perf_event_mmap_page *ring;
 	uint8_t *aux;
 	uint64_t latest_time; /* of the ring's records */
@@ -41,7 +53,7 @@ struct cpu_buffer {
 
 struct spe_buffers {
 	struct spe_buffers_options options;
-	struct event *records; /* the second event */
+	struct event *changes, *switches;
 	enum placement placement;
 	uint64_t aux_bytes; /* of each CPU, whose ring has half as many */
 	GPtrArray *cpus;    /* struct cpu_buffer */
@@ -82,8 +94,8 @@ static void close_cpus(struct spe_buffers *buffers)
 			munmap(cpu->aux, buffers->aux_bytes);
 		if (cpu->ring)
 			munmap(cpu->ring, getpagesize() + ring_bytes(buffers->aux_bytes));
-		g_array_unref(cpu->record_fds);
-		g_array_unref(cpu->spe_fds);
+		for (int role = 0; role < ROLES; role++)
+			g_array_unref(cpu->fds[role]);
 		g_array_unref(cpu->partial_ends);
 	}
 	g_ptr_array_set_size(buffers->cpus, 0);
@@ -102,8 +114,8 @@ static bool map_buffers(const struct spe_buffers *buffers, struct cpu_buffer *cp
 	uint64_t offset = getpagesize() + ring_bytes(buffers->aux_bytes);
 
 	cpu->ring = map(fd, 0, offset);
-	if (!cpu->ring)
-		return false;
+	if (!cpu->ring || cpu->first_role != FOR_SAMPLES)
+		return cpu->ring;
 	cpu->ring->aux_offset = offset;
 	cpu->ring->aux_size = buffers->aux_bytes;
 	cpu->aux = map(fd, offset, buffers->aux_bytes);
@@ -127,9 +139,13 @@ static void prepare(const struct spe_buffers *buffers, struct perf_event_attr *a
 }
 
 /* On failure errno says why. */
-static bool open_one(struct spe_buffers *buffers, struct cpu_buffer *cpu, struct event *event,
-		     int owner, GError **error)
+static bool open_one(struct spe_buffers *buffers, struct cpu_buffer *cpu, enum role role, int owner,
+		     GError **error)
 {
+	struct event *events[ROLES] = { buffers->options.events->pdata[cpu->common.event],
+					buffers->changes, buffers->switches };
+	struct event *event = events[role];
+
 	prepare(buffers, &event->attr);
 
 	int fd = event_open(event, owner, (int)cpu->common.cpu, -1,
@@ -137,25 +153,28 @@ static bool open_one(struct spe_buffers *buffers, struct cpu_buffer *cpu, struct
 
 	if (fd < 0)
 		return false;
-	g_array_append_val(event == buffers->records ? cpu->record_fds : cpu->spe_fds, fd);
+	g_array_append_val(cpu->fds[role], fd);
 	if (!cpu->ring && !map_buffers(buffers, cpu, fd))
 		return error_errno(error, "cannot map SPE's buffer (raise 'ulimit -l')");
 
-	int first_fd = g_array_index(cpu->spe_fds, int, 0);
+	int first_fd = g_array_index(cpu->fds[cpu->first_role], int, 0);
 
 	if (fd != first_fd && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, first_fd) < 0)
 		return error_errno(error, "cannot share SPE's buffer");
-	return event == buffers->records ||
+	return role != cpu->first_role ||
 	       epoll_ctl(buffers->epoll_fd, EPOLL_CTL_ADD, fd,
 			 &(struct epoll_event){ EPOLLIN, { .fd = fd } }) == 0 ||
 	       error_errno(error, "cannot wait for SPE's buffer");
 }
 
-/* -1 if no SPE covers the CPU. */
-static int event_index_of(const GPtrArray *events, int cpu)
+/* -1 if the CPU is not sampled. */
+static int event_index_of(const struct spe_buffers_options *options, int cpu)
 {
-	for (guint i = 0; i < events->len; i++)
-		if (event_runs_on(events->pdata[i], cpu))
+	const GArray *wanted = options->scope->target->cpus;
+
+	for (guint i = 0; i < options->events->len; i++)
+		if (event_runs_on(options->events->pdata[i], cpu) &&
+		    (!wanted->len || cpus_contain(wanted, cpu)))
 			return (int)i;
 	return -1;
 }
@@ -166,21 +185,23 @@ static bool open_cpus(struct spe_buffers *buffers, const GArray *numbers, const 
 {
 	for (guint i = 0; i < numbers->len; i++) {
 		int number = g_array_index(numbers, int, i);
-		int index = event_index_of(buffers->options.events, number);
-		struct event *event = buffers->options.events->pdata[index];
+		int index = event_index_of(&buffers->options, number);
 		struct cpu_buffer *cpu = g_new(struct cpu_buffer, 1);
 
 		*cpu = (struct cpu_buffer){
-			{ .midr = machine_midr(event->machine, number), number, index },
-			fds_create(),
-			fds_create(),
+			{ .midr = machine_midr(buffers->changes->machine, number),
+			  number,
+			  MAX(index, 0) },
+			{ fds_create(), fds_create(), fds_create() },
+			index < 0 ? FOR_CHANGES : FOR_SAMPLES,
 			.partial_ends = g_array_new(false, false, sizeof(uint64_t)),
 		};
 		g_ptr_array_add(buffers->cpus, cpu);
 		for (size_t j = 0; j < owner_count; j++)
-			if (!open_one(buffers, cpu, event, owners[j], error) ||
-			    !open_one(buffers, cpu, buffers->records, owners[j], error))
-				return false;
+			for (int role = 0; role < ROLES; role++)
+				if ((index >= 0 || role == FOR_CHANGES) &&
+				    !open_one(buffers, cpu, role, owners[j], error))
+					return false;
 	}
 	return true;
 }
@@ -197,7 +218,9 @@ static bool place(struct spe_buffers *buffers, enum placement placement, const G
 			return true;
 
 		const struct cpu_buffer *last = buffers->cpus->pdata[buffers->cpus->len - 1];
-		bool is_too_large = last->spe_fds->len && !last->aux;
+		bool is_too_large =
+			last->fds[last->first_role]->len &&
+			(!last->ring || (last->first_role == FOR_SAMPLES && !last->aux));
 
 		close_cpus(buffers);
 		if (!is_too_large || buffers->aux_bytes == least_aux_bytes()) {
@@ -238,32 +261,28 @@ static bool place_events(struct spe_buffers *buffers, const GArray *cpus, GError
 	return place(buffers, ON_CPUS, cpus, &(int){ -1 }, 1, error);
 }
 
-static struct event *create_record_event(const struct spe_buffers_options *options)
+/* One that takes no samples. Errors name it as they do SPE's. */
+static struct event *create_silent_event(const struct event *spe)
 {
-	const struct event *spe = options->events->pdata[0];
 	struct event *event = event_create(spe->machine, NULL);
-	struct perf_event_attr *attr = &event->attr;
 
 	event->name = g_strdup(spe->name);
-	attr->type = PERF_TYPE_SOFTWARE;
-	attr->config = PERF_COUNT_SW_DUMMY;
-	attr->exclude_kernel = true;
-	attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = true;
-	attr->context_switch = true;
-	attr->mmap_data = options->data_mappings;
+	event->attr.type = PERF_TYPE_SOFTWARE;
+	event->attr.config = PERF_COUNT_SW_DUMMY;
+	event->attr.exclude_kernel = true;
 	return event;
 }
 
 static bool set_up(struct spe_buffers *buffers, GError **error)
 {
 	const struct spe_buffers_options *options = &buffers->options;
-	const struct perf_event_attr *attr = &buffers->records->attr;
-	g_autoptr(GArray) cpus = target_online_cpus(options->scope->target);
+	const struct perf_event_attr *attr = &buffers->changes->attr;
+	g_autoptr(GArray) cpus = cpus_online();
+	bool samples_any = false;
 
-	for (guint i = cpus->len; i-- > 0;)
-		if (event_index_of(options->events, g_array_index(cpus, int, i)) < 0)
-			g_array_remove_index(cpus, i);
-	if (!cpus->len)
+	for (guint i = 0; i < cpus->len; i++)
+		samples_any |= event_index_of(options, g_array_index(cpus, int, i)) >= 0;
+	if (!samples_any)
 		return error_failed(error, "no CPU of -C is online and has SPE; choose others, or "
 					   "use --source timer");
 	buffers->aux_bytes = MOST_AUX_BYTES;
@@ -273,7 +292,7 @@ static bool set_up(struct spe_buffers *buffers, GError **error)
 	if (cpus->len * cpu_bytes(buffers->aux_bytes) > options->most_bytes)
 		return error_usage(error,
 				   "--memory is too small for SPE's buffers on %u CPUs, which take "
-				   "%luK; give four times that, or fewer CPUs with -C",
+				   "%luK; give at least six times that",
 				   cpus->len, cpus->len * cpu_bytes(buffers->aux_bytes) / KIB);
 	return place_events(buffers, cpus, error) &&
 	       recording_add_event(options->recording, cursor_over(attr, sizeof(*attr)),
@@ -285,7 +304,14 @@ struct spe_buffers *spe_buffers_create(const struct spe_buffers_options *options
 	struct spe_buffers *buffers = g_new0(struct spe_buffers, 1);
 
 	buffers->options = *options;
-	buffers->records = create_record_event(options);
+	buffers->changes = create_silent_event(options->events->pdata[0]);
+	buffers->switches = create_silent_event(options->events->pdata[0]);
+	buffers->switches->attr.context_switch = true;
+
+	struct perf_event_attr *attr = &buffers->changes->attr;
+
+	attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = true;
+	attr->mmap_data = options->data_mappings;
 	buffers->cpus = g_ptr_array_new_with_free_func(g_free);
 	buffers->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	if (set_up(buffers, error))
@@ -298,7 +324,8 @@ void spe_buffers_destroy(struct spe_buffers *buffers)
 {
 	close_cpus(buffers);
 	g_ptr_array_unref(buffers->cpus);
-	event_destroy(buffers->records);
+	event_destroy(buffers->changes);
+	event_destroy(buffers->switches);
 	close_fd(&buffers->epoll_fd);
 	g_free(buffers);
 }
@@ -329,8 +356,8 @@ static void switch_all(const struct spe_buffers *buffers, unsigned long request)
 	for (guint i = 0; i < buffers->cpus->len; i++) {
 		const struct cpu_buffer *cpu = buffers->cpus->pdata[i];
 
-		switch_fds(cpu->record_fds, request);
-		switch_fds(cpu->spe_fds, request);
+		for (int role = ROLES; role-- > 0;)
+			switch_fds(cpu->fds[role], request);
 	}
 }
 
@@ -345,6 +372,13 @@ void spe_buffers_stop(struct spe_buffers *buffers)
 {
 	buffers->is_running = false;
 	switch_all(buffers, PERF_EVENT_IOC_DISABLE);
+}
+
+void spe_buffers_end_switches(struct spe_buffers *buffers)
+{
+	for (guint i = 0; i < buffers->cpus->len; i++)
+		g_array_set_size(((struct cpu_buffer *)buffers->cpus->pdata[i])->fds[FOR_SWITCHES],
+				 0);
 }
 
 int spe_buffers_fd(const struct spe_buffers *buffers)
@@ -371,7 +405,7 @@ bool spe_buffers_are_due(struct spe_buffers *buffers)
 			((struct cpu_buffer *)buffers->cpus->pdata[i])->ring;
 
 		if (load_head(&ring->data_head) - ring->data_tail >= ring->data_size / 8 ||
-		    load_head(&ring->aux_head) - ring->aux_tail >= ring->aux_size / 8)
+		    load_head(&ring->aux_head) - ring->aux_tail >= buffers->aux_bytes / 8)
 			return true;
 	}
 	return false;
@@ -493,17 +527,17 @@ static void read_aux(struct cpu_buffer *cpu, uint64_t head, struct record_order 
 static void drain_cpu(struct spe_buffers *buffers, struct cpu_buffer *cpu,
 		      struct record_order *order, GTree *lost)
 {
-	switch_fds(cpu->spe_fds, PERF_EVENT_IOC_DISABLE);
+	switch_fds(cpu->fds[FOR_SAMPLES], PERF_EVENT_IOC_DISABLE);
 
 	uint64_t head = load_head(&cpu->ring->aux_head);
 
 	if (buffers->is_running && head - cpu->ring->aux_tail < buffers->aux_bytes / 2)
-		switch_fds(cpu->spe_fds, PERF_EVENT_IOC_ENABLE);
+		switch_fds(cpu->fds[FOR_SAMPLES], PERF_EVENT_IOC_ENABLE);
 	read_ring(buffers, cpu, order, lost);
 	read_aux(cpu, head, order, lost);
 	/* For a buffer that was short of room, and for a child born while its parent's was off. */
 	if (buffers->is_running)
-		switch_fds(cpu->spe_fds, PERF_EVENT_IOC_ENABLE);
+		switch_fds(cpu->fds[FOR_SAMPLES], PERF_EVENT_IOC_ENABLE);
 }
 
 /* All samples that are older than the records of the first pass come in the second. */

@@ -36,6 +36,8 @@ bool spe_buffers_follow_cgroup(const struct spe_buffers *buffers);
 
 void spe_buffers_start(struct spe_buffers *buffers);
 void spe_buffers_stop(struct spe_buffers *buffers);
+/* For when samples turn out to name their threads. */
+void spe_buffers_end_switches(struct spe_buffers *buffers);
 
 /* Call spe_buffers_are_due when this is readable. */
 int spe_buffers_fd(const struct spe_buffers *buffers);

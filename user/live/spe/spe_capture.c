@@ -29,6 +29,7 @@ struct spe_capture {
 	struct spe_buffers *buffers;
 	struct spe_tasks *tasks;
 	struct profile_room room;
+	bool uses_contexts, has_switches;
 	uint64_t taken_before; /* in the profiles that were handed over */
 };
 
@@ -130,6 +131,11 @@ static void take_sample(struct spe_capture *capture, struct cursor body)
 	struct spe_sample sample;
 
 	memcpy(&buffered, body.at, sizeof(buffered));
+	buffered.record.has_context &= capture->uses_contexts;
+	if (buffered.record.has_context && capture->has_switches) {
+		spe_buffers_end_switches(capture->buffers);
+		capture->has_switches = false;
+	}
 
 	const struct event *event = capture->events->pdata[buffered.event];
 	enum spe_verdict verdict = spe_tasks_judge(capture->tasks, &buffered.record, buffered.cpu,
@@ -193,6 +199,8 @@ struct spe_capture *spe_capture_create(const struct capture_options *options, GE
 
 	uname(&here);
 	capture->options = *options;
+	capture->uses_contexts = !scope_pid_namespace(); /* they hold no ids of such a namespace */
+	capture->has_switches = true;
 	capture->events = options->plans[PROFILE_MEMORY]->events;
 	recording_init(&capture->recording);
 	capture->recording.host = g_strdup(here.nodename);

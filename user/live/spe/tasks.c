@@ -11,6 +11,8 @@
 
 /* As the kernel gives it for a thread that has been reaped. */
 #define DEAD_ID UINT32_MAX
+/* Of a whole machine, so many are read at the start, and the rest when they are met. */
+#define FIRST_PROCESSES 256
 
 struct process {
 	uint32_t parent_pid; /* 0 if we did not see it forked */
@@ -29,8 +31,8 @@ struct spe_tasks {
 	GHashTable *followed; /* the PIDs of -p, and with --children those below them */
 	GPtrArray *cgroups;   /* the target's, by their paths from the root */
 	uint64_t cgroup_count;
-	uint32_t window;       /* from 1 */
-	bool has_our_contexts; /* false in a PID namespace */
+	uint32_t window; /* from 1 */
+	bool in_namespace;
 	bool lost_track[CPUS_MAX];
 	struct recorded_sample in_hand;
 };
@@ -107,25 +109,6 @@ static struct perf_map *find_perf_map(uint32_t pid, void *context)
 	return perf_map_create(root_fd, innermost_pid, strtoul(after(status, "\nUid:"), NULL, 10));
 }
 
-static void add_followed(int pid, void *tasks)
-{
-	g_hash_table_add(((struct spe_tasks *)tasks)->followed, GINT_TO_POINTER(pid));
-}
-
-static void read_target_cgroups(struct spe_tasks *tasks)
-{
-	const GPtrArray *names = tasks->options.scope->target->cgroups;
-	g_autofree char *root = names->len ? cgroup_mount_point() : NULL;
-
-	for (guint i = 0; root && i < names->len; i++) {
-		g_autofree char *path = cgroup_resolve(names->pdata[i], NULL);
-
-		if (path && cgroup_is_under(path, root))
-			g_ptr_array_add(tasks->cgroups,
-					g_build_filename("/", path + strlen(root), NULL));
-	}
-}
-
 /* A process that has exited stays where it was last seen, or where its parent was. */
 static void read_cgroup(struct spe_tasks *tasks, uint32_t pid, struct process *process)
 {
@@ -175,11 +158,97 @@ static void read_mappings(struct spe_tasks *tasks, uint32_t pid, uint32_t tid)
 	read_thread(tasks, pid, pid);
 }
 
+static void read_unknown_thread(struct spe_tasks *tasks, uint32_t tid)
+{
+	uint32_t pid;
+
+	if (processes_pid_of(tasks->processes, tid, &pid))
+		return;
+
+	g_autofree char *status = read_proc(tid, "status");
+
+	if (status)
+		read_thread(tasks, strtoul(after(status, "\nTgid:"), NULL, 10), tid);
+}
+
+static void read_process(struct spe_tasks *tasks, uint32_t pid)
+{
+	read_mappings(tasks, pid, pid);
+	read_cgroup(tasks, pid, process_of(tasks, pid));
+}
+
+static bool is_full(const struct spe_tasks *tasks)
+{
+	return processes_bytes(tasks->processes) + binaries_unused_bytes(tasks->binaries) >
+		       tasks->options.most_bytes ||
+	       processes_overflowed(tasks->processes);
+}
+
+static void read_members(struct spe_tasks *tasks, const char *path)
+{
+	g_autofree char *pids = sysfs_read(path, "cgroup.procs");
+	g_autoptr(GDir) folder = pids ? g_dir_open(path, 0, NULL) : NULL;
+
+	for (char *rest = pids; rest && *rest && !is_full(tasks);)
+		read_process(tasks, strtoul(strsep(&rest, "\n"), NULL, 10));
+	for (const char *name; folder && (name = g_dir_read_name(folder));) {
+		g_autofree char *child = g_build_filename(path, name, NULL);
+
+		read_members(tasks, child);
+	}
+}
+
+/* The youngest are the likeliest to exit soon, and /proc lists them last. */
+static void read_youngest(struct spe_tasks *tasks)
+{
+	g_autoptr(GDir) folder = g_dir_open("/proc", 0, NULL);
+	uint32_t pids[FIRST_PROCESSES];
+	size_t count = 0;
+
+	for (const char *name; folder && (name = g_dir_read_name(folder));)
+		if (g_ascii_isdigit(name[0]))
+			pids[count++ % FIRST_PROCESSES] = strtoul(name, NULL, 10);
+	for (size_t i = 0; i < MIN(count, FIRST_PROCESSES) && !is_full(tasks); i++)
+		read_process(tasks, pids[i]);
+}
+
+/* What the target has now may have exited by the time of the first round. */
+static void read_target(struct spe_tasks *tasks)
+{
+	const struct target *target = tasks->options.scope->target;
+	g_autofree char *root = target->cgroups->len ? cgroup_mount_point() : NULL;
+	g_autoptr(GArray) pids = target->children ? descendants_list(target->pids, NULL, NULL)
+						  : g_array_ref(target->pids);
+	g_autoptr(GArray) tids = scope_threads(tasks->options.scope);
+
+	for (guint i = 0; root && i < target->cgroups->len; i++) {
+		g_autofree char *path = cgroup_resolve(target->cgroups->pdata[i], NULL);
+
+		if (path && cgroup_is_under(path, root))
+			g_ptr_array_add(tasks->cgroups,
+					g_build_filename("/", path + strlen(root), NULL));
+	}
+	for (guint i = 0; i < pids->len; i++) {
+		g_hash_table_add(tasks->followed, GINT_TO_POINTER(g_array_index(pids, int, i)));
+		if (!is_full(tasks))
+			read_process(tasks, g_array_index(pids, int, i));
+	}
+	for (guint i = 0; i < tids->len; i++)
+		read_unknown_thread(tasks, g_array_index(tids, int, i));
+	for (guint i = 0; i < tasks->cgroups->len; i++) {
+		g_autofree char *path = g_build_filename(root, tasks->cgroups->pdata[i], NULL);
+
+		read_members(tasks, path);
+	}
+	if (tasks->options.checks_ids && !pids->len && !tids->len &&
+	    (tasks->options.checks_cgroups || !root))
+		read_youngest(tasks);
+}
+
 struct spe_tasks *spe_tasks_create(const struct spe_tasks_options *options,
 				   const struct places *places)
 {
 	struct spe_tasks *tasks = g_new0(struct spe_tasks, 1);
-	const struct target *target = options->scope->target;
 
 	tasks->options = *options;
 	tasks->processes = places->processes;
@@ -189,19 +258,9 @@ struct spe_tasks *spe_tasks_create(const struct spe_tasks_options *options,
 	tasks->followed = g_hash_table_new(NULL, NULL);
 	tasks->cgroups = g_ptr_array_new_with_free_func(g_free);
 	tasks->window = 1;
-	tasks->has_our_contexts = !scope_pid_namespace();
+	tasks->in_namespace = scope_pid_namespace();
 	binaries_use_finder(tasks->binaries, &tasks->finder);
-	read_target_cgroups(tasks);
-	if (target->children)
-		g_array_unref(descendants_list(target->pids, add_followed, tasks));
-	/* These may have exited by the time of the first round. */
-	for (guint i = 0; i < target->pids->len; i++) {
-		int pid = g_array_index(target->pids, int, i);
-
-		add_followed(pid, tasks);
-		read_mappings(tasks, pid, pid);
-		read_cgroup(tasks, pid, process_of(tasks, pid));
-	}
+	read_target(tasks);
 	return tasks;
 }
 
@@ -241,7 +300,7 @@ static void follow_fork(struct spe_tasks *tasks, struct cursor body)
 						    .in_cgroups = parent->in_cgroups, true };
 	if (tasks->options.scope->target->children &&
 	    g_hash_table_contains(tasks->followed, GUINT_TO_POINTER(parent_pid)))
-		add_followed((int)pid, tasks);
+		g_hash_table_add(tasks->followed, GUINT_TO_POINTER(pid));
 	else
 		g_hash_table_remove(tasks->followed, GUINT_TO_POINTER(pid));
 }
@@ -251,9 +310,7 @@ void spe_tasks_follow(struct spe_tasks *tasks, const struct record *record,
 {
 	uint32_t type = record->header.type;
 
-	if (processes_bytes(tasks->processes) + binaries_unused_bytes(tasks->binaries) >
-		    tasks->options.most_bytes ||
-	    processes_overflowed(tasks->processes))
+	if (is_full(tasks))
 		forget(tasks);
 	if (type == PERF_RECORD_FORK)
 		follow_fork(tasks, record->body);
@@ -272,19 +329,6 @@ void spe_tasks_lose_track(struct spe_tasks *tasks, uint32_t cpu)
 	forget(tasks);
 }
 
-static void read_context(struct spe_tasks *tasks, uint32_t tid)
-{
-	uint32_t pid;
-
-	if (processes_pid_of(tasks->processes, tid, &pid))
-		return;
-
-	g_autofree char *status = read_proc(tid, "status");
-
-	if (status)
-		read_thread(tasks, strtoul(after(status, "\nTgid:"), NULL, 10), tid);
-}
-
 static bool has_id(const GArray *ids, uint32_t id)
 {
 	for (guint i = 0; i < ids->len; i++)
@@ -298,7 +342,7 @@ static bool has_wanted_ids(const struct spe_tasks *tasks, uint32_t pid, uint32_t
 {
 	const struct target *target = tasks->options.scope->target;
 
-	if (!pid && !(target->idle && tasks->has_our_contexts))
+	if (!pid && (!target->idle || tasks->in_namespace))
 		return false;
 	/* Threads of -t are followed whatever their process, which must be one of -p too. */
 	if (target->pids->len && (tasks->options.checks_ids || target->tids->len) &&
@@ -311,16 +355,14 @@ enum spe_verdict spe_tasks_judge(struct spe_tasks *tasks, const struct spe_recor
 				 uint32_t cpu, uint64_t midr, struct spe_sample *sample)
 {
 	struct recorded_sample *recorded = &sample->recorded;
-	struct spe_record own = *record;
 	struct record_origin running;
-	bool is_known = !tasks->lost_track[cpu % CPUS_MAX] &&
+	bool is_known = !record->has_context && !tasks->lost_track[cpu % CPUS_MAX] &&
 			processes_running(tasks->processes, cpu, &running) &&
 			running.tid != DEAD_ID;
 
-	own.has_context &= tasks->has_our_contexts;
-	if (own.has_context)
-		read_context(tasks, own.context);
-	*sample = spe_sample_of(&own, cpu, midr, tasks->processes, is_known ? &running : NULL);
+	if (record->has_context)
+		read_unknown_thread(tasks, record->context);
+	*sample = spe_sample_of(record, cpu, midr, tasks->processes, is_known ? &running : NULL);
 	if (!sample->has_thread)
 		return SPE_THREAD_UNKNOWN;
 	if (!has_wanted_ids(tasks, recorded->pid, recorded->tid))

@@ -9,7 +9,7 @@ PARAMETERS=/sys/module/standin_spe/parameters
 cp "$FEED" inside
 cp "$FEED" outside
 
-# Starts `inside`, in a cgroup, and `outside`. Both wait for the command that RELEASE is.
+# Starts `inside`, in a cgroup, and `outside`. RELEASE lets both go, and waits until they have exited.
 start_pair() {
 	rm -f go ./*.ready
 	mkfifo {inside,outside}.ready
@@ -22,6 +22,9 @@ start_pair() {
 	read -r <&4
 }
 RELEASE=(-- sh -c ': >go; cat <&3; cat <&4')
+# Cgroups get perf's controller only once some controller has been changed, as by systemd.
+echo +pids >/sys/fs/cgroup/cgroup.subtree_control
+echo -pids >/sys/fs/cgroup/cgroup.subtree_control
 mkdir /sys/fs/cgroup/case/{one,empty}
 
 # The threads of -a and -C are known only from switches.
@@ -36,7 +39,7 @@ echo 1 >$PARAMETERS/contexts
 start_pair
 spe_profile cgroup "${BY[@]}" -G /case/one "${RELEASE[@]}"
 start_pair
-spe_profile cgroups "${BY[@]}" -G /case/one -G /case/empty -- sh -c ': >go; cat <&3; cat <&4'
+spe_profile cgroups "${BY[@]}" -G /case/one -G /case/empty "${RELEASE[@]}"
 
 spe_profile loads "${BY[@]}" --op load --ldlat 100 -- ./inside neoverse
 spe_profile slow "${BY[@]}" --ldlat 100 --level DRAM,L1,unknown -- ./inside neoverse
@@ -50,7 +53,15 @@ spe_profile faults "${BY[@]}" --memory 4M -- ./inside -t 3 neoverse
 perf_record recorded_faults -m ,64K -- ./inside -u -t 3 neoverse
 echo 0 >$PARAMETERS/faults
 
-spe_profile windows --by level -i 0.5 -- sh -c "./inside neoverse; sleep 1; ./inside neoverse <$ACCESSES"
+TWICE="./inside neoverse <$ACCESSES; sleep 2; ./inside neoverse <$ACCESSES"
+spe_profile windows "${BY[@]}" -i 0.5 -- sh -c "$TWICE"
+profile agent agent --dir agent -i 1 -e cpu-clock --mem -- sh -c "$TWICE"
+spe_report agent
+mkdir -p /dev/pts
+mount -t devpts devpts /dev/pts
+TERM=xterm script -qec "stty cols 120 rows 40; hotmap top --mem -d 5 -- sh -c '$TWICE; sleep 9'" top.txt \
+	<>/run/silent >/dev/null
+spe_report top
 unshare --pid --fork --mount-proc hotmap mem "${BY[@]}" -o namespace.csv --stats namespace.stats.json \
 	-- ./inside neoverse <"$ACCESSES"
 spe_report namespace
