@@ -161,11 +161,19 @@ static void add_jumps(struct blame *blame, bool likelier)
 	size_t count;
 	const struct instruction *const *jumps =
 		function_code_jumps_to(blame->function, blame->sampled, &count);
+	/* An access just above keeps the last place, however many loops start after it. */
+	bool keeps_place =
+		likelier && can_wait(function_code_above(blame->function, blame->sampled));
 
-	for (size_t i = 0; i < count && !blame->overflowed; i++)
-		if (is_likelier_than_fall_through(blame, jumps[i]) == likelier)
+	for (size_t i = 0; i < count && !blame->overflowed; i++) {
+		if (is_likelier_than_fall_through(blame, jumps[i]) != likelier)
+			continue;
+		if (keeps_place && blame->recipe.way_count == RECIPE_WAYS - 1)
+			blame->overflowed = true;
+		else
 			add_way(blame, fused_with(blame->function, jumps[i]), jumps[i]->condition,
 				jumps[i]->tested);
+	}
 }
 
 struct recipe blame_sample(const struct function_code *function, const struct instruction *sampled)

@@ -353,6 +353,41 @@ static void all_that_is_said_of_a_program_is_true(void **program)
 	assert_true(tally.upcoming * 100 > tally.accesses * 30);
 }
 
+static struct estimated_access sample_in(const uint32_t *words, size_t count, size_t sampled,
+					 uint64_t x2)
+{
+	g_autoptr(function_code) function = function_code_decode(
+		&a64_decoder, (const uint8_t *)words, count * A64_BYTES, 0x1000);
+	struct recipe recipe = blame_sample(function, &function->instructions[sampled]);
+
+	return recipe_follow(&recipe, &(struct undecoded_message){ .slots = { 0, 0x5000, x2 } });
+}
+
+static void the_tested_register_tells_the_way(void **state)
+{
+	/* ldr x0, [x1, #8]; 1: nop; and four times cbnz w2, 1b */
+	const uint32_t words[] = { 0xf9400420, A64_NOP,	   0x35ffffe2,
+				   0x35ffffc2, 0x35ffffa2, 0x35ffff82 };
+
+	assert_int_equal(sample_in(words, 3, 1, 1).op, OP_NONE);
+	assert_int_equal(sample_in(words, 3, 1, 1UL << 32).address, 0x5008);
+	assert_int_equal(sample_in(words, 3, 1, 0).flags, 0);
+	/* More ways than a recipe holds. */
+	assert_int_equal(sample_in(words, 6, 1, 0).address, 0x5008);
+	assert_int_equal(sample_in(words, 6, 1, 0).flags, ACCESS_DOUBTFUL);
+}
+
+static void nothing_is_guessed_of_later_extensions(void **state)
+{
+	/* stg x0, [x1]; nop; ld1d { z0.d }, p0/z, [x1, #1, mul vl]; nop */
+	const uint32_t words[] = { 0xd9200820, A64_NOP, 0xa5e1a020, A64_NOP };
+
+	assert_int_equal(sample_in(words, 4, 1, 0).op, OP_UNKNOWN);
+	assert_int_equal(sample_in(words, 4, 1, 0).address, 0);
+	assert_int_equal(sample_in(words, 4, 3, 0).op, OP_LOAD);
+	assert_int_equal(sample_in(words, 4, 3, 0).address, 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -360,6 +395,8 @@ int main(void)
 					  "build/a64/mixed_code-gcc"),
 		cmocka_unit_test_prestate(all_that_is_said_of_a_program_is_true,
 					  "build/a64/mixed_code-clang"),
+		cmocka_unit_test(the_tested_register_tells_the_way),
+		cmocka_unit_test(nothing_is_guessed_of_later_extensions),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
