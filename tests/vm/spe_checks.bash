@@ -33,6 +33,6 @@ assert_feed_is_named() {
 	assert_same "$(<names)" $'function,data\nread_table,table\nbump,counters'
 	"$HOTMAP" report "$1" --by cacheline -f table >lines.txt
 	assert_contains "$(<lines.txt)" "false sharing (threads use different offsets"
-	grep -E '0x08 +counters.right +300 +300 +100 +spe_feed-[0-9]+ +bump' lines.txt
+	grep -E '0x08 +counters.right +300 +300 +100 +[a-z_]+-[0-9]+ +bump' lines.txt
 	assert_contains "$(<lines.txt)" "In counters: 600 contended, 600 reads, 200 writes, 2 threads"
 }

@@ -14,7 +14,7 @@ emitted() {
 }
 
 check_targets() {
-	for name in all pid cpu cgroup namespace; do
+	for name in all pid children cpu cgroup namespace; do
 		assert_spe_exact $name
 		assert_lost $name {}
 	done
@@ -29,14 +29,13 @@ check_targets() {
 	in_case long/spe-runs check_targets
 }
 
-check_earlier_mappings() {
-	# The program ran from the guest's /tmp, so only a live run can have named it.
-	"$HOTMAP" report pid.pb.gz --op load --by function,data -f csv | cut -d , -f 1,2 | sort -u >names
-	assert_same "$(<names)" $'function,data\nread_table,table\nbump,counters'
+check_names() {
+	assert_feed_is_named pid.pb.gz
+	assert_feed_is_named children.pb.gz
 }
 
-@test "what a process had mapped before has its names" {
-	in_case long/spe-runs check_earlier_mappings
+@test "what was mapped before the run, or in another mount namespace, has its names" {
+	in_case long/spe-runs check_names
 }
 
 check_switches() {
@@ -72,6 +71,17 @@ check_small() {
 
 @test "little memory costs addresses, and leaves the levels exact" {
 	in_case long/spe-runs check_small
+}
+
+check_stopped() {
+	assert_same "$(spe_query stopped "select op, level, sum(samples) from shown group by 1, 2")" \
+		"$(spe_query stopped "select op, level, sum(samples) from truth group by 1, 2")"
+	assert_contains "$(<stopped.err)" "came faster than we read them"
+	jq -e '.lost["spe-truncated"] > 0' stopped.stats.json
+}
+
+@test "a full ring is told of, and does not hide a full buffer" {
+	in_case long/spe-runs check_stopped
 }
 
 check_faults() {

@@ -47,7 +47,8 @@ struct cpu_buffer {
 	enum role first_role;	       /* whose first event owns the memory */
 	struct perf_event_mmap_page *ring;
 	uint8_t *aux;
-	uint64_t latest_time; /* of the ring's records */
+	uint64_t latest_time;	       /* of the ring's records */
+	bool had_gap, told_truncation; /* since the last round */
 	GArray *partial_ends; /* of uint64_t: where in the AUX buffer a record was cut off */
 };
 
@@ -422,11 +423,12 @@ static void copy_from_ring(const struct perf_event_mmap_page *ring, uint64_t pos
 }
 
 /* The kernel tells of a gap only at its end, which may be rounds later. */
-static void add_gap(const struct cpu_buffer *cpu, struct record_order *order)
+static void add_gap(struct cpu_buffer *cpu, struct record_order *order)
 {
 	struct record gap = { { PERF_RECORD_LOST, 0, sizeof(gap.header) + sizeof(cpu->common.cpu) },
 			      cursor_over(&cpu->common.cpu, sizeof(cpu->common.cpu)) };
 
+	cpu->had_gap = true;
 	record_order_add(order, &gap, cpu->latest_time);
 }
 
@@ -439,6 +441,7 @@ static void take_aux_record(struct cpu_buffer *cpu, struct cursor body, GTree *l
 	uint64_t flags = cursor_u64(&body);
 
 	spe_count_flags(lost, flags);
+	cpu->told_truncation |= flags & PERF_AUX_FLAG_TRUNCATED;
 	if (flags & PERF_AUX_FLAG_PARTIAL)
 		g_array_append_val(cpu->partial_ends, end);
 }
@@ -530,11 +533,16 @@ static void drain_cpu(struct spe_buffers *buffers, struct cpu_buffer *cpu,
 	switch_fds(cpu->fds[FOR_SAMPLES], PERF_EVENT_IOC_DISABLE);
 
 	uint64_t head = load_head(&cpu->ring->aux_head);
+	uint64_t room = buffers->aux_bytes - (head - cpu->ring->aux_tail);
 
-	if (buffers->is_running && head - cpu->ring->aux_tail < buffers->aux_bytes / 2)
+	if (buffers->is_running && room > buffers->aux_bytes / 2)
 		switch_fds(cpu->fds[FOR_SAMPLES], PERF_EVENT_IOC_ENABLE);
 	read_ring(buffers, cpu, order, lost);
 	read_aux(cpu, head, order, lost);
+	/* The record that told of it may have been in the gap. */
+	if (cpu->had_gap && !cpu->told_truncation && room <= getpagesize() + SPE_MOST_RECORD_BYTES)
+		spe_count_flags(lost, PERF_AUX_FLAG_TRUNCATED);
+	cpu->had_gap = cpu->told_truncation = false;
 	/* For a buffer that was short of room, and for a child born while its parent's was off. */
 	if (buffers->is_running)
 		switch_fds(cpu->fds[FOR_SAMPLES], PERF_EVENT_IOC_ENABLE);

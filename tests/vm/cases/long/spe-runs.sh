@@ -41,6 +41,18 @@ spe_profile cgroup "${BY[@]}" -G /case/one "${RELEASE[@]}"
 start_pair
 spe_profile cgroups "${BY[@]}" -G /case/one -G /case/empty "${RELEASE[@]}"
 
+# A child of -p, which runs a program that only its own mount namespace has.
+mkdir private
+mkfifo start.ready
+unshare --mount sh -c "mount -t tmpfs tmpfs private; cp inside private/hidden; read -r _ <start.ready
+	private/hidden neoverse <$ACCESSES; sleep 2" &
+# shellcheck disable=SC2016 # The inner shell expands it.
+spe_profile children "${BY[@]}" -o children.pb.gz -p $! --children -- \
+	sh -c 'echo >start.ready; tail -f --pid="$0" /dev/null' $!
+# Neither buffer is read while forty programs start and one is sampled.
+spe_profile stopped "${BY[@]}" --memory 1M -- taskset 1 sh -c "kill -STOP \$PPID
+	for i in \$(seq 40); do /bin/true; done; ./inside -u neoverse; kill -CONT \$PPID"
+
 spe_profile loads "${BY[@]}" --op load --ldlat 100 -- ./inside neoverse
 spe_profile slow "${BY[@]}" --ldlat 100 --level DRAM,L1,unknown -- ./inside neoverse
 play_core 0x480fd060
@@ -65,4 +77,4 @@ spe_report top
 unshare --pid --fork --mount-proc hotmap mem "${BY[@]}" -o namespace.csv --stats namespace.stats.json \
 	-- ./inside neoverse <"$ACCESSES"
 spe_report namespace
-rm inside outside go ./*.ready
+rm -r private inside outside go ./*.ready
