@@ -26,18 +26,6 @@ struct {
 	__type(value, struct range);
 } ranges SEC(".maps");
 
-/*
- * The end of an address space may come in any task, and tells only its mm_struct. Unless that has
- * the id, this leads from its address to the id of its space. User space sizes it as `spaces`.
- */
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, 1);
-	__type(key, uint64_t);
-	__type(value, uint64_t);
-} space_ids SEC(".maps");
-
 #ifdef ARCH_NUMBERS_ADDRESS_SPACES
 
 SHARED_INLINE bool note_space_id(uint64_t id)
@@ -51,6 +39,18 @@ SHARED_INLINE uint64_t take_space_id(struct mm_struct *mm)
 }
 
 #else
+
+/*
+ * The end of an address space may come in any task, and tells only its mm_struct. Unless that has
+ * the id, this leads from its address to the id of its space. User space sizes it as `spaces`.
+ */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 1);
+	__type(key, uint64_t);
+	__type(value, uint64_t);
+} space_ids SEC(".maps");
 
 /* False if there is no room, or if the memory is that of another process which has a space. */
 SHARED_INLINE bool note_space_id(uint64_t id)

@@ -360,7 +360,7 @@ events_added() {
 @test "a window above Pyroscope's limits goes in parts; one that it rejects is not sent again" {
 	start_receiver
 	start_agent --dir kept -i 600 --push "$RECEIVER"
-	in_cgroup "$CGROUP" "$WORKLOADS/many_stacks" 40000
+	in_cgroup "$CGROUP" "${MANY_STACKS[@]}" 40000
 	stop_agent
 	start_agent --dir kept -i 0.1 --push "$RECEIVER"
 	wait_until received 'map(.samples) | add >= 40000'

@@ -10,6 +10,10 @@ AMPERE=ampere:c00fac40
 HISILICON=hisilicon:480fd060
 OTHER=other:460f0010
 
+setup() {
+	cd "$BATS_TEST_TMPDIR" || return
+}
+
 # generate OPTION... CORE CORE: makes spe.data, truth.csv with its records, and our shown.csv.
 generate() {
 	"$ROOT/build/workloads/spe/spe_recording" -o spe.data "$@" <"$ROOT/tests/vm/spe_accesses.csv" >truth.csv

@@ -86,7 +86,7 @@ csv_samples() {
 	local count
 	count=$(size 50000 1000000)
 	within_memory "$(size 24 128)" record "${FAULTS[@]}" -o out -- \
-		"${NOTING[@]}" "$WORKLOADS/many_stacks" "$count"
+		"${NOTING[@]}" "${MANY_STACKS[@]}" "$count"
 	assert_contains "$(<../messages)" "raise --memory"
 	assert_all_shown out stats.json
 	assert_between "$(samples out)" "$count" $((count + 5000))
@@ -96,7 +96,7 @@ csv_samples() {
 
 @test "deeply inlined code stays within --memory while it is written" {
 	within_memory "$(size 24 128)" record "${FAULTS[@]}" -o out -o out.svg -o out.pb.gz -- \
-		"${NOTING[@]}" "$WORKLOADS/many_stacks-inlined" "$(size 20000 1000000)"
+		"${NOTING[@]}" "$WORKLOADS/many_stacks-inlined" --pause "$(size 20000 1000000)"
 	assert_contains "$(<../messages)" "inlined frames"
 	assert_all_shown out stats.json
 	[[ $(samples out ';low_1_\[i]') == 0 && $(samples out ';zero;top_\[i];') -gt 0 ]]
@@ -121,7 +121,7 @@ csv_samples() {
 
 @test "intervals that are kept for the end stay within --memory" {
 	within_memory "$(size 16 128)" record "${FAULTS[@]}" -i 0.02 -o out.pb.gz -o out -- \
-		"${NOTING[@]}" "$WORKLOADS/many_stacks" "$(size 150000 1000000)"
+		"${NOTING[@]}" "${MANY_STACKS[@]}" "$(size 150000 1000000)"
 	assert_contains "$(<../messages)" "put %n in the output's name"
 	"$HOTMAP" report out.pb.gz -o kept
 	assert_all_shown out stats.json
@@ -266,7 +266,7 @@ on_small_disk() {
 
 @test "a full disk leaves no part of a file" {
 	run -1 on_small_disk record "${FAULTS[@]}" -o ../disk/out -- \
-		"${NOTING[@]}" "$WORKLOADS/many_stacks" 20000
+		"${NOTING[@]}" "${MANY_STACKS[@]}" 20000
 	assert_contains "$(<../messages)" "free some space"
 	assert_nothing_left
 }

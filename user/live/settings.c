@@ -174,8 +174,8 @@ bool settings_apply(struct sampler_bpf *bpf, const struct capture_options *optio
 
 	per_cpu_bytes += config.waits ? waits_bytes_per_cpu() : 0;
 	per_cpu_bytes += config.estimates ? estimate_bytes_per_cpu() : 0;
-	if (!budget_divide(budget, options->memory_bytes, cpus, per_cpu_bytes, has_bursts(events),
-			   error))
+	if (!budget_divide(budget, options->memory_bytes, cpus, per_cpu_bytes,
+			   has_bursts(events) && config.callers && config.user_stacks, error))
 		return false;
 	if (!config.may_read_user && config.callers && config.user_stacks)
 		notice("this kernel can lock up when BPF reads user memory, so user stacks come "

@@ -39,4 +39,5 @@ def first_thread():
 
 
 DONE = _thread.allocate_lock()
+time.sleep(3)  # for a profiler to find the interpreter
 first_thread()

@@ -114,9 +114,16 @@ bool objects_configure(struct sampler_bpf *bpf, const struct capture_options *op
 	*(struct object_config *)&bpf->rodata->object_config =
 		(struct object_config){ options->detail.fields, heap, ranges };
 	bpf_map__set_max_entries(bpf->maps.spaces, spaces);
-	bpf_map__set_max_entries(bpf->maps.space_ids, spaces);
 	bpf_map__set_max_entries(bpf->maps.ranges, ranges);
-	budget->fixed_bytes += (uint64_t)(2 * spaces + ranges) * ENTRY_BYTES;
+	budget->fixed_bytes += (uint64_t)(spaces + ranges) * ENTRY_BYTES;
+
+	/* Only where the kernel does not number address spaces. */
+	struct bpf_map *ids = bpf_object__find_map_by_name(bpf->obj, "space_ids");
+
+	if (ids) {
+		bpf_map__set_max_entries(ids, spaces);
+		budget->fixed_bytes += (uint64_t)spaces * ENTRY_BYTES;
+	}
 	choose_programs(bpf, heap);
 	return true;
 }
