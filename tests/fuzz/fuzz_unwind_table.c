@@ -1,4 +1,5 @@
 /* Takes the input for a whole ELF file, for either kind of frame section, and for machine code. */
+#include "arch/aarch64/unwinding.h"
 #include "arch/x86_64/unwinding.h"
 #include "base/quantity.h"
 #include "support/unwind_tables.h"
@@ -28,8 +29,10 @@ static void as_frame_section(const struct arch_unwinding *arch, const uint8_t *d
 	struct rows rows;
 
 	begin(&rows, 64 * KIB);
-	while (cfi_next_function(&cfi, &position, &function))
+	while (cfi_next_function(&cfi, &position, &function)) {
+		cfi_body_rule(&cfi, &function);
 		cfi_write_rows(&cfi, &function, &rows);
+	}
 	check(rows_finish(&rows));
 }
 
@@ -61,7 +64,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		return 0;
 	}
 
-	const struct arch_unwinding *arch = size % 4 == 1 ? &i386_unwinding : &x86_64_unwinding;
+	const struct arch_unwinding *const archs[] = { &x86_64_unwinding, &i386_unwinding,
+						       &arm64_unwinding, &x86_64_unwinding };
+	const struct arch_unwinding *arch = archs[size % G_N_ELEMENTS(archs)];
 
 	as_frame_section(arch, data, size, true);
 	as_frame_section(arch, data, size, false);

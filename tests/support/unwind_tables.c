@@ -41,3 +41,16 @@ struct binary *binary_of_bytes(const void *data, size_t size)
 		g_error("cannot fill a memfd: %s", g_strerror(errno));
 	return binary_open(fd, "/binary", -1, NULL);
 }
+
+struct binary *binary_without_cfi(const char *path, struct binary *original)
+{
+	g_autofree char *contents = NULL;
+	uint64_t address, offset;
+	size_t size;
+
+	g_bytes_unref(binary_section(original, ".eh_frame", UINT32_MAX, &address));
+	g_assert_true(binary_offset_of(original, address, &offset));
+	g_assert_true(g_file_get_contents(path, &contents, &size, NULL));
+	memset(contents + offset, 0, 4);
+	return binary_of_bytes(contents, size);
+}

@@ -23,9 +23,14 @@ static _Alignas(16) char other_stack[1 << 16];
 static int64_t deadline_ms;
 static volatile int sink;
 
-#ifdef __x86_64__
+#ifdef __aarch64__
+#define SIGNAL_RETURN "mov x8, #139; svc #0"
+#define RETURN_ZERO "mov w0, #0; ret"
+#elif defined(__x86_64__)
 #define SIGNAL_RETURN "mov $15, %eax; syscall"
+#define RETURN_ZERO "xor %eax, %eax; ret"
 #else
+#define RETURN_ZERO "xor %eax, %eax; ret"
 #define SIGNAL_RETURN "mov $173, %eax; int $0x80"
 #endif
 #define FUNCTION(name, code)                                                                       \
@@ -34,7 +39,7 @@ static volatile int sink;
 
 int child_main(void *unused);
 void return_from_signal(void);
-__asm__(".text\n" FUNCTION("never_called", "nop; ret") FUNCTION("child_main", "xor %eax, %eax; ret")
+__asm__(".text\n" FUNCTION("never_called", "nop; ret") FUNCTION("child_main", RETURN_ZERO)
 		FUNCTION("never_called_either", "nop; ret")
 			FUNCTION("return_from_signal", SIGNAL_RETURN));
 

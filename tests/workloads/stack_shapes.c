@@ -170,6 +170,25 @@ FRAME static void variable_frame(long size)
 	} while (time_is_left());
 }
 
+/* Too large for an offset in one instruction, and for one page of stack probes. */
+FRAME static void large_frame(void)
+{
+	char bytes[70000];
+
+	use(bytes);
+	STAY();
+}
+
+FRAME static void large_frames(void)
+{
+	char bytes[5000];
+
+	do {
+		use(bytes);
+		large_frame();
+	} while (time_is_left());
+}
+
 FRAME static void choose(long which)
 {
 	char bytes[40];
@@ -213,13 +232,16 @@ FRAME static void borrow_stack(void)
 	} while (time_is_left());
 }
 
-#ifdef __x86_64__
+#if defined(__x86_64__) || defined(__aarch64__)
 /*
  * Neither has unwind data, and each leaves a decoy on top of the stack: a return address that is
- * not its own. The first can be followed. The second moves rsp by an amount that it is given.
+ * not its own. The first can be followed. The second moves the stack pointer by an amount that it
+ * is given.
  */
 void plain_assembly(long count);
 void opaque_assembly(long count, long size);
+
+#ifdef __x86_64__
 __asm__(".text\n"
 	".globl plain_assembly, opaque_assembly\n"
 	".type plain_assembly, @function\n"
@@ -249,6 +271,48 @@ __asm__(".text\n"
 	"	ret\n"
 	".size decoy, . - decoy\n");
 
+/* The first function keeps a frame pointer, and calls the second, which is as Python's are. */
+#define JIT_CODE                                                                                   \
+	"\x55\x48\x89\xe5\x48\x89\xf9\xff\xd6\xc9\xc3\x48\x83\xec\x08\xff\xd1\x48\x83\xc4\x08\xc3"
+#define JIT_SECOND 11
+#else
+__asm__(".text\n"
+	".globl plain_assembly, opaque_assembly\n"
+	".type plain_assembly, @function\n"
+	".type opaque_assembly, @function\n"
+	".type decoy, @function\n"
+	"plain_assembly:\n"
+	"	stp x29, x30, [sp, #-16]!\n"
+	"	adr x30, decoy + 4\n"
+	"	stp x29, x30, [sp, #-16]!\n"
+	"	mov x29, sp\n"
+	"1:	subs x0, x0, #1\n"
+	"	b.ne 1b\n"
+	"	add sp, sp, #16\n"
+	"	ldp x29, x30, [sp], #16\n"
+	"	ret\n"
+	".size plain_assembly, . - plain_assembly\n"
+	"opaque_assembly:\n"
+	"	sub sp, sp, x1\n"
+	"	adr x2, decoy + 4\n"
+	"	stp x2, x2, [sp]\n"
+	"1:	subs x0, x0, #1\n"
+	"	b.ne 1b\n"
+	"	add sp, sp, x1\n"
+	"	ret\n"
+	".size opaque_assembly, . - opaque_assembly\n"
+	"decoy:\n"
+	"	nop\n"
+	"	ret\n"
+	".size decoy, . - decoy\n");
+
+/* Each function has its frame record at the bottom of 48 bytes. They call x1, and then x0. */
+#define JIT_FUNCTION(call)                                                                         \
+	"\xfd\x7b\xbd\xa9\xfd\x03\x00\x91" call "\xfd\x7b\xc3\xa8\xc0\x03\x5f\xd6"
+#define JIT_CODE JIT_FUNCTION("\x20\x00\x3f\xd6") JIT_FUNCTION("\x00\x00\x3f\xd6")
+#define JIT_SECOND 20
+#endif
+
 FRAME static void call_assembly(void)
 {
 	do {
@@ -257,16 +321,16 @@ FRAME static void call_assembly(void)
 	} while (time_is_left());
 }
 
-/* Through code in anonymous memory: first with a frame pointer, then as Python's trampolines do. */
+/* Through two functions in anonymous memory. */
 FRAME static void call_through_jit(void)
 {
-	static const char code[] = "\x55\x48\x89\xe5\x48\x89\xf9\xff\xd6\xc9\xc3"
-				   "\x48\x83\xec\x08\xff\xd1\x48\x83\xc4\x08\xc3";
+	static const char code[] = JIT_CODE;
 	char *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
 			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	memcpy(page, code, sizeof(code));
-	((void (*)(void (*)(void), void *))page)(spin, page + 11);
+	__builtin___clear_cache(page, page + sizeof(code));
+	((void (*)(void (*)(void), void *))page)(spin, page + JIT_SECOND);
 	STAY();
 }
 #endif
@@ -315,10 +379,11 @@ static const struct shape {
 	{ "kernel", read_zeros },
 	{ "signal", take_signal },
 	{ "alloca", allocate_on_stack },
+	{ "large", large_frames },
 	{ "switch", switch_cases },
 	{ "vfork", borrow_stack },
 	{ "thread", start_thread_and_wait },
-#ifdef __x86_64__
+#ifdef JIT_CODE
 	{ "assembly", call_assembly },
 	{ "jit", call_through_jit },
 #endif

@@ -137,11 +137,43 @@ static bool is_of_kind(const struct table *table, const Elf64_Sym *symbol, enum 
 	       symbol->st_value - section->sh_addr < section->sh_size;
 }
 
+/* The part of a string table that was read last. Names mostly come in the order of their symbols.
+ */
+struct name_window {
+	uint64_t start, size;
+	char bytes[KIB];
+};
+
+/* On arm64, $x and $d mark where code and data start. Some linkers add a dot and a number. */
+static bool is_mapping_symbol(const struct table *table, const Elf64_Sym *symbol,
+			      struct name_window *window)
+{
+	uint64_t at = symbol->st_name, end = at + sizeof("$x");
+
+	if (symbol->st_info != ELF64_ST_INFO(STB_LOCAL, STT_NOTYPE) ||
+	    end > table->strings->sh_size)
+		return false;
+	if (at < window->start || end > window->start + window->size) {
+		window->start = at;
+		window->size = MIN(table->strings->sh_size - at, sizeof(window->bytes));
+		if (!image_read(table->image, table->strings->sh_offset + at, window->bytes,
+				window->size)) {
+			window->size = 0;
+			return false;
+		}
+	}
+
+	const char *name = window->bytes + (at - window->start);
+
+	return name[0] == '$' && (name[1] == 'x' || name[1] == 'd') && (!name[2] || name[2] == '.');
+}
+
 static void read_table(struct binary *binary, enum origin origin, enum kind kind, GArray *entries)
 {
 	const struct table *table = &binary->symbols->tables[origin];
 	const struct arch_linking *linking = binary_arch(binary)->linking;
 	size_t count = image_entry_count(table->image, table->symbols);
+	struct name_window window = { 0 };
 	Elf64_Sym batch[1024];
 
 	for (size_t first = 0; first < count; first += G_N_ELEMENTS(batch)) {
@@ -157,7 +189,8 @@ static void read_table(struct binary *binary, enum origin origin, enum kind kind
 			if (linking->local_entry_bytes)
 				entry.local_entry_words =
 					linking->local_entry_bytes(symbol->st_other) / 4;
-			if (is_of_kind(table, symbol, kind))
+			if (is_of_kind(table, symbol, kind) &&
+			    !is_mapping_symbol(table, symbol, &window))
 				g_array_append_val(entries, entry);
 		}
 	}

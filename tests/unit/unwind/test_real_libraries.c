@@ -174,20 +174,6 @@ static void go_has_rows_for_the_addresses_that_no_call_pushed(void **state)
 	assert_int_equal(kinds_in(binary, table, "main.compute"), 1 << UNWIND_OFFSET);
 }
 
-/* Ends .eh_frame at its first record. */
-static struct binary *open_without_cfi(const char *path, struct binary *original)
-{
-	g_autofree char *contents = NULL;
-	uint64_t address, offset;
-	size_t size;
-
-	g_bytes_unref(binary_section(original, ".eh_frame", LIMIT, &address));
-	assert_true(binary_offset_of(original, address, &offset));
-	assert_true(g_file_get_contents(path, &contents, &size, NULL));
-	memset(contents + offset, 0, 4);
-	return binary_of_bytes(contents, size);
-}
-
 /*
  * Compilers record a saved register some instructions late, and an epilogue may leave it or restore
  * it, so slots are compared only where both name one. A frame with both a fixed height and a frame
@@ -213,7 +199,7 @@ static bool contradicts(uint64_t found, uint64_t truth)
 static void following_the_code_finds_the_compilers_rules(void **state)
 {
 	g_autoptr(binary) original = open_binary(*state);
-	g_autoptr(binary) bare = open_without_cfi(*state, original);
+	g_autoptr(binary) bare = binary_without_cfi(*state, original);
 	g_autoptr(unwind_table) truth = unwind_table_build(original, LIMIT);
 	g_autoptr(unwind_table) found = unwind_table_build(bare, LIMIT);
 	uint64_t offset = (uint64_t)truth->first_page << UNWIND_PAGE_SHIFT;

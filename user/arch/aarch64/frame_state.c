@@ -222,6 +222,10 @@ static bool apply_transfer(struct frame_state *state, uint32_t base,
 {
 	int64_t offset = transfer->index == KEEPS_BASE ? transfer->offset : 0;
 
+	/* A second frame record is that of the next function, after a call that never returns. */
+	if (!transfer->loads && transfer->count == 2 && transfer->registers[0] == X29 &&
+	    transfer->registers[1] == X30 && base == SP && state->second_slot != UNWIND_SLOT_SAME)
+		return false;
 	if (transfer->index == ADDS_BEFORE && !add(state, base, base, transfer->offset))
 		return false;
 	for (uint32_t i = 0; i < transfer->count; i++, offset += 8) {
@@ -278,6 +282,9 @@ static bool apply_registers(struct frame_state *state, uint32_t word)
 {
 	int64_t bytes = word >> 30 & 1 ? -state->constant : state->constant;
 
+	/* Signing, checking or stripping leaves it the same address. */
+	if ((word & 0xffff8000) == 0xdac10000)
+		return true;
 	/* add or sub with all of another register */
 	if ((word & 0xbfe0fc00) == 0x8b206000 && bytes && RM(word) == state->constant_register)
 		return add(state, RD(word), RN(word), bytes);

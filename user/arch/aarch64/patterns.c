@@ -42,6 +42,7 @@ struct form {
 		A64_SVC_0                                                                          \
 	}
 
+#define RULE_AFTER_PLT UNWIND_RULE(UNWIND_OFFSET, UNWIND_SP, 16, UNWIND_SLOT_SAME, 1)
 #define RULE_CLONED UNWIND_RULE(UNWIND_CLONED, UNWIND_SP, 0, 0, 0)
 
 static const struct pattern {
@@ -56,11 +57,17 @@ static const struct pattern {
 	/* Where glibc's makecontext has a function return to: mov x0, x19; cbnz x0; b exit. */
 	{ { { A64_NOP }, { 0xaa1303e0 }, ANY_TARGET(0xb5000000), ANY_B }, RULE_ROOT, 0, true },
 	{ { { A64_BTI_C }, { 0xaa1303e0 }, ANY_TARGET(0xb5000000), ANY_B }, RULE_ROOT, 0, true },
+	/* glibc's entry points say that they are roots only after their first instruction. */
+	{ { { A64_NOP }, { A64_MOV(29, 0) }, { A64_MOV(30, 0) } }, RULE_ROOT },
+	{ { { A64_BTI_C }, { A64_MOV(29, 0) }, { A64_MOV(30, 0) } }, RULE_ROOT },
 	/* glibc's swapcontext points x30 at its own end, where mov x30, x1 restores it. */
 	{ { { 0xa90bf81f }, { 0x1000001e, 0x60ffffe0 } },
 	  RULE_UNSUPPORTED,
 	  2,
 	  .until = 0xaa0103fe },
+	/* glibc's lazy binding starts with stp x8, x9, [sp, #-208]!, below what the PLT pushed. */
+	{ { { A64_NOP }, { 0xa9b327e8 } }, RULE_AFTER_PLT },
+	{ { { A64_BTI_C }, { 0xa9b327e8 } }, RULE_AFTER_PLT },
 	/* glibc's rawmemchr: mov x15, x30; mov x14, x0; bl strlen; add x0, x14, x0; ret x15. */
 	{ { { 0xaa1e03ef }, { 0xaa0003ee }, ANY_BL, { 0x8b0001c0 }, { 0xd65f01e0 } },
 	  UNWIND_RULE(UNWIND_IN_REGISTER, UNWIND_X15, 0, 0, 0),

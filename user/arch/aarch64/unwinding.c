@@ -29,6 +29,8 @@ static uint64_t mend_rule(uint64_t rule)
 		return RULE_UNSUPPORTED;
 	/* glibc's lazy binding finds x30 among the 16 bytes that the PLT pushed, but omits those.
 	 */
+	if (rule == UNWIND_RULE(UNWIND_OFFSET, UNWIND_SP, -16, 0, 0))
+		return UNWIND_RULE(UNWIND_OFFSET, UNWIND_SP, 0, 0, 0);
 	if (UNWIND_ROW_KIND(rule) == UNWIND_OFFSET &&
 	    UNWIND_ROW_SECOND_SLOT(rule) >= UNWIND_SLOT_BY_BASE &&
 	    (int64_t)UNWIND_ROW_SECOND_SLOT(rule) == UNWIND_SLOT_BY_BASE + offset / 8 + 1)

@@ -147,13 +147,13 @@ static struct binary *open_under(int root_fd, const char *path)
 }
 
 /* perf record keeps a copy of each file that was sampled. */
-static struct binary *open_cached(const char *build_id)
+static struct binary *open_cached(const char *build_id, const char *name)
 {
 	if (!build_id || strlen(build_id) < 3)
 		return NULL;
 
-	g_autofree char *path = g_strdup_printf("%s/.debug/.build-id/%.2s/%s/elf", g_get_home_dir(),
-						build_id, build_id + 2);
+	g_autofree char *path = g_strdup_printf("%s/.debug/.build-id/%.2s/%s/%s", g_get_home_dir(),
+						build_id, build_id + 2, name);
 
 	return open_under(-1, path);
 }
@@ -182,8 +182,11 @@ static void find_binary(struct binaries *binaries, struct recorded_file *file, c
 	try_binary(binaries, file, build_id,
 		   vdso_word_bytes(file) ? binary_open_vdso(vdso_word_bytes(file), NULL)
 					 : open_under(binaries->root_fd, file->path));
-	if (!file->binary && !binaries->options->symfs)
-		try_binary(binaries, file, build_id, open_cached(build_id));
+	/* No copy of a root has the vDSO. */
+	if (!file->binary && vdso_word_bytes(file))
+		try_binary(binaries, file, build_id, open_cached(build_id, "vdso"));
+	else if (!file->binary && !binaries->options->symfs)
+		try_binary(binaries, file, build_id, open_cached(build_id, "elf"));
 }
 
 const struct module *binaries_module(struct binaries *binaries, struct recorded_file *file)

@@ -137,6 +137,11 @@ static void walk_from(const struct places *places, const struct recorded_sample 
 		.context = &(struct walked){ places, sample->pid },
 	};
 
+	/* The vDSO lies near the top of the address space, and so shows how wide that is. */
+	uint64_t end = processes_end_of_mappings(places->processes, sample->pid);
+
+	if (end > 1)
+		stack.registers.signature_mask = ~(~0UL >> __builtin_clzl(end - 1));
 	saved_stack_unwind(&stack, walk);
 }
 
@@ -251,6 +256,30 @@ static size_t false_entry(const struct places *places, const struct recorded_sam
 }
 
 /*
+ * On arm64, frame pointers skip the caller of code that has not saved its link register, so perf
+ * records that too. Returns it if the unwind table says that it is such a caller's, or else 0.
+ */
+static uint64_t skipped_caller(const struct places *places, const struct recorded_sample *sample,
+			       struct cursor chain, size_t start)
+{
+	const struct arch_unwinding *arch = sample->arch ? sample->arch->unwinding : NULL;
+	struct user_registers registers = { .pc = chain_entry(chain, start) };
+	struct walk walk;
+
+	if (!arch || arch->columns[arch->second_register] != arch->return_column)
+		return 0;
+
+	uint64_t link = recorded_register(sample, arch->perf_numbers[arch->second_register]);
+
+	if (!link)
+		return 0;
+	registers.general[arch->second_register] = link;
+	walk_from(places, sample, registers, &walk);
+	link &= ~walk.signature_mask;
+	return walk.depth > 1 && link != chain_entry(chain, start + 1) ? link : 0;
+}
+
+/*
  * Each run of entries after a marker is an interrupted address, then return addresses. `first_mode`
  * is for a run that has no marker.
  */
@@ -272,12 +301,19 @@ static void add_chain(struct places *places, const struct recorded_sample *sampl
 		size_t skipped = has_link && mode == PERF_RECORD_MISC_USER
 					 ? false_entry(places, sample, chain, start)
 					 : 0;
+		uint64_t caller = !has_link && mode == PERF_RECORD_MISC_USER
+					  ? skipped_caller(places, sample, chain, start)
+					  : 0;
 
 		for (size_t i = end; i-- > start;) {
 			uint64_t entry = chain_entry(chain, i);
 
 			if (has_link && i > start && (!entry || i == start + skipped))
 				continue;
+			if (caller && i == start)
+				key->stack = profile_stack(
+					places->profile, key->stack,
+					locate_recent(places, sample->pid, mode, caller, true));
 			key->stack = profile_stack(
 				places->profile, key->stack,
 				locate_recent(places, sample->pid, mode, entry, i > start));

@@ -303,6 +303,13 @@ const struct region *processes_region(const struct processes *processes, uint32_
 	return regions ? regions_find(regions, address) : NULL;
 }
 
+uint64_t processes_end_of_mappings(const struct processes *processes, uint32_t pid)
+{
+	const struct regions *regions = space_of(processes, pid);
+
+	return regions ? regions_end(regions) : 0;
+}
+
 bool processes_running(const struct processes *processes, uint32_t cpu,
 		       struct record_origin *thread)
 {

@@ -26,6 +26,8 @@ const char *processes_comm(const struct processes *processes, uint32_t tid);
 const char *processes_cgroup(const struct processes *processes, uint64_t id);
 const struct region *processes_region(const struct processes *processes, uint32_t pid,
 				      uint64_t address);
+/* 0 if none is known. */
+uint64_t processes_end_of_mappings(const struct processes *processes, uint32_t pid);
 
 /* What processes_follow has seen. Each gives false, and sets nothing, if it is not known. */
 bool processes_running(const struct processes *processes, uint32_t cpu,

@@ -103,6 +103,15 @@ const struct region *regions_find(const struct regions *regions, uint64_t addres
 	return node ? &node->region : NULL;
 }
 
+uint64_t regions_end(const struct regions *regions)
+{
+	const struct node *node = regions->root;
+
+	while (node && node->above)
+		node = node->above;
+	return node ? node->region.end : 0;
+}
+
 void regions_add(struct regions *regions, const struct region *region)
 {
 	/* What is left of the old regions at its ends may be empty. */

@@ -34,3 +34,5 @@ void regions_destroy(struct regions *regions);
 void regions_add(struct regions *regions, const struct region *region);
 /* NULL if there is none. Valid until the next change. */
 const struct region *regions_find(const struct regions *regions, uint64_t address);
+/* The end of the highest; 0 if there is none. */
+uint64_t regions_end(const struct regions *regions);
