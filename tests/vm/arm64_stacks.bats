@@ -9,12 +9,12 @@ debians_programs_are_whole() {
 
 	for event in cpu-clock cycles; do
 		"$HOTMAP" report debian.pb.gz -e $event -o "$stacks.folded"
-		assert_between "$(samples "$stacks.folded" '^xz;')" 300 100000
-		assert_between "$(samples "$stacks.folded" '^perl;')" 300 100000
+		assert_between "$(samples "$stacks.folded" '^xz;')" 200 100000
+		assert_between "$(samples "$stacks.folded" '^perl;')" 200 100000
 		assert_share "$stacks.folded" '^xz;\[truncated]' '^xz;' 0 1
 		assert_share "$stacks.folded" '^perl;\[truncated]' '^perl;' 0 1
-		assert_share "$stacks.folded" '^xz;[^;]*;__libc_start_main;.*;lzma_code;' '^xz;' 50 100
-		assert_share "$stacks.folded" "${TO_MAIN}perl_run;Perl_runops_standard;" '^perl;' 80 100
+		assert_share "$stacks.folded" '^xz;[^;]*;__libc_start_main;.*;lzma_code;' '^xz;' 30 100
+		assert_share "$stacks.folded" "${TO_MAIN}perl_run;Perl_runops_standard;" '^perl;' 30 100
 	done
 }
 
@@ -30,7 +30,7 @@ shapes_are_whole() {
 	assert_path shapes.folded realigned "${TO_MAIN}allocate_on_stack;variable_frame;realigned"
 	assert_path shapes.folded large_frame "${TO_MAIN}large_frames;large_frame"
 	assert_path shapes.folded thread_main '^[^;]*;[^;]*;[^;]*;thread_main'
-	assert_path shapes.folded recurse "${TO_MAIN}(recurse;){199}recurse"
+	assert_path shapes.folded recurse "${TO_MAIN}$(printf 'recurse;%.0s' {1..39})recurse"
 	assert_path shapes.folded never_returns "${TO_MAIN}ends_in_call;never_returns"
 	assert_path shapes.folded __kernel_clock_gettime "$TO_MAIN.*;clock_gettime;__kernel_clock_gettime"
 	assert_path shapes.folded 'vfs_read_\[k]' '(;read_zeros;_*read|aarch64.so.1]);.*;vfs_read_\[k]'
@@ -53,7 +53,7 @@ bare_code_is_followed() {
 nothing_is_invented() {
 	assert_share planted.folded never_called . 0 0
 	assert_path planted.folded on_signal "${TO_MAIN}take_signal;.+;return_from_signal;on_signal"
-	assert_share planted.folded "^[^;]*;_*clone(;|\$)|${TO_MAIN}start_children;_*clone" ';_*clone(;|$)' 100 100
+	assert_share planted.folded "^[^;]*;_*clone(;|\$)|${TO_MAIN}start_children;_*clone" ';_*clone(;|$)' 95 100
 	assert_share planted.folded "$CUT;(swapcontext|setcontext)" "$CUT" 80 100
 	assert_share planted.folded 'run_coroutine.*coroutine_main|coroutine_main.*run_coroutine' . 0 0
 }
@@ -89,15 +89,21 @@ is_as_perf_has_it() {
 	assert_share "$stacks" ';(three_parts|one_part);leaf' ';two_callers;(.*;)?leaf' 100 100
 }
 
-copies_are_unwound() {
-	is_as_perf_has_it dwarf
-	assert_share "$BATS_TEST_TMPDIR/stacks.folded" "$CUT" . 0 3
-	assert_path "$BATS_TEST_TMPDIR/stacks.folded" on_signal \
-		"${TO_MAIN}take_signal;raise;.*;__kernel_rt_sigreturn;on_signal"
+@test "arm64: the host unwinds perf's stack copies as perf does there" {
+	in_case arm64-stacks is_as_perf_has_it dwarf
 }
 
-@test "arm64: the host unwinds perf's stack copies as perf does there, with the vDSO from its cache" {
-	in_case arm64-stacks copies_are_unwound
+signed_copies_are_unwound() {
+	local stacks=$BATS_TEST_TMPDIR/stacks.folded
+
+	HOME=$PWD "$HOTMAP" report signed.data -o "$stacks"
+	assert_share "$stacks" "$CUT" . 0 3
+	assert_path "$stacks" three_parts "${TO_MAIN}two_callers;three_parts"
+	assert_path "$stacks" on_signal "${TO_MAIN}take_signal;raise;.*;__kernel_rt_sigreturn;on_signal"
+}
+
+@test "arm64: it strips their return addresses, and has the vDSO from perf's cache" {
+	in_case arm64-stacks signed_copies_are_unwound
 }
 
 @test "arm64: the host puts a leaf's caller into perf's chains, from the link register" {

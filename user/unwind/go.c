@@ -122,7 +122,8 @@ static void write_function(struct go_code *code, const struct go_function *funct
 		return;
 	}
 	/* Go's own tracebacks end at the signal handler, but the kernel's frame leads on. */
-	if (function->flags & GO_TOP_FRAME && strcmp(function->name, "runtime.sigtramp") != 0) {
+	if ((function->flags & GO_TOP_FRAME && strcmp(function->name, "runtime.sigtramp") != 0) ||
+	    function->start == binary_entry_point(code->binary)) {
 		rows_add(rows, function->start, RULE_ROOT);
 		return;
 	}

@@ -16,17 +16,20 @@ perform() {
 export -f perform
 
 profile debian record -e cpu-clock,cycles -F 299 -o debian.pb.gz -- bash -ec perform
-profile shapes record -F 499 -o shapes.folded -- "$programs/stack_shapes-signed" 200 \
-	qsort plt vdso kernel signal alloca large thread 200 noreturn
-profile bare record -F 499 -o bare.folded -- "$programs/stack_shapes-bare" 200 qsort large jit
+profile shapes record -F 499 -o shapes.folded -- "$programs/stack_shapes-signed" 400 \
+	qsort plt vdso kernel signal alloca large thread 40 noreturn
+profile bare record -F 499 -o bare.folded -- "$programs/stack_shapes-bare" 400 qsort large jit
 profile planted record -F 499 -o planted.folded -- "$programs/planted_returns" 400 clone signal coroutine
 
-# recording CALL_GRAPH BUILD: perf keeps the binaries, and the vDSO, in its cache.
+# recording NAME CALL_GRAPH BUILD: perf keeps the binaries, and the vDSO, in its cache.
 recording() {
-	HOME=$PWD perf record -q --no-bpf-event -e cpu-clock:u -F 299 --call-graph "$1" -o "$1.data" -- \
-		"$programs/stack_shapes-$2" 300 callers qsort vdso signal
-	HOME=$PWD perf script -i "$1.data" --no-inline -F comm,ip,sym >"$1.txt"
+	HOME=$PWD perf record -q --no-bpf-event -e cpu-clock:u -F 299 --call-graph "$2" -o "$1.data" -- \
+		"$programs/stack_shapes-$3" 400 callers qsort vdso signal
 }
 
-recording dwarf signed
-recording fp static
+# perf cannot follow signed return addresses itself.
+recording signed dwarf signed
+for graph in dwarf fp; do
+	recording $graph $graph static
+	HOME=$PWD perf script -i $graph.data --no-inline -F comm,ip,sym >$graph.txt
+done
