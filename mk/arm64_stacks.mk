@@ -2,13 +2,13 @@
 
 ARM64_STACKS := build/workloads/arm64
 arm64_gcc = $(triplet_aarch64)-gcc-12
-ARM64_SHAPE_BUILDS := signed clang_signed bare static long_stubs
+ARM64_SHAPE_BUILDS := signed clang_signed bare plain long_stubs
 arm64_build_signed = $(arm64_gcc) -fomit-frame-pointer -mbranch-protection=standard \
 	-fstack-clash-protection
 arm64_build_clang_signed = $(CLANG) --target=$(triplet_aarch64) -fuse-ld=lld -march=armv8.3-a \
 	-mbranch-protection=pac-ret+leaf+b-key
 arm64_build_bare = $(arm64_gcc) -fno-asynchronous-unwind-tables -fno-unwind-tables
-arm64_build_static = $(arm64_gcc) -static
+arm64_build_plain = $(arm64_gcc)
 # Only to be read: Debian 12's start files have no landing pads, as ld warns, and glibc signs no slot.
 arm64_build_long_stubs = $(arm64_gcc) -no-pie -Wl,-z,force-bti,-z,pac-plt 2>/dev/null
 
@@ -18,7 +18,7 @@ $(ARM64_SHAPES): $(ARM64_STACKS)/stack_shapes-%: tests/workloads/stack_shapes.c
 	$(call quiet,CC) $(arm64_build_$*) -D_GNU_SOURCE $(WARNINGS) -O2 $< -pthread -o $@
 
 $(ARM64_STACKS)/planted_returns: tests/workloads/planted_returns.c
-	$(call quiet,CC) $(arm64_build_static) -D_GNU_SOURCE $(WARNINGS) -O2 $< -o $@
+	$(call quiet,CC) $(arm64_gcc) -static -D_GNU_SOURCE $(WARNINGS) -O2 $< -o $@
 
 $(ARM64_STACKS)/go_stacks: tests/workloads/go_stacks.go
 	$(call quiet,GO) GOCACHE=$(CURDIR)/build/go-cache CGO_ENABLED=0 GOARCH=arm64 /usr/bin/go build \
@@ -38,8 +38,10 @@ build/fuzz/fuzz_unwind_table.seeds/arm64 build/fuzz/fuzz_elf.seeds/arm64: %/arm6
 	$(call quiet,SEEDS) $(triplet_aarch64)-strip -o $@ $< && \
 		$(triplet_aarch64)-objcopy -O binary -j .text $< $@-text && truncate -s 2046 $@-text
 
+ifneq ($(shell grep -sx VERSION_CODENAME=bookworm /etc/os-release),)
 TEST_INPUTS += $(ARM64_SHAPES) $(ARM64_STACKS)/planted_returns
 build/fuzz/fuzz_unwind_table build/fuzz/fuzz_elf: %: | %.seeds/arm64
+endif
 
 GUEST_PACKAGES_aarch64 += perl-base
 LONG_PACKAGES_aarch64 += libstd-rust-dev libstdc++6

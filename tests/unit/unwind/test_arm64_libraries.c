@@ -20,6 +20,10 @@ struct places {
 
 static struct binary *open_binary(const char *path)
 {
+	/* Only Debian 12 gets the cross compiler and its libraries. */
+	if (access(LIBRARIES, F_OK) != 0)
+		skip();
+
 	struct binary *binary = binary_open(open(path, O_RDONLY | O_CLOEXEC), path, -1, NULL);
 
 	assert_non_null(binary);
@@ -215,7 +219,8 @@ int main(void)
 		ON(stubs_have_the_names_that_objdump_gives, LIBRARIES "libstdc++.so.6"),
 		ON(stubs_have_the_names_that_objdump_gives, PROGRAMS "long_stubs"),
 		ON(stubs_have_the_names_that_objdump_gives, PROGRAMS "clang_signed"),
-		ON(no_code_is_named_after_a_mapping_symbol, PROGRAMS "static"),
+		ON(no_code_is_named_after_a_mapping_symbol,
+		   "build/workloads/arm64/planted_returns"),
 		ON(no_code_is_named_after_a_mapping_symbol, PROGRAMS "clang_signed"),
 	};
 

@@ -14,7 +14,8 @@
 #include "unwind/rows.h"
 #include "unwind/saved_stack.h"
 
-#define EMULATOR "qemu-aarch64 -cpu max,pauth-impdef=on -L /usr/aarch64-linux-gnu "
+#define ROOT "/usr/aarch64-linux-gnu"
+#define EMULATOR "qemu-aarch64 -cpu max,pauth-impdef=on -L " ROOT " "
 #define SHAPES " 0 assembly qsort plt signal alloca large switch 5 noreturn"
 #define MOST_STEPS 200000
 #define CALL_SIGRETURN 139
@@ -225,6 +226,10 @@ static void run(struct trace *trace)
 
 static void no_frame_is_wrong_and_nearly_all_stacks_are_whole(void **state)
 {
+	/* Only Debian 12 gets the cross compiler and its libraries. */
+	if (access(ROOT, F_OK) != 0)
+		skip();
+
 	const char *build = *state;
 	g_autofree char *command =
 		g_strconcat(EMULATOR "build/workloads/arm64/stack_shapes-", build, SHAPES, NULL);

@@ -30,6 +30,6 @@ recording() {
 # perf cannot follow signed return addresses itself.
 recording signed dwarf signed
 for graph in dwarf fp; do
-	recording $graph $graph static
+	recording $graph $graph plain
 	HOME=$PWD perf script -i $graph.data --no-inline -F comm,ip,sym >$graph.txt
 done

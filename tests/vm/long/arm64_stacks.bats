@@ -31,7 +31,7 @@ rust_is_whole() {
 
 cxx_is_whole() {
 	assert_share c++.folded "$CUT" . 0 1
-	assert_share c++.folded "${TO_MAIN}[^;]*shapes::Grid<int>::sweep" . 70 100
+	assert_path c++.folded 'shapes::Grid<int>::sweep' "${TO_MAIN}shapes::Grid<int>::sweep"
 }
 
 @test "arm64: C++ has whole stacks and its names" {

@@ -167,6 +167,23 @@ static bool may_be_moved_access(const struct bare_code *code, size_t at)
 	       (target < code->gap_start || target >= code->gap_end);
 }
 
+static void correct_rules(struct follower *follower, const struct bare_code *code)
+{
+	for (size_t at = 0; at + 1 < code->size / A64_BYTES; at++) {
+		uint32_t here = at * A64_BYTES, next = here + A64_BYTES;
+
+		if (may_be_moved_access(code, at)) {
+			follower_set_rule(follower, here, RULE_NONE);
+			follower_set_rule(follower, next, RULE_NONE);
+		}
+		/* glibc starts its assembly with one, where a landing pad may stand. */
+		if (a64_word(code->bytes, at) == A64_NOP &&
+		    follower_rule_at(follower, here) == RULE_NONE &&
+		    UNWIND_ROW_KIND(follower_rule_at(follower, next)) == UNWIND_OFFSET)
+			follower_set_rule(follower, here, follower_rule_at(follower, next));
+	}
+}
+
 void arm64_follow_code(const struct bare_code *code, int64_t *budget, struct rows *rows)
 {
 	g_autoptr(GArray) marks = g_array_new(false, false, sizeof(struct code_mark));
@@ -182,12 +199,7 @@ void arm64_follow_code(const struct bare_code *code, int64_t *budget, struct row
 						A64_BYTES,
 					arm64_frames.entry);
 	follower_follow_rest(follower);
-	for (size_t at = 0; at + 1 < words; at++) {
-		if (!may_be_moved_access(code, at))
-			continue;
-		follower_set_rule(follower, at * A64_BYTES, RULE_NONE);
-		follower_set_rule(follower, (at + 1) * A64_BYTES, RULE_NONE);
-	}
+	correct_rules(follower, code);
 	for (guint i = 0; i < marks->len; i++) {
 		const struct code_mark *mark = &g_array_index(marks, struct code_mark, i);
 
