@@ -32,7 +32,8 @@ shapes_are_whole() {
 	assert_path shapes.folded thread_main '^[^;]*;[^;]*;[^;]*;thread_main'
 	assert_path shapes.folded recurse "${TO_MAIN}$(printf 'recurse;%.0s' {1..39})recurse"
 	assert_path shapes.folded never_returns "${TO_MAIN}ends_in_call;never_returns"
-	assert_path shapes.folded __kernel_clock_gettime "$TO_MAIN.*;clock_gettime;__kernel_clock_gettime"
+	assert_path shapes.folded 'read_clock;.*__kernel_clock_gettime' \
+		"${TO_MAIN}read_clock;(time_is_left;)?clock_gettime;__kernel_clock_gettime"
 	assert_path shapes.folded 'vfs_read_\[k]' '(;read_zeros;_*read|aarch64.so.1]);.*;vfs_read_\[k]'
 }
 

@@ -169,19 +169,18 @@ static bool may_be_moved_access(const struct bare_code *code, size_t at)
 
 static void correct_rules(struct follower *follower, const struct bare_code *code)
 {
-	for (size_t at = 0; at + 1 < code->size / A64_BYTES; at++) {
-		uint32_t here = at * A64_BYTES, next = here + A64_BYTES;
+	size_t words = code->size / A64_BYTES;
 
-		if (may_be_moved_access(code, at)) {
-			follower_set_rule(follower, here, RULE_NONE);
-			follower_set_rule(follower, next, RULE_NONE);
-		}
-		/* glibc starts its assembly with one, where a landing pad may stand. */
-		if (a64_word(code->bytes, at) == A64_NOP &&
-		    follower_rule_at(follower, here) == RULE_NONE &&
-		    UNWIND_ROW_KIND(follower_rule_at(follower, next)) == UNWIND_OFFSET)
-			follower_set_rule(follower, here, follower_rule_at(follower, next));
+	for (size_t at = 0; at + 1 < words; at++) {
+		if (!may_be_moved_access(code, at))
+			continue;
+		follower_set_rule(follower, at * A64_BYTES, RULE_NONE);
+		follower_set_rule(follower, (at + 1) * A64_BYTES, RULE_NONE);
 	}
+	/* _init and _fini start with what looks like padding, where a landing pad may stand. */
+	if (words > 1 && a64_word(code->bytes, 0) == A64_NOP &&
+	    follower_rule_at(follower, A64_BYTES) == arm64_frames.rule(&arm64_frames.entry))
+		follower_set_rule(follower, 0, follower_rule_at(follower, A64_BYTES));
 }
 
 void arm64_follow_code(const struct bare_code *code, int64_t *budget, struct rows *rows)
