@@ -83,7 +83,14 @@ SHARED_INLINE uint64_t library_block(const struct library_thread_locals *library
 	uint64_t thread_pointer = arch_thread_pointer(bpf_get_current_task_btf()), slot, word;
 
 	if (library->slot == GOT_SLOT_NONE || thread_pointer % THREAD_BLOCK_ALIGNMENT ||
-	    bpf_probe_read_user(&slot, 8, (void *)(base + library->slot_place)) != 0 || !slot)
+	    bpf_probe_read_user(&slot, 8, (void *)(base + library->slot_place)) != 0)
+		return 0;
+#ifdef MODULE_ZERO_PRECEDES_OFFSET
+	if (library->slot == GOT_SLOT_MODULE && !slot &&
+	    bpf_probe_read_user(&word, 8, (void *)(base + library->slot_place + 8)) == 0 && word)
+		return thread_pointer + word - library->variable;
+#endif
+	if (!slot)
 		return 0;
 	if (library->slot == GOT_SLOT_OFFSET)
 		return thread_pointer + slot - library->variable;

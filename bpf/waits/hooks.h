@@ -168,12 +168,13 @@ SHARED_INLINE void take_sleepers_stack(struct task_struct *task, struct wait_sta
 
 	*stack = (struct wait_stack){ .end = STACK_WHOLE };
 	if (unwinder && config.kernel_stacks) {
+#ifdef ARCH_CHAINS_HAVE_LINK_REGISTER
+		long bytes = arch_take_sleepers_chain(task, &unwinder->walk, chain_buffer_bytes());
+#else
 		long bytes =
 			bpf_get_task_stack(task, unwinder->walk.frames, chain_buffer_bytes(), 0);
-
-#ifdef ARCH_CHAINS_HAVE_LINK_REGISTER
-		arch_mend_sleepers_chain(&unwinder->walk, task);
 #endif
+
 		convert_chain(unwinder, bytes);
 		keep_wait_kernel_path(CONTEXT_SWEEP, &unwinder->walk, stack);
 	}

@@ -106,6 +106,9 @@ int main(int argc, char **argv)
 	for (int tries = 0; argc == 2 && !may_start(argv[1]); tries++)
 		if (usleep(10000) || tries == 6000)
 			errx(1, "waited in vain");
+	/* With pages of 64 KiB, each block would get a mapping of its own. */
+	if (page_bytes > 16384)
+		mallopt(M_MMAP_THRESHOLD, (int)(4 * BLOCK));
 
 	void *first = fault_in(by_malloc(), 100);
 	uintptr_t address = (uintptr_t)first;

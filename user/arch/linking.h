@@ -47,6 +47,8 @@ struct arch_linking {
 	struct stub_target (*decode_stub)(struct cursor code, uint64_t address);
 	/* The thread pointer less the start of a program's thread-locals, from its PT_TLS. */
 	uint64_t (*thread_locals_distance)(uint64_t address, uint64_t size, uint64_t alignment);
+	/* How far into a library's thread-locals the address lies that its code counts from. */
+	uint64_t module_block_bias;
 	/* What comes before a section's first stub. NULL if that has the size of a stub. */
 	size_t (*head_bytes)(const uint8_t first[STUB_MIN_BYTES]);
 	/* In place of the three for stubs above, where those have no section of their own. */

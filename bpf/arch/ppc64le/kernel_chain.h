@@ -96,9 +96,34 @@ __noinline int arch_mend_chain(struct walk *walk, uint32_t first, uint64_t regs_
 	return 0;
 }
 
-/* A sleeping task's chain starts with the slot in the frame of the switch, which nothing writes. */
-SHARED_INLINE void arch_mend_sleepers_chain(struct walk *walk, struct task_struct *task)
+struct sleepers_walk {
+	struct walk *walk;
+	uint64_t frame;
+};
+
+static long add_sleepers_frame(uint32_t index, struct sleepers_walk *sleeper)
 {
-	if (walk->frames[0] == kernel_word(task->thread.ksp + POWER_RETURN_SLOT))
-		walk->frames[0] = 0;
+	uint64_t caller = kernel_word(sleeper->frame);
+	uint64_t *entry = &sleeper->walk->frames[index % STACK_MAX_FRAMES];
+
+	/* The last frame leads to 0, or to the user's stack. */
+	if (caller <= sleeper->frame) {
+		*entry = 0;
+		return 1;
+	}
+	*entry = kernel_word(caller + POWER_RETURN_SLOT);
+	sleeper->frame = caller;
+	return 0;
+}
+
+/*
+ * In place of bpf_get_task_stack, which here gives nothing for a kernel thread, and starts with a
+ * stale slot for others. It leaves out the switch itself, as the scheduler's hook does.
+ */
+SHARED_INLINE long arch_take_sleepers_chain(struct task_struct *task, struct walk *walk,
+					    uint32_t bytes)
+{
+	struct sleepers_walk sleeper = { walk, kernel_word(task->thread.ksp) };
+
+	return 8 * bpf_loop(bytes / 8, add_sleepers_frame, &sleeper, 0);
 }

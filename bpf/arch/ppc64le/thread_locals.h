@@ -10,3 +10,6 @@
 #define THREAD_BLOCK_ALIGNMENT 16
 #define BLOCK_TABLE_OFFSET (-THREAD_POINTER_BIAS - 8)
 #define BLOCK_TABLE_ENTRY_BYTES 16
+/* For a block at a fixed distance, the loader puts 0 and an offset in place of a module's number.
+ */
+#define MODULE_ZERO_PRECEDES_OFFSET

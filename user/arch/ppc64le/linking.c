@@ -110,6 +110,7 @@ static uint8_t local_entry_bytes(uint8_t other)
 const struct arch_linking power_linking = {
 	.relocation_kind = relocation_kind,
 	.thread_locals_distance = thread_locals_distance,
+	.module_block_bias = 0x8000,
 	.find_stub = find_stub,
 	.local_entry_bytes = local_entry_bytes,
 };

@@ -50,6 +50,13 @@ static bool search_section(struct binary *binary, const char *name,
 			continue;
 		found->slot = kind == RELOCATION_TLS_MODULE ? GOT_SLOT_MODULE : GOT_SLOT_OFFSET;
 		found->slot_place = relocations[i].r_offset - code_bias(binary);
+		/* The word after a module's number is about one variable, or else the whole block.
+		 */
+		if (kind == RELOCATION_TLS_MODULE &&
+		    (i + 1 == bytes / sizeof(*relocations) ||
+		     relocations[i + 1].r_offset != relocations[i].r_offset + sizeof(uint64_t) ||
+		     !own_variable(symbols, &relocations[i + 1], &found->variable)))
+			found->variable = binary_arch(binary)->linking->module_block_bias;
 		/* If the block is allocated apart, the argument is a pointer, and leads nowhere. */
 		if (kind == RELOCATION_TLS_DESCRIPTOR)
 			found->slot_place += sizeof(uint64_t);
