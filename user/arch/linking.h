@@ -35,7 +35,7 @@ struct stub {
 struct stub_search {
 	uint64_t address;
 	uint8_t code[2 * STUB_MAX_BYTES]; /* around the address, which is in its middle */
-	uint64_t got;			  /* the address of that section */
+	uint64_t got, got_bytes;	  /* the address and size of that section */
 	const void *file;
 	uint64_t (*dynamic_value)(const void *file, uint64_t tag);
 };

@@ -122,7 +122,8 @@ static bool entry_among_code(struct plt *plt, uint64_t address, struct plt_entry
 	const struct image *image = plt->image;
 	const Elf64_Shdr *got = image_section(image, ".got");
 	struct stub_search search = { address - address % sizeof(uint32_t),
-				      .got = got ? got->sh_addr : 0, image, dynamic_value };
+				      .got = got ? got->sh_addr : 0, got ? got->sh_size : 0, image,
+				      dynamic_value };
 	struct stub stub;
 	uint64_t offset;
 

@@ -432,7 +432,10 @@ uint64_t cfi_program_body_rule(const struct cfi *cfi, struct cursor program)
 
 		run_to_advance(&machine);
 		rule = rule_of(&machine);
-		if (rule != before && (!row || before != entry))
+		/* With a back chain, a prologue's own steps do not matter. */
+		if (rule != before && (cfi->arch->back_chain_return_slot
+					       ? before == RULE_FRAME_POINTER || rule == entry
+					       : !row || before != entry))
 			return RULE_NONE;
 	}
 	return !machine.program.failed && rule != entry &&

@@ -42,6 +42,8 @@ enum {
 #define CALL_RT_SIGRETURN 172
 #define CALL_CLONE3 435
 
+/* bcl 20, 31, .+4 only puts an address into the link register. */
+#define READ_PC 0x429f0005U
 #define OR_OPCODE 444
 #define LDX_OPCODE 21
 #define MFSPR_OPCODE 339
@@ -146,7 +148,7 @@ static uint8_t before_call(const struct flow *flow, uint32_t index, uint8_t afte
 	return IN_SLOT;
 }
 
-/* For an instruction that is no branch. */
+/* For an instruction that leads only to the next. */
 static uint8_t undo(const struct flow *flow, uint32_t index, uint8_t after)
 {
 	uint32_t word = word_at(flow, index);
@@ -180,6 +182,8 @@ static uint8_t state_from_successors(const struct flow *flow, uint32_t index)
 	uint32_t word = word_at(flow, index);
 	uint8_t next = power_falls_through(word) ? state_at(flow, index + 1) : UNKNOWN;
 
+	if (word == READ_PC)
+		return undo(flow, index, next);
 	if (power_is_call(word))
 		return before_call(flow, index, next);
 	if (POWER_IS_TO_LINK(word))
@@ -261,17 +265,21 @@ static bool is_global_entry(uint32_t word)
 	return word >> 16 == POWER_WORD(POWER_OP_ADDIS, 2, 12, 0) >> 16;
 }
 
-/* A jump that follows the restoring of the link register is a tail call. */
+/* A jump that follows a whole epilogue is a tail call. */
 static void fill_tail_calls(struct flow *flow)
 {
-	bool has_restored = false;
+	bool has_restored = false, has_shrunk = false;
 
 	for (uint32_t i = 0; i < flow->count; i++) {
 		uint32_t word = word_at(flow, i);
 
-		if (has_restored && power_is_branch(word) && !power_falls_through(word))
+		has_restored |= POWER_IS_MTLR(word);
+		has_shrunk |= power_shrinks_stack(word);
+		if (!power_is_branch(word))
+			continue;
+		if (has_restored && has_shrunk && !power_falls_through(word))
 			fill(flow, i, IN_LINK);
-		has_restored = POWER_IS_MTLR(word) || (has_restored && !power_is_branch(word));
+		has_restored = has_shrunk = false;
 	}
 }
 

@@ -81,7 +81,8 @@ static bool find_stub(const struct stub_search *search, struct stub *stub)
 		slot = address + (int64_t)first * POWER_BYTES +
 		       ((int64_t)((uint64_t)high << 46) >> 30) + (uint16_t)low;
 	/* With several TOCs, nothing says which one a stub's callers have. */
-	else if (search->dynamic_value(search->file, DT_PPC64_OPT) & PPC64_OPT_MULTI_TOC)
+	else if (search->got_bytes > 2UL * TOC_BIAS &&
+		 search->dynamic_value(search->file, DT_PPC64_OPT) & PPC64_OPT_MULTI_TOC)
 		return false;
 	else if ((high & ~0xffffU) == ADDIS_R12_R2 && (low & ~0xfffcU) == LD_R12(12))
 		slot += (int16_t)high * 0x10000L;
