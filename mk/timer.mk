@@ -35,7 +35,7 @@ build/a64/extensions.o: tests/data/a64_extensions.s
 	$(call quiet,CC) $(A64_GCC) -c $< -o $@
 
 build/fuzz/fuzz_a64.seeds/workloads: build/a64/mixed_code-clang build/a64/extensions.o
-	$(call quiet,SEED) for file in $^; do llvm-objcopy -O binary -j .text $$file $@ && \
+	$(call quiet,SEED) for file in $^; do aarch64-linux-gnu-objcopy -O binary -j .text $$file $@ && \
 		head -c 16384 $@ | split -b 256 - $@-$${file##*/}- || exit; done && : >$@
 
 build/fuzz/fuzz_a64: | build/fuzz/fuzz_a64.seeds/workloads
