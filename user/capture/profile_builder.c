@@ -16,7 +16,8 @@ static int add_event(struct profile *profile, const struct event *event)
 		.detail = detail,
 		.unit = event_is_clock(event) || event->waits ? "nanoseconds" : "count",
 		.counted_only = event->counted_only,
-		.skids = event_is_core(event) && event->attr.precise_ip < 2 && !event_is_ibs(event),
+		.skids = event_is_core(event) && event->attr.precise_ip < 2 &&
+			 !event_is_ibs(event) && !event_is_marked(event),
 		.source = event->source,
 		.waits = event->waits,
 	};

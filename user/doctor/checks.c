@@ -389,7 +389,7 @@ static void check_event_names(struct examination *exam)
 		       libpfm_model_description(model));
 	else if (exam->machine->vendor == VENDOR_ARM && exam->machine->core_pmus->len)
 		report(exam, HEALTH_GOOD, NULL,
-		       "the architecture's, from sysfs; this core's own need --event-list");
+		       "the architecture's, from sysfs; for the core's own, give --event-list");
 	else
 		report(exam, HEALTH_LIMITED, "give its vendor's JSON list with --event-list",
 		       "libpfm4 does not know this CPU, so vendor names are missing");

@@ -16,6 +16,12 @@ static bool is_of_power(const struct recording *recording)
 	return recording->arch && recording->arch == arch_of_uname("ppc64le");
 }
 
+/* The drivers of these take any precise level, and heed none. */
+static bool ignores_precision(const struct recording *recording)
+{
+	return is_of_power(recording) || recording->arch == arch_of_uname("aarch64");
+}
+
 enum source recorded_source(const struct recording *recording, const struct recorded_event *event)
 {
 	const struct perf_event_attr *attr = &event->attr;
@@ -119,7 +125,7 @@ int recorded_event_add(const struct recording *recording, const struct recorded_
 				 .unit = is_clock ? "nanoseconds" : "count",
 				 .skids = attr->type != PERF_TYPE_SOFTWARE &&
 					  (source == SOURCE_PEBS || !source_is_measured(source)) &&
-					  attr->precise_ip < 2,
+					  (attr->precise_ip < 2 || ignores_precision(recording)),
 				 .source = source,
 			 });
 }

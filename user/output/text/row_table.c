@@ -105,5 +105,7 @@ void row_table_write(const struct section *section, const struct by_keys *by, bo
 	text_table_print(table, stream);
 	table_print_rest(rows->list->len - shown, rest, is_default ? default_keys : "", stream);
 	if (by_keys_has(by, BY_NODE) && section->op == ANY_ACCESS)
-		fputs("Local against remote: cannot tell; that takes PEBS or IBS.\n", stream);
+		fputs("Local against remote: cannot tell; that takes PEBS, IBS, SPE or marked "
+		      "events.\n",
+		      stream);
 }
