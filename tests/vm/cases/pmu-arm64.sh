@@ -5,6 +5,8 @@
 hotmap doctor -o doctor.json
 
 standin neoverse tick_us=3000
-# shellcheck disable=SC2016 # The inner shell expands it.
-spin=(sh -c 'i=0; while [ $i -lt 10000 ]; do i=$((i + 1)); done')
-profile refills mem --source counters -U -c 60000 --by level -o refills.csv -o refills.txt -- "${spin[@]}"
+# It is already running, so that every sample under its name is the target's.
+sh -c ': >started; while :; do :; done' &
+wait_for started
+profile refills mem --source counters -U -c 400000 -p $! -d 1.5 --by level -o refills.csv -o refills.txt
+kill $!
