@@ -11,7 +11,8 @@ CROSS_PACKAGES_aarch64 := gcc-12-aarch64-linux-gnu libc6-dev-arm64-cross
 CROSS_PACKAGES_ppc64le := gcc-12-powerpc64le-linux-gnu libc6-dev-ppc64el-cross
 
 ifneq ($(shell grep -sx VERSION_CODENAME=bookworm /etc/os-release),)
-TEST_PACKAGES += $(CROSS_PACKAGES_aarch64) $(CROSS_PACKAGES_ppc64le) g++-12-aarch64-linux-gnu
+TEST_PACKAGES += $(CROSS_PACKAGES_aarch64) $(CROSS_PACKAGES_ppc64le) g++-12-aarch64-linux-gnu \
+	libstdc++6-ppc64el-cross
 endif
 
 ifneq ($(IS_CROSS),)

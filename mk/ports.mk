@@ -5,8 +5,11 @@ PORT_LONG_WORKLOADS := bpf_limits data_pages data_heap data_thread_local swap_li
 	data_thread_local_global-dynamic data_thread_local_initial-exec swapped_one.so swapped_two.so
 
 GUEST_INPUTS_aarch64 += $(PORT_WORKLOADS:%=build/aarch64/workloads/%)
+GUEST_INPUTS_ppc64le += $(PORT_WORKLOADS:%=build/ppc64le/workloads/%)
 LONG_INPUTS_aarch64 += $(addprefix build/aarch64/workloads/,$(PORT_LONG_WORKLOADS) endless-arm32)
+LONG_INPUTS_ppc64le += $(PORT_LONG_WORKLOADS:%=build/ppc64le/workloads/%)
 LONG_PACKAGES_aarch64 += bsdutils ncurses-base
+LONG_PACKAGES_ppc64le += bsdutils ncurses-base
 
 # The largest page of each architecture's guests.
 guest_page_aarch64 := 16384

@@ -1,5 +1,6 @@
 /* Takes the input for a whole ELF file, for either kind of frame section, and for machine code. */
 #include "arch/aarch64/unwinding.h"
+#include "arch/ppc64le/unwinding.h"
 #include "arch/x86_64/unwinding.h"
 #include "base/quantity.h"
 #include "support/unwind_tables.h"
@@ -65,7 +66,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	}
 
 	const struct arch_unwinding *const archs[] = { &x86_64_unwinding, &i386_unwinding,
-						       &arm64_unwinding, &x86_64_unwinding };
+						       &arm64_unwinding, &power_unwinding };
 	const struct arch_unwinding *arch = archs[size % G_N_ELEMENTS(archs)];
 
 	as_frame_section(arch, data, size, true);

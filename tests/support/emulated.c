@@ -54,6 +54,8 @@ void emulated_start(struct emulated *program, const char *command)
 		g_usleep(1000);
 	}
 	unlink(address.sun_path);
+	/* Until it is asked for this, QEMU 7.2 aborts on reading POWER's registers. */
+	ask(program, "qXfer:features:read:target.xml:0,10");
 	memory = g_strdup_printf("/proc/%d/mem", program->pid);
 	program->memory = open(memory, O_RDONLY | O_CLOEXEC);
 	g_assert_cmpint(program->memory, >=, 0);
@@ -88,23 +90,36 @@ uint64_t emulated_word(const struct emulated *program, uint64_t address)
 	return word;
 }
 
+/* The verb is Z to set them, and z to clear them. */
+static void breakpoints(struct emulated *program, char verb, const uint64_t *addresses,
+			size_t count)
+{
+	char request[40];
+
+	for (size_t i = 0; i < count; i++) {
+		g_snprintf(request, sizeof(request), "%c0,%lx,4", verb, addresses[i]);
+		g_assert_cmpstr(ask(program, request), ==, "OK");
+	}
+}
+
+void emulated_run_to(struct emulated *program, const uint64_t *addresses, size_t count)
+{
+	breakpoints(program, 'Z', addresses, count);
+	g_assert_true(g_str_has_prefix(ask(program, "c"), "T05"));
+	breakpoints(program, 'z', addresses, count);
+}
+
 void emulated_skip_loader(struct emulated *program, uint64_t sp, uint64_t pc)
 {
 	uint64_t at = sp + 8 * (emulated_word(program, sp) + 2), entry;
-	char request[40];
 
 	while (emulated_word(program, at)) /* the environment */
 		at += 8;
 	for (at += 8; emulated_word(program, at) != AT_ENTRY;)
 		at += 16;
 	entry = emulated_word(program, at + 8);
-	if (entry == pc)
-		return;
-	g_snprintf(request, sizeof(request), "Z0,%lx,4", entry);
-	g_assert_cmpstr(ask(program, request), ==, "OK");
-	g_assert_true(g_str_has_prefix(ask(program, "c"), "T05"));
-	request[0] = 'z';
-	g_assert_cmpstr(ask(program, request), ==, "OK");
+	if (entry != pc)
+		emulated_run_to(program, &entry, 1);
 }
 
 enum emulated_stop emulated_step(struct emulated *program, enum emulated_stop last)

@@ -20,6 +20,8 @@ void emulated_finish(struct emulated *program);
 /* The first so many, in gdb's order. Each has 64 bits. */
 void emulated_registers(struct emulated *program, uint64_t *registers, size_t count);
 uint64_t emulated_word(const struct emulated *program, uint64_t address);
+/* Until it reaches any of these. */
+void emulated_run_to(struct emulated *program, const uint64_t *addresses, size_t count);
 /* From the first instruction, which has this stack pointer, on to the end of the dynamic loader. */
 void emulated_skip_loader(struct emulated *program, uint64_t sp, uint64_t pc);
 

@@ -23,7 +23,7 @@ assert_split() {
 	echo "$1: $three to $one"
 	awk -v three="$three" -v all=$((three + one)) 'BEGIN {
 		exit !(all >= 100 && (three / all - 0.75) ^ 2 <= (5 * sqrt(0.75 * 0.25 / all) + 0.02) ^ 2) }'
-	assert_share "$1" ';_start;.*;main;(three_parts|one_part);leaf(;|$)' ';leaf(;|$)' 95 100
+	assert_share "$1" ';__libc_start_main;.*;main;(three_parts|one_part);leaf(;|$)' ';leaf(;|$)' 95 100
 }
 
 assert_only_target() {

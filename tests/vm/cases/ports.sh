@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# guests: 6.1-arm64
+# guests: 6.1-arm64 6.12-ppc64le
 # A known split under two filters, on the timer and on QEMU's PMU where there is one; known waits.
 
 events=cpu-clock

@@ -97,8 +97,8 @@ assert_hits() {
 }
 
 assert_sleepers() {
-	assert_share asleep.folded '^idle;[^;]*libc[^;]*;[^;]*libc[^;]*;sleep_for_ever;.*\[sleeping\]$' '^idle;' 100 100
-	assert_share asleep.folded '^kthreadd[^;]*;ret_from_fork.*;kthreadd_\[k\].*;\[sleeping\]' '^kthreadd' 90 100
+	assert_share asleep.folded '^idle;(clone|[^;]*libc[^;]*);[^;]*libc[^;]*;sleep_for_ever;.*\[sleeping\]$' '^idle;' 100 100
+	assert_share asleep.folded '^kthreadd[^;]*;(ret_from_fork|start_kernel_thread).*;kthreadd_\[k\].*;\[sleeping\]' '^kthreadd' 90 100
 	assert_share asleep.folded ';take_lock;.*;\[woken by holder\];.*;hold_lock;' ';take_lock;.*\[sleeping\]' 90 100
 }
 

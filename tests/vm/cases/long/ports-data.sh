@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# guests: 6.1-arm64 6.12-arm64
+# guests: 6.1-arm64 6.12-arm64 6.12-ppc64le
 # Names of data, from known numbers of page faults.
 
 # faults NAME ARGUMENT...
