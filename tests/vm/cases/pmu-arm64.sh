@@ -5,8 +5,13 @@
 hotmap doctor -o doctor.json
 
 standin neoverse tick_us=3000
-# It is already running, so that every sample under its name is the target's.
-sh -c ': >started; while :; do :; done' &
-wait_for started
-profile refills mem --source counters -U -c 400000 -p $! -d 1.5 --by level -o refills.csv -o refills.txt
+# It is there before the run, so that every sample under its name is the target's. It spins only
+# during the run, which would otherwise start slowly.
+mkfifo ready go finished
+# shellcheck disable=SC2016 # The inner shell expands it.
+sh -c ': >ready; : <go; i=0; while [ $i -lt 15000 ]; do i=$((i + 1)); done; : >finished; : <go' &
+: <ready
+profile refills mem --source counters -U -c 200000 -p $! --by level -o refills.csv -o refills.txt -- \
+	bash -c ': >go; : <finished'
 kill $!
+rm ready go finished
