@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "core/ordering.h"
 #include "core/ring.h"
 #include "memory/probe.h"
 
@@ -68,7 +69,7 @@ VERIFIED_ONCE int late_access_begin(struct sample *sample)
 {
 	struct late_queue *queue = config.estimates && sample ? late_queue_of(sample) : NULL;
 
-	if (!queue || (int32_t)(*(volatile uint32_t *)&queue->written - queue->answered) <= 0)
+	if (!queue || (int32_t)(load_acquire(&queue->written) - queue->answered) <= 0)
 		return false;
 
 	struct late_access *access = &queue->slots[queue->answered % LATE_QUEUE_SLOTS];
@@ -97,7 +98,7 @@ VERIFIED_ONCE int late_access_end(struct sample *sample)
 		access->address = key->address;
 		access->object = key->object;
 		access->flags = key->flags;
-		access->is_answered = true;
+		store_release(&access->is_answered, true);
 		__sync_val_compare_and_swap(&queue->answered, index, index + 1);
 	}
 	key->address = key->flags = 0;

@@ -3,6 +3,7 @@
  * lookup. */
 #pragma once
 
+#include "core/ordering.h"
 #include "waits/threads.h"
 
 /*
@@ -31,8 +32,7 @@ SHARED_INLINE void end_change(struct watched_thread *thread, uint32_t state, uin
 {
 	thread->wait.since_ns = now_ns;
 	thread->wait.state = state;
-	barrier();
-	thread->charged_ns = now_ns;
+	store_release(&thread->charged_ns, now_ns);
 }
 
 SHARED_INLINE void leave_cpu(void *program_context, struct task_struct *task,
@@ -220,11 +220,10 @@ struct {
 SHARED_INLINE void charge_so_far(struct task_struct *task, struct watched_thread *thread,
 				 struct wait *wait, bool goes_on)
 {
-	struct charge charge = { *(volatile uint64_t *)&thread->charged_ns,
+	struct charge charge = { load_acquire(&thread->charged_ns),
 				 wait_control.stopped_ns ?: bpf_ktime_get_ns(), CONTEXT_SWEEP,
 				 goes_on };
 
-	barrier();
 	*wait = thread->wait;
 	if (!describe_thread(CONTEXT_SWEEP, task, thread))
 		return;

@@ -7,6 +7,9 @@
 /* The ABI has none, but Go saves its frame pointer just below the stack pointer. */
 #define ARCH_RED_ZONE_BYTES 16
 
+/* Whether other CPUs see loads, and stores, in the order of the program. */
+#define ARCH_KEEPS_MEMORY_ORDER false
+
 /* The CPU ignores the top byte. Bit 55 tells the kernel's addresses from a process's. */
 SHARED_INLINE uint64_t arch_untagged(uint64_t pointer)
 {
