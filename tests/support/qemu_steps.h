@@ -20,7 +20,7 @@ struct arm64_state {
 /* The program stands at its first instruction. */
 struct qemu_steps qemu_steps_start(const char *program);
 void qemu_steps_run_to(struct qemu_steps *steps, uint64_t address);
-/* A step makes a store-exclusive fail. False once the program has ended, which it must do with status 0. */
+/* False once the program has ended, with status 0. A step makes a store-exclusive fail. */
 bool qemu_steps_next(struct qemu_steps *steps);
 struct arm64_state qemu_steps_state(struct qemu_steps *steps);
 /* Up to 8 bytes. False if they are not mapped. */
