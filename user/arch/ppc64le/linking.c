@@ -48,18 +48,28 @@ static uint32_t word_near(const struct stub_search *search, int distance)
 /* Each lazy stub is one branch, back to the resolver's stub that lies just before the first. */
 static bool find_lazy_stub(const struct stub_search *search, uint64_t address, struct stub *stub)
 {
+	uint32_t word = word_near(search, 0);
+
+	if (POWER_OPCODE(word) != POWER_OP_B || word & 3)
+		return false;
+
 	uint64_t glink = search->dynamic_value(search->file, DT_PPC64_GLINK);
 	uint64_t first = glink + GLINK_BIAS;
-	uint32_t word = word_near(search, 0);
 	uint64_t target = address + POWER_JUMP_DISTANCE(word);
 
-	if (!glink || address < first || POWER_OPCODE(word) != POWER_OP_B || word & 3 ||
-	    first - target - 1 >= 2UL * GLINK_BIAS)
+	if (!glink || address < first || first - target - 1 >= 2UL * GLINK_BIAS)
 		return false;
 	*stub = (struct stub){ address,
 			       POWER_BYTES,
 			       { STUB_BY_INDEX, (address - first) / POWER_BYTES } };
 	return true;
+}
+
+/* With several, nothing says which one a stub's callers have. The linker may say so needlessly. */
+static bool has_one_toc(const struct stub_search *search)
+{
+	return search->got_bytes <= 2UL * TOC_BIAS ||
+	       !(search->dynamic_value(search->file, DT_PPC64_OPT) & PPC64_OPT_MULTI_TOC);
 }
 
 /* [std r2, 24(r1)]; a load of the slot into r12; mtctr r12; bctr */
@@ -80,13 +90,10 @@ static bool find_stub(const struct stub_search *search, struct stub *stub)
 	if ((high & ~0x3ffffU) == PLD_PREFIX && (low & ~0xffffU) == PLD_R12)
 		slot = address + (int64_t)first * POWER_BYTES +
 		       ((int64_t)((uint64_t)high << 46) >> 30) + (uint16_t)low;
-	/* With several TOCs, nothing says which one a stub's callers have. */
-	else if (search->got_bytes > 2UL * TOC_BIAS &&
-		 search->dynamic_value(search->file, DT_PPC64_OPT) & PPC64_OPT_MULTI_TOC)
-		return false;
-	else if ((high & ~0xffffU) == ADDIS_R12_R2 && (low & ~0xfffcU) == LD_R12(12))
+	else if (has_one_toc(search) && (high & ~0xffffU) == ADDIS_R12_R2 &&
+		 (low & ~0xfffcU) == LD_R12(12))
 		slot += (int16_t)high * 0x10000L;
-	else if ((low & ~0xfffcU) == LD_R12(2))
+	else if (has_one_toc(search) && (low & ~0xfffcU) == LD_R12(2))
 		first++;
 	else
 		return false;
