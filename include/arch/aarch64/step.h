@@ -7,6 +7,7 @@
 
 #define SIGNAL_SP 31
 #define SIGNAL_PC 32
+#define SIGNAL_TRAMPOLINE_BYTES 8
 #define MOST_BYTES_ABOVE_RECORD 4096
 
 /* Byte offsets in Go's structures: g.stack, g.m, g.sched.sp, and m.curg up to Go 1.24. */
@@ -27,6 +28,12 @@ SHARED_INLINE enum stack_end arch_step_signal(struct walk_port *port, uint64_t r
 	struct walk *walk = &port->walk;
 	uint64_t x0_at = walk->registers[UNWIND_SP] + ARM64_SIGNAL_X0, sp = 0, pc = 0;
 
+	/* During the trampoline's system call, the pc is already in whatever function comes next.
+	 */
+	if (walk->depth == 2 && walk->frames[0] == walk->frames[1] + SIGNAL_TRAMPOLINE_BYTES) {
+		walk->frames[0] = walk->frames[1];
+		walk->depth = 1;
+	}
 	if (!port_read(port, x0_at + 8UL * SIGNAL_SP, &sp) ||
 	    !port_read(port, x0_at + 8UL * SIGNAL_PC, &pc))
 		return STACK_UNREADABLE;

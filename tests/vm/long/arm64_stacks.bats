@@ -6,6 +6,7 @@ load ../arm64_stacks
 
 go_is_whole() {
 	assert_share go.folded "$CUT" . 0 5
+	assert_share go.folded ';__kernel_rt_sigreturn;__kernel_' . 0 0
 	assert_path go.folded main.leaf \
 		'^[^;]*;runtime.goexit;(runtime.main;main.main|main.main.func1;main.worker);main.compute;main.leaf'
 	assert_share go.folded ';runtime.goexit;runtime.main;main.main;main.readClock;time.Now;time.now' \
