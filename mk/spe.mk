@@ -15,6 +15,6 @@ build/vm/%/standin-spe/standin_spe.ko: build/vm/%/kernel/complete $(SPE_STANDIN_
 build/fuzz/fuzz_spe.seeds: build/workloads/spe/spe_recording tests/vm/spe_accesses.csv
 	$(call quiet,SEED) mkdir -p $@ && for form in -2 -c -n -l; do \
 		$< $$form -o $@/form$$form other:0 ampere:c00fac40 <$(word 2,$^) >/dev/null || exit; \
-		done && touch $@
+		done && tail -c 600 $@/form-c >$@/packets && touch $@
 
 build/fuzz/fuzz_spe: | build/fuzz/fuzz_spe.seeds

@@ -2,7 +2,7 @@
 # For the cases of Arm's SPE, in the guest. See docs/spe.md.
 
 ACCESSES=$ROOT/tests/vm/spe_accesses.csv
-FEED=$BUILT/workloads/spe/spe_feed
+export FEED=$BUILT/workloads/spe/spe_feed
 
 # play_core MIDR: what this case's programs read as each CPU's.
 play_core() {

@@ -31,12 +31,12 @@ static size_t kind_count;
 static bool waits = true;
 static int fd;
 
-__attribute__((noipa)) long read_table(size_t index)
+__attribute__((noinline)) long read_table(size_t index)
 {
 	return table[index];
 }
 
-__attribute__((noipa)) void bump(long *counter)
+__attribute__((noinline)) void bump(long *counter)
 {
 	++*counter;
 }

@@ -64,10 +64,11 @@ static void put_event(int process, int cpu, uint32_t type, uint16_t misc, const 
 {
 	char padded[16] = {};
 
+	ticks++;
 	snprintf(padded, sizeof(padded), "%s", name ?: "");
 	put_record(type, misc, body, size, (name ? sizeof(padded) : 0) + 32);
 	put(padded, name ? sizeof(padded) : 0);
-	put(WORDS(ids_of(process), ZERO_NS + ++ticks * NS_PER_TICK, cpu, 1));
+	put(WORDS(ids_of(process), ZERO_NS + ticks * NS_PER_TICK, cpu, 1));
 }
 
 static void execute(int process, const char *comm)
