@@ -75,6 +75,13 @@ assert_as_written() {
 	assert_contains "$(<err)" "its buffer was full"
 }
 
+@test "only in snapshots is a record with an earlier time a repeat" {
+	generate -r -s $N1 $N1
+	assert_as_written
+	generate -r $N1 $N1
+	jq -e ".shown == 2 * $(($(wc -l <truth.csv) - 1))" stats.json
+}
+
 @test "a long trace, also through a pipe, is whole" {
 	generate -t 60 $N1 $N1
 	assert_as_written

@@ -73,11 +73,21 @@ check_small() {
 	in_case long/spe-runs check_small
 }
 
+check_crowded() {
+	assert_same "$(spe_query crowded "select thread, op, level, sum(samples) from shown group by 1, 2, 3")" \
+		"$(spe_query crowded "select comm || '-' || tid, op, level, sum(samples) from truth group by 1, 2, 3")"
+	jq -e '.degraded == { "no-stack": .shown }' crowded.stats.json
+}
+
+@test "a process with too many mappings keeps its threads and levels" {
+	in_case long/spe-runs check_crowded
+}
+
 check_stopped() {
 	assert_same "$(spe_query stopped "select op, level, sum(samples) from shown group by 1, 2")" \
 		"$(spe_query stopped "select op, level, sum(samples) from truth group by 1, 2")"
 	assert_contains "$(<stopped.err)" "came faster than we read them"
-	jq -e '.lost["spe-truncated"] > 0' stopped.stats.json
+	jq -e '.lost["spe-truncated"] > 0 and .lost["spe-ring-full"] > 0' stopped.stats.json
 }
 
 @test "a full ring is told of, and does not hide a full buffer" {

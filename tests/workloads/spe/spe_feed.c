@@ -1,10 +1,11 @@
 /*
- * spe_feed [-u] [-s] [-t TIMES] [-w FILE] CORE <spe_accesses.csv
+ * spe_feed [-u] [-s] [-m COUNT] [-t TIMES] [-w FILE] CORE <spe_accesses.csv
  *
  * Has the stand-in for SPE sample each kind of operation, TIMES as often as the table says, in
  * read_table and on `table`. Then two threads falsely share `counters`.
  *   -u  goes on when no event is watching, instead of waiting for one
  *   -s  scatters the accesses over the lines of an anonymous mapping
+ *   -m  first makes so many mappings
  *   -w  starts once FILE exists, and prints a line before that
  */
 #include <fcntl.h>
@@ -98,10 +99,13 @@ int main(int argc, char **argv)
 	size_t times = 1, size = sizeof(table);
 	pthread_t threads[2];
 
-	for (int option; (option = getopt(argc, argv, "ust:w:")) != -1;) {
+	for (int option; (option = getopt(argc, argv, "usm:t:w:")) != -1;) {
 		waits &= option != 'u';
 		size = option == 's' ? SCATTERED_BYTES : size;
 		times = option == 't' ? strtoul(optarg, NULL, 10) : times;
+		for (long i = option == 'm' ? strtol(optarg, NULL, 10) : 0; i > 0; i--)
+			mmap(NULL, 1, i % 2 ? PROT_READ : PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS,
+			     -1, 0);
 		gate = option == 'w' ? optarg : gate;
 	}
 	kind_count = read_kinds(argv[optind] ?: "", kinds);

@@ -1,5 +1,5 @@
 /*
- * spe_recording [-2] [-c] [-n] [-l] [-t TIMES] -o FILE CORE:MIDR CORE:MIDR <spe_accesses.csv
+ * spe_recording [-2] [-c] [-n] [-l] [-r] [-s] [-t TIMES] -o FILE CORE:MIDR CORE:MIDR <TABLE
  *
  * Writes a perf.data with SPE on two CPUs, as perf would, and prints a line for each record. Two
  * processes take turns on both CPUs, and one of them becomes another program half way.
@@ -7,6 +7,8 @@
  *   -c  with context packets, and no records of switches
  *   -n  with no times in SPE's records
  *   -l  with a record cut off, and a collision, before each turn but the first
+ *   -r  with each part of the trace twice, which is printed once
+ *   -s  as snapshots
  */
 #include <linux/perf_event.h>
 #include <stdbool.h>
@@ -37,7 +39,7 @@ struct cpu {
 
 static struct cpu cpus[CPUS];
 static const char *comms[] = { "first", "second" };
-static bool second_version, contexts, timeless, losses;
+static bool second_version, contexts, timeless, losses, repeats, snapshots;
 static unsigned long times = 1;
 static uint64_t ticks = FIRST_TICKS;
 static FILE *file;
@@ -145,12 +147,17 @@ static void take_two_turns(int first_turn)
 	}
 	for (int cpu = 0; cpu < CPUS; cpu++) {
 		fclose(traces[cpu]);
-		put_record(71, 0,
-			   WORDS((sizes[cpu] + 7) & ~7UL, cpus[cpu].position, ticks,
-				 0xffffffff00000000 | cpu, cpu),
-			   0);
-		put(bytes[cpu], sizes[cpu]);
-		put(&(uint64_t){ 0 }, -sizes[cpu] % 8);
+		if (snapshots)
+			put_event(0, cpu, PERF_RECORD_AUX, 0,
+				  WORDS(0, sizes[cpu], PERF_AUX_FLAG_OVERWRITE), NULL);
+		for (int copy = 0; copy <= repeats; copy++) {
+			put_record(71, 0,
+				   WORDS((sizes[cpu] + 7) & ~7UL, cpus[cpu].position, ticks,
+					 0xffffffff00000000 | cpu, cpu),
+				   0);
+			put(bytes[cpu], sizes[cpu]);
+			put(&(uint64_t){ 0 }, -sizes[cpu] % 8);
+		}
 		cpus[cpu].position += sizes[cpu];
 		free(bytes[cpu]);
 	}
@@ -224,10 +231,12 @@ static void put_file(void)
 
 int main(int argc, char **argv)
 {
-	for (int option; (option = getopt(argc, argv, "2cnlt:o:")) != -1;) {
+	for (int option; (option = getopt(argc, argv, "2cnlrst:o:")) != -1;) {
 		second_version |= option == '2';
 		contexts |= option == 'c';
 		timeless |= option == 'n';
+		repeats |= option == 'r';
+		snapshots |= option == 's';
 		losses |= option == 'l';
 		times = option == 't' ? strtoul(optarg, NULL, 10) : times;
 		file = option == 'o' ? fopen(optarg, "w") : file;

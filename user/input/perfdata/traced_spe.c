@@ -47,6 +47,12 @@ static void describe(struct traces *traces)
 	traces->places.profile->kind = PROFILE_MEMORY;
 }
 
+static void take_flags(struct traces *traces, uint64_t flags)
+{
+	traces->is_of_snapshots |= flags & PERF_AUX_FLAG_OVERWRITE;
+	spe_count_flags(traces->places.profile->accounting.lost, flags);
+}
+
 /* A thread may have run on any of the CPUs, so it has a MIDR only if they all have the same. */
 static struct recorded_cpu find_cpu(const struct traces *traces, uint32_t cpu)
 {
@@ -113,7 +119,7 @@ static bool find_bytes(struct traces *traces, struct trace_queue *queue, struct 
 			return false;
 		stretch_open(&reader->stretch, traces->fd, queue->pieces, &reader->next_piece);
 		reader->offset = 0;
-		reader->repeated_ticks = reader->latest_ticks;
+		reader->repeated_ticks = traces->is_of_snapshots ? reader->latest_ticks : 0;
 		if (!reader->stretch.bytes)
 			spe_count_outcome(traces->places.profile->accounting.lost, SPE_DAMAGED);
 	}
@@ -196,7 +202,7 @@ static void finish(struct traces *traces, const char *path)
 const struct trace_kind spe_trace = {
 	.type = 4,
 	.describe = describe,
-	.take_flags = spe_count_flags,
+	.take_flags = take_flags,
 	.finish = finish,
 	.advance = advance,
 };

@@ -151,7 +151,7 @@ static void note_full_buffer(struct traces *traces, struct record_origin origin,
 	if (queue)
 		g_array_append_val(queue->gaps, end);
 	if (traces->kind->take_flags)
-		traces->kind->take_flags(traces->places.profile->accounting.lost, flags);
+		traces->kind->take_flags(traces, flags);
 }
 
 void traces_add_sideband(struct traces *traces, const struct record *record)

@@ -72,7 +72,7 @@ struct trace_kind {
 	/* Sets what follows from `info`, before any of the trace is read. */
 	void (*describe)(struct traces *traces);
 	/* These two may be NULL. They see each PERF_RECORD_AUX, and each record that is played. */
-	void (*take_flags)(GTree *lost, uint64_t flags);
+	void (*take_flags)(struct traces *traces, uint64_t flags);
 	void (*take_record)(struct traces *traces, const struct sideband_record *record);
 	/* Around the decoding. Only `begin` may be NULL. */
 	void (*begin)(struct traces *traces);

@@ -39,6 +39,13 @@ void spe_explain(struct profile *profile, const char *cure)
 		profile_add_note(profile, "SPE's buffer was full at times, so counts are too low. "
 					  "Each gap counts as one lost sample.");
 	}
+	if (tally_get(lost, LOST_SPE_RING_FULL)) {
+		notice_once("records of mappings and threads came faster than we read them, so "
+			    "counts may be too low, and samples may lack names; raise --memory");
+		profile_add_note(profile,
+				 "Records of mappings and threads were lost, so counts may "
+				 "be too low. Each gap counts as one lost sample.");
+	}
 	if (tally_get(lost, LOST_SPE_COLLISION)) {
 		notice_once("SPE skipped samples that came while it still followed a slow "
 			    "operation; a longer period (-c) avoids that");

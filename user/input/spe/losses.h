@@ -8,6 +8,7 @@
 #define LOST_SPE_PARTIAL "spe-partial"
 #define LOST_SPE_COLLISION "spe-collision"
 #define LOST_SPE_DAMAGED "spe-damaged"
+#define LOST_SPE_RING_FULL "spe-ring-full"
 #define LOST_SPE_NO_THREAD "spe-no-thread"
 
 /* Takes the flags of a PERF_RECORD_AUX. A partial record is counted as the reader meets it. */

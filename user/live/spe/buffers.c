@@ -48,6 +48,7 @@ struct cpu_buffer {
 	struct perf_event_mmap_page *ring;
 	uint8_t *aux;
 	uint64_t latest_time;	       /* of the ring's records */
+	uint64_t gap_time;	       /* of the last one before the latest gap */
 	bool had_gap, told_truncation; /* since the last round */
 	GArray *partial_ends; /* of uint64_t: where in the AUX buffer a record was cut off */
 };
@@ -423,11 +424,13 @@ static void copy_from_ring(const struct perf_event_mmap_page *ring, uint64_t pos
 }
 
 /* The kernel tells of a gap only at its end, which may be rounds later. */
-static void add_gap(struct cpu_buffer *cpu, struct record_order *order)
+static void add_gap(struct cpu_buffer *cpu, struct record_order *order, GTree *lost)
 {
 	struct record gap = { { PERF_RECORD_LOST, 0, sizeof(gap.header) + sizeof(cpu->common.cpu) },
 			      cursor_over(&cpu->common.cpu, sizeof(cpu->common.cpu)) };
 
+	tally_add(lost, LOST_SPE_RING_FULL, cpu->gap_time != cpu->latest_time);
+	cpu->gap_time = cpu->latest_time;
 	cpu->had_gap = true;
 	record_order_add(order, &gap, cpu->latest_time);
 }
@@ -460,7 +463,7 @@ static void read_ring(struct spe_buffers *buffers, struct cpu_buffer *cpu,
 			cursor_over(buffers->record, record.header.size - sizeof(record.header));
 		copy_from_ring(ring, at + sizeof(record.header), buffers->record, record.body.left);
 		if (record.header.type == PERF_RECORD_LOST) {
-			add_gap(cpu, order);
+			add_gap(cpu, order, lost);
 		} else if (record.header.type == PERF_RECORD_AUX) {
 			take_aux_record(cpu, record.body, lost);
 		} else {
@@ -470,7 +473,7 @@ static void read_ring(struct spe_buffers *buffers, struct cpu_buffer *cpu,
 	}
 	__atomic_store_n(&ring->data_tail, head, __ATOMIC_RELEASE);
 	if (is_full)
-		add_gap(cpu, order);
+		add_gap(cpu, order, lost);
 }
 
 static struct tick_clock read_clock(const volatile struct perf_event_mmap_page *ring)

@@ -2,7 +2,6 @@
 
 #include <sys/utsname.h>
 
-#include "base/notice.h"
 #include "base/page.h"
 #include "capture/decoder.h"
 #include "degrade.h"
@@ -115,6 +114,8 @@ static void add_sample(struct spe_capture *capture, const struct spe_sample *sam
 				  .object.offset = capture->options.detail.fields };
 	struct sample_key key;
 
+	if (!spe_tasks_know_mappings(capture->tasks, sample->recorded.pid))
+		key_drop_stack(&step);
 	while (!find_key(capture, sample, &step, &key))
 		if (!key_degrade(&step, capture->places.profile->sizes))
 			step.degraded = DEGRADED_NO_PROCESS;
@@ -159,9 +160,6 @@ static void take_record(const struct record *record, void *context)
 		take_sample(capture, body);
 	} else if (record->header.type == PERF_RECORD_LOST) {
 		spe_tasks_lose_track(capture->tasks, cursor_u32(&body));
-		notice_once(
-			"records of mappings and threads came faster than we read them, so some "
-			"of SPE's samples may lack names; raise --memory");
 	} else {
 		spe_tasks_follow(capture->tasks, record,
 				 record_origin(&capture->recording, record));
@@ -263,6 +261,8 @@ static void drain(struct spe_capture *capture)
 
 void spe_capture_serve(struct spe_capture *capture, bool is_tick)
 {
+	if (capture->tasks && is_tick)
+		spe_tasks_tick(capture->tasks);
 	if (capture->tasks && (spe_buffers_are_due(capture->buffers) || is_tick))
 		drain(capture);
 }
@@ -276,6 +276,7 @@ struct profile *spe_capture_take(struct spe_capture *capture)
 {
 	struct profile *profile = capture->places.profile;
 
+	spe_tasks_tick(capture->tasks);
 	/* The second round delivers all that the first has read. */
 	drain(capture);
 	drain(capture);

@@ -14,12 +14,23 @@
 /* Of a whole machine, so many are read at the start, and the rest when they are met. */
 #define FIRST_PROCESSES 256
 
+/* One process's list of mappings may take this part of what is read in a tick. */
+#define LIST_SHARE 4
+/* Of the memory, for each PID in `followed`; far more than one takes. */
+#define FOLLOWED_BYTES 256
+
+enum mappings {
+	MAPPINGS_UNREAD, /* records of them are passed over, as /proc will have their outcome */
+	MAPPINGS_KNOWN,
+	MAPPINGS_TOO_MANY,
+};
+
 struct process {
 	uint32_t parent_pid; /* 0 if we did not see it forked */
 	uint64_t cgroup;     /* the id that we gave its path; 0 if it is not known */
 	uint32_t cgroup_window;
 	bool in_cgroups; /* of the target */
-	bool has_mappings;
+	enum mappings mappings;
 };
 
 struct spe_tasks {
@@ -31,8 +42,10 @@ struct spe_tasks {
 	GHashTable *followed; /* the PIDs of -p, and with --children those below them */
 	GPtrArray *cgroups;   /* the target's, by their paths from the root */
 	uint64_t cgroup_count;
-	uint32_t window; /* from 1 */
+	uint32_t window;   /* from 1 */
+	int64_t allowance; /* the bytes of lists of mappings that may yet be read in this tick */
 	bool in_namespace;
+	bool missed_forks, listed_children; /* the latter in this tick */
 	bool lost_track[CPUS_MAX];
 	struct recorded_sample in_hand;
 };
@@ -146,16 +159,18 @@ static void read_mappings(struct spe_tasks *tasks, uint32_t pid, uint32_t tid)
 	struct process *process = process_of(tasks, pid);
 	struct maps_entry entry;
 
-	if (process->has_mappings)
+	if (process->mappings != MAPPINGS_UNREAD || tasks->allowance <= 0)
 		return;
-	process->has_mappings = true;
 
 	/* A main thread that has exited shows none. */
 	g_autofree char *text = maps_read((pid_t)tid);
+	size_t size = strlen(text);
 
-	for (char *rest = text; maps_next(&rest, &entry);)
+	tasks->allowance -= (int64_t)size;
+	process->mappings =
+		size > tasks->options.most_bytes / LIST_SHARE ? MAPPINGS_TOO_MANY : MAPPINGS_KNOWN;
+	for (char *rest = text; process->mappings == MAPPINGS_KNOWN && maps_next(&rest, &entry);)
 		processes_add_mapping(tasks->processes, pid, &entry);
-	read_thread(tasks, pid, pid);
 }
 
 static void read_unknown_thread(struct spe_tasks *tasks, uint32_t tid)
@@ -174,6 +189,7 @@ static void read_unknown_thread(struct spe_tasks *tasks, uint32_t tid)
 static void read_process(struct spe_tasks *tasks, uint32_t pid)
 {
 	read_mappings(tasks, pid, pid);
+	read_thread(tasks, pid, pid);
 	read_cgroup(tasks, pid, process_of(tasks, pid));
 }
 
@@ -260,7 +276,9 @@ struct spe_tasks *spe_tasks_create(const struct spe_tasks_options *options,
 	tasks->window = 1;
 	tasks->in_namespace = scope_pid_namespace();
 	binaries_use_finder(tasks->binaries, &tasks->finder);
+	spe_tasks_tick(tasks);
 	read_target(tasks);
+	spe_tasks_tick(tasks);
 	return tasks;
 }
 
@@ -277,10 +295,26 @@ static gboolean has_gone(void *pid, void *value, void *unused)
 	return kill(GPOINTER_TO_INT(pid), 0) < 0 && errno == ESRCH;
 }
 
+/* Once in a tick at most. */
+static void list_children(struct spe_tasks *tasks)
+{
+	const struct target *target = tasks->options.scope->target;
+
+	if (!tasks->missed_forks || tasks->listed_children || !target->children)
+		return;
+	tasks->missed_forks = false;
+	tasks->listed_children = true;
+
+	g_autoptr(GArray) pids = descendants_list(target->pids, NULL, NULL);
+
+	for (guint i = 0; i < pids->len; i++)
+		g_hash_table_add(tasks->followed, GINT_TO_POINTER(g_array_index(pids, int, i)));
+}
+
+/* What this costs later is bounded by the allowance, however often it happens. */
 static void forget(struct spe_tasks *tasks)
 {
 	g_hash_table_remove_all(tasks->met);
-	g_hash_table_foreach_remove(tasks->followed, has_gone, NULL);
 	processes_forget(tasks->processes);
 	binaries_forget_unused(tasks->binaries);
 }
@@ -296,13 +330,21 @@ static void follow_fork(struct spe_tasks *tasks, struct cursor body)
 		return;
 	read_mappings(tasks, parent_pid, parent_tid);
 	read_cgroup(tasks, parent_pid, parent);
-	*process_of(tasks, pid) = (struct process){ parent_pid, parent->cgroup,
-						    .in_cgroups = parent->in_cgroups, true };
+	*process_of(tasks, pid) =
+		(struct process){ parent_pid, parent->cgroup, .in_cgroups = parent->in_cgroups,
+				  parent->mappings };
 	if (tasks->options.scope->target->children &&
 	    g_hash_table_contains(tasks->followed, GUINT_TO_POINTER(parent_pid)))
 		g_hash_table_add(tasks->followed, GUINT_TO_POINTER(pid));
 	else
 		g_hash_table_remove(tasks->followed, GUINT_TO_POINTER(pid));
+}
+
+bool spe_tasks_know_mappings(const struct spe_tasks *tasks, uint32_t pid)
+{
+	const struct process *process = g_hash_table_lookup(tasks->met, GUINT_TO_POINTER(pid));
+
+	return process && process->mappings == MAPPINGS_KNOWN;
 }
 
 void spe_tasks_follow(struct spe_tasks *tasks, const struct record *record,
@@ -312,10 +354,12 @@ void spe_tasks_follow(struct spe_tasks *tasks, const struct record *record,
 
 	if (is_full(tasks))
 		forget(tasks);
+	if (type == PERF_RECORD_MMAP2 && !spe_tasks_know_mappings(tasks, origin.pid))
+		return;
 	if (type == PERF_RECORD_FORK)
 		follow_fork(tasks, record->body);
 	else if (type == PERF_RECORD_COMM && record->header.misc & PERF_RECORD_MISC_COMM_EXEC)
-		process_of(tasks, origin.pid)->has_mappings = true;
+		process_of(tasks, origin.pid)->mappings = MAPPINGS_KNOWN;
 	else if (type == PERF_RECORD_ITRACE_START || type == PERF_RECORD_SWITCH ||
 		 type == PERF_RECORD_SWITCH_CPU_WIDE)
 		tasks->lost_track[origin.cpu % CPUS_MAX] = false;
@@ -326,7 +370,9 @@ void spe_tasks_follow(struct spe_tasks *tasks, const struct record *record,
 void spe_tasks_lose_track(struct spe_tasks *tasks, uint32_t cpu)
 {
 	tasks->lost_track[cpu % CPUS_MAX] = true;
+	tasks->missed_forks = true;
 	forget(tasks);
+	list_children(tasks);
 }
 
 static bool has_id(const GArray *ids, uint32_t id)
@@ -360,6 +406,8 @@ enum spe_verdict spe_tasks_judge(struct spe_tasks *tasks, const struct spe_recor
 			processes_running(tasks->processes, cpu, &running) &&
 			running.tid != DEAD_ID;
 
+	if (is_full(tasks))
+		forget(tasks);
 	if (record->has_context)
 		read_unknown_thread(tasks, record->context);
 	*sample = spe_sample_of(record, cpu, midr, tasks->processes, is_known ? &running : NULL);
@@ -374,10 +422,21 @@ enum spe_verdict spe_tasks_judge(struct spe_tasks *tasks, const struct spe_recor
 	if (tasks->options.checks_cgroups && !process->in_cgroups)
 		return process->cgroup || !recorded->pid ? SPE_OUTSIDE_TARGET : SPE_THREAD_UNKNOWN;
 	read_mappings(tasks, recorded->pid, recorded->tid);
+	read_thread(tasks, recorded->pid, recorded->pid);
 	read_thread(tasks, recorded->pid, recorded->tid);
 	recorded->cgroup = process->cgroup;
 	tasks->in_hand = *recorded;
 	return SPE_IN_TARGET;
+}
+
+void spe_tasks_tick(struct spe_tasks *tasks)
+{
+	tasks->allowance = (int64_t)tasks->options.most_bytes;
+	tasks->listed_children = false;
+	list_children(tasks);
+	/* Samples of those that have just gone may still come, so this is seldom done. */
+	if (g_hash_table_size(tasks->followed) > tasks->options.most_bytes / FOLLOWED_BYTES)
+		g_hash_table_foreach_remove(tasks->followed, has_gone, NULL);
 }
 
 void spe_tasks_refresh(struct spe_tasks *tasks)

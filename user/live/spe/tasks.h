@@ -35,5 +35,9 @@ enum spe_verdict {
 /* Makes the sample of a record. If it is in the target, the places are ready for it. */
 enum spe_verdict spe_tasks_judge(struct spe_tasks *tasks, const struct spe_record *record,
 				 uint32_t cpu, uint64_t midr, struct spe_sample *sample);
+/* False if the process has too many, or if this tick has no time left to read them. */
+bool spe_tasks_know_mappings(const struct spe_tasks *tasks, uint32_t pid);
+/* A few times a second. Only so much is read from /proc between two calls. */
+void spe_tasks_tick(struct spe_tasks *tasks);
 /* Between two windows: a process may have moved to another cgroup. */
 void spe_tasks_refresh(struct spe_tasks *tasks);

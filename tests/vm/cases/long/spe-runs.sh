@@ -9,11 +9,12 @@ PARAMETERS=/sys/module/standin_spe/parameters
 cp "$FEED" inside
 cp "$FEED" outside
 
-# Starts `inside`, in a cgroup, and `outside`. RELEASE lets both go, and waits until they have exited.
+# start_pair [OPTION...]: starts `inside`, in a cgroup, and `outside`.
+# RELEASE lets both go, and waits until they have exited.
 start_pair() {
 	rm -f go ./*.ready
 	mkfifo {inside,outside}.ready
-	./inside -w go neoverse <"$ACCESSES" >inside.ready &
+	./inside "$@" -w go neoverse <"$ACCESSES" >inside.ready &
 	inside=$!
 	echo $inside >/sys/fs/cgroup/case/one/cgroup.procs
 	./outside -u -w go neoverse <"$ACCESSES" >outside.ready &
@@ -59,6 +60,8 @@ play_core 0x480fd060
 spe_profile hisilicon "${BY[@]}" -- ./inside hisilicon
 play_core 0x413fd0c1
 
+start_pair -m 3000
+spe_profile crowded "${BY[@]}" --memory 1M -p "$inside" "${RELEASE[@]}"
 spe_profile small --by page,level --memory 1M -- ./inside -s -t 30 neoverse
 echo 1 >$PARAMETERS/faults
 spe_profile faults "${BY[@]}" --memory 4M -- ./inside -t 3 neoverse
