@@ -104,8 +104,9 @@ int main(int argc, char **argv)
 		size = option == 's' ? SCATTERED_BYTES : size;
 		times = option == 't' ? strtoul(optarg, NULL, 10) : times;
 		for (long i = option == 'm' ? strtol(optarg, NULL, 10) : 0; i > 0; i--)
-			mmap(NULL, 1, i % 2 ? PROT_READ : PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS,
-			     -1, 0);
+			if (mmap(NULL, 1, i % 2 ? PROT_READ : PROT_NONE,
+				 MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED)
+				err(1, "cannot map a page");
 		gate = option == 'w' ? optarg : gate;
 	}
 	kind_count = read_kinds(argv[optind] ?: "", kinds);
