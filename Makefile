@@ -38,7 +38,8 @@ LDLIBS := -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(LIBRARIES) 2>/dev/null)
 
 WARNINGS := -Wall -Wextra -Wformat=2 -Wno-format-nonliteral -Wno-unused-parameter \
 	-Wno-missing-field-initializers -Werror
-USER_FLAGS := -std=gnu11 -D_GNU_SOURCE -DHOTMAP_VERSION='"$(VERSION)"' -Iuser -Iinclude \
+# A char is signed in BPF and on x86, where the tests run, but not on arm64 or POWER.
+USER_FLAGS := -std=gnu11 -fsigned-char -D_GNU_SOURCE -DHOTMAP_VERSION='"$(VERSION)"' -Iuser -Iinclude \
 	-Iinclude/arch/$(ARCH) $(addprefix -isystem ,$(if $(IS_CROSS),$(OUT)/gen) build/gen) \
 	$(filter-out -D_DEFAULT_SOURCE -D_XOPEN_SOURCE=%,$(LIBRARY_CFLAGS)) $(WARNINGS)
 BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -Ibpf -Iinclude -Iinclude/arch/$(ARCH) \
