@@ -16,14 +16,16 @@ for_each_event() {
 
 # The margin is five standard deviations, and two points for the emulator's uneven timers.
 assert_split() {
-	local three one
+	local three one start=';_start'
 
 	three=$(samples "$1" ';main;three_parts;leaf(;|$)')
 	one=$(samples "$1" ';main;one_part;leaf(;|$)')
 	echo "$1: $three to $one"
 	awk -v three="$three" -v all=$((three + one)) 'BEGIN {
 		exit !(all >= 100 && (three / all - 0.75) ^ 2 <= (5 * sqrt(0.75 * 0.25 / all) + 0.02) ^ 2) }'
-	assert_share "$1" ';__libc_start_main;.*;main;(three_parts|one_part);leaf(;|$)' ';leaf(;|$)' 95 100
+	# POWER's _start leaves no frame.
+	[[ $GUEST != *-ppc64le ]] || start=
+	assert_share "$1" "^[^;]*$start;__libc_start_main;.*;main;(three_parts|one_part);leaf(;|\$)" ';leaf(;|$)' 95 100
 }
 
 assert_only_target() {

@@ -23,7 +23,7 @@ assert_shapes() {
 	local leaf=';leaf(;.*_\[k\])?$' libc='(;\[libc.so.6\])+'
 
 	assert_share "$1" "$MAIN;call_library;pthread_getconcurrency(@plt)?$" ';pthread_getconcurrency(@plt)?$' 95 100
-	assert_share "$1" "($MAIN|$THREAD);.*;clock_gettime;__kernel_clock_gettime" ';__kernel_clock_gettime' 95 100
+	assert_share "$1" "($MAIN|$THREAD)(;.*)?;clock_gettime;__kernel_clock_gettime" ';__kernel_clock_gettime' 95 100
 	assert_share "$1" "$MAIN;take_signal;raise$libc;__kernel_sigtramp_rt64;on_signal;spin$leaf" \
 		";on_signal;.*leaf" 95 100
 	assert_share "$1" "$MAIN;allocate_on_stack;variable_frame;realigned;use$leaf" ';realigned;.*leaf' 95 100
