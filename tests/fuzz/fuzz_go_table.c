@@ -12,7 +12,8 @@ struct file {
 	Elf64_Shdr sections[3];
 	char section_names[16];
 	uint64_t module[48];
-	uint64_t magic;
+	uint32_t magic;
+	uint8_t zeros[2], code_unit, word_bytes;
 	uint8_t table[PARTS * 256];
 };
 
@@ -36,6 +37,7 @@ static void wrap(struct file *file, const uint8_t *data, size_t size)
 		.section_names = "\0.noptrdata",
 		.module = { offsetof(struct file, magic), [22] = TEXT, [40] = at },
 		.magic = 0xfffffff0 + (size & 1),
+		.code_unit = size & 2 ? 4 : 1,
 	};
 	memcpy(file->table, data + PARTS, MIN(size - PARTS, sizeof(file->table)));
 	for (int part = 0; part < PARTS; at += data[part++], slice += 3) {

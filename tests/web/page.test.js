@@ -102,9 +102,12 @@ describe('the page of a stack profile', () => {
   test('scrolls a stack of 2,000 frames', 'deep.html', async (page) => {
     await page.hover('#flame');
     await page.mouse.wheel(0, 2100 * ROW_PIXELS);
-    await page.waitForFunction(
-      () => Number(document.getElementById('flame-scroller')?.scrollTop) > 37000,
-    );
+    // The page's policy forbids the eval with which waitForFunction would try again.
+    const scroller = page.locator('#flame-scroller');
+    for (let tries = 0; (await scroller.evaluate((node) => node.scrollTop)) <= 37000; tries++) {
+      assert.ok(tries < 600, 'the wheel did not scroll the graph');
+      await page.waitForTimeout(50);
+    }
     const height = (await page.locator('#flame').boundingBox())?.height ?? 0;
     await page.click('#flame', await pointOn(page, '#flame', 0.5, height - 9));
     assert.equal(await page.textContent('#flame-status'), 'f2000: 7 samples, 100.0% of samples');

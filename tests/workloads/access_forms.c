@@ -18,7 +18,7 @@
 static __thread volatile uint64_t per_thread[PAGE / 8] __attribute__((aligned(PAGE)));
 static uint64_t counter[PAGE / 8] __attribute__((aligned(PAGE)));
 static char *dropped, *filled;
-static const volatile char *device;
+static const volatile char *vdso_data;
 
 static KERNEL void thread_local_add(void)
 {
@@ -50,13 +50,18 @@ static KERNEL void scatter(void)
 		((volatile char *)dropped)[i * 2654435761U % TABLE_BYTES]++;
 }
 
-/* Each load waits for the one before, so samples land after it on any CPU. */
-static KERNEL void read_device(void)
+/* Each load waits for the one before, so samples land after it on any CPU. It makes no other. */
+static KERNEL void read_device(const volatile char *device)
 {
 	size_t offset = 0;
 
 	for (int i = 0; i < STEPS; i++)
 		offset = device[offset] & 1;
+}
+
+static void read_vdso_data(void)
+{
+	read_device(vdso_data);
 }
 
 /* The kernel maps the vDSO's data as it does a device's memory. */
@@ -105,13 +110,13 @@ int main(int argc, char **argv)
 	show("counter", counter, sizeof(counter));
 	dropped = table("dropped");
 	filled = table("filled");
-	device = find_vdso_data();
+	vdso_data = find_vdso_data();
 	spend(scatter, seconds);
 	madvise(dropped, TABLE_BYTES, MADV_DONTNEED);
 	spend(thread_local_add, seconds);
 	spend(global_add, seconds);
 	spend(string_fill, seconds);
-	spend(read_device, seconds);
+	spend(read_vdso_data, seconds);
 	if (mincore(dropped, TABLE_BYTES, resident) != 0)
 		return 1;
 	for (size_t i = 0; i < sizeof(resident); i++)
