@@ -118,11 +118,12 @@ bool agent_start(struct agent *agent, GError **error)
 {
 	note_health(agent);
 	agent->saver = g_thread_pool_new(save_window, agent, 1, true, error);
-	if (!agent->saver || (agent->server && !server_start(agent->server, &agent->routes, error)))
+	if (!agent->saver || !recorder_start(agent->recorder, error))
 		return false;
 	if (agent->pusher)
 		pusher_start(agent->pusher);
-	return recorder_start(agent->recorder, error);
+	/* Last, so that its notice also means that sampling has begun. */
+	return !agent->server || server_start(agent->server, &agent->routes, error);
 }
 
 void agent_destroy(struct agent *agent)
