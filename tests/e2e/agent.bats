@@ -29,6 +29,10 @@ touched_in() {
 	"$HOTMAP" report "$@" 2>/dev/null >report.folded && samples report.folded ';touch$'
 }
 
+has_kept() {
+	[[ $(touched_in kept) == "$1" ]]
+}
+
 @test "windows are kept; report merges a time range, and diff compares two" {
 	start_agent --dir kept -i 0.2
 	fault 1000
@@ -288,7 +292,7 @@ events_added() {
 	start_agent "${options[@]}"
 	for ((i = 0; i < 10; i++)); do
 		fault 100
-		next_window 1
+		wait_until has_kept $((100 * (i + 1)))
 	done
 	echo 429 >receiver/status
 	stop_agent KILL

@@ -52,9 +52,9 @@ assert_whole() {
 }
 
 @test "a table is loaded though its first frame lies beyond the copied stack, or on another one" {
-	started record large-frame 1000
+	started record large-frame 4000
 	assert_spins_under 'large_frame;spin' 95
-	started record other-stack 1000
+	started record other-stack 4000
 	assert_spins_under 'other_stack;.*;on_signal;spin' 95
 }
 

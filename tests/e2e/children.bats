@@ -70,7 +70,8 @@ RELEASE=(sh -c 'touch go; while [ ! -e done ]; do sleep 0.02; done')
 
 @test "PostgreSQL is profiled through its postmaster, and each row is one function" {
 	start_postgres
-	"$HOTMAP" record -p "$SERVER" --children -F 999 -o run.pb.gz -- "$POSTGRES/pgbench" -c 2 -t 1500
+	# Not the kernel: an exiting backend takes faults in start-up code that no table describes.
+	"$HOTMAP" record -p "$SERVER" --children -e cpu-clock:u -F 1999 -o run.pb.gz -- "$POSTGRES/pgbench" -c 2 -t 1500
 	"$HOTMAP" report run.pb.gz --offsets >out
 	assert_share out '^postgres;' '' 100 100
 	assert_share out ';PostmasterMain;.*;PostgresMain;' '' 70 100

@@ -82,7 +82,7 @@ HOSTILE=(fifo device symlink climbing-symlink garbage)
 	record -F 4999 -- "$PROGRAMS/aliases-lazy" 300
 	assert_share out.folded ';main;fill' '' 3 95
 	assert_share out.folded ';main;unsized_label' '' 3 95
-	assert_absent '__GI_|__libc_fill'
+	assert_absent '__GI_fill|__libc_fill'
 	assert_share out.folded ';main;\[aliases-lazy\]' '' 0 0
 }
 

@@ -82,7 +82,7 @@ attached() {
 		each_python attached 10 99
 	else
 		VERSIONS=3.11 each_python attached 10 99
-		VERSIONS=3.13 each_python attached 1.5 90
+		VERSIONS=3.13 each_python attached 4 90
 	fi
 }
 

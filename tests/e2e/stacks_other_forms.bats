@@ -20,8 +20,8 @@ record() {
 
 # import CALL_GRAPH WORKLOAD ARGUMENT...
 import() {
-	perf record -q -N --no-bpf-event --call-graph "$1" -e cpu-clock -c "${PERIOD_NS:-500000}" -o perf.data -- \
-		"$WORKLOADS/$2" "${@:3}"
+	perf record -q -N -m 16M --no-bpf-event --call-graph "$1" -e cpu-clock -c "${PERIOD_NS:-500000}" \
+		-o perf.data -- "$WORKLOADS/$2" "${@:3}"
 	"$HOTMAP" report -o stacks perf.data
 }
 

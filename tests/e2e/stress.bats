@@ -283,7 +283,7 @@ on_small_disk() {
 }
 
 @test "SIGKILL at any moment leaves the command, the earlier output, and nothing else" {
-	local round rounds began lifetime_ms
+	local left round rounds began lifetime_ms
 	rounds=$(size 6 50)
 	local run=("$HOTMAP" record "${FAULTS[@]}" -o out --stats stats.json -- bash -c
 		'note_bpf_objects $PPID; echo >>../started; "$0" 5000 && echo >>../ended'
@@ -300,6 +300,12 @@ on_small_disk() {
 		wait_until cmp -s ../started ../ended
 		[[ $(samples out ';touch$') -le 5000 && $(samples out '^many_stacks;') -ge 5000 ]]
 		assert_balanced stats.json
+	done
+	# A kill between link and rename leaves a whole file under its second name.
+	for left in .hotmap-*; do
+		[[ -e $left ]] || continue
+		(($(samples "$left" '^many_stacks;') >= 5000)) || assert_balanced "$left"
+		rm "$left"
 	done
 	assert_nothing_left out stats.json
 }

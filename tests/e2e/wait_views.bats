@@ -16,8 +16,10 @@ teardown() {
 
 @test "PostgreSQL's wait for a row lock is the first row, and a commit ends it" {
 	start_postgres
+	# The holder's sleep must outweigh its wait for a CPU on a busy host.
+	sed 's/sleep 10 ms/sleep 30 ms/' "$ROOT/docs/examples/checkout.sql" >checkout.sql
 	"$HOTMAP" record -p "$SERVER" --children -e off-cpu --wakers -f table -o table -o run.pb.gz -- \
-		"$POSTGRES/pgbench" -n -c 8 -t 25 -f "$ROOT/docs/examples/checkout.sql"
+		"$POSTGRES/pgbench" -n -c 8 -t 25 -f checkout.sql
 	cat table
 	grep -A 1 -m 1 ' Where$' table | grep -E ' sleeping +LockAcquire.* → ProcSleep → '
 	grep -A 3 -m 1 ' Where$' table | grep -E '% woken by postgres in .*CommitTransaction'
@@ -53,7 +55,7 @@ teardown() {
 }
 
 @test "beside samples, waits are left out of a flame graph unless they are asked for" {
-	"$HOTMAP" record -e cpu-clock -e off-cpu -F 999 -o run.pb.gz -- "$WORKLOADS/waits" mixed 500
+	"$HOTMAP" record -e cpu-clock -e off-cpu -F 999 -o run.pb.gz -- "$WORKLOADS/waits" mixed 1500
 	run -0 "$HOTMAP" report run.pb.gz -o samples.folded
 	assert_contains "$output" '-e off-cpu'
 	assert_share samples.folded '\[(sleeping|runnable)\]' '' 0 0

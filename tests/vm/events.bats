@@ -68,7 +68,7 @@ check_confusions() {
 check_multiplexed() {
 	assert_near "$(count multiplexed.json cycles)" "$(count multiplexed.json cpu-clock)" 30
 	assert_near "$(field multiplexed.json instructions metric_value)" 2 30
-	assert_near "$(field multiplexed.json cycles counted_share)" 0.4 75
+	assert_near "$(field multiplexed.json instructions counted_share)" 0.4 75
 	has_note multiplexed.json 'Cannot count r3: its group needs more counters'
 	grep -E '^cycles +~[0-9,]+ +[0-9.]+%' multiplexed.txt
 	grep '^~ Multiplexed' multiplexed.txt

@@ -33,16 +33,16 @@ is_wanted() {
 # in_case CASE COMMAND...: for each guest of that case, checks that its script succeeded, and runs
 # COMMAND among the files that it left, with $GUEST set. $only_guest narrows it to one.
 in_case() {
-	local name=$1 guests checked=0
+	local case_name=$1 guests checked=0
 
 	require_guest
 	run_cases_once
-	read -ra guests < <(sed -n 's/^# guests://p' "$VM/cases/$name.sh")
+	read -ra guests < <(sed -n 's/^# guests://p' "$VM/cases/$case_name.sh")
 	[[ -z ${only_guest:-} ]] || guests=("$only_guest")
 	for GUEST in "${guests[@]}"; do
 		[[ " ${GUESTS:-$GUEST} " == *" $GUEST "* ]] || continue
-		if ! cd "$ROOT/build/vm/results/$GUEST/${name#long/}"; then
-			is_wanted "$name" || skip "$name is not in \$CASES"
+		if ! cd "$ROOT/build/vm/results/$GUEST/${case_name#long/}"; then
+			is_wanted "$case_name" || skip "$case_name is not in \$CASES"
 			cat "$BATS_RUN_TMPDIR/cases.log"
 			return 1
 		fi
@@ -51,7 +51,7 @@ in_case() {
 		"${@:2}"
 		checked=1
 	done
-	((checked)) || skip "no guest of $name is in \$GUESTS"
+	((checked)) || skip "no guest of $case_name is in \$GUESTS"
 }
 
 # query NAME SQL: prints the answer as CSV. All columns are text, so write +0 before a < or >.

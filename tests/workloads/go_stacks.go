@@ -50,6 +50,11 @@ func worker(group *sync.WaitGroup) {
 }
 
 func main() {
+	// A profiler gets samples on this stack alone, and then time to load the unwind table.
+	for cpuTime() < 20*time.Millisecond {
+		compute()
+	}
+	time.Sleep(500 * time.Millisecond)
 	for cpuTime() < 700*time.Millisecond {
 		compute()
 		allocate()

@@ -16,7 +16,7 @@ perform() {
 export -f perform
 
 profile debian record -e cpu-clock,cycles -F 299 -o debian.pb.gz -- bash -ec perform
-profile shapes record -F 499 -o shapes.folded -- "$programs/stack_shapes-signed" 400 \
+profile shapes record -F 499 -o shapes.folded -- "$programs/stack_shapes-signed" 600 \
 	qsort plt vdso kernel signal alloca large thread 40 noreturn
 profile bare record -F 499 -o bare.folded -- "$programs/stack_shapes-bare" 400 qsort large jit
 profile planted record -F 499 -o planted.folded -- "$programs/planted_returns" 400 clone signal coroutine

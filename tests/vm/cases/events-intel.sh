@@ -9,7 +9,7 @@ taskset -c 0 hotmap stat -a --by process -o machine.json \
 	hotmap stat -C 1 -e page-faults -o cpu.json -- \
 	sh -c 'taskset -c 1 known_counts 1
 		hotmap stat -e page-faults,page-faults:u -o thread.json -- taskset -c 1 known_counts 1'
-hotmap stat -C 0 -d 0.5 -o multiplexed.json -o multiplexed.txt \
+hotmap stat -C 0 -d 2 -o multiplexed.json -o multiplexed.txt \
 	-e cpu-clock,cycles,instructions,branches,branch-misses,'{r1,r2,r3}'
 
 standin intel

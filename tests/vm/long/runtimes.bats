@@ -88,7 +88,7 @@ node_splits() {
 	for name in optimised interpreted baseline; do
 		assert_share "$name.folded" "$NODE_ROUTE;total$J;spin$J" ";spin$J" 60 90
 		assert_share "$name.folded" "^node;[^[].*$NODE_ROUTE;(total|größe)$J;spin$J" ";spin$J" 97 100
-		# That includes the start, where a slow guest cannot copy each stack that lacks a table.
+		# That includes the start.
 		assert_whole "$name" node 90
 	done
 }
