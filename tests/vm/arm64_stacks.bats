@@ -54,7 +54,7 @@ bare_code_is_followed() {
 nothing_is_invented() {
 	assert_share planted.folded never_called . 0 0
 	assert_path planted.folded on_signal "${TO_MAIN}take_signal;.+;return_from_signal;on_signal"
-	assert_share planted.folded "^[^;]*;_*clone(;|\$)|${TO_MAIN}start_children;_*clone" ';_*clone(;|$)' 95 100
+	assert_share planted.folded "(^[^;]*;|${TO_MAIN}start_children;)_*clone(;|\$)" ';_*clone(;|$)' 95 100
 	assert_share planted.folded "$CUT;(swapcontext|setcontext)" "$CUT" 80 100
 	assert_share planted.folded 'run_coroutine.*coroutine_main|coroutine_main.*run_coroutine' . 0 0
 }

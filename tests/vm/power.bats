@@ -72,7 +72,7 @@ assert_chain_recording() {
 	assert_share fp.folded ';main;allocate_on_stack;variable_frame;realigned;use;leaf$' ';realigned;.*leaf$' 95 100
 	# It has made calls, so its link register points back into it.
 	assert_share fp.folded ';main;call_library$' ';call_library$' 95 100
-	assert_share fp.folded ';main;read_zeros;read;system_call[a-z_]*_common_\[k\];system_call_exception_\[k\];ksys' \
+	assert_share fp.folded ';main;read_zeros;read;system_call[a-z_]*_common_\[k\];system_call_exception_\[k\];ksys.*;read_zero_' \
 		';read_zero_' 95 100
 }
 
