@@ -11,9 +11,10 @@ teardown() {
 	stop_background
 }
 
-# record NAME PERCENT: 15,000 samples, without the kernel, whose share follows the machine's load.
+# record NAME PERCENT: 80,000 samples, without the kernel, whose share follows the machine's load.
+# With 15,000, chance alone can take a quarter off the change and hide it.
 record() {
-	"$HOTMAP" record -e cpu-clock:u -F 4999 -o "$1.pb.gz" -- "$WORKLOADS/three_jobs" 3000 "$2"
+	"$HOTMAP" record -e cpu-clock:u -F 9999 -o "$1.pb.gz" -- "$WORKLOADS/three_jobs" 8000 "$2"
 }
 
 @test "two runs of a program do not differ, and a function 20% slower is named first" {
