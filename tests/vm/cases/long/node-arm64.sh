@@ -8,8 +8,9 @@ ln -s /usr/bin/node first
 
 # node NAME ARGUMENT...: after a start under another name, in which its tables are loaded.
 node() {
-	profile "$1" record -e cpu-clock -F 299 -o "$1.folded" -- "${TRIXIE[@]}" \
-		sh -ec './first --v8-options >/dev/null; sleep 3; exec /usr/bin/node "$@"' - "${@:2}"
+	profile "$1" record -e cpu-clock -F 299 -o "$1.folded" -- bash -ec \
+		"${TRIXIE[*]@Q} ./first --v8-options >/dev/null; sleep 3; exec \"\$@\"" - \
+		"${TRIXIE[@]}" /usr/bin/node "${@:2}"
 }
 
 node optimised shapes.js split 3
