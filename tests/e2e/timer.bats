@@ -56,7 +56,7 @@ agrees_with_cachegrind() {
 
 @test "one instruction that reads a large and a small table tells them apart" {
 	for compiler in gcc clang; do
-		run_workload $compiler both 524288 4
+		run_workload $compiler both 524288
 		check 'level == "DRAM"' 'name == "chase" && array == "large"' 85 100
 		check 'level == "cache"' 'name == "chase" && array == "small"' 85 100
 	done

@@ -15,6 +15,10 @@
  */
 #define ENOUGH_IN_PHASE 4
 
+/* An access is in other data than a probe if it is this many times as far as the next probe is. */
+#define MOST_SPACINGS 64
+#define ALL_PAGES 0x1p52
+
 struct entry {
 	uint64_t owner; /* the process and the instruction */
 	uint64_t page;
@@ -133,10 +137,19 @@ const struct walk_times *verdicts_walk_times(const struct verdicts *verdicts)
 	return verdicts->walks;
 }
 
-/* The owner's entry whose page is nearest to the key's, or NULL. */
-static const struct entry *find_nearest(const struct verdicts *verdicts, struct entry key)
+/* The owner's entry for a page at that index, or NULL. The index may lie outside the array. */
+static const struct entry *entry_at(const struct verdicts *verdicts, size_t index, uint64_t owner)
 {
-	const struct entry *below = NULL, *above = NULL;
+	if (index >= verdicts->count)
+		return NULL;
+
+	const struct entry *entry = &verdicts->entries[index];
+
+	return entry->owner == owner && entry->page != ANY_PAGE ? entry : NULL;
+}
+
+static size_t first_not_before(const struct verdicts *verdicts, struct entry key)
+{
 	size_t low = 0, high = verdicts->count;
 
 	while (low < high) {
@@ -147,24 +160,85 @@ static const struct entry *find_nearest(const struct verdicts *verdicts, struct 
 		else
 			high = middle;
 	}
-	if (low < verdicts->count && verdicts->entries[low].owner == key.owner)
-		above = &verdicts->entries[low];
-	if (low > 0 && verdicts->entries[low - 1].owner == key.owner &&
-	    verdicts->entries[low - 1].page != ANY_PAGE)
-		below = &verdicts->entries[low - 1];
-	return !below || (above && above->page - key.page < key.page - below->page) ? above : below;
+	return low;
+}
+
+static double pages_between(const struct entry *a, const struct entry *b)
+{
+	return a && b ? (double)(MAX(a->page, b->page) - MIN(a->page, b->page)) : ALL_PAGES;
+}
+
+/* A probed page, as seen from that of an access. */
+struct neighbour {
+	const struct entry *entry; /* NULL if there is none */
+	double distance;
+	double spacing; /* from it to its owner's next probe */
+};
+
+static struct neighbour neighbour_at(const struct verdicts *verdicts, size_t index,
+				     struct entry key)
+{
+	const struct entry *entry = entry_at(verdicts, index, key.owner);
+	double below = pages_between(entry, entry_at(verdicts, index - 1, key.owner));
+	double above = pages_between(entry, entry_at(verdicts, index + 1, key.owner));
+	bool is_repeated = entry && entry->verdict.cache + entry->verdict.dram > 1;
+
+	return (struct neighbour){ entry, pages_between(entry, &key),
+				   is_repeated ? 1 : MIN(below, above) };
+}
+
+/*
+ * How likely the data that it was probed in is to have a sample so far from it. That is the density
+ * of a gap between random points, when one other gap is known.
+ */
+static double likelihood(struct neighbour neighbour)
+{
+	double span = neighbour.spacing + neighbour.distance;
+
+	return neighbour.entry ? neighbour.spacing / (span * span) : 0;
+}
+
+/*
+ * The nearer neighbour may be in other data. The probes of a small, hot table lie close together,
+ * so they say little about the large table beside it, however far that one's next probe is.
+ */
+static struct neighbour find_likeliest(const struct verdicts *verdicts, struct entry key)
+{
+	size_t index = first_not_before(verdicts, key);
+	struct neighbour below = neighbour_at(verdicts, index - 1, key);
+	struct neighbour above = neighbour_at(verdicts, index, key);
+
+	return above.distance == 0 || likelihood(above) > likelihood(below) ? above : below;
+}
+
+static struct verdict find_sum(const struct verdicts *verdicts, uint32_t pid, uint32_t instruction)
+{
+	struct entry key = entry_for(pid, instruction, ANY_PAGE);
+	const struct entry *sum =
+		bsearch(&key, verdicts->entries, verdicts->count, sizeof(key), compare_entries);
+
+	return sum ? sum->verdict : (struct verdict){};
 }
 
 struct verdict verdicts_find(const struct verdicts *verdicts, uint32_t pid, uint32_t instruction,
 			     uint64_t address)
 {
 	uint64_t page = address / page_bytes();
-	const struct entry *own = find_nearest(verdicts, entry_for(pid, instruction, page));
-	const struct entry *any = find_nearest(verdicts, entry_for(pid, ANY_INSTRUCTION, page));
 
-	if (own && own->page == page)
-		return own->verdict;
-	if (any && any->page == page)
-		return any->verdict;
-	return own ? own->verdict : (struct verdict){};
+	if (page == ANY_PAGE)
+		return find_sum(verdicts, pid, instruction);
+
+	struct neighbour own = find_likeliest(verdicts, entry_for(pid, instruction, page));
+	struct neighbour any = find_likeliest(verdicts, entry_for(pid, ANY_INSTRUCTION, page));
+
+	if (own.distance == 0)
+		return own.entry->verdict;
+	if (any.distance == 0)
+		return any.entry->verdict;
+	if (!own.entry)
+		return (struct verdict){};
+
+	bool is_elsewhere = own.distance > MOST_SPACINGS * own.spacing;
+
+	return (is_elsewhere && likelihood(any) > likelihood(own) ? any : own).entry->verdict;
 }

@@ -18,8 +18,9 @@ DEFINE_AUTOPTR(verdicts, verdicts_destroy)
 
 /*
  * The probes that best stand for an access: those of its instruction on its page; else those of
- * any instruction on that page; else its instruction's on the nearest page. An address of 0 gets
- * all of the instruction's. Both counts are 0 if there are none.
+ * any instruction on that page; else its instruction's on the page that is likeliest to be in the
+ * same data, or another's if all of those are in other data. An address of 0 gets all of the
+ * instruction's. Both counts are 0 if neither the page nor the instruction has any.
  */
 struct verdict verdicts_find(const struct verdicts *verdicts, uint32_t pid, uint32_t instruction,
 			     uint64_t address);

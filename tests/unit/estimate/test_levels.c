@@ -127,6 +127,51 @@ static void an_access_takes_the_nearest_probes(void **state)
 	assert_verdict(verdicts_find(all, PID + 1, LOAD, SMALL), 0, 0);
 }
 
+/* Eight loads walk a table of 512 MiB and one of 16 KiB above it. The last has no probe in the
+ * first. */
+static void a_small_table_does_not_speak_for_the_large_one_beside_it(void **state)
+{
+	const uint64_t large = 1024 * MIB, small = large + 512 * MIB;
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+	struct probe each[8 * 12];
+	size_t count = 0, wrong = 0, tried = 0;
+
+	for (uint32_t load = 0; load < 8; load++) {
+		for (int i = 0; i < 6; i++) {
+			uint64_t in_small = small + g_rand_int_range(random, 0, 16 * KIB);
+			uint64_t in_large = large + g_rand_int_range(random, 0, 512 * MIB);
+
+			each[count++] = (struct probe){ in_small, PID, LOAD + load, HIT };
+			if (load < 7)
+				each[count++] = (struct probe){ in_large, PID, LOAD + load, MISS };
+		}
+	}
+
+	g_autoptr(verdicts) all = verdicts_create(each, count, &scale);
+
+	for (uint32_t load = 0; load < 8; load++) {
+		for (uint64_t at = large; at < small; at += MIB, tried++)
+			wrong += !verdicts_find(all, PID, LOAD + load, at).dram;
+		for (uint64_t at = small; at < small + 16 * KIB; at += KIB)
+			assert_int_equal(verdicts_find(all, PID, LOAD + load, at).dram, 0);
+	}
+	assert_in_range(wrong, 0, tried / 100);
+}
+
+static void a_load_keeps_its_own_level_among_the_probes_of_others(void **state)
+{
+	struct probe each[1000];
+
+	for (size_t i = 0; i < G_N_ELEMENTS(each); i++)
+		each[i] = (struct probe){ LARGE + i * MIB, PID, i % 200 ? OTHER_LOAD : LOAD,
+					  i % 200 ? MISS : HIT };
+
+	g_autoptr(verdicts) all = verdicts_create(each, G_N_ELEMENTS(each), &scale);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(each); i++)
+		assert_verdict(verdicts_find(all, PID, LOAD, LARGE + i * MIB + MIB / 2), 1, 0);
+}
+
 static void probes_from_a_later_phase_are_a_last_resort(void **state)
 {
 	struct probe mixed[40];
@@ -323,6 +368,8 @@ int main(void)
 		cmocka_unit_test(near_memory_is_dram_after_a_calibration_on_far_memory),
 		cmocka_unit_test(a_larger_cache_waits_longer),
 		cmocka_unit_test(an_access_takes_the_nearest_probes),
+		cmocka_unit_test(a_small_table_does_not_speak_for_the_large_one_beside_it),
+		cmocka_unit_test(a_load_keeps_its_own_level_among_the_probes_of_others),
 		cmocka_unit_test(probes_from_a_later_phase_are_a_last_resort),
 		cmocka_unit_test(every_sample_gets_a_level_or_a_reason),
 		cmocka_unit_test(data_that_is_read_in_turns_is_judged_in_its_own_turn),
