@@ -60,6 +60,8 @@ static void a_command_is_followed_through_links_wrappers_and_scripts(void **stat
 	assert_int_equal(expected_of("nice -n 5 java Main", 0), 1 << RUNTIME_HOTSPOT);
 	assert_int_equal(expected_of("tool", 0), 1 << RUNTIME_V8);
 	assert_int_equal(expected_of("node_exporter text python2 /", 0), 0);
+	assert_int_equal(expected_of("chroot jail /opt/only-there/java Main", 0),
+			 1 << RUNTIME_HOTSPOT);
 }
 
 static void a_process_is_known_by_the_code_that_it_maps(void **state)

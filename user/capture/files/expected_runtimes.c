@@ -64,6 +64,9 @@ static uint32_t runtimes_of_words(char **words, bool reads_scripts)
 
 		if (path)
 			kinds |= runtimes_of_path(path) | runtimes_of_words(shebang, false);
+		/* It may be in another root, as after chroot or nsenter. */
+		else if (!g_file_test(words[i], G_FILE_TEST_EXISTS))
+			kinds |= runtimes_of_path(words[i]);
 	}
 	return kinds;
 }
