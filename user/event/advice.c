@@ -165,6 +165,9 @@ char *advice_against_counting(struct catalog *catalog, const struct event *event
 	if (event_is_ibs(event))
 		return g_strdup("IBS takes samples and keeps no count; use 'hotmap mem', or count "
 				"cycles or instructions");
+	if (event_is_spe(event))
+		return g_strdup("SPE takes samples and keeps no count; use 'hotmap mem', or count "
+				"L1-dcache-loads");
 	if (event_is_marked(event) && power_marks_accesses(event->attr.config))
 		return g_strdup("it counts only the few accesses that the CPU marks at random; "
 				"sample it with 'hotmap mem', or count L1-dcache-loads");

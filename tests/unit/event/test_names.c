@@ -201,6 +201,16 @@ static void mem_loads_is_not_counted_and_all_loads_is_offered(void **state)
 	assert_null(advice_against_counting(current, parse("MEM_INST_RETIRED:ALL_LOADS")));
 }
 
+static void spe_is_not_counted(void **state)
+{
+	use(FAKE_NEOVERSE_SPE, NULL);
+
+	g_autofree char *why = advice_against_counting(current, parse("arm_spe//"));
+
+	assert_non_null(why);
+	assert_holds(why, "SPE takes samples and keeps no count; use 'hotmap mem'");
+}
+
 static void unsupported_stores_name_the_nearest_event(void **state)
 {
 	g_autoptr(GError) error = NULL;
@@ -320,6 +330,7 @@ int main(void)
 		cmocka_unit_test(presets_are_formulas),
 		cmocka_unit_test(every_preset_works_on_recent_cpus),
 		cmocka_unit_test(mem_loads_is_not_counted_and_all_loads_is_offered),
+		cmocka_unit_test(spe_is_not_counted),
 		cmocka_unit_test(unsupported_stores_name_the_nearest_event),
 		cmocka_unit_test(offcore_events_in_each_spelling),
 		cmocka_unit_test(last_level_misses_carry_a_caveat),
