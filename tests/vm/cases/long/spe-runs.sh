@@ -23,9 +23,6 @@ start_pair() {
 	read -r <&4
 }
 RELEASE=(-- sh -c ': >go; cat <&3; cat <&4')
-# Cgroups get perf's controller only once some controller has been changed, as by systemd.
-echo +pids >/sys/fs/cgroup/cgroup.subtree_control
-echo -pids >/sys/fs/cgroup/cgroup.subtree_control
 mkdir /sys/fs/cgroup/case/{one,empty}
 
 # The threads of -a and -C are known only from switches.
