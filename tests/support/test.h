@@ -7,3 +7,6 @@
 #include <stdint.h>
 
 #include <cmocka.h>
+
+/* A test whose state is a literal path, which is also part of its name. */
+#define TEST_ON(test, path) ((struct CMUnitTest){ #test ": " path, test, NULL, NULL, path })

@@ -203,25 +203,20 @@ static void no_code_is_named_after_a_mapping_symbol(void **state)
 	assert_in_range(tried, 5, SIZE_MAX);
 }
 
-#define ON(test, path)                                                                             \
-	{                                                                                          \
-#test ": " path, test, NULL, NULL, path                                            \
-	}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		ON(rows_agree_with_readelf, LIBRARIES "libc.so.6"),
-		ON(rows_agree_with_readelf, LIBRARIES "libstdc++.so.6"),
-		ON(following_the_code_finds_the_compilers_rules, LIBRARIES "libc.so.6"),
-		ON(following_the_code_finds_the_compilers_rules, LIBRARIES "libm.so.6"),
-		ON(following_the_code_finds_the_compilers_rules, LIBRARIES "libstdc++.so.6"),
-		ON(stubs_have_the_names_that_objdump_gives, LIBRARIES "libstdc++.so.6"),
-		ON(stubs_have_the_names_that_objdump_gives, PROGRAMS "long_stubs"),
-		ON(stubs_have_the_names_that_objdump_gives, PROGRAMS "clang_signed"),
-		ON(no_code_is_named_after_a_mapping_symbol,
-		   "build/workloads/arm64/planted_returns"),
-		ON(no_code_is_named_after_a_mapping_symbol, PROGRAMS "clang_signed"),
+		TEST_ON(rows_agree_with_readelf, LIBRARIES "libc.so.6"),
+		TEST_ON(rows_agree_with_readelf, LIBRARIES "libstdc++.so.6"),
+		TEST_ON(following_the_code_finds_the_compilers_rules, LIBRARIES "libc.so.6"),
+		TEST_ON(following_the_code_finds_the_compilers_rules, LIBRARIES "libm.so.6"),
+		TEST_ON(following_the_code_finds_the_compilers_rules, LIBRARIES "libstdc++.so.6"),
+		TEST_ON(stubs_have_the_names_that_objdump_gives, LIBRARIES "libstdc++.so.6"),
+		TEST_ON(stubs_have_the_names_that_objdump_gives, PROGRAMS "long_stubs"),
+		TEST_ON(stubs_have_the_names_that_objdump_gives, PROGRAMS "clang_signed"),
+		TEST_ON(no_code_is_named_after_a_mapping_symbol,
+			"build/workloads/arm64/planted_returns"),
+		TEST_ON(no_code_is_named_after_a_mapping_symbol, PROGRAMS "clang_signed"),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -240,22 +240,17 @@ static void local_entry_points_are_those_of_readelf(void **state)
 	assert_in_range(counts[1], 100, SIZE_MAX);
 }
 
-#define ON(test, path)                                                                             \
-	{                                                                                          \
-#test ": " path, test, NULL, NULL, path                                            \
-	}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		ON(rows_agree_with_readelf, LIBRARIES "libc.so.6"),
-		ON(rows_agree_with_readelf, LIBRARIES "ld64.so.2"),
-		ON(rows_agree_with_readelf, LIBRARIES "libstdc++.so.6"),
-		ON(following_the_code_finds_the_compilers_frames, LIBRARIES "libc.so.6"),
-		ON(following_the_code_finds_the_compilers_frames, LIBRARIES "libstdc++.so.6"),
-		ON(stubs_have_the_names_of_their_targets, PROGRAMS "plain"),
-		ON(stubs_have_the_names_of_their_targets, PROGRAMS "power10"),
-		ON(local_entry_points_are_those_of_readelf, LIBRARIES "libc.so.6"),
+		TEST_ON(rows_agree_with_readelf, LIBRARIES "libc.so.6"),
+		TEST_ON(rows_agree_with_readelf, LIBRARIES "ld64.so.2"),
+		TEST_ON(rows_agree_with_readelf, LIBRARIES "libstdc++.so.6"),
+		TEST_ON(following_the_code_finds_the_compilers_frames, LIBRARIES "libc.so.6"),
+		TEST_ON(following_the_code_finds_the_compilers_frames, LIBRARIES "libstdc++.so.6"),
+		TEST_ON(stubs_have_the_names_of_their_targets, PROGRAMS "plain"),
+		TEST_ON(stubs_have_the_names_of_their_targets, PROGRAMS "power10"),
+		TEST_ON(local_entry_points_are_those_of_readelf, LIBRARIES "libc.so.6"),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -279,26 +279,21 @@ static void function_bounds_are_those_of_the_symbols(void **state)
 	assert_false(unwind_function_bounds(binary, 100 * MIB, &start, &end));
 }
 
-#define ON(test, library)                                                                          \
-	{                                                                                          \
-#test ": " library, test, NULL, NULL, LIBRARIES library                            \
-	}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(go_has_rows_for_the_addresses_that_no_call_pushed),
-		ON(rows_agree_with_libdw, "libc.so.6"),
-		ON(rows_agree_with_libdw, "ld-linux-x86-64.so.2"),
-		ON(rows_agree_with_libdw, "libmvec.so.1"),
-		ON(rows_agree_with_libdw, "libstdc++.so.6"),
-		ON(rows_agree_with_libdw, "libcrypto.so.3"),
-		ON(following_the_code_finds_the_compilers_rules, "libc.so.6"),
-		ON(following_the_code_finds_the_compilers_rules, "libglib-2.0.so.0"),
-		ON(following_the_code_finds_the_compilers_rules, "libzstd.so.1"),
-		ON(a_file_without_section_headers_keeps_its_rules, "libc.so.6"),
-		ON(function_bounds_are_those_of_the_symbols, "libglib-2.0.so.0"),
-		ON(the_limit_is_kept_to_the_word, "libc.so.6"),
+		TEST_ON(rows_agree_with_libdw, LIBRARIES "libc.so.6"),
+		TEST_ON(rows_agree_with_libdw, LIBRARIES "ld-linux-x86-64.so.2"),
+		TEST_ON(rows_agree_with_libdw, LIBRARIES "libmvec.so.1"),
+		TEST_ON(rows_agree_with_libdw, LIBRARIES "libstdc++.so.6"),
+		TEST_ON(rows_agree_with_libdw, LIBRARIES "libcrypto.so.3"),
+		TEST_ON(following_the_code_finds_the_compilers_rules, LIBRARIES "libc.so.6"),
+		TEST_ON(following_the_code_finds_the_compilers_rules, LIBRARIES "libglib-2.0.so.0"),
+		TEST_ON(following_the_code_finds_the_compilers_rules, LIBRARIES "libzstd.so.1"),
+		TEST_ON(a_file_without_section_headers_keeps_its_rules, LIBRARIES "libc.so.6"),
+		TEST_ON(function_bounds_are_those_of_the_symbols, LIBRARIES "libglib-2.0.so.0"),
+		TEST_ON(the_limit_is_kept_to_the_word, LIBRARIES "libc.so.6"),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
